@@ -5,10 +5,10 @@ use divan::Bencher;
 use divan::counter::ItemsCount;
 use rand::RngExt;
 use rand_distr::Zipf;
-use rlsim::attempt::Attempt;
-use rlsim::limiter::{ALGORITHMS, LimiterConfig, Mode};
-use rlsim::random::Seed;
-use rlsim::units::{Cost, Nanos, Rate};
+use rlsim_base::random::Seed;
+use rlsim_base::units::{Cost, Nanos, Rate};
+use rlsim_model::attempt::Attempt;
+use rlsim_model::limiter::{ALGORITHMS, LimiterConfig, Mode};
 
 const DECISIONS: u64 = 1_000_000;
 const GAP: Nanos = Nanos(10_000);

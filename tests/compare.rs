@@ -5,7 +5,7 @@ mod common;
 use std::collections::HashMap;
 
 use common::{Sandbox, in_repository};
-use rlsim::limiter::ALGORITHMS;
+use rlsim_model::limiter::ALGORITHMS;
 
 /// The rows of the main table, by algorithm.
 struct Rows(Vec<HashMap<String, String>>);

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use common::{Sandbox, in_repository};
 use rayon::prelude::*;
-use rlsim::product::PRODUCTS;
+use rlsim_scenario::product::PRODUCTS;
 
 type Row = HashMap<String, String>;
 

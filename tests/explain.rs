@@ -8,11 +8,11 @@ use common::{Sandbox, in_repository, prepare};
 use itertools::Itertools;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
-use rlsim::chart::{Plot, TraceRow};
 use rlsim::lab::explain::{Explanation, Question, TimeFlag};
 use rlsim::lab::runner::Runner;
-use rlsim::limiter::{ALGORITHMS, Snapshot, Verdict};
-use rlsim::units::{Cost, Nanos};
+use rlsim_base::units::{Cost, Nanos};
+use rlsim_chart::{Plot, TraceRow};
+use rlsim_model::limiter::{ALGORITHMS, Snapshot, Verdict};
 
 /// The rows of the figure for all of the requests of `client`.
 fn rows(toml: &str, client: &str) -> Vec<TraceRow> {

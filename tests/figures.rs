@@ -4,11 +4,12 @@ mod common;
 
 use common::Sandbox;
 use rayon::prelude::*;
-use rlsim::chart::phrase::Translations;
-use rlsim::chart::{ChartConfig, Theme};
-use rlsim::error::SourceSpan;
+use rlsim::built_in::BUILT_IN;
 use rlsim::report::run::Run;
-use rlsim::scenario::{BUILT_IN, Document};
+use rlsim_base::error::SourceSpan;
+use rlsim_chart::phrase::Translations;
+use rlsim_chart::{ChartConfig, Theme};
+use rlsim_scenario::Document;
 
 /// Ten requests a second for ten seconds, of which `tight` passes 20 and `loose` 50.
 const SCENARIO: &str = r#"

@@ -5,11 +5,11 @@ mod common;
 use std::collections::{BTreeMap, BTreeSet};
 
 use common::{Sandbox, in_repository};
-use rlsim::engine::DecisionLog;
-use rlsim::metrics::PeakSpan;
-use rlsim::metrics::tables::TABLES;
 use rlsim::report::run::charts::registry::CHARTS;
-use rlsim::units::Nanos;
+use rlsim_base::units::Nanos;
+use rlsim_engine::DecisionLog;
+use rlsim_model::metrics::PeakSpan;
+use rlsim_model::metrics::tables::TABLES;
 use unicode_width::UnicodeWidthStr;
 
 const RANDOM: &str = r#"

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use rlsim::limiter::ALGORITHMS;
+use rlsim_model::limiter::ALGORITHMS;
 
 use crate::logs;
 

@@ -9,7 +9,7 @@ use flate2::write::GzEncoder;
 use jiff::Timestamp;
 use rand::RngExt;
 use rand_distr::Zipf;
-use rlsim::random::Seed;
+use rlsim_base::random::Seed;
 use ruzstd::encoding::CompressionLevel;
 
 const AGENT: &str = "Mozilla/5.0 (X11; Linux x86_64; rv:133.0) Gecko/20100101 Firefox/133.0";

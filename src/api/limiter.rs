@@ -2,10 +2,10 @@
 
 use hashbrown::HashMap;
 
-use crate::error::{Result, SourceSpan};
-use crate::limiter::{ALGORITHMS, KeyedLimiter, LimiterConfig, Quota, Slot, Verdict};
-use crate::settings::{self, Key};
-use crate::units::{Cost, Nanos};
+use rlsim_base::error::{Result, SourceSpan};
+use rlsim_base::settings::{self, Key};
+use rlsim_base::units::{Cost, Nanos};
+use rlsim_model::limiter::{ALGORITHMS, KeyedLimiter, LimiterConfig, Quota, Slot, Verdict};
 
 /// One algorithm with a state for each key, on a clock that the caller keeps.
 ///

@@ -2,14 +2,15 @@
 
 use std::path::Path;
 
-use crate::error::{Error, Result, SourceSpan};
+use crate::built_in::BuiltIn;
 use crate::lab::runner::Runner;
-use crate::metrics::estimate::bunched_ends;
-use crate::metrics::tables::TABLES;
-use crate::metrics::{Finding, Results, TableDefinition};
-use crate::scenario::{BuiltIn, Document, Scenario};
-use crate::settings;
-use crate::table::Table;
+use rlsim_base::error::{Error, Result, SourceSpan};
+use rlsim_base::settings;
+use rlsim_base::table::Table;
+use rlsim_model::metrics::estimate::bunched_ends;
+use rlsim_model::metrics::tables::TABLES;
+use rlsim_model::metrics::{Finding, Results, TableDefinition};
+use rlsim_scenario::{Document, Scenario};
 
 /// A scenario, which can be changed and run any number of times.
 ///

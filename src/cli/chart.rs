@@ -7,14 +7,14 @@ use super::options::{self, Overrides};
 use super::output::Status;
 use super::progress::Progress;
 use super::{console, source};
-use crate::chart::{ChartConfig, Theme};
-use crate::error::{Error, Result, SourceSpan, printable};
 use crate::lab::repeat::Repeat;
 use crate::lab::runner::Runner;
-use crate::metrics::estimate::bunched_ends;
 use crate::report::file_name;
 use crate::report::run::{Run, figure};
-use crate::settings::Located;
+use rlsim_base::error::{Error, Result, SourceSpan, printable};
+use rlsim_base::settings::Located;
+use rlsim_chart::{ChartConfig, Theme};
+use rlsim_model::metrics::estimate::bunched_ends;
 
 /// Make one chart of a scenario for a document or a slide, as SVG or PNG
 #[derive(Debug, clap::Args)]

@@ -5,10 +5,10 @@ use std::path::PathBuf;
 use super::options::Overrides;
 use super::output::Status;
 use super::{console, source};
-use crate::display::words::counted;
-use crate::error::{Result, printable};
-use crate::scenario::Plan;
-use crate::units::thousands;
+use rlsim_base::display::words::counted;
+use rlsim_base::error::{Result, printable};
+use rlsim_base::units::thousands;
+use rlsim_scenario::Plan;
 
 /// Validate scenarios, and the logs that they name, without simulating or writing anything
 #[derive(Debug, clap::Args)]

@@ -7,11 +7,11 @@ use super::folder::Folder;
 use super::options;
 use super::output::{Report, Status};
 use super::run::RunOptions;
-use crate::error::{Result, SourceSpan};
 use crate::lab::compare::{CompareConfig, Comparison, ProductComparison, Scorecard};
 use crate::report::{Artifact, Format};
-use crate::settings;
-use crate::units::Rate;
+use rlsim_base::error::{Result, SourceSpan};
+use rlsim_base::settings;
+use rlsim_base::units::Rate;
 
 /// Measure every algorithm against steady, bursty, boundary and bot traffic
 #[derive(Debug, clap::Args)]

@@ -3,8 +3,8 @@
 use std::env;
 use std::io::{self, ErrorKind, IsTerminal, Write};
 
-use crate::error::{Error, Result, printable};
 use crate::report::run::Paint;
+use rlsim_base::error::{Error, Result, printable};
 
 /// Prints a result. A reader that has gone, as after `| head`, is no error.
 pub fn print(text: &str) -> Result<()> {

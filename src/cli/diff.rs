@@ -6,8 +6,9 @@ use super::import::NginxFlags;
 use super::output::Status;
 use super::run::{self, Job, RunOptions};
 use super::source::{self, LogFlags};
-use crate::error::{Error, Result};
-use crate::scenario::{BuiltIn, Document};
+use crate::built_in::BuiltIn;
+use rlsim_base::error::{Error, Result};
+use rlsim_scenario::Document;
 
 /// Compare two configurations on the same traffic: who is newly limited, and who no longer
 #[derive(Debug, clap::Args)]

@@ -4,7 +4,7 @@ use clap_complete::Shell;
 
 use super::console;
 use super::output::Status;
-use crate::error::Result;
+use rlsim_base::error::Result;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
@@ -43,5 +43,5 @@ impl Command {
 
 /// The text of the schema's file.
 pub fn schema() -> String {
-    format!("{:#}\n", crate::scenario::schema())
+    format!("{:#}\n", rlsim_scenario::schema())
 }

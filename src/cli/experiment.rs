@@ -7,12 +7,12 @@ use super::import::ConfigFlags;
 use super::options::Overrides;
 use super::output::OutputFlags;
 use super::source::{self, LogFlags};
-use crate::display::words::counted;
-use crate::error::{Error, Result};
 use crate::lab::experiment::Experiment;
 use crate::report::run::screen::{Screen, Tone};
-use crate::scenario::Document;
-use crate::table::Table;
+use rlsim_base::display::words::counted;
+use rlsim_base::error::{Error, Result};
+use rlsim_base::table::Table;
+use rlsim_scenario::Document;
 
 /// What is simulated: a scenario or logs, with layers to add; and where its results go.
 #[derive(Debug, clap::Args)]

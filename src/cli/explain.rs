@@ -11,13 +11,13 @@ use super::import::ConfigFlags;
 use super::options::{self, Overrides};
 use super::output::{OutputFlags, Report, Status};
 use super::source::{self, LogFlags};
-use crate::error::{Error, Result, SourceSpan};
 use crate::lab::explain::{Explanation, Question, TimeFlag};
 use crate::report::Artifact;
-use crate::scenario::Scenario;
-use crate::settings::Located;
-use crate::traffic::{Class, Origin, Spacing};
-use crate::units::Nanos;
+use rlsim_base::error::{Error, Result, SourceSpan};
+use rlsim_base::settings::Located;
+use rlsim_base::units::Nanos;
+use rlsim_model::traffic::{Class, Origin, Spacing};
+use rlsim_scenario::Scenario;
 
 /// The layers and requests that are shown unless the user gives others. The requests come in a burst
 /// across a window's edge, which every algorithm treats in its own way, and then thin out.

@@ -7,9 +7,9 @@ use clap::ValueEnum;
 use super::options::Overrides;
 use super::output::Status;
 use super::{console, source};
-use crate::error::{Error, Result};
 use crate::export::{self, Chain, Variable};
-use crate::scenario::{Flag, Plan};
+use rlsim_base::error::{Error, Result};
+use rlsim_scenario::{Flag, Plan};
 
 /// Print the layers as configuration that does exactly what was simulated, or say why none can
 #[derive(Debug, clap::Args)]

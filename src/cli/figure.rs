@@ -5,10 +5,10 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::{console, files};
-use crate::chart::{Chart, ChartConfig, Theme};
-use crate::error::{Error, Result, SourceSpan, printable};
-use crate::scenario::Document;
-use crate::settings::{ConfigTable, Entry, Located, Node, Value};
+use rlsim_base::error::{Error, Result, SourceSpan, printable};
+use rlsim_base::settings::{ConfigTable, Entry, Located, Node, Value};
+use rlsim_chart::{Chart, ChartConfig, Theme};
+use rlsim_scenario::Document;
 
 /// The settings of `[chart.NAME]` that suit any chart, and where the chart goes.
 #[derive(Clone, Debug, Default, clap::Args)]

@@ -4,7 +4,7 @@ use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Seek, Write};
 use std::path::Path;
 
-use crate::error::{Error, Result};
+use rlsim_base::error::{Error, Result};
 
 /// Opens `path` for reading.
 pub fn open(path: &Path) -> io::Result<BufReader<File>> {

@@ -9,8 +9,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use rayon::prelude::*;
 use serde_json::{Value, json};
 
-use crate::error::{Error, Result};
 use crate::report::Artifact;
+use rlsim_base::error::{Error, Result};
 
 const MANIFEST: &str = "run.json";
 const GENERATOR: &str = "rlsim";

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use super::console;
 use super::output::Status;
 use super::source::LogFlags;
-use crate::error::{Error, Result, SourceSpan};
 use crate::import::{self, Imported};
-use crate::logs::DecodeOptions;
-use crate::scenario::Document;
+use rlsim_base::error::{Error, Result, SourceSpan};
+use rlsim_logs::DecodeOptions;
+use rlsim_scenario::Document;
 
 /// Print an nginx configuration as a scenario, with the file and line that each part came from
 #[derive(Debug, clap::Args)]

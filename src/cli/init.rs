@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::output::Status;
 use super::{console, editor, files};
-use crate::error::{Error, Result};
-use crate::scenario::{BUILT_IN, BuiltIn};
+use crate::built_in::{BUILT_IN, BuiltIn};
+use rlsim_base::error::{Error, Result};
 
 /// The schema that a new scenario points its editor to.
 const SCHEMA_FILE: &str = "rlsim.schema.json";

@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use crate::error::{Error, Result};
 use crate::lab::sweep::{
     Design, PointResult, Shard, SweepResults, VERSION, read_points, write_line,
 };
-use crate::random::Seed;
+use rlsim_base::error::{Error, Result};
+use rlsim_base::random::Seed;
 
 /// The points of one shard that have been run, in order. Its file is named after the sweep's
 /// fingerprint and the program's build, so that it is never taken for another's.

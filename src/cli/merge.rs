@@ -6,10 +6,10 @@ use std::path::{Path, PathBuf};
 use super::folder::Folder;
 use super::output::{OutputFlags, Status};
 use super::{files, sweep};
-use crate::chart::Theme;
-use crate::error::{Error, Result};
 use crate::lab::sweep::merge;
 use crate::report::Format;
+use rlsim_base::error::{Error, Result};
+use rlsim_chart::Theme;
 
 /// Join the shards of a sweep into the files that one machine would have written
 #[derive(Debug, clap::Args)]

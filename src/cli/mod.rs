@@ -32,7 +32,7 @@ use std::process::ExitCode;
 use clap::{CommandFactory, Parser, Subcommand};
 
 use self::output::Status;
-use crate::error::Result;
+use rlsim_base::error::Result;
 
 /// A traffic simulator and algorithm lab for rate limiting
 #[derive(Debug, Parser)]

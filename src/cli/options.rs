@@ -3,9 +3,9 @@
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::progress::Progress;
-use crate::error::{Result, SourceSpan};
 use crate::report::run::figure;
-use crate::scenario::{Document, Inputs, Scenario, UnresolvedScenario};
+use rlsim_base::error::{Result, SourceSpan};
+use rlsim_scenario::{Document, Inputs, Scenario, UnresolvedScenario};
 
 /// Overrides of a scenario's settings.
 #[derive(Clone, Debug, Default, clap::Args)]

@@ -5,11 +5,11 @@ use std::path::{Path, PathBuf};
 use super::console;
 use super::folder::Folder;
 use super::progress::Progress;
-use crate::chart::Theme;
-use crate::error::Result;
 use crate::lab::runner::Runner;
 use crate::report::run::screen::{Screen, show_files};
 use crate::report::{Artifact, Format, file_name};
+use rlsim_base::error::Result;
+use rlsim_chart::Theme;
 
 /// How a command ended, if not with an error.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

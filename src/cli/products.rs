@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::console;
 use super::output::Status;
-use crate::error::Result;
-use crate::product::{self, PRODUCTS};
 use crate::report::products::Description;
+use rlsim_base::error::Result;
+use rlsim_scenario::product::{self, PRODUCTS};
 
 /// List the real limiters that a layer can name, or describe one
 #[derive(Debug, clap::Args)]

@@ -6,7 +6,7 @@ use super::import::ConfigFlags;
 use super::output::Status;
 use super::run::{self, Job, RunOptions};
 use super::source::{self, LogFlags};
-use crate::error::Result;
+use rlsim_base::error::Result;
 
 /// Put an access log or a trace through a chain of layers, and see who would have been limited
 #[derive(Debug, clap::Args)]

@@ -8,16 +8,16 @@ use super::folder::Folder;
 use super::options::{self, Overrides};
 use super::output::{OutputFlags, Report, Status};
 use super::{console, figure, source};
-use crate::error::{Result, SourceSpan};
 use crate::lab::repeat::Repeat;
 use crate::lab::runner::{DECISIONS_FILE, Runner, decisions_header};
 use crate::lab::tune;
-use crate::metrics::estimate::bunched_ends;
-use crate::metrics::{Finding, Results};
 use crate::report::run::Run;
 use crate::report::{Format, file_name};
-use crate::scenario::{Document, Plan, Scenario};
-use crate::table::{Column, Table, Unit};
+use rlsim_base::error::{Result, SourceSpan};
+use rlsim_base::table::{Column, Table, Unit};
+use rlsim_model::metrics::estimate::bunched_ends;
+use rlsim_model::metrics::{Finding, Results};
+use rlsim_scenario::{Document, Plan, Scenario};
 
 /// Simulate scenarios, print how their setups compare, and write tables and charts
 #[derive(Debug, clap::Args)]

@@ -3,10 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::options::Overrides;
-use crate::error::{Error, Result, SourceSpan};
+use crate::built_in::{BUILT_IN, BuiltIn};
 use crate::import;
-use crate::scenario::{BUILT_IN, BuiltIn, Document, Scenario};
-use crate::settings::{self, ConfigTable, Entry, Node, Value};
+use rlsim_base::error::{Error, Result, SourceSpan};
+use rlsim_base::settings::{self, ConfigTable, Entry, Node, Value};
+use rlsim_scenario::{Document, Scenario};
 
 /// The file at `path`, or else the built-in scenario of that name.
 pub fn scenario(path: &Path) -> Result<Document> {
@@ -179,7 +180,7 @@ pub fn layers_alone(specs: &[String], overrides: &Overrides) -> Result<Scenario>
     }
     // An empty name is a mistake, and rlsim sets the others itself.
     labels.retain(|label| {
-        !crate::scenario::RESERVED_LABELS.iter().chain(&["", "ip"]).any(|it| it == label)
+        !rlsim_scenario::RESERVED_LABELS.iter().chain(&["", "ip"]).any(|it| it == label)
     });
     for label in labels {
         // The value has no letters, so that no filter can miss it by letter case.

@@ -9,15 +9,15 @@ use super::folder::Folder;
 use super::journal::Journal;
 use super::options::{self};
 use super::output::{OutputFlags, Report, Status};
-use crate::display::words::counted;
-use crate::error::{Error, Result, printable};
 use crate::lab::experiment::Experiment;
 use crate::lab::grid::Grid;
 use crate::lab::repeat::Repeat;
 use crate::lab::sweep::{Options, Shard, Sweep, SweepResults, conflict};
 use crate::report::Format;
 use crate::report::run::screen::{Screen, Tone};
-use crate::units::thousands;
+use rlsim_base::display::words::counted;
+use rlsim_base::error::{Error, Result, printable};
+use rlsim_base::units::thousands;
 
 /// Run a scenario at every combination of some settings, and chart what changes
 #[derive(Debug, clap::Args)]

@@ -3,11 +3,11 @@
 use super::experiment::{ExperimentFlags, show_table};
 use super::options;
 use super::output::{Report, Status};
-use crate::error::{Result, printable};
 use crate::lab::grid::Grid;
 use crate::lab::repeat::Repeat;
 use crate::lab::tune::{Objective, Target, TuneResults, Tuning};
 use crate::report::run::screen::{Screen, Tone};
+use rlsim_base::error::{Result, printable};
 
 /// The most answers that are explained on the screen.
 const MAX_EXPLAINED: usize = 12;

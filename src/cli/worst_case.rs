@@ -10,13 +10,13 @@ use super::folder::Folder;
 use super::options::{self, Overrides};
 use super::output::{OutputFlags, Report, Status};
 use super::source;
-use crate::error::{Error, Result, SourceSpan};
 use crate::lab::worst_case::{SearchTarget, WorstCases, is_witness};
 use crate::report::run::screen::{Screen, Tone};
 use crate::report::{Artifact, Format};
-use crate::scenario::{Flag, Position, Spec};
-use crate::settings::{self, OneOrMany, Positive, Setting};
-use crate::units::Nanos;
+use rlsim_base::error::{Error, Result, SourceSpan};
+use rlsim_base::settings::{self, OneOrMany, Positive, Setting};
+use rlsim_base::units::Nanos;
+use rlsim_scenario::{Flag, Position, Spec};
 
 /// Find the most that one client can get through a layer in a span, by playing against it
 #[derive(Debug, clap::Args)]

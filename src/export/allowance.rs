@@ -2,11 +2,11 @@
 //! neither has.
 
 use super::RateLayer;
-use crate::error::Result;
-use crate::limiter::algorithms::leaky_bucket::LeakyMode;
-use crate::limiter::algorithms::token_bucket::TickOrigin;
-use crate::limiter::{Initial, LimiterOptions};
-use crate::units::{Nanos, Rate};
+use rlsim_base::error::Result;
+use rlsim_base::units::{Nanos, Rate};
+use rlsim_model::limiter::algorithms::leaky_bucket::LeakyMode;
+use rlsim_model::limiter::algorithms::token_bucket::TickOrigin;
+use rlsim_model::limiter::{Initial, LimiterOptions};
 
 /// What a rested key may do with requests of cost 1.
 #[derive(Clone, Copy, Debug)]

@@ -8,10 +8,10 @@ mod redis;
 pub use nginx::{NGINX_PATH_MAPS, Variable, nginx, nginx_network_patterns};
 pub use redis::redis_lua;
 
-use crate::error::{Error, Result, printable};
-use crate::scenario::{Layer, Plan, RateRule, Spec};
-use crate::traffic::Class;
-use crate::units::{Cost, Nanos};
+use rlsim_base::error::{Error, Result, printable};
+use rlsim_base::units::{Cost, Nanos};
+use rlsim_model::traffic::Class;
+use rlsim_scenario::{Layer, Plan, RateRule, Spec};
 
 /// The layers of a setup that are to be exported, in its order.
 #[derive(Debug)]

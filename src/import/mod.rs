@@ -17,8 +17,8 @@ use itertools::Itertools;
 
 use self::config::Config;
 use self::route::{Disk, LogFields, Router};
-use crate::error::{Error, Result};
-use crate::logs::DecodeOptions;
+use rlsim_base::error::{Error, Result};
+use rlsim_logs::DecodeOptions;
 
 /// What an import needs to know besides the configuration.
 #[derive(Clone, Debug, Default)]

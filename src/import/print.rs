@@ -9,7 +9,7 @@ use super::Imported;
 use super::config::LimitKind;
 use super::labels::{Condition, LabelId, Labels, Part, Pattern, Rule, Source, Test, Value};
 use super::route::{Layer, PEER, Register, Router, State, unique_name};
-use crate::error::{Result, printable};
+use rlsim_base::error::{Result, printable};
 
 /// Names that a derived label must not have, because they mean something to a scenario.
 const RESERVED: &str = "client attempt global ip user method path endpoint request_uri status \

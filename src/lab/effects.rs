@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use itertools::Itertools;
 
 use super::grid::Grid;
-use crate::error::{Error, Result};
+use rlsim_base::error::{Error, Result};
 
 /// A digest of each setup's settings at each point of a grid.
 #[derive(Debug, Default)]

@@ -8,13 +8,13 @@ use super::effects::KeyEffects;
 use super::grid::{Assignment, Grid, describe};
 use super::metric::Catalogue;
 use super::runner::Runner;
-use crate::error::{Error, Result, SourceSpan};
-use crate::label::{Symbol, SymbolTable};
-use crate::logs::Log;
-use crate::metrics::Metric;
-use crate::random::Seed;
-use crate::scenario::{Document, Flag, Inputs, Plan, Scenario, UnresolvedScenario};
-use crate::settings;
+use rlsim_base::error::{Error, Result, SourceSpan};
+use rlsim_base::label::{Symbol, SymbolTable};
+use rlsim_base::random::Seed;
+use rlsim_base::settings;
+use rlsim_logs::Log;
+use rlsim_model::metrics::Metric;
+use rlsim_scenario::{Document, Flag, Inputs, Plan, Scenario, UnresolvedScenario};
 
 /// A scenario that has been validated at every point of a grid.
 #[derive(Debug)]

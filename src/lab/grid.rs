@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::range::{Quantity, ValueRange};
-use crate::error::{Error, Result, SourceSpan};
-use crate::settings;
-use crate::table::{Cell, Column, Unit};
-use crate::units::thousands;
+use rlsim_base::error::{Error, Result, SourceSpan};
+use rlsim_base::settings;
+use rlsim_base::table::{Cell, Column, Unit};
+use rlsim_base::units::thousands;
 
 /// The most points of a grid, and the most rows that their setups give together.
 pub const MAX_ROWS: usize = 100_000;

@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use crate::error::{Result, SourceSpan};
-use crate::metrics::{Metric, MetricScope, PeakSpan, Results};
-use crate::scenario::{Layer, Plan};
-use crate::table::{Column, Unit};
+use rlsim_base::error::{Result, SourceSpan};
+use rlsim_base::table::{Column, Unit};
+use rlsim_model::metrics::{Metric, MetricScope, PeakSpan, Results};
+use rlsim_scenario::{Layer, Plan};
 
 /// A metric of a whole setup, or of one class, layer or phase.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::grid::Parameter;
 use super::range::Dimension;
-use crate::chart::{Axis, Chart};
-use crate::table::Unit;
-use crate::units::Rate;
+use rlsim_base::table::Unit;
+use rlsim_base::units::Rate;
+use rlsim_chart::{Axis, Chart};
 
 /// Each of `charts` with its file: `STEM.svg`, `STEM-2.svg` and so on.
 pub fn with_file_names(

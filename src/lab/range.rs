@@ -1,7 +1,7 @@
 //! Ranges of integers, numbers, percentages, rates and durations, in exact arithmetic.
 
-use crate::error::{Error, Result};
-use crate::units::{Nanos, Rate};
+use rlsim_base::error::{Error, Result};
+use rlsim_base::units::{Nanos, Rate};
 
 /// Quantities other than durations are held in millionths, so this is 1.
 const ONE: u128 = Rate::PARTS as u128;

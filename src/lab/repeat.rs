@@ -2,8 +2,8 @@
 
 use std::str::FromStr;
 
-use crate::random::Seed;
-use crate::units::thousands;
+use rlsim_base::random::Seed;
+use rlsim_base::units::thousands;
 
 /// How many seeds a scenario is run on: from 1 to [`Repeat::MAX`]. It parses as a flag's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

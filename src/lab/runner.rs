@@ -10,13 +10,13 @@ use std::sync::Mutex;
 use rayon::prelude::*;
 
 use super::repeat::{self, Repeat};
-use crate::engine::{self, DecisionLog, Hooks, Observer};
-use crate::error::{Error, Result};
-use crate::metrics::Results;
-use crate::metrics::estimate::Repeats;
 use crate::report::{Artifact, CsvWriter, Format};
-use crate::scenario::Plan;
-use crate::table::{Cell, Column, Row, Table};
+use rlsim_base::error::{Error, Result};
+use rlsim_base::table::{Cell, Column, Row, Table};
+use rlsim_engine::{DecisionLog, Hooks, Observer};
+use rlsim_model::metrics::Results;
+use rlsim_model::metrics::estimate::Repeats;
+use rlsim_scenario::Plan;
 
 /// The file that has a row for each attempt.
 pub const DECISIONS_FILE: &str = "decisions.csv";
@@ -65,7 +65,7 @@ impl<'a> Runner<'a> {
             }
         };
         let observer = observer.map(|observer| observer as &mut dyn Observer);
-        engine::run(plan, seed, Hooks { observer, progress: Some(&progress) })
+        rlsim_engine::run(plan, seed, Hooks { observer, progress: Some(&progress) })
             .inspect(|_| progress(1.0))
     }
 

@@ -4,8 +4,8 @@ use std::fmt;
 use std::io::{self, Write};
 
 use super::csv::CsvWriter;
-use crate::error::{Error, Result};
-use crate::table::{Column, Row, Table};
+use rlsim_base::error::{Error, Result};
+use rlsim_base::table::{Column, Row, Table};
 
 type Writer<'a> = Box<dyn FnOnce(&mut dyn Write) -> Result<()> + Send + 'a>;
 

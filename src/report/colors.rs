@@ -1,6 +1,6 @@
 //! What each colour means. The same thing has the same colour in every chart.
 
-use crate::chart::Color;
+use rlsim_chart::Color;
 
 /// Demand, drawn behind what became of it.
 pub const OFFERED: Color = Color::Backdrop;

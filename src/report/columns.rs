@@ -1,8 +1,8 @@
 //! Selects and adds the columns of a table that people are shown.
 
-use crate::metrics::Metric;
-use crate::metrics::estimate::Estimates;
-use crate::table::{Cell, Column, Table, Unit};
+use rlsim_base::table::{Cell, Column, Table, Unit};
+use rlsim_model::metrics::Metric;
+use rlsim_model::metrics::estimate::Estimates;
 
 /// A margin below this share of its mean is shown as none.
 const NEGLIGIBLE: f64 = 1e-5;

@@ -4,9 +4,9 @@ use std::io::{self, Write};
 
 use csv::{ByteRecord, WriterBuilder};
 
-use crate::display::figure::{places, trimmed};
-use crate::table::{Cell, Column};
-use crate::units::Nanos;
+use rlsim_base::display::figure::{places, trimmed};
+use rlsim_base::table::{Cell, Column};
+use rlsim_base::units::Nanos;
 
 /// Streams CSV. It reuses one buffer for every row.
 #[derive(Debug)]

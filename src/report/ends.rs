@@ -7,9 +7,9 @@ use itertools::Itertools;
 
 use super::columns::{select_with_margins, without};
 use super::phrases::{WITH_REQUESTS_BUNCHED, WITH_REQUESTS_SPREAD};
-use crate::chart::{Chart, Theme};
-use crate::table::{Column, Row, Table, Unit};
-use crate::traffic::Spacing;
+use rlsim_base::table::{Column, Row, Table, Unit};
+use rlsim_chart::{Chart, Theme};
+use rlsim_model::traffic::Spacing;
 
 /// The name of the column that says which end a row belongs to.
 const END: &str = "stamps";

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::csv::{CsvWriter, plain};
 use super::{markdown, terminal};
-use crate::table::{Cell, Table};
+use rlsim_base::table::{Cell, Table};
 
 /// How a table is printed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]

@@ -1,8 +1,8 @@
 //! Markdown, as GitHub reads it.
 
 use super::terminal::PrintedColumn;
-use crate::error::printable;
-use crate::table::Table;
+use rlsim_base::error::printable;
+use rlsim_base::table::Table;
 
 /// `text` on one line, with all that could start inline markup escaped.
 pub(super) fn escape(text: &str) -> String {

@@ -1,6 +1,7 @@
 //! The fixed text of the charts of a run. Titles and subtitles are in the registry.
 
-use crate::chart::phrase::{Phrase, phrases};
+use rlsim_chart::phrase::Phrase;
+use rlsim_chart::phrases;
 
 phrases! {
     // Findings, and sentences that follow a subtitle.

@@ -2,11 +2,11 @@
 
 use itertools::Itertools;
 
-use crate::error::{Result, SourceSpan};
-use crate::product::{Agreement, Example, Family, PRODUCTS, Product};
 use crate::report::terminal::{WIDTH, wrapped};
-use crate::settings;
-use crate::units::{Nanos, Rate};
+use rlsim_base::error::{Result, SourceSpan};
+use rlsim_base::settings;
+use rlsim_base::units::{Nanos, Rate};
+use rlsim_scenario::product::{Agreement, Example, Family, PRODUCTS, Product};
 
 /// The limit at which the examples are given.
 const EXAMPLE_LIMIT: Rate = Rate::new(100, Nanos::MINUTE);

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use crate::display::figure::shown;
-use crate::display::text::wrap;
-use crate::error::printable;
-use crate::table::{Column, Table, Unit};
+use rlsim_base::display::figure::shown;
+use rlsim_base::display::text::wrap;
+use rlsim_base::error::printable;
+use rlsim_base::table::{Column, Table, Unit};
 
 pub(super) const WIDTH: usize = 100;
 const GAP: usize = 2;

@@ -3,7 +3,7 @@
 use crate::{common, table};
 
 /// Readers at 10/s on each of two paths, and a wall that rejects the `more` classes at `/login`.
-fn site(alert: &str, more: &[String]) -> Vec<rlsim::metrics::Results> {
+fn site(alert: &str, more: &[String]) -> Vec<rlsim_model::metrics::Results> {
     common::run(&format!(
         "duration = '100s'\nstep = '1s'\nby = ['path']\n\
          [traffic.readers]\npattern = 'steady'\nrate = '10/s'\nrequest.path = '/'\n\

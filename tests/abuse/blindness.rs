@@ -1,6 +1,6 @@
 //! What must not change a decision: the ground truth, and how the engine batches attempts.
 
-use rlsim::metrics::tables::TABLES;
+use rlsim_model::metrics::tables::TABLES;
 
 use crate::{common, rows};
 

@@ -11,8 +11,8 @@ mod logs;
 mod reports;
 mod signals;
 
-use rlsim::metrics::Results;
-use rlsim::table::Table;
+use rlsim_base::table::Table;
+use rlsim_model::metrics::Results;
 
 /// Replays `trace`, a CSV table whose last column says how each attempt must fare: `ok`, `ok after
 /// DELAY`, the name of the layer that rejects it, or `LAYER for RETRY_AFTER`, in seconds.

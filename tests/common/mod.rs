@@ -4,12 +4,12 @@
 
 use std::path::{Path, PathBuf};
 
-use rlsim::engine::{self, DecisionLog, Hooks};
-use rlsim::error::{Result, SourceSpan};
-use rlsim::metrics::Results;
-use rlsim::metrics::tables::TABLES;
-use rlsim::scenario::{Document, Scenario};
-use rlsim::table::{Row, Table};
+use rlsim_base::error::{Result, SourceSpan};
+use rlsim_base::table::{Row, Table};
+use rlsim_engine::{DecisionLog, Hooks};
+use rlsim_model::metrics::Results;
+use rlsim_model::metrics::tables::TABLES;
+use rlsim_scenario::{Document, Scenario};
 
 pub fn prepare(toml: &str) -> Result<Scenario> {
     Scenario::prepare(&Document::parse("test", &SourceSpan::of("test.toml", toml))?)
@@ -18,7 +18,7 @@ pub fn prepare(toml: &str) -> Result<Scenario> {
 /// The results of each setup.
 pub fn try_run(toml: &str) -> Result<Vec<Results>> {
     let scenario = prepare(toml)?;
-    scenario.plans.iter().map(|plan| engine::run(plan, plan.seed, Hooks::default())).collect()
+    scenario.plans.iter().map(|plan| rlsim_engine::run(plan, plan.seed, Hooks::default())).collect()
 }
 
 pub fn run(toml: &str) -> Vec<Results> {
@@ -45,7 +45,7 @@ pub fn decisions(toml: &str) -> Table {
             table.rows.push(row.clone());
             Ok(())
         };
-        engine::run(
+        rlsim_engine::run(
             plan,
             plan.seed,
             Hooks { observer: Some(&mut DecisionLog::new(&mut keep)), progress: None },

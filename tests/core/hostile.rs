@@ -4,14 +4,15 @@
 
 use rand::RngExt;
 use rand::seq::IndexedRandom;
-use rlsim::engine::{self, DecisionLog, Hooks};
-use rlsim::error::{Result, SourceSpan};
-use rlsim::metrics::tables::TABLES;
-use rlsim::metrics::{CountKind, Results};
-use rlsim::random::{Seed, Stream};
-use rlsim::scenario::{BUILT_IN, Document, Scenario};
-use rlsim::settings::{self, ConfigTable, Node, Value};
-use rlsim::units::Nanos;
+use rlsim::built_in::BUILT_IN;
+use rlsim_base::error::{Result, SourceSpan};
+use rlsim_base::random::{Seed, Stream};
+use rlsim_base::settings::{self, ConfigTable, Node, Value};
+use rlsim_base::units::Nanos;
+use rlsim_engine::{DecisionLog, Hooks};
+use rlsim_model::metrics::tables::TABLES;
+use rlsim_model::metrics::{CountKind, Results};
+use rlsim_scenario::{Document, Scenario};
 
 use crate::common::{Sandbox, column, decisions, run, summary};
 
@@ -63,7 +64,7 @@ fn try_out(document: &Document, rng: &mut Stream) -> Result<bool> {
     }
     let mut ignore = DecisionLog::new(|_: &_| Ok(()));
     let observer = rng.random_bool(0.3).then_some(&mut ignore as _);
-    let results: Results = engine::run(plan, plan.seed, Hooks { observer, progress: None })?;
+    let results: Results = rlsim_engine::run(plan, plan.seed, Hooks { observer, progress: None })?;
     assert_eq!(results.counts.ended(), results.counts[CountKind::Requests]);
     TABLES.iter().for_each(|sheet| sheet.rows(&results, &[], &mut |_| {}));
     Ok(true)

@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::process::Command;
 
-use rlsim::error::SourceSpan;
-use rlsim::product::PRODUCTS;
-use rlsim::scenario::{BUILT_IN, schema};
-use rlsim::settings::ConfigTable;
+use rlsim::built_in::BUILT_IN;
+use rlsim_base::error::SourceSpan;
+use rlsim_base::settings::ConfigTable;
+use rlsim_scenario::product::PRODUCTS;
+use rlsim_scenario::schema;
 use serde_json::Value;
 
 use crate::common::{Sandbox, in_repository};

@@ -1,8 +1,8 @@
 //! The SPEC of a layer reads back as that layer.
 
-use rlsim::error::SourceSpan;
-use rlsim::scenario::{Document, Scenario, Spec};
-use rlsim::settings;
+use rlsim_base::error::SourceSpan;
+use rlsim_base::settings;
+use rlsim_scenario::{Document, Scenario, Spec};
 use serde_json::json;
 
 const SCENARIO: &str = r#"

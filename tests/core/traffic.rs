@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
-use rlsim::table::Table;
+use rlsim_base::table::Table;
 
 use crate::common::{column, decisions, run, sheet, summary};
 

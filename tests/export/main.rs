@@ -13,9 +13,9 @@ mod refusals;
 #[cfg(unix)]
 mod server;
 
-use rlsim::error::SourceSpan;
-use rlsim::limiter::{ALGORITHMS, KeyedLimiter, LimiterConfig};
-use rlsim::units::Nanos;
+use rlsim_base::error::SourceSpan;
+use rlsim_base::units::Nanos;
+use rlsim_model::limiter::{ALGORITHMS, KeyedLimiter, LimiterConfig};
 
 /// `--layer` flags for specs that are separated by ` + `.
 fn layers(chain: &str) -> String {
@@ -25,7 +25,7 @@ fn layers(chain: &str) -> String {
 
 /// The simulator's limiter for `spec`, in a run that starts at the Unix time `epoch`.
 fn limiter(spec: &str, epoch: Nanos) -> Box<dyn KeyedLimiter> {
-    let table = rlsim::settings::spec(&SourceSpan::of("spec", spec)).unwrap();
+    let table = rlsim_base::settings::spec(&SourceSpan::of("spec", spec)).unwrap();
     let kind: String = table.read("type").unwrap();
     let algorithm = ALGORITHMS.iter().find(|algorithm| algorithm.name == kind).unwrap();
     LimiterConfig::read(algorithm, &table).unwrap().build(epoch).unwrap()

@@ -2,8 +2,8 @@
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
-use rlsim::limiter::Verdict;
-use rlsim::units::{Cost, Nanos};
+use rlsim_base::units::{Cost, Nanos};
+use rlsim_model::limiter::Verdict;
 
 use crate::common::Sandbox;
 use crate::{AWKWARD, layers, limiter};

@@ -6,8 +6,8 @@ use std::process::Command;
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
-use rlsim::limiter::{KeyedLimiter, Verdict};
-use rlsim::units::{Cost, Nanos, Rate};
+use rlsim_base::units::{Cost, Nanos, Rate};
+use rlsim_model::limiter::{KeyedLimiter, Verdict};
 
 use crate::common::Sandbox;
 use crate::server::Server;

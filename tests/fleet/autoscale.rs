@@ -1,6 +1,6 @@
 //! The autoscaler, and the limits that follow it.
 
-use rlsim::metrics::{CountKind, Results};
+use rlsim_model::metrics::{CountKind, Results};
 
 use crate::{adjustable, assert_near, limits, mean, only, per_second};
 

@@ -1,6 +1,6 @@
 //! The controllers that watch the backend: `load`, `aimd` and `gradient`.
 
-use rlsim::metrics::{CountKind, Results};
+use rlsim_model::metrics::{CountKind, Results};
 
 use crate::common::try_run;
 use crate::{adjustable, assert_near, limits, mean, only, per_second};

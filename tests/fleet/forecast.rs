@@ -1,6 +1,6 @@
 //! The `forecast` controller.
 
-use rlsim::metrics::CountKind;
+use rlsim_model::metrics::CountKind;
 
 use crate::{adjustable, assert_near, limits, mean, only, per_second};
 

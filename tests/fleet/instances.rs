@@ -1,7 +1,7 @@
 //! Instances with state of their own, `split`, and regions.
 
-use rlsim::limiter::ALGORITHMS;
-use rlsim::metrics::CountKind;
+use rlsim_model::limiter::ALGORITHMS;
+use rlsim_model::metrics::CountKind;
 
 use crate::common::{column, run, sheet, summary};
 use crate::{adjustable, admitted, assert_near, mean, only, per_second};

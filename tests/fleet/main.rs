@@ -13,8 +13,8 @@ mod state;
 mod stores;
 mod sync;
 
-use rlsim::limiter::{ALGORITHMS, Algorithm};
-use rlsim::metrics::{CountKind, Results};
+use rlsim_model::limiter::{ALGORITHMS, Algorithm};
+use rlsim_model::metrics::{CountKind, Results};
 
 /// The algorithms that take `split` and `adapt`.
 fn adjustable() -> impl Iterator<Item = &'static Algorithm> {

@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
-use rlsim::limiter::ALGORITHMS;
+use rlsim_model::limiter::ALGORITHMS;
 
 use crate::admitted;
 use crate::common::{decisions, run};

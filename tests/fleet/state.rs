@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use rlsim::limiter::ALGORITHMS;
-use rlsim::metrics::StateSize;
-use rlsim::table::Cell;
-use rlsim::units::Cost;
+use rlsim_base::table::Cell;
+use rlsim_base::units::Cost;
+use rlsim_model::limiter::ALGORITHMS;
+use rlsim_model::metrics::StateSize;
 
 use crate::common::{decisions, prepare, run, summary};
 use crate::{only, per_second};

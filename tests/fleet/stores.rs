@@ -1,7 +1,7 @@
 //! A shared store: its latency, its capacity, two calls, failures, and `peek`.
 
-use rlsim::limiter::ALGORITHMS;
-use rlsim::metrics::CountKind;
+use rlsim_model::limiter::ALGORITHMS;
+use rlsim_model::metrics::CountKind;
 
 use crate::common::{column, decisions, run, summary};
 use crate::{adjustable, admitted, only, per_second};

@@ -1,7 +1,7 @@
 //! Instances that decide alone and swap counts through a store.
 
-use rlsim::limiter::ALGORITHMS;
-use rlsim::metrics::{CountKind, Results};
+use rlsim_model::limiter::ALGORITHMS;
+use rlsim_model::metrics::{CountKind, Results};
 
 use crate::common::{run, summary};
 use crate::{adjustable, admitted, assert_near, mean, only, per_second};

@@ -3,9 +3,9 @@
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
-use rlsim::error::SourceSpan;
 use rlsim::import::{self, Options};
-use rlsim::scenario::{Document, UnresolvedScenario};
+use rlsim_base::error::SourceSpan;
+use rlsim_scenario::{Document, UnresolvedScenario};
 
 use crate::common::{Sandbox, in_repository};
 

@@ -1,8 +1,8 @@
-use rlsim::engine::{self, Hooks};
 use rlsim::lab::repeat::{self, Repeat};
 use rlsim::lab::runner::Runner;
-use rlsim::metrics::estimate::Repeats;
-use rlsim::metrics::{CountKind, Metric};
+use rlsim_engine::Hooks;
+use rlsim_model::metrics::estimate::Repeats;
+use rlsim_model::metrics::{CountKind, Metric};
 
 use crate::common;
 
@@ -35,7 +35,7 @@ fn the_interval_holds_the_true_mean_95_times_in_100() {
 #[test]
 fn the_mean_is_of_the_runs_that_the_seeds_give() {
     let plan = &common::prepare(POISSON).unwrap().plans[0];
-    let run = |index| engine::run(plan, repeat::seed(1, index), Hooks::default()).unwrap();
+    let run = |index| rlsim_engine::run(plan, repeat::seed(1, index), Hooks::default()).unwrap();
     let requests = (0..5).map(|index| run(index).counts[CountKind::Requests]).sum::<u64>();
     let repeats = repeats(1, 5);
     let mean = repeats.summary().get(0, &Metric::Requests).unwrap().mean().unwrap();

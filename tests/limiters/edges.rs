@@ -1,7 +1,7 @@
 //! The largest and smallest values. Tests are built with overflow checks.
 
-use rlsim::limiter::{KeyedLimiter, Verdict};
-use rlsim::units::{Cost, Nanos, Rate};
+use rlsim_base::units::{Cost, Nanos, Rate};
+use rlsim_model::limiter::{KeyedLimiter, Verdict};
 
 use crate::{VARIANTS, build, is_adjustable, is_waiting_window, limit, try_build};
 

@@ -10,10 +10,10 @@ mod timelines;
 mod window_model;
 mod worst_case;
 
-use rlsim::error::{Result, SourceSpan};
-use rlsim::limiter::{ALGORITHMS, Algorithm, KeyedLimiter, LimiterConfig};
-use rlsim::settings::{self, ConfigTable};
-use rlsim::units::{Nanos, Rate};
+use rlsim_base::error::{Result, SourceSpan};
+use rlsim_base::settings::{self, ConfigTable};
+use rlsim_base::units::{Nanos, Rate};
+use rlsim_model::limiter::{ALGORITHMS, Algorithm, KeyedLimiter, LimiterConfig};
 
 fn table(spec: &str) -> ConfigTable {
     settings::spec(&SourceSpan::of("spec", spec)).unwrap()

@@ -1,8 +1,8 @@
 //! Each rule as plainly as it can be written, with no care for speed or memory.
 
-use rlsim::limiter::Verdict;
-use rlsim::settings::ConfigTable;
-use rlsim::units::Nanos;
+use rlsim_base::settings::ConfigTable;
+use rlsim_base::units::Nanos;
+use rlsim_model::limiter::Verdict;
 
 /// One key. Times are nanoseconds, and the limit is `count` per `period`.
 pub struct Model {

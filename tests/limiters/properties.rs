@@ -2,10 +2,10 @@
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
-use rlsim::attempt::Attempt;
-use rlsim::decision::Decision;
-use rlsim::limiter::{ALGORITHMS, KeyedLimiter, LimiterConfig, Mode, Verdict};
-use rlsim::units::{Cost, Nanos, Rate};
+use rlsim_base::units::{Cost, Nanos, Rate};
+use rlsim_model::attempt::Attempt;
+use rlsim_model::decision::Decision;
+use rlsim_model::limiter::{ALGORITHMS, KeyedLimiter, LimiterConfig, Mode, Verdict};
 
 use crate::model::Model;
 use crate::{VARIANTS, algorithm, build, limit, peak, table};

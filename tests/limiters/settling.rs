@@ -2,9 +2,9 @@
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
-use rlsim::attempt::Attempt;
-use rlsim::limiter::Verdict;
-use rlsim::units::Cost;
+use rlsim_base::units::Cost;
+use rlsim_model::attempt::Attempt;
+use rlsim_model::limiter::Verdict;
 
 use crate::build;
 use crate::model::Model;

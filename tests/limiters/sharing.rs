@@ -2,10 +2,10 @@
 
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
-use rlsim::attempt::Attempt;
-use rlsim::error::Error;
-use rlsim::limiter::{KeyedLimiter, RecentKeys, Verdict, build_zone, with_caller_clock};
-use rlsim::units::{Cost, Nanos};
+use rlsim_base::error::Error;
+use rlsim_base::units::{Cost, Nanos};
+use rlsim_model::attempt::Attempt;
+use rlsim_model::limiter::{KeyedLimiter, RecentKeys, Verdict, build_zone, with_caller_clock};
 
 use crate::properties::{Case, cases};
 use crate::timelines::play;

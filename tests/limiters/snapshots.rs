@@ -1,7 +1,7 @@
 //! A snapshot tells what the limiter will decide.
 
-use rlsim::limiter::{KeyedLimiter, Snapshot, Verdict};
-use rlsim::units::{Cost, Nanos};
+use rlsim_base::units::{Cost, Nanos};
+use rlsim_model::limiter::{KeyedLimiter, Snapshot, Verdict};
 
 use crate::properties::after_each_decision;
 use crate::{build, limit};

@@ -1,7 +1,7 @@
 //! Each option, step by step.
 
-use rlsim::limiter::{Receipt, Verdict, with_caller_clock};
-use rlsim::units::{Cost, Nanos};
+use rlsim_base::units::{Cost, Nanos};
+use rlsim_model::limiter::{Receipt, Verdict, with_caller_clock};
 
 use crate::{build, try_build};
 

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use rlsim::lab::worst_case::{WorstCase, search};
-use rlsim::limiter::{KeyedLimiter, Verdict};
-use rlsim::units::{Cost, Nanos};
+use rlsim_base::units::{Cost, Nanos};
+use rlsim_model::limiter::{KeyedLimiter, Verdict};
 
 use crate::{VARIANTS, algorithm, build, limit, peak};
 

@@ -54,11 +54,12 @@ fn a_log_without_requests_is_an_error() {
 
 #[test]
 fn an_error_says_which_setting_it_is_about() {
-    use rlsim::logs::{DecodeOptions, LogSetting};
+    use rlsim_logs::{DecodeOptions, LogSetting};
 
     let plain = || with_labels(&[], &[]);
     let format = |name: &str| DecodeOptions { format: Some(name.into()), ..plain() };
-    let bots = ["ip", "agent"].map(|it| (it.into(), rlsim::label::Filter::parse("*").unwrap()));
+    let bots =
+        ["ip", "agent"].map(|it| (it.into(), rlsim_base::label::Filter::parse("*").unwrap()));
     for (options, setting) in [
         (DecodeOptions { files: vec!["missing.log".into()], ..plain() }, Some(LogSetting::File)),
         (format("cvs"), Some(LogSetting::Format)),

@@ -1,6 +1,6 @@
 //! Forwarded lists, and the choice of what tells clients apart.
 
-use rlsim::logs::DecodeOptions;
+use rlsim_logs::DecodeOptions;
 
 use crate::{Decoded, assert_refused, each_record, read, try_files, with_labels};
 

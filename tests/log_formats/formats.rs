@@ -1,7 +1,7 @@
 //! Every fixture holds the same three requests, each in its own format.
 
-use rlsim::logs::DecodeOptions;
-use rlsim::units::Nanos;
+use rlsim_base::units::Nanos;
+use rlsim_logs::DecodeOptions;
 
 use crate::{assert_refused, fixture, read, with_labels};
 

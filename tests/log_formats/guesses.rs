@@ -1,6 +1,6 @@
 //! A field is taken for what its name says only if its values agree.
 
-use rlsim::logs::DecodeOptions;
+use rlsim_logs::DecodeOptions;
 
 use crate::{assert_refused, combined, fixture, read, with_labels};
 

@@ -1,7 +1,7 @@
 //! Clients, labels, fields and bots.
 
-use rlsim::label::Filter;
-use rlsim::logs::DecodeOptions;
+use rlsim_base::label::Filter;
+use rlsim_logs::DecodeOptions;
 
 use crate::{assert_refused, combined, fixture, read, with_labels};
 

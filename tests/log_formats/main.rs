@@ -14,8 +14,8 @@ mod wrappers;
 use std::fs;
 use std::path::PathBuf;
 
-use rlsim::label::Interner;
-use rlsim::logs::{DecodeError, DecodeOptions, Log, decode};
+use rlsim_base::label::Interner;
+use rlsim_logs::{DecodeError, DecodeOptions, Log, decode};
 
 /// A decoded log, with the texts of its symbols.
 struct Decoded {
@@ -101,7 +101,7 @@ fn combined(second: u32, ip: &str, path: &str) -> String {
     format!("{ip} - - [{time}] \"GET {path} HTTP/1.1\" 200 512 \"-\" \"probe/1.0\"\n")
 }
 
-fn each_record(log: &Log, seed: Option<u64>, mut each: impl FnMut(rlsim::logs::LogRecord<'_>)) {
+fn each_record(log: &Log, seed: Option<u64>, mut each: impl FnMut(rlsim_logs::LogRecord<'_>)) {
     let mut cursor = log.cursor(seed);
     while cursor.turn_page().map(|()| cursor.page(0).map(&mut each).count()).unwrap() > 0 {}
 }

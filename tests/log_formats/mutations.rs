@@ -5,7 +5,7 @@ use std::fs;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
-use rlsim::logs::DecodeOptions;
+use rlsim_logs::DecodeOptions;
 
 use crate::{fixture, fixtures, try_files, with_labels};
 

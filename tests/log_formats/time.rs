@@ -1,7 +1,7 @@
 //! Order, zones, durations and spreading.
 
-use rlsim::logs::{DecodeOptions, Duration32};
-use rlsim::units::Nanos;
+use rlsim_base::units::Nanos;
+use rlsim_logs::{DecodeOptions, Duration32};
 
 use crate::{assert_refused, combined, each_record, fixture, read, times, with_labels};
 

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::{LazyLock, OnceLock};
 
-use rlsim::scenario::BUILT_IN;
+use rlsim::built_in::BUILT_IN;
 
 use crate::common::in_repository;
 use crate::{UPDATE, Update, files_under, read, shell};

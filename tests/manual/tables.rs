@@ -4,9 +4,9 @@ use std::path::Path;
 use std::sync::LazyLock;
 
 use rlsim::lab::compare::Scorecard;
-use rlsim::metrics::tables::TABLES;
 use rlsim::report::Format;
-use rlsim::table::{Cell, Column, Table, Unit};
+use rlsim_base::table::{Cell, Column, Table, Unit};
+use rlsim_model::metrics::tables::TABLES;
 use wildmatch::WildMatch;
 
 use crate::gallery::Exhibit;

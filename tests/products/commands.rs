@@ -1,6 +1,6 @@
 //! A product works wherever a type does.
 
-use rlsim::product::PRODUCTS;
+use rlsim_scenario::product::PRODUCTS;
 
 use crate::common::{Sandbox, run, summary};
 

@@ -1,10 +1,10 @@
 //! Every product behind the random scenarios, in which it meets the rest of the language.
 
 use rayon::prelude::*;
-use rlsim::error::SourceSpan;
-use rlsim::product::PRODUCTS;
-use rlsim::settings;
-use rlsim::units::{Nanos, Rate};
+use rlsim_base::error::SourceSpan;
+use rlsim_base::settings;
+use rlsim_base::units::{Nanos, Rate};
+use rlsim_scenario::product::PRODUCTS;
 
 use crate::common::{sheet, summary, try_run, unbatched};
 use crate::random;

@@ -1,6 +1,6 @@
 //! What a product cannot do is refused by name.
 
-use rlsim::product::PRODUCTS;
+use rlsim_scenario::product::PRODUCTS;
 
 use crate::common::{Sandbox, prepare};
 

@@ -3,8 +3,8 @@
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};
 use rayon::prelude::*;
-use rlsim::product::PRODUCTS;
-use rlsim::units::{Nanos, Rate};
+use rlsim_base::units::{Nanos, Rate};
+use rlsim_scenario::product::PRODUCTS;
 
 use crate::common::Sandbox;
 

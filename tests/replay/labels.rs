@@ -1,11 +1,11 @@
 //! Labels that are derived by rules or from a table.
 
-use rlsim::attempt::Attempt;
-use rlsim::label::Symbol;
-use rlsim::random::Seed;
-use rlsim::scenario::{Document, Scenario};
-use rlsim::traffic::{Arrivals, Spacing};
-use rlsim::units::Nanos;
+use rlsim_base::label::Symbol;
+use rlsim_base::random::Seed;
+use rlsim_base::units::Nanos;
+use rlsim_model::attempt::Attempt;
+use rlsim_model::traffic::{Arrivals, Spacing};
+use rlsim_scenario::{Document, Scenario};
 
 use crate::common::{Sandbox, column, run, sheet};
 use crate::{assert_refused, figures, with};

@@ -1,7 +1,7 @@
 //! Each file's stamps are judged apart, and coarse ones are spread.
 
-use rlsim::label::Interner;
-use rlsim::logs::{DecodeOptions, Log, Resolution, decode};
+use rlsim_base::label::Interner;
+use rlsim_logs::{DecodeOptions, Log, Resolution, decode};
 
 use crate::{START, figures, with};
 

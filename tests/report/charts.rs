@@ -1,6 +1,6 @@
-use rlsim::chart::*;
-use rlsim::table::Unit;
-use rlsim::units::Nanos;
+use rlsim_base::table::Unit;
+use rlsim_base::units::Nanos;
+use rlsim_chart::*;
 
 fn texts(chart: &Chart) -> Vec<String> {
     let svg = chart.svg(Theme::Light);

@@ -2,13 +2,13 @@
 
 use std::path::Path;
 
-use rlsim::chart::Theme;
 use rlsim::cli::folder::Folder;
-use rlsim::engine::{self, Hooks};
-use rlsim::error::SourceSpan;
 use rlsim::report::run::screen::Screen;
 use rlsim::report::run::{Paint, Run};
-use rlsim::scenario::{Document, Scenario};
+use rlsim_base::error::SourceSpan;
+use rlsim_chart::Theme;
+use rlsim_engine::Hooks;
+use rlsim_scenario::{Document, Scenario};
 
 #[test]
 fn only_an_estimated_peak_is_marked() {
@@ -16,7 +16,7 @@ fn only_an_estimated_peak_is_marked() {
                 layer.api = { type = 'gcra', limit = '10/s', burst = 20 }";
     let document = Document::parse("test", &SourceSpan::of("test", toml)).unwrap();
     let scenario = Scenario::prepare(&document).unwrap();
-    let mut runs = [engine::run(&scenario.plans[0], 1, Hooks::default()).unwrap()];
+    let mut runs = [rlsim_engine::run(&scenario.plans[0], 1, Hooks::default()).unwrap()];
     for is_estimate in [false, true] {
         runs[0].layers[0].peaks[0].is_estimate = is_estimate;
         let (run, out) = (Run::new(&document, &scenario, &runs, ""), tempfile::tempdir().unwrap());

@@ -3,8 +3,8 @@ use std::io::Write;
 use std::path::Path;
 
 use rlsim::cli::folder::Folder;
-use rlsim::error::Result;
 use rlsim::report::{Artifact, file_name};
+use rlsim_base::error::Result;
 use serde_json::{Value, json};
 use tempfile::tempdir;
 

@@ -1,10 +1,10 @@
 use std::fs;
 use std::process::Command;
 
-use rlsim::chart::{Axis, Theme};
 use rlsim::cli::folder::Folder;
 use rlsim::report::{Check, KeyFigure, Page, Paragraph, TitledTable};
-use rlsim::table::{Cell, Unit};
+use rlsim_base::table::{Cell, Unit};
+use rlsim_chart::{Axis, Theme};
 use serde_json::{Value, json};
 
 use crate::charts::ramp;

@@ -1,7 +1,7 @@
-use rlsim::display::figure;
 use rlsim::report::Format;
-use rlsim::table::{Cell, Column, Table, Unit};
-use rlsim::units::Nanos;
+use rlsim_base::display::figure;
+use rlsim_base::table::{Cell, Column, Table, Unit};
+use rlsim_base::units::Nanos;
 use unicode_width::UnicodeWidthStr;
 
 pub fn table(columns: &[(&str, Unit)], rows: Vec<Vec<Cell>>) -> Table {

@@ -3,11 +3,11 @@
 use std::collections::HashMap;
 
 use rayon::prelude::*;
-use rlsim::engine::{self, DecisionLog, Hooks};
-use rlsim::metrics::tables::TABLES;
-use rlsim::metrics::{CountKind, Counts, Results};
-use rlsim::scenario::GroupCharge;
-use rlsim::table::{Row, Table};
+use rlsim_base::table::{Row, Table};
+use rlsim_engine::{DecisionLog, Hooks};
+use rlsim_model::metrics::tables::TABLES;
+use rlsim_model::metrics::{CountKind, Counts, Results};
+use rlsim_scenario::GroupCharge;
 
 use crate::common;
 use crate::random::{self, RATE_LIMIT_KEYS};
@@ -32,7 +32,8 @@ fn run_with_decisions(toml: &str) -> (Results, Table) {
     };
     let (plan, mut log) = (&scenario.plans[0], DecisionLog::new(&mut keep));
     let detail = Hooks { observer: Some(&mut log), progress: None };
-    let results = engine::run(plan, plan.seed, detail).unwrap_or_else(|error| panic!("{error}"));
+    let results =
+        rlsim_engine::run(plan, plan.seed, detail).unwrap_or_else(|error| panic!("{error}"));
     (results, decisions)
 }
 

@@ -3,15 +3,16 @@
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use rlsim::chart::phrase::{self, Translations};
-use rlsim::chart::{Chart, Plot, Theme};
-use rlsim::error::SourceSpan;
+use rlsim::built_in::BUILT_IN;
 use rlsim::report::phrases;
 use rlsim::report::run::Run;
 use rlsim::report::run::charts::registry::CHARTS as REGISTRY;
 use rlsim::report::run::charts::{self, Options};
-use rlsim::scenario::{BUILT_IN, Document};
-use rlsim::units::Nanos;
+use rlsim_base::error::SourceSpan;
+use rlsim_base::units::Nanos;
+use rlsim_chart::phrase::{self, Translations};
+use rlsim_chart::{Chart, Plot, Theme};
+use rlsim_scenario::Document;
 
 use crate::common::{self, Sandbox};
 use crate::random;

@@ -1,6 +1,6 @@
 //! What the client is told: the status and headers of each decision.
 
-use rlsim::limiter::ALGORITHMS;
+use rlsim_model::limiter::ALGORITHMS;
 
 use crate::story::*;
 

@@ -1,10 +1,10 @@
 //! Observing a run changes none of its figures, and every share lies between 0 and 1.
 
 use rayon::prelude::*;
-use rlsim::engine::{self, DecisionLog, Hooks};
-use rlsim::metrics::tables::TABLES;
-use rlsim::metrics::{CountKind, Results};
-use rlsim::table::{Row, Unit};
+use rlsim_base::table::{Row, Unit};
+use rlsim_engine::{DecisionLog, Hooks};
+use rlsim_model::metrics::tables::TABLES;
+use rlsim_model::metrics::{CountKind, Results};
 
 use crate::common;
 use crate::random::{self, RATE_LIMIT_KEYS};
@@ -17,7 +17,7 @@ fn run(toml: &str, with_decisions: bool) -> [Results; 1] {
     let plan = common::prepare(toml).unwrap_or_else(|error| panic!("{error}")).plans.remove(0);
     let mut ignore = DecisionLog::new(|_: &Row| Ok(()));
     let observer = with_decisions.then_some(&mut ignore as _);
-    [engine::run(&plan, plan.seed, Hooks { observer, progress: None }).unwrap()]
+    [rlsim_engine::run(&plan, plan.seed, Hooks { observer, progress: None }).unwrap()]
 }
 
 fn assert_same(one: &[Results], other: &[Results], but: &[&str], toml: &str) {

@@ -1,6 +1,6 @@
 //! The backend against queueing theory.
 
-use rlsim::metrics::{CountKind, Results};
+use rlsim_model::metrics::{CountKind, Results};
 
 use crate::common;
 use crate::story::assert_near;

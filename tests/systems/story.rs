@@ -1,6 +1,6 @@
 //! Small scenarios, and what happens in them, as text that a test can spell out.
 
-use rlsim::table::{Cell, Table};
+use rlsim_base::table::{Cell, Table};
 
 use crate::common;
 

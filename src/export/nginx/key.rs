@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::blocks::{Blocks, word};
 use super::pattern::{NO_ADDRESS, Pattern};
 use super::variables::{LabelOrigin, Variables};
-use crate::scenario::{Condition, Selector};
+use rlsim_scenario::{Condition, Selector};
 
 /// The empty key.
 const SKIP: &str = "";

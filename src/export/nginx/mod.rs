@@ -11,11 +11,11 @@ pub use key::{PATH_MAPS as NGINX_PATH_MAPS, network_patterns as nginx_network_pa
 pub use variables::Variable;
 
 use super::{Chain, RateLayer, comment};
-use crate::error::Result;
-use crate::scenario::{KeyRule, Plan, Position, Spec};
-use crate::traffic::Class;
 use key::KeyWriter;
 use overlap::overlap;
+use rlsim_base::error::Result;
+use rlsim_model::traffic::Class;
+use rlsim_scenario::{KeyRule, Plan, Position, Spec};
 use variables::Variables;
 use zone::Zone;
 

@@ -1,7 +1,7 @@
 //! Whether one request can meet two layers.
 
-use crate::label::{Filter, FilterKind};
-use crate::scenario::{Condition, Selector};
+use rlsim_base::label::{Filter, FilterKind};
+use rlsim_scenario::{Condition, Selector};
 
 /// Whether some request may meet both selectors. If in doubt, it may.
 pub fn overlap(one: &Selector, other: &Selector) -> bool {

@@ -4,7 +4,7 @@ use std::net::Ipv4Addr;
 
 use ipnet::{IpNet, Ipv4Net};
 
-use crate::label::{Filter, FilterKind, escape};
+use rlsim_base::label::{Filter, FilterKind, escape};
 
 /// nginx reads no word of 4,096 bytes.
 const MAX_WORD: usize = 4000;

@@ -4,12 +4,12 @@ use std::net::IpAddr;
 use std::str::FromStr;
 
 use super::pattern::Pattern;
-use crate::error::{Error, Result};
 use crate::export::RateLayer;
-use crate::label::Symbol;
-use crate::scenario::{Condition, KeyRule, Label, Plan, Selector};
-use crate::settings::{ConfigTable, Node};
-use crate::traffic::{Class, Replay};
+use rlsim_base::error::{Error, Result};
+use rlsim_base::label::Symbol;
+use rlsim_base::settings::{ConfigTable, Node};
+use rlsim_model::traffic::{Class, Replay};
+use rlsim_scenario::{Condition, KeyRule, Label, Plan, Selector};
 
 /// The variable that the user names for a label, written `LABEL=$VARIABLE`.
 #[derive(Clone, Debug)]

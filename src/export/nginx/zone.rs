@@ -1,11 +1,11 @@
 //! A limit's rate, burst and delay in nginx's terms.
 
-use crate::error::Result;
 use crate::export::RateLayer;
 use crate::export::allowance::{Allowance, check_options};
-use crate::limiter::{LimiterOptions, Refill};
-use crate::scenario::Spec;
-use crate::units::{Nanos, Rate};
+use rlsim_base::error::Result;
+use rlsim_base::units::{Nanos, Rate};
+use rlsim_model::limiter::{LimiterOptions, Refill};
+use rlsim_scenario::Spec;
 
 /// What `limit_req` is told.
 #[derive(Clone, Copy, Debug)]

@@ -5,8 +5,8 @@ mod script;
 use itertools::Itertools;
 
 use super::{Chain, RateLayer, comment};
-use crate::error::Result;
-use crate::scenario::{KeyRule, Label, OnFailure, Plan, Position, Spec};
+use rlsim_base::error::Result;
+use rlsim_scenario::{KeyRule, Label, OnFailure, Plan, Position, Spec};
 use script::Script;
 
 const HEADER: &str = include_str!("header.lua");

@@ -5,14 +5,14 @@
 
 use std::iter::successors;
 
-use crate::error::Result;
 use crate::export::RateLayer;
 use crate::export::allowance::{Allowance, check_options};
-use crate::limiter::algorithms::leaky_bucket::LeakyMode;
-use crate::limiter::{LimiterOptions, Refill, WindowAnchor};
-use crate::scenario::Spec;
-use crate::settings::Scalar;
-use crate::units::{Nanos, Rate};
+use rlsim_base::error::Result;
+use rlsim_base::settings::Scalar;
+use rlsim_base::units::{Nanos, Rate};
+use rlsim_model::limiter::algorithms::leaky_bucket::LeakyMode;
+use rlsim_model::limiter::{LimiterOptions, Refill, WindowAnchor};
+use rlsim_scenario::Spec;
 
 /// The greatest amount that a function may hold, which leaves room for a sum of two.
 const MAX_AMOUNT: u128 = 1 << 52;

@@ -6,9 +6,9 @@ use super::limits::{LimitKind, Zone};
 use super::script::{Check, Step};
 use super::settings::Settings;
 use super::template::{Template, expression, literal};
-use crate::error::Result;
 use crate::import::labels::Expression;
 use crate::import::syntax::{Directive, Origin, Word};
+use rlsim_base::error::Result;
 
 /// The directives that hand a request to a backend.
 const BACKENDS: [&str; 6] =

@@ -1,9 +1,9 @@
 //! The two constructs that `rlsim export nginx` writes for what a scenario has built in. They work
 //! on single bytes, which labels do not, so they are recognised whole and turned back.
 
-use crate::error::Result;
 use crate::export;
 use crate::import::syntax::{Directive, parse_text};
+use rlsim_base::error::Result;
 
 /// The variable that the exported maps give the normalized path in.
 pub const PATH_VARIABLE: &str = "rl_path";

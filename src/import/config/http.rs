@@ -8,8 +8,8 @@ use super::lookup::{Geo, Map};
 use super::server::Server;
 use super::settings::Settings;
 use super::template::{Template, variable_name};
-use crate::error::{Error, Result};
 use crate::import::syntax::{Directive, Word};
+use rlsim_base::error::{Error, Result};
 
 /// The directives whose loss would change a result without a sign. A misspelling of one, or one
 /// that a missing `;` has made an argument of another, is refused.

@@ -3,8 +3,8 @@
 use std::rc::Rc;
 
 use super::template::{Template, literal};
-use crate::error::Result;
 use crate::import::syntax::{Directive, Word};
+use rlsim_base::error::Result;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum LimitKind {

@@ -10,10 +10,10 @@ use itertools::Itertools;
 
 use super::server::ServerName;
 use super::template::{Template, expression, literal};
-use crate::error::Result;
 use crate::import::labels::{Expression, Pattern};
 use crate::import::syntax::{Directive, Word};
-use crate::label::{address_range, escape};
+use rlsim_base::error::Result;
+use rlsim_base::label::{address_range, escape};
 
 /// How many texts go into one expression that ignores their letter case.
 const TEXTS_PER_EXPRESSION: usize = 100;

@@ -3,9 +3,9 @@
 use std::rc::Rc;
 
 use super::template::{Template, expression, variable_name};
-use crate::error::{Error, Result};
 use crate::import::labels::Expression;
 use crate::import::syntax::{Directive, Word};
+use rlsim_base::error::{Error, Result};
 
 #[derive(Debug)]
 pub enum Step {

@@ -9,9 +9,9 @@ use super::block::Block;
 use super::limits::{LimitKind, Zone};
 use super::settings::Settings;
 use super::template::{expression, literal};
-use crate::error::Result;
 use crate::import::labels::{Expression, Pattern};
 use crate::import::syntax::{Directive, Word};
+use rlsim_base::error::Result;
 
 #[derive(Debug)]
 pub struct Server {

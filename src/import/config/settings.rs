@@ -7,9 +7,9 @@ use ipnet::IpNet;
 use super::limits::{Limit, LimitKind, Limits, Zone};
 use super::lookup::read_range;
 use super::template::{Template, expression, literal};
-use crate::error::Result;
 use crate::import::labels::Expression;
 use crate::import::syntax::{Directive, Word};
+use rlsim_base::error::Result;
 
 #[derive(Clone, Debug, Default)]
 pub struct Settings {

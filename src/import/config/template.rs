@@ -1,8 +1,8 @@
 //! Arguments with variables in them, and those that are regular expressions.
 
-use crate::error::Result;
 use crate::import::labels::Expression;
 use crate::import::syntax::{Word, has_placeholder};
+use rlsim_base::error::Result;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Piece {

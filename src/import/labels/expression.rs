@@ -4,8 +4,8 @@ use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
-use crate::error::Result;
-use crate::label::Regex;
+use rlsim_base::error::Result;
+use rlsim_base::label::Regex;
 
 const METACHARACTERS: &str = r"\.+*?()|[]{}^$";
 

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::shape::Shape;
 use super::simplify::simplify;
 use super::{Condition, Expression, LabelId, Part, Pattern, Rule, Test, Value};
-use crate::error::Error;
+use rlsim_base::error::Error;
 
 /// A value with more shapes than this is taken to be any text.
 const MAX_SHAPES: usize = 10_000;

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use super::Expression;
-use crate::label::{Filter, FilterKind, escape};
+use rlsim_base::label::{Filter, FilterKind, escape};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Pattern {

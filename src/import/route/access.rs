@@ -3,10 +3,10 @@
 
 use super::router::{Request, Router};
 use super::state::{Register, State};
-use crate::error::Result;
 use crate::import::config::{Block, LimitKind, read_range};
 use crate::import::labels::{Pattern, Rule, Test, Value};
 use crate::import::syntax::Word;
+use rlsim_base::error::Result;
 
 const KINDS: [LimitKind; 2] = [LimitKind::Requests, LimitKind::Connections];
 

@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use super::router::{Request, Router};
 use super::state::{Register, State};
-use crate::error::Result;
 use crate::import::labels::{Expression, Rule, Value};
 use crate::import::syntax::{Word, has_placeholder};
-use crate::label::{HOST, METHOD, PATH, escape};
+use rlsim_base::error::Result;
+use rlsim_base::label::{HOST, METHOD, PATH, escape};
 
 /// Variables that every log's reader gives under a common label.
 const COMMON: [(&str, &str); 4] = [

@@ -3,10 +3,10 @@
 
 use super::router::{Next, Request, Router};
 use super::state::Register;
-use crate::error::{Error, Result};
 use crate::import::config::{Block, LimitKind};
 use crate::import::labels::{Rule, Test, Value};
 use crate::import::syntax::Word;
+use rlsim_base::error::{Error, Result};
 
 /// What [`Register::Limits`] holds for connections once [`Register::EarlyConnections`] has them.
 const EARLIER: &str = "(earlier)";

@@ -3,10 +3,10 @@
 use super::checks::unfollowable;
 use super::router::{Next, Request, Router};
 use super::state::Register;
-use crate::error::Result;
 use crate::import::config::{Block, FileCheck, Root, Settings, Template};
 use crate::import::labels::{Expression, Pattern, Test, Value};
-use crate::label::{METHOD, escape};
+use rlsim_base::error::Result;
+use rlsim_base::label::{METHOD, escape};
 
 /// The folder that nginx serves from without a `root`.
 const DEFAULT_ROOT: &str = "html";

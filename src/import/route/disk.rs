@@ -2,9 +2,9 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::error::Result;
 use crate::import::config::FileCheck;
 use crate::import::labels::{Expression, Labels, Part, Pattern, Rule, Test, Value};
+use rlsim_base::error::Result;
 
 const FILE: &str = "file";
 const DIRECTORY: &str = "directory";

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 
 use super::router::{Next, Request, Router};
 use super::state::Register;
-use crate::error::Result;
 use crate::import::config::{Location, LocationKind};
 use crate::import::labels::{Expression, Pattern, Rule, Test, Value};
-use crate::label::PATH;
+use rlsim_base::error::Result;
+use rlsim_base::label::PATH;
 
 /// What the search for a location may find.
 struct Target<'a> {

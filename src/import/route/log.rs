@@ -1,9 +1,9 @@
 //! Which labels the log has.
 
-use crate::error::Result;
 use crate::import::config::{Config, Piece, Template};
-use crate::label::{HOST, METHOD, PATH};
-use crate::logs::{self, DecodeOptions, Survey};
+use rlsim_base::error::Result;
+use rlsim_base::label::{HOST, METHOD, PATH};
+use rlsim_logs::{DecodeOptions, Survey};
 
 /// The log's labels, as read from the log itself or foretold by the configuration's format.
 #[derive(Debug)]
@@ -24,7 +24,7 @@ impl LogFields {
             config.log_formats.iter().map(|(_, format)| format).partition(|it| is_json(it));
         let keys = json.into_iter().flat_map(json_keys).collect();
         let candidates = Vec::from_iter(lines.iter().map(|format| format.word.text.as_str()));
-        if let Some(survey) = logs::survey(options, &candidates)? {
+        if let Some(survey) = rlsim_logs::survey(options, &candidates)? {
             return Ok(Self { survey, is_certain: true, keys });
         }
         let name = config.access_log.as_ref().and_then(|(_, name)| name.as_ref());
@@ -39,7 +39,7 @@ impl LogFields {
         let mut survey = Survey { labels, ..Survey::default() };
         if let Some(format) = format.filter(|it| !is_json(it) && options.format.is_none()) {
             survey.format = Some(format.word.text.clone());
-            survey.peer = logs::peer_field(&survey.labels);
+            survey.peer = rlsim_logs::peer_field(&survey.labels);
         }
         Ok(Self { survey, is_certain: false, keys })
     }
@@ -48,7 +48,7 @@ impl LogFields {
     pub fn find(&self, label: &str) -> Option<&str> {
         let keys = self.keys.iter().filter(|(variable, _)| variable == label);
         let mut names = [label].into_iter().chain(keys.map(|(_, key)| key.as_str()));
-        let place = names.find_map(|name| logs::field_position(&self.survey.labels, name))?;
+        let place = names.find_map(|name| rlsim_logs::field_position(&self.survey.labels, name))?;
         Some(&self.survey.labels[place])
     }
 

@@ -3,10 +3,10 @@
 use ipnet::IpNet;
 
 use super::router::Router;
-use crate::error::Result;
 use crate::import::labels::{Expression, Pattern, Rule, Value};
 use crate::import::syntax::Word;
-use crate::label::IP;
+use rlsim_base::error::Result;
+use rlsim_base::label::IP;
 
 /// How many addresses are read from the end of a header with `real_ip_recursive on`.
 const MAX_HOPS: usize = 6;

@@ -4,9 +4,9 @@ use std::rc::Rc;
 
 use super::router::{Next, Request, Router};
 use super::state::Register;
-use crate::error::{Error, Result};
 use crate::import::config::{Block, LocationKind, Piece, Template};
 use crate::import::labels::{Part, Pattern, Value};
+use rlsim_base::error::{Error, Result};
 
 /// nginx answers 500 to a request that would have more redirects than this.
 const MAX_REDIRECTS: u8 = 10;

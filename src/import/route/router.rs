@@ -7,9 +7,9 @@ use super::disk::Disk;
 use super::layers::Layers;
 use super::log::LogFields;
 use super::state::{Branch, Register, State};
-use crate::error::{Error, Result};
 use crate::import::config::{Config, Server, Settings};
 use crate::import::labels::{Condition, Labels, Test, Value};
+use rlsim_base::error::{Error, Result};
 
 /// How many tests and variables an import may follow.
 const MAX_STEPS: usize = 2_000_000;

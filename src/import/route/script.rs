@@ -2,9 +2,9 @@
 
 use super::router::{Next, Request, Router};
 use super::state::{Branch, Register, State};
-use crate::error::Result;
 use crate::import::config::{Block, Check, Flag, Piece, Rewrite, Step};
 use crate::import::labels::{Expression, Pattern, Rule, Test, Value};
+use rlsim_base::error::Result;
 
 /// Whose steps are run.
 #[derive(Clone, Copy)]

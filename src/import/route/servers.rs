@@ -4,11 +4,11 @@ use itertools::Itertools;
 
 use super::router::{Request, Router};
 use super::state::{Branch, Register, State};
-use crate::error::{Error, Result};
 use crate::import::config::{LimitKind, Listen, Server, ServerName};
 use crate::import::labels::{Rule, Test, Value};
 use crate::import::syntax::Word;
-use crate::label::HOST;
+use rlsim_base::error::{Error, Result};
+use rlsim_base::label::HOST;
 
 /// A server, and the results of its requests. They are empty if it has no limit that can apply.
 struct Followed<'a> {

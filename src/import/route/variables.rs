@@ -4,10 +4,10 @@ use std::rc::Rc;
 
 use super::router::{Request, Router};
 use super::state::{Branch, Register, State};
-use crate::error::Result;
 use crate::import::config::{Definition, Geo, Map, Piece, Template};
 use crate::import::labels::{Expression, Part, Rule, Value};
 use crate::import::syntax::Word;
+use rlsim_base::error::Result;
 
 /// How long a value may grow, in bytes or parts.
 const MAX_VALUE_LENGTH: usize = 65_536;
@@ -50,7 +50,7 @@ impl<'a> Router<'a> {
             Some(Definition::Assigned) if !self.has_fallback(name) => {
                 request.state.get(&variable_register(name))
             }
-            Some(Definition::Path) => self.logged(crate::label::PATH, name, word),
+            Some(Definition::Path) => self.logged(rlsim_base::label::PATH, name, word),
             Some(Definition::Network(prefix)) => self.labels.network(&self.address, *prefix),
             Some(Definition::Unreadable(error)) => self.labels.unknown(error.clone()),
             Some(Definition::Opaque(directive)) => self.opaque(name, directive),

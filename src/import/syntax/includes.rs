@@ -9,7 +9,7 @@ use std::rc::Rc;
 use wildmatch::WildMatch;
 
 use super::lexer::{Word, has_placeholder};
-use crate::error::{Error, Result, SourceSpan};
+use rlsim_base::error::{Error, Result, SourceSpan};
 
 const MAX_FILE_BYTES: u64 = 16 << 20;
 /// `nginx -T` writes this, a path and a colon above each file.

@@ -1,6 +1,6 @@
 //! Splits a file into words and punctuation, as nginx does.
 
-use crate::error::{Error, Result, SourceSpan};
+use rlsim_base::error::{Error, Result, SourceSpan};
 
 /// The marks around a template's placeholders and statements.
 const PLACEHOLDER_MARKS: [(&str, &str); 3] = [("{{", "}}"), ("{%", "%}"), ("<%", "%>")];

@@ -11,7 +11,7 @@ pub use includes::read_text;
 pub use lexer::{Word, has_placeholder};
 pub use parser::{parse_file, parse_text};
 
-use crate::error::Error;
+use rlsim_base::error::Error;
 
 /// The file and line of a directive.
 #[derive(Clone, Debug, PartialEq, Eq)]

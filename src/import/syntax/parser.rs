@@ -5,7 +5,7 @@ use std::path::Path;
 use super::includes::{File, FileTree};
 use super::lexer::{Lexer, Token, Word, has_template_marks};
 use super::{Directive, Origin};
-use crate::error::{Result, SourceSpan};
+use rlsim_base::error::{Result, SourceSpan};
 
 /// How deep blocks and includes may be nested, together.
 const MAX_DEPTH: usize = 32;

@@ -3,11 +3,11 @@
 use super::criteria::{Criterion, Heading};
 use super::scorecard::Scorecard;
 use super::workload::{BOT_OVERLOAD, Workload};
-use crate::chart::{BarPanel, Bars, Chart, Color, Reference};
 use crate::report::colors;
 use crate::report::run::Run;
 use crate::report::run::charts::{self, Options};
-use crate::scenario::Scenario;
+use rlsim_chart::{BarPanel, Bars, Chart, Color, Reference};
+use rlsim_scenario::Scenario;
 
 impl Scorecard {
     /// Each chart with its file's name, the most informative first.

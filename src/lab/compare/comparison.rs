@@ -2,8 +2,8 @@
 
 use super::config::CompareConfig;
 use super::workload::{Workload, WorkloadScale};
-use crate::error::{Result, SourceSpan};
-use crate::scenario::{Document, Layer, Scenario};
+use rlsim_base::error::{Result, SourceSpan};
+use rlsim_scenario::{Document, Layer, Scenario};
 
 /// A comparison that is ready to run.
 #[derive(Debug)]

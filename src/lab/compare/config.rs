@@ -4,11 +4,11 @@ use std::fmt::Write;
 
 use itertools::Itertools;
 
-use crate::error::{Result, SourceSpan};
-use crate::limiter::{ALGORITHMS, Algorithm, LimiterConfig};
-use crate::scenario::Document;
-use crate::settings::{ConfigTable, Count, Key, Node, Positive};
-use crate::units::{Nanos, Rate, thousands};
+use rlsim_base::error::{Result, SourceSpan};
+use rlsim_base::settings::{ConfigTable, Count, Key, Node, Positive};
+use rlsim_base::units::{Nanos, Rate, thousands};
+use rlsim_model::limiter::{ALGORITHMS, Algorithm, LimiterConfig};
+use rlsim_scenario::Document;
 
 /// The greatest count of a limit, and the greatest burst. The work grows with both.
 const MAX_COUNT: u64 = 5_000_000;

@@ -2,12 +2,12 @@
 
 use super::comparison::Comparison;
 use super::workload::{BOT_OVERLOAD, LONG_RUN, Workload};
-use crate::error::Result;
 use crate::lab::worst_case;
-use crate::metrics::estimate::{Estimate, Repeats};
-use crate::metrics::{CountKind, Metric, Results};
-use crate::table::Unit;
-use crate::units::Nanos;
+use rlsim_base::error::Result;
+use rlsim_base::table::Unit;
+use rlsim_base::units::Nanos;
+use rlsim_model::metrics::estimate::{Estimate, Repeats};
+use rlsim_model::metrics::{CountKind, Metric, Results};
 
 /// One column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

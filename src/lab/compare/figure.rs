@@ -3,11 +3,11 @@
 use itertools::Itertools;
 
 use super::scorecard::Scorecard;
-use crate::chart::{Chart, ChartConfig, Plot};
-use crate::error::{Error, Result};
 use crate::report::run::figure;
-use crate::settings::Located;
-use crate::units::Nanos;
+use rlsim_base::error::{Error, Result};
+use rlsim_base::settings::Located;
+use rlsim_base::units::Nanos;
+use rlsim_chart::{Chart, ChartConfig, Plot};
 
 /// The positions among `names` that `config` picks, or none if it shows all. It refuses a name in
 /// `config` that is not among them.

@@ -5,18 +5,18 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::figure::{arrange_rows, chosen_rows};
-use crate::chart::{BarPanel, Bars, Chart, ChartConfig, Reference};
-use crate::display::figure;
-use crate::error::{Error, Result, SourceSpan};
 use crate::lab::runner::Runner;
 use crate::lab::worst_case::SearchTarget;
-use crate::product::{Example, PRODUCTS};
 use crate::report::run::screen::{Screen, Tone};
 use crate::report::{Format, Page, TitledTable, colors};
-use crate::scenario::{Document, Scenario};
-use crate::settings;
-use crate::table::{Column, Table, Unit};
-use crate::units::{Nanos, Rate};
+use rlsim_base::display::figure;
+use rlsim_base::error::{Error, Result, SourceSpan};
+use rlsim_base::settings;
+use rlsim_base::table::{Column, Table, Unit};
+use rlsim_base::units::{Nanos, Rate};
+use rlsim_chart::{BarPanel, Bars, Chart, ChartConfig, Reference};
+use rlsim_scenario::product::{Example, PRODUCTS};
+use rlsim_scenario::{Document, Scenario};
 
 /// The overload is this many times the limit.
 const OVERLOAD: u64 = 3;

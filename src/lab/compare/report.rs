@@ -4,12 +4,12 @@ use itertools::Itertools;
 
 use super::scorecard::Scorecard;
 use super::workload::{BOT_OVERLOAD, Workload};
-use crate::chart::{Chart, Theme};
-use crate::display::words::counted;
 use crate::report::run::peaks;
 use crate::report::run::screen::{Screen, Tone};
 use crate::report::{Artifact, Format, Page, TitledTable};
-use crate::units::thousands;
+use rlsim_base::display::words::counted;
+use rlsim_base::units::thousands;
+use rlsim_chart::{Chart, Theme};
 
 /// With fewer people than this over all seeds, a share of them is imprecise.
 const MIN_PEOPLE: u64 = 100;

@@ -5,13 +5,13 @@ use itertools::Itertools;
 use super::comparison::Comparison;
 use super::criteria::{Criterion, Grade, Heading};
 use super::workload::Workload;
-use crate::display::words::listed;
-use crate::error::Result;
 use crate::lab::repeat::Repeat;
 use crate::lab::runner::Runner;
-use crate::metrics::Results;
-use crate::metrics::estimate::{Estimate, Estimates};
-use crate::table::{Cell, Column, Row, Table, Unit};
+use rlsim_base::display::words::listed;
+use rlsim_base::error::Result;
+use rlsim_base::table::{Cell, Column, Row, Table, Unit};
+use rlsim_model::metrics::Results;
+use rlsim_model::metrics::estimate::{Estimate, Estimates};
 
 /// What a comparison measured.
 #[derive(Debug)]

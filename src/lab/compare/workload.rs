@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::config::CompareConfig;
-use crate::units::{Nanos, Rate};
+use rlsim_base::units::{Nanos, Rate};
 
 /// About how many requests a class makes. More would only add digits to the figures.
 const ENOUGH_REQUESTS: u64 = 100_000;

@@ -4,10 +4,10 @@ use jiff::civil::{DateTime, Time};
 use jiff::tz::{Offset, TimeZone};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::error::{Error, Result};
-use crate::metrics::LogClock;
-use crate::scenario::Plan;
-use crate::units::Nanos;
+use rlsim_base::error::{Error, Result};
+use rlsim_base::units::Nanos;
+use rlsim_model::metrics::LogClock;
+use rlsim_scenario::Plan;
 
 /// The value of a flag that names an instant.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -10,12 +10,12 @@ use super::history::{Historian, History, Track};
 use super::level::StateCopy;
 use super::record::{Record, Recorder, Step};
 use super::select::Question;
-use crate::chart::Trace;
-use crate::decision::Decision;
-use crate::error::{Error, Result};
 use crate::lab::runner::Runner;
-use crate::scenario::{Plan, Rule};
-use crate::units::Nanos;
+use rlsim_base::error::{Error, Result};
+use rlsim_base::units::Nanos;
+use rlsim_chart::Trace;
+use rlsim_model::decision::Decision;
+use rlsim_scenario::{Plan, Rule};
 
 /// The most rows that a figure has.
 pub(super) const MAX_TRACKS: usize = Trace::MAX_ROWS;

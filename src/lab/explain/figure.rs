@@ -7,12 +7,12 @@ use super::history::Track;
 use super::phrases::*;
 use super::record::Step;
 use super::series::{closed, edges, lines, sliding_span, weighted_share};
-use crate::chart::phrase::{Phrase, Translations};
-use crate::chart::{Axis, Chart, ChartConfig, Mark, MarkStyle, SlidingSpan, Trace, TraceRow};
 use crate::report::colors;
-use crate::scenario::{Layer, Plan, Position};
-use crate::settings::Scalar;
-use crate::units::{Nanos, Rate, thousands};
+use rlsim_base::settings::Scalar;
+use rlsim_base::units::{Nanos, Rate, thousands};
+use rlsim_chart::phrase::{Phrase, Translations};
+use rlsim_chart::{Axis, Chart, ChartConfig, Mark, MarkStyle, SlidingSpan, Trace, TraceRow};
+use rlsim_scenario::{Layer, Plan, Position};
 
 impl Explanation<'_> {
     /// The figure, with the words and the names of setups that `config` has.

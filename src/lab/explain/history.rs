@@ -8,12 +8,12 @@ use std::ops::RangeInclusive;
 
 use super::level::{Level, StateCopy};
 use super::record::Record;
-use crate::attempt::{Attempt, Identity};
-use crate::engine::{Event, KeyState, Moment, Observer, StateId, View};
-use crate::error::Result;
-use crate::limiter::Probe;
-use crate::scenario::Layer;
-use crate::units::Nanos;
+use rlsim_base::error::Result;
+use rlsim_base::units::Nanos;
+use rlsim_engine::{Event, KeyState, Moment, Observer, StateId, View};
+use rlsim_model::attempt::{Attempt, Identity};
+use rlsim_model::limiter::Probe;
+use rlsim_scenario::Layer;
 
 /// The span is sampled at least this often, and is never cut into more parts than the second figure.
 const MIN_SAMPLES: u64 = 100;

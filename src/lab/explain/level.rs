@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use crate::engine::KeyState;
-use crate::limiter::{KeyedLimiter, Slot, Snapshot, Verdict};
-use crate::units::{Cost, Nanos};
+use rlsim_base::units::{Cost, Nanos};
+use rlsim_engine::KeyState;
+use rlsim_model::limiter::{KeyedLimiter, Slot, Snapshot, Verdict};
 
 /// What a level measures.
 #[derive(Clone, Debug, PartialEq)]

@@ -1,6 +1,7 @@
 //! The fixed text of the figure.
 
-use crate::chart::phrase::{Phrase, phrases};
+use rlsim_chart::phrase::Phrase;
+use rlsim_chart::phrases;
 
 phrases! {
     EXPLAIN_ONE = "{0}: {1} of {2} requests get through",

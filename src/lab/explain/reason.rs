@@ -3,11 +3,11 @@
 use super::clock::Clock;
 use super::level::{Gauge, Level};
 use super::record::{Record, Step};
-use crate::decision::Decision;
-use crate::display::figure::{figure, trimmed};
-use crate::scenario::{Layer, Plan, Rule};
-use crate::table::Unit;
-use crate::units::{Cost, Nanos, thousands};
+use rlsim_base::display::figure::{figure, trimmed};
+use rlsim_base::table::Unit;
+use rlsim_base::units::{Cost, Nanos, thousands};
+use rlsim_model::decision::Decision;
+use rlsim_scenario::{Layer, Plan, Rule};
 
 impl Record {
     /// The step that settled the attempt: its rejection, its longest wait, a rejection by a shadow,

@@ -7,12 +7,12 @@ use hashbrown::HashMap;
 
 use super::level::{Level, StateCopy};
 use super::select::ClientFilter;
-use crate::attempt::{Attempt, Identity};
-use crate::decision::Decision;
-use crate::engine::{Event, KeyState, Moment, Observer, RequestOrigin, StateId, View};
-use crate::error::{Error, Result};
-use crate::limiter::Probe;
-use crate::units::{Cost, Nanos, Rate, thousands};
+use rlsim_base::error::{Error, Result};
+use rlsim_base::units::{Cost, Nanos, Rate, thousands};
+use rlsim_engine::{Event, KeyState, Moment, Observer, RequestOrigin, StateId, View};
+use rlsim_model::attempt::{Attempt, Identity};
+use rlsim_model::decision::Decision;
+use rlsim_model::limiter::Probe;
 
 /// The most attempts that are explained in one setup.
 const MAX_ATTEMPTS: usize = 20_000;

@@ -6,14 +6,14 @@ use itertools::Itertools;
 
 use super::explanation::{ExplainedSetup, Explanation};
 use super::record::Record;
-use crate::chart::Chart;
-use crate::display::words::{counted, listed};
-use crate::engine::RequestOrigin;
 use crate::report::run::screen::{Screen, Tone};
 use crate::report::{Page, TitledTable};
-use crate::scenario::Plan;
-use crate::table::{Cell, Column, Row, Table, Unit};
-use crate::units::{Nanos, thousands};
+use rlsim_base::display::words::{counted, listed};
+use rlsim_base::table::{Cell, Column, Row, Table, Unit};
+use rlsim_base::units::{Nanos, thousands};
+use rlsim_chart::Chart;
+use rlsim_engine::RequestOrigin;
+use rlsim_scenario::Plan;
 
 /// How many attempts the screen lists in all, and for each setup at least. A short list is not cut.
 const MAX_LISTED: usize = 40;

@@ -5,13 +5,13 @@ use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
 use super::clock::{Clock, TimeFlag};
-use crate::attempt::Attempt;
-use crate::dense::Dense;
-use crate::engine::{Event, Observer, View};
-use crate::error::{Error, Result};
 use crate::lab::runner::Runner;
-use crate::scenario::{Layer, Plan};
-use crate::units::Nanos;
+use rlsim_base::dense::Dense;
+use rlsim_base::error::{Error, Result};
+use rlsim_base::units::Nanos;
+use rlsim_engine::{Event, Observer, View};
+use rlsim_model::attempt::Attempt;
+use rlsim_scenario::{Layer, Plan};
 
 /// Around an instant, the span reaches as far as the period of the limit that acted there. In a
 /// log, whose times users know only roughly, it reaches at least this far.

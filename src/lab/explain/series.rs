@@ -7,12 +7,12 @@ use itertools::Itertools;
 use super::level::{Gauge, Level};
 use super::phrases::*;
 use super::record::Step;
-use crate::chart::phrase::{Phrase, Translations};
-use crate::chart::{Color, LevelLine};
-use crate::limiter::{LimiterOptions, WindowAnchor};
 use crate::report::colors;
-use crate::scenario::Layer;
-use crate::units::{Nanos, Rate};
+use rlsim_base::units::{Nanos, Rate};
+use rlsim_chart::phrase::{Phrase, Translations};
+use rlsim_chart::{Color, LevelLine};
+use rlsim_model::limiter::{LimiterOptions, WindowAnchor};
+use rlsim_scenario::Layer;
 
 /// More sub-windows than this could not be told apart in any figure.
 const MAX_EDGES: usize = 1000;

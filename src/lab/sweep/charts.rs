@@ -2,13 +2,13 @@
 
 use super::design::PointRows;
 use super::results::SweepResults;
-use crate::chart::{Axis, BarPanel, Bars, Chart, Color, HeatMap, Panel, Panels, Series, Style};
-use crate::display::words::{counted, listed};
 use crate::lab::grid::Parameter;
 use crate::lab::metric::label;
 use crate::lab::plot::{along, capitalized};
 use crate::report::colors;
-use crate::units::thousands;
+use rlsim_base::display::words::{counted, listed};
+use rlsim_base::units::thousands;
+use rlsim_chart::{Axis, BarPanel, Bars, Chart, Color, HeatMap, Panel, Panels, Series, Style};
 
 /// The most points of a line that each get a dot.
 const MAX_DOTS: usize = 25;

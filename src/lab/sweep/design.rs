@@ -6,10 +6,10 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::numbers;
-use crate::chart::Theme;
 use crate::lab::grid::Grid;
-use crate::metrics::estimate::Estimates;
-use crate::table::Column;
+use rlsim_base::table::Column;
+use rlsim_chart::Theme;
+use rlsim_model::metrics::estimate::Estimates;
 
 /// Everything about a sweep except its results.
 #[derive(Clone, Debug, Serialize, Deserialize)]

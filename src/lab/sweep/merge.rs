@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use super::results::{SweepResults, VERSION};
 use super::shard::{Shard, read};
-use crate::display::words::listed;
-use crate::error::{Error, Result};
+use rlsim_base::display::words::listed;
+use rlsim_base::error::{Error, Result};
 
 /// The whole sweep from the shards in `files`, which `open` opens. A shard that is missing, repeated
 /// or from another sweep is an error.

@@ -27,13 +27,13 @@ use super::grid::Grid;
 use super::metric::{ScopedMetric, measure};
 use super::repeat::Repeat;
 use super::runner::Runner;
-use crate::chart::Theme;
-use crate::error::{Result, SourceSpan};
-use crate::metrics::estimate::Estimate;
-use crate::metrics::{MetricScope, Results};
 use crate::report::Artifact;
-use crate::scenario::Plan;
-use crate::table::Unit;
+use rlsim_base::error::{Result, SourceSpan};
+use rlsim_base::table::Unit;
+use rlsim_chart::Theme;
+use rlsim_model::metrics::estimate::Estimate;
+use rlsim_model::metrics::{MetricScope, Results};
+use rlsim_scenario::Plan;
 
 /// How a sweep is repeated and shown.
 #[derive(Clone, Debug)]

@@ -5,15 +5,15 @@ use itertools::Itertools;
 use super::charts;
 use super::design::{Design, PointRow};
 use super::results::{SweepResults, VERSION};
-use crate::display::figure;
-use crate::display::words::{counted, listed};
 use crate::lab::grid::describe;
 use crate::lab::metric::label;
 use crate::lab::plot::{capitalized, with_file_names};
 use crate::report::ends::Ends;
 use crate::report::run::peaks;
 use crate::report::{Page, TitledTable};
-use crate::table::{Cell, Column, Table, Unit};
+use rlsim_base::display::figure;
+use rlsim_base::display::words::{counted, listed};
+use rlsim_base::table::{Cell, Column, Table, Unit};
 
 impl SweepResults {
     /// The report.

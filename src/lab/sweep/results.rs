@@ -4,9 +4,9 @@ use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::design::{Design, PointResult, PointRow};
-use crate::metrics::Metric;
 use crate::report::Artifact;
-use crate::table::{Cell, Column, Row, Table, Unit};
+use rlsim_base::table::{Cell, Column, Row, Table, Unit};
+use rlsim_model::metrics::Metric;
 
 /// The version of this program.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");

@@ -10,8 +10,8 @@ use serde_json::Value;
 
 use super::design::{Design, PointResult};
 use super::results::{SweepResults, VERSION};
-use crate::error::{Error, Result};
 use crate::lab::grid::MAX_ROWS;
+use rlsim_base::error::{Error, Result};
 
 const GENERATOR: &str = "rlsim sweep";
 const MAX_HEADER_BYTES: u64 = 64 << 20;

@@ -2,10 +2,10 @@
 
 use super::goal::{Evaluation, Miss};
 use super::tuning::{SearchResult, TuneResults};
-use crate::chart::{Axis, Chart, Color, Marker, Panel, Panels, Reference, Series, Style};
 use crate::lab::metric::label;
 use crate::lab::plot::{along, axis, with_file_names};
 use crate::report::colors;
+use rlsim_chart::{Axis, Chart, Color, Marker, Panel, Panels, Reference, Series, Style};
 
 /// The values tried are shown up to this many times the greatest answer, so that it can be seen.
 const AXIS_MARGIN: f64 = 3.0;

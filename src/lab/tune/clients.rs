@@ -5,12 +5,12 @@ use std::collections::BTreeMap;
 use hashbrown::HashMap;
 
 use super::goal::Goal;
-use crate::attempt::Attempt;
-use crate::engine::{Event, Observer, View};
-use crate::error::Result;
 use crate::lab::runner::Runner;
-use crate::metrics::{Metric, MetricScope, MetricSubject};
-use crate::scenario::Plan;
+use rlsim_base::error::Result;
+use rlsim_engine::{Event, Observer, View};
+use rlsim_model::attempt::Attempt;
+use rlsim_model::metrics::{Metric, MetricScope, MetricSubject};
+use rlsim_scenario::Plan;
 
 /// The most clients that are named for an answer.
 const MAX_NAMED: usize = 20;

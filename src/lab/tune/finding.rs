@@ -4,9 +4,9 @@ use itertools::Itertools;
 
 use super::target::Objective;
 use super::tuning::{SearchResult, TuneResults, Tuning};
-use crate::display::words::{counted, listed};
 use crate::lab::grid::describe;
 use crate::report::run::peaks;
+use rlsim_base::display::words::{counted, listed};
 
 impl SearchResult {
     /// Such as `a, b and 4 others`.

@@ -3,17 +3,17 @@
 use std::cmp::Ordering;
 
 use super::validity;
-use crate::display::figure;
-use crate::display::words::counted;
-use crate::error::{Result, SourceSpan};
 use crate::lab::metric::{Catalogue, ScopedMetric};
-use crate::metrics::estimate::Estimate;
-use crate::metrics::{Expectation, Metric, Notation, Results};
 use crate::report::ends;
-use crate::scenario::{Baseline, Plan};
-use crate::table::{Column, Unit};
-use crate::traffic::Spacing;
-use crate::units::{Nanos, thousands};
+use rlsim_base::display::figure;
+use rlsim_base::display::words::counted;
+use rlsim_base::error::{Result, SourceSpan};
+use rlsim_base::table::{Column, Unit};
+use rlsim_base::units::{Nanos, thousands};
+use rlsim_model::metrics::estimate::Estimate;
+use rlsim_model::metrics::{Expectation, Metric, Notation, Results};
+use rlsim_model::traffic::Spacing;
+use rlsim_scenario::{Baseline, Plan};
 
 /// Each sign, the side of the bound that meets it, and whether the bound itself does.
 const SIGNS: [(&str, Ordering, bool); 6] = [

@@ -7,11 +7,11 @@ use super::search::Trial;
 use super::tuning::{SearchResult, TuneResults, Tuning};
 use crate::lab::grid;
 use crate::lab::runner::Runner;
-use crate::metrics::Metric;
-use crate::metrics::estimate::Estimates;
 use crate::report::ends;
 use crate::report::{Artifact, KeyFigure, Page, TitledTable};
-use crate::table::{Cell, Column, Row, Table, Unit};
+use rlsim_base::table::{Cell, Column, Row, Table, Unit};
+use rlsim_model::metrics::Metric;
+use rlsim_model::metrics::estimate::Estimates;
 
 /// The most answers that a page shows as key figures.
 const MAX_FIGURES: usize = 6;

@@ -1,8 +1,8 @@
 //! The key that is searched.
 
-use crate::error::{Result, SourceSpan};
 use crate::lab::grid::{self, Parameter};
 use crate::lab::range::{Quantity, Sequence, ValueRange};
+use rlsim_base::error::{Result, SourceSpan};
 
 /// Which end of the range is wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -4,13 +4,13 @@ use super::goal::{Evaluation, Goal};
 use super::search::Trial;
 use super::tuning::{Case, Tuning};
 use super::validity;
-use crate::error::{Error, Result};
 use crate::lab::experiment::at_point;
 use crate::lab::metric::measure;
 use crate::lab::runner::Runner;
-use crate::metrics::{CountKind, Results};
-use crate::scenario::Plan;
-use crate::traffic::{Origin, Spacing};
+use rlsim_base::error::{Error, Result};
+use rlsim_model::metrics::{CountKind, Results};
+use rlsim_model::traffic::{Origin, Spacing};
+use rlsim_scenario::Plan;
 
 impl Tuning {
     /// The setup of `case` with the value at `rank`, ready to evaluate. The case's shadow layers

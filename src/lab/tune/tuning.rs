@@ -5,14 +5,14 @@ use super::goal::{Evaluation, Goal};
 use super::search::{Trial, Trials};
 use super::target::Target;
 use super::validity;
-use crate::error::{Error, Result};
 use crate::lab::experiment::{Experiment, settings_of};
 use crate::lab::grid::{Assignment, Grid};
 use crate::lab::repeat::Repeat;
 use crate::lab::runner::Runner;
-use crate::metrics::{Metric, MetricScope, MetricSubject};
-use crate::scenario::{Document, Inputs, Layer, Plan, Spec, UnresolvedScenario};
-use crate::traffic::Spacing;
+use rlsim_base::error::{Error, Result};
+use rlsim_model::metrics::{Metric, MetricScope, MetricSubject};
+use rlsim_model::traffic::Spacing;
+use rlsim_scenario::{Document, Inputs, Layer, Plan, Spec, UnresolvedScenario};
 
 /// The seeds that a value must pass on, unless told otherwise or nothing is random.
 const DEFAULT_SEEDS: u32 = 5;

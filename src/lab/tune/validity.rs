@@ -1,12 +1,14 @@
 //! Checks for figures that meet a goal and yet mislead: lost requests, a backlog, a small sample.
 
 use crate::lab::metric::ScopedMetric;
-use crate::metrics::{ClientStats, CountKind, Counts, Latency, MetricScope, Results, TimelineRow};
-use crate::metrics::{Metric, MetricSubject};
-use crate::scenario::Plan;
-use crate::settings::ConfigTable;
-use crate::traffic::Spacing;
-use crate::units::Nanos;
+use rlsim_base::settings::ConfigTable;
+use rlsim_base::units::Nanos;
+use rlsim_model::metrics::{
+    ClientStats, CountKind, Counts, Latency, MetricScope, Results, TimelineRow,
+};
+use rlsim_model::metrics::{Metric, MetricSubject};
+use rlsim_model::traffic::Spacing;
+use rlsim_scenario::Plan;
 
 /// Whether one seed is enough for `plan`: it has rate limits alone, on scheduled or exactly
 /// logged arrivals. Any setting that is not named here counts as random.

@@ -1,7 +1,7 @@
 //! One run of the search: a client that sends all that a limiter allows.
 
-use crate::limiter::{KeyedLimiter, Slot, Verdict};
-use crate::units::{Cost, Nanos};
+use rlsim_base::units::{Cost, Nanos};
+use rlsim_model::limiter::{KeyedLimiter, Slot, Verdict};
 
 /// The most requests that the search sends to one instance in one run.
 pub const MAX_REQUESTS: u64 = 20_000_000;

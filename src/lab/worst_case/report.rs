@@ -2,14 +2,14 @@
 
 use super::search::WorstCase;
 use super::target::SearchTarget;
-use crate::chart::{BarPanel, Bars, Chart, Reference};
-use crate::display::figure;
-use crate::error::Result;
 use crate::lab::runner::Runner;
 use crate::report::colors;
 use crate::report::{Page, TitledTable};
-use crate::table::{Column, Table, Unit};
-use crate::units::Nanos;
+use rlsim_base::display::figure;
+use rlsim_base::error::Result;
+use rlsim_base::table::{Column, Table, Unit};
+use rlsim_base::units::Nanos;
+use rlsim_chart::{BarPanel, Bars, Chart, Reference};
 
 /// The worst case of each setup in each span.
 #[derive(Debug)]

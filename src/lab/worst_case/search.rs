@@ -13,9 +13,9 @@
 use std::iter::repeat_n;
 
 use super::flood::{Flood, KEY, MAX_REQUESTS, Pacing, Strategy};
-use crate::error::{Error, Result};
-use crate::limiter::KeyedLimiter;
-use crate::units::{Cost, Nanos, Rate, thousands};
+use rlsim_base::error::{Error, Result};
+use rlsim_base::units::{Cost, Nanos, Rate, thousands};
+use rlsim_model::limiter::KeyedLimiter;
 
 /// The best run that the search found.
 #[derive(Debug)]

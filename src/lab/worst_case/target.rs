@@ -2,10 +2,10 @@
 
 use super::flood::{CLIENT_NAME, KEY};
 use super::search::{WorstCase, search_at_cost};
-use crate::error::{Error, Result};
-use crate::limiter::{KeyedLimiter, LimiterOptions, Verdict};
-use crate::scenario::{Layer, Plan, Position};
-use crate::units::{Cost, Nanos, Rate};
+use rlsim_base::error::{Error, Result};
+use rlsim_base::units::{Cost, Nanos, Rate};
+use rlsim_model::limiter::{KeyedLimiter, LimiterOptions, Verdict};
+use rlsim_scenario::{Layer, Plan, Position};
 
 /// A bound on keys that is this high is taken never to be reached.
 const MANY_KEYS: u64 = 65_536;

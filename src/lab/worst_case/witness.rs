@@ -8,9 +8,9 @@ use std::io::{self, BufRead, Read, Write};
 use super::flood::{CLIENT_NAME, KEY, MAX_REQUESTS};
 use super::report::WorstCases;
 use super::search::keeps_keys;
-use crate::error::{Error, Result};
 use crate::lab::runner::Runner;
-use crate::units::{Nanos, Rate, thousands};
+use rlsim_base::error::{Error, Result};
+use rlsim_base::units::{Nanos, Rate, thousands};
 
 const HEADER: &str = "time,client";
 /// Later times in a plain trace are read as dates.

@@ -6,10 +6,10 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use rayon::prelude::*;
 
 use super::{Page, Paragraph, TitledTable};
-use crate::chart::{Embedded, Ink, NARROW, WIDE};
-use crate::display::figure::shown;
 use crate::report::terminal::{heading, width};
-use crate::table::Unit;
+use rlsim_base::display::figure::shown;
+use rlsim_base::table::Unit;
+use rlsim_chart::{Embedded, Ink, NARROW, WIDE};
 
 const MAX_ROWS: usize = 200;
 /// A cell that is wider than this many characters may take several lines.

@@ -2,11 +2,11 @@
 
 use rayon::prelude::*;
 
-use crate::chart::{Chart, Theme};
-use crate::display::words::counted;
 use crate::report::artifact::Artifact;
-use crate::table::Table;
-use crate::units::thousands;
+use rlsim_base::display::words::counted;
+use rlsim_base::table::Table;
+use rlsim_base::units::thousands;
+use rlsim_chart::{Chart, Theme};
 
 /// All that a report says, in the order that it says it. Whatever is empty is left out,
 /// and all text is shown as it is, never as markup.
@@ -48,7 +48,7 @@ pub enum Paragraph {
 /// A number that matters.
 #[derive(Clone, Debug)]
 pub struct KeyFigure {
-    /// As it is shown; see [`figure`](crate::display::figure()).
+    /// As it is shown; see [`figure`](rlsim_base::display::figure()).
     pub value: String,
     /// What it measures.
     pub label: String,

@@ -1,8 +1,8 @@
 //! A report as Markdown.
 
 use super::{Page, Paragraph, TitledTable};
-use crate::error::printable;
 use crate::report::markdown::{self, escape};
+use rlsim_base::error::printable;
 
 const MAX_ROWS: usize = 50;
 

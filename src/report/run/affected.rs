@@ -4,7 +4,7 @@ use super::Run;
 use super::setup::strictest;
 use crate::report::columns::append;
 use crate::report::terminal::shortened;
-use crate::table::{Cell, Column, Table, Unit};
+use rlsim_base::table::{Cell, Column, Table, Unit};
 
 const MAX_ROWS: usize = 5;
 /// The width, in terminal cells, that all the names in a row share.

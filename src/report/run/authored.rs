@@ -3,12 +3,12 @@
 use itertools::Itertools;
 
 use super::Run;
-use crate::chart::ChartConfig;
-use crate::chart::phrase::FROM_TO;
-use crate::display::figure;
-use crate::error::Result;
-use crate::metrics::{Expectation, Finding};
-use crate::settings::{Located, Segment};
+use rlsim_base::display::figure;
+use rlsim_base::error::Result;
+use rlsim_base::settings::{Located, Segment};
+use rlsim_chart::ChartConfig;
+use rlsim_chart::phrase::FROM_TO;
+use rlsim_model::metrics::{Expectation, Finding};
 
 impl Run<'_> {
     /// Whether all of the scenario's expectations were checked and met.

@@ -5,8 +5,8 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::Run;
-use crate::metrics::Metric;
-use crate::table::{Cell, Column, Table, Unit};
+use rlsim_base::table::{Cell, Column, Table, Unit};
+use rlsim_model::metrics::Metric;
 
 const MAX_ROWS: usize = 18;
 const MAX_KEYS: usize = 3;

@@ -4,11 +4,11 @@ use itertools::Itertools;
 
 use super::finding::range;
 use super::{Run, Setup};
-use crate::display::words::{counted, number, percent};
-use crate::metrics::{Agreement, ClientChange, MAX_MISMATCHES, Metric};
 use crate::report::KeyFigure;
-use crate::scenario::Baseline;
-use crate::table::{Cell, Column, Table, Unit};
+use rlsim_base::display::words::{counted, number, percent};
+use rlsim_base::table::{Cell, Column, Table, Unit};
+use rlsim_model::metrics::{Agreement, ClientChange, MAX_MISMATCHES, Metric};
+use rlsim_scenario::Baseline;
 
 /// With more setups than this beside the baseline, the finding gives only the range over them.
 const MAX_DESCRIBED: usize = 3;

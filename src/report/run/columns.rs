@@ -3,12 +3,12 @@
 use itertools::Itertools;
 
 use super::{Run, Setup, charts, peaks};
-use crate::metrics::Metric;
-use crate::metrics::Metric::*;
-use crate::metrics::tables::{SUMMARY, peak_spans};
-use crate::metrics::{Results, TableDefinition};
 use crate::report::columns::{informative, without};
-use crate::table::Table;
+use rlsim_base::table::Table;
+use rlsim_model::metrics::Metric;
+use rlsim_model::metrics::Metric::*;
+use rlsim_model::metrics::tables::{SUMMARY, peak_spans};
+use rlsim_model::metrics::{Results, TableDefinition};
 
 /// This many columns are shown even if all setups have the same values in them.
 const MIN_COLUMNS: usize = 4;

@@ -7,13 +7,13 @@ use super::charts::column;
 use super::charts::registry::CHARTS;
 use super::charts::{self, Options};
 use super::timeline_column::TimelineColumn;
-use crate::chart::{Chart, ChartConfig};
-use crate::error::{Error, Result};
 use crate::report::{ends, file_name};
-use crate::scenario::{Plan, Scenario};
-use crate::settings::Located;
-use crate::traffic::Spacing;
-use crate::units::Nanos;
+use rlsim_base::error::{Error, Result};
+use rlsim_base::settings::Located;
+use rlsim_base::units::Nanos;
+use rlsim_chart::{Chart, ChartConfig};
+use rlsim_model::traffic::Spacing;
+use rlsim_scenario::{Plan, Scenario};
 
 /// The table of the figure that `rlsim explain` draws.
 const EXPLAIN: &str = "explain";

@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 
 use super::Run;
-use crate::metrics::estimate::Repeats;
-use crate::metrics::tables::{self, TABLES, TableDefinition};
 use crate::report::{Artifact, CsvWriter};
+use rlsim_model::metrics::estimate::Repeats;
+use rlsim_model::metrics::tables::{self, TABLES, TableDefinition};
 
 pub(super) const DIFFERENCES: &str = "differences.csv";
 

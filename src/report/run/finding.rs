@@ -5,10 +5,10 @@
 use itertools::Itertools;
 
 use super::{Run, Setup};
-use crate::display::figure;
-use crate::display::words::{counted, listed, number, percent, times};
-use crate::metrics::{CountKind, Metric, Results};
-use crate::table::Unit;
+use rlsim_base::display::figure;
+use rlsim_base::display::words::{counted, listed, number, percent, times};
+use rlsim_base::table::Unit;
+use rlsim_model::metrics::{CountKind, Metric, Results};
 
 /// A sentence that would be longer than this with the figure of each setup gives only their range.
 const MAX_SENTENCE_CHARS: usize = 150;

@@ -3,9 +3,9 @@
 use itertools::Itertools;
 
 use super::{Run, Setup};
-use crate::display::words::listed;
-use crate::scenario::Layer;
-use crate::settings::{Entry, Node, Value};
+use rlsim_base::display::words::listed;
+use rlsim_base::settings::{Entry, Node, Value};
+use rlsim_scenario::Layer;
 
 /// A key with more values than this has them listed without the setups that they belong to.
 const MAX_ATTRIBUTED: usize = 3;

@@ -2,14 +2,14 @@
 
 use itertools::Itertools;
 
-use crate::chart::Theme;
-use crate::metrics::estimate::Repeats;
-use crate::metrics::tables::SUMMARY;
-use crate::metrics::{CountKind, Finding, Metric, Results};
 use crate::report::Artifact;
 use crate::report::ends::Ends;
-use crate::scenario::{Document, Plan, Scenario};
-use crate::table::Table;
+use rlsim_base::table::Table;
+use rlsim_chart::Theme;
+use rlsim_model::metrics::estimate::Repeats;
+use rlsim_model::metrics::tables::SUMMARY;
+use rlsim_model::metrics::{CountKind, Finding, Metric, Results};
+use rlsim_scenario::{Document, Plan, Scenario};
 
 /// A scenario that has been run.
 #[derive(Debug)]
@@ -57,7 +57,7 @@ impl<'a> Run<'a> {
     }
 
     /// Adds the bunched end of coarse stamps, from
-    /// [`bunched_ends`](crate::metrics::estimate::bunched_ends).
+    /// [`bunched_ends`](rlsim_model::metrics::estimate::bunched_ends).
     pub fn with_bunched(self, runs: Option<&'a [Results]>) -> Self {
         let other = |runs| Self {
             runs,

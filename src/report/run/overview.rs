@@ -1,17 +1,17 @@
 //! What the terminal shows of a run.
 
-use crate::display::words::counted;
+use rlsim_base::display::words::counted;
 
 use super::screen::{MAX_ROWS, Screen, Tone};
 use super::{Run, Setup, affected, peaks};
-use crate::display::figure;
-use crate::metrics::tables::{PHASES, SUMMARY, TRAFFIC};
-use crate::metrics::{CountKind, Finding, Metric, MetricScope, MetricSubject, Results};
 use crate::report::columns::{append, select_with_margins};
 use crate::report::ends::{self, Ends};
 use crate::report::terminal::{self, shortened};
-use crate::table::{Cell, Column, Table, Unit};
-use crate::traffic::Spacing;
+use rlsim_base::display::figure;
+use rlsim_base::table::{Cell, Column, Table, Unit};
+use rlsim_model::metrics::tables::{PHASES, SUMMARY, TRAFFIC};
+use rlsim_model::metrics::{CountKind, Finding, Metric, MetricScope, MetricSubject, Results};
+use rlsim_model::traffic::Spacing;
 
 const MAX_COLUMNS: usize = 9;
 const MAX_LAYERS: usize = 10;

@@ -2,19 +2,19 @@
 
 use itertools::Itertools;
 
-use crate::display::words::sentence;
+use rlsim_base::display::words::sentence;
 
 use super::files::DIFFERENCES;
 use super::{Run, Setup, explanation, peaks};
-use crate::display::figure;
-use crate::metrics::Metric::*;
-use crate::metrics::tables::{
-    AFFECTED, ALERTS, CHANGES, LAYERS, PHASES, SIGNALS, STORES, SUMMARY, TOP, TRAFFIC,
-};
-use crate::metrics::{Finding, Metric, MetricScope, TableDefinition};
 use crate::report::columns::informative;
 use crate::report::terminal::heading;
 use crate::report::{Check, KeyFigure, Page, TitledTable};
+use rlsim_base::display::figure;
+use rlsim_model::metrics::Metric::*;
+use rlsim_model::metrics::tables::{
+    AFFECTED, ALERTS, CHANGES, LAYERS, PHASES, SIGNALS, STORES, SUMMARY, TOP, TRAFFIC,
+};
+use rlsim_model::metrics::{Finding, Metric, MetricScope, TableDefinition};
 
 const MAX_COLUMNS: usize = 10;
 const MAX_CHANGES: usize = 50;

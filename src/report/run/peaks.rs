@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use crate::display::figure::shown;
-use crate::display::words::listed;
-use crate::metrics::{Metric, MetricScope, MetricSubject, Results};
-use crate::table::Table;
+use rlsim_base::display::figure::shown;
+use rlsim_base::display::words::listed;
+use rlsim_base::table::Table;
+use rlsim_model::metrics::{Metric, MetricScope, MetricSubject, Results};
 
 /// The note that the figures called `name` rest on an estimate.
 pub fn note(name: &str) -> String {

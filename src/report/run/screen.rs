@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use crate::error::printable;
 use crate::report::terminal::{self, MAX_NAME_WIDTH, WIDTH, shortened, wrapped};
-use crate::table::{Cell, Table};
+use rlsim_base::error::printable;
+use rlsim_base::table::{Cell, Table};
 
 /// The rows of a table that are shown.
 pub(super) const MAX_ROWS: usize = 40;

@@ -1,11 +1,11 @@
 //! What several seeds add to a run.
 
 use super::Run;
-use crate::metrics::estimate::{Estimates, Repeats};
-use crate::metrics::{Finding, Metric, TableDefinition};
 use crate::report::columns::{informative, without};
 use crate::report::ends::Ends;
-use crate::table::{Cell, Table};
+use rlsim_base::table::{Cell, Table};
+use rlsim_model::metrics::estimate::{Estimates, Repeats};
+use rlsim_model::metrics::{Finding, Metric, TableDefinition};
 
 impl<'a> Run<'a> {
     /// Uses the means of `repeats` in place of the first seed's figures.

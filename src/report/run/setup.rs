@@ -3,10 +3,10 @@
 use std::cmp::Reverse;
 
 use super::Setup;
-use crate::chart::Color;
-use crate::metrics::{Affected, LayerStats, Metric};
-use crate::scenario::{KeyRule, Layer, Plan, RateRule};
-use crate::traffic::Class;
+use rlsim_chart::Color;
+use rlsim_model::metrics::{Affected, LayerStats, Metric};
+use rlsim_model::traffic::Class;
+use rlsim_scenario::{KeyRule, Layer, Plan, RateRule};
 
 /// The setup that rejects the most attempts. Ties go to the one whose strictest layer rejects more,
 /// which may be a shadow, and then to the first.

@@ -3,14 +3,14 @@
 use itertools::Itertools;
 
 use super::Setup;
-use crate::chart::ChartConfig;
-use crate::chart::phrase::Phrase;
-use crate::error::Result;
-use crate::metrics::tables::{LAYER_TIMELINE, TIMELINE};
-use crate::metrics::{CountKind, Metric, MetricSubject};
 use crate::report::phrases as p;
-use crate::scenario::Scenario;
-use crate::settings::Located;
+use rlsim_base::error::Result;
+use rlsim_base::settings::Located;
+use rlsim_chart::ChartConfig;
+use rlsim_chart::phrase::Phrase;
+use rlsim_model::metrics::tables::{LAYER_TIMELINE, TIMELINE};
+use rlsim_model::metrics::{CountKind, Metric, MetricSubject};
+use rlsim_scenario::Scenario;
 
 /// A numeric column of one of the timelines.
 #[derive(Clone, Debug)]

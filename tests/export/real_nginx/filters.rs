@@ -3,7 +3,7 @@
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
-use rlsim::label::Filter;
+use rlsim_base::label::Filter;
 
 use super::site::{PLAIN, ask, start};
 use crate::common::Sandbox;

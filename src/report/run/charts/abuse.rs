@@ -5,15 +5,15 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::view::{ChartView, Drawing};
-use crate::chart::phrase::Phrase;
-use crate::chart::{Axis, BarPanel, Bars, Color, HeatMap, NamedPoint, Scatter};
-use crate::display::words::percent;
-use crate::metrics::{CountKind, LayerStats, Metric};
 use crate::report::run::Setup;
 use crate::report::{colors, phrases as p};
-use crate::scenario::{KeyRule, Layer, Rule};
-use crate::table::Unit;
-use crate::units::thousands;
+use rlsim_base::display::words::percent;
+use rlsim_base::table::Unit;
+use rlsim_base::units::thousands;
+use rlsim_chart::phrase::Phrase;
+use rlsim_chart::{Axis, BarPanel, Bars, Color, HeatMap, NamedPoint, Scatter};
+use rlsim_model::metrics::{CountKind, LayerStats, Metric};
+use rlsim_scenario::{KeyRule, Layer, Rule};
 
 const BOTS_AND_PEOPLE: [(Phrase, Color); 2] =
     [(p::BOTS, colors::BOTS), (p::PEOPLE, colors::PEOPLE)];

@@ -7,13 +7,13 @@ use itertools::Itertools;
 use super::system::has_backend_fault;
 use super::timeline::{CountSeries, Resampler};
 use super::view::{ChartView, Drawing};
-use crate::chart::{BarPanel, BarPart, Bars, Panel, Reference, Series, Style};
-use crate::display::words::{number, percent};
-use crate::metrics::{CountKind, Metric};
 use crate::report::run::Setup;
 use crate::report::{colors, phrases as p};
-use crate::table::Unit;
-use crate::units::{Nanos, thousands};
+use rlsim_base::display::words::{number, percent};
+use rlsim_base::table::Unit;
+use rlsim_base::units::{Nanos, thousands};
+use rlsim_chart::{BarPanel, BarPart, Bars, Panel, Reference, Series, Style};
+use rlsim_model::metrics::{CountKind, Metric};
 
 /// The replicas of all regions, unless an autoscaler changes their number.
 fn replicas(setup: Setup) -> Option<u64> {

@@ -3,13 +3,13 @@
 use itertools::Itertools;
 
 use super::view::ChartView;
-use crate::chart::phrase::Phrase;
-use crate::chart::{BarPanel, BarPart, Bars, Color};
-use crate::metrics::{CountKind, Counts, Metric};
 use crate::report::colors;
 use crate::report::phrases as p;
 use crate::report::run::Setup;
-use crate::table::Unit;
+use rlsim_base::table::Unit;
+use rlsim_chart::phrase::Phrase;
+use rlsim_chart::{BarPanel, BarPart, Bars, Color};
+use rlsim_model::metrics::{CountKind, Counts, Metric};
 
 /// A metric of the summary, with the title and the colour of its bars.
 pub type BarMetric = (&'static Metric, Phrase, Color);

@@ -4,15 +4,16 @@ use itertools::Itertools;
 
 use super::timeline::{Points, Resampler};
 use super::view::{ChartView, Options};
-use crate::chart::phrase::{Phrase, phrases};
-use crate::chart::{Axis, Chart, ChartConfig, Color, Panel, Panels, Series, Style};
-use crate::display::figure;
-use crate::metrics::{Metric, MetricSubject};
 use crate::report::phrases as p;
 use crate::report::run::timeline_column::TimelineColumn;
 use crate::report::run::{Run, Setup};
-use crate::table::Unit;
-use crate::units::Nanos;
+use rlsim_base::display::figure;
+use rlsim_base::table::Unit;
+use rlsim_base::units::Nanos;
+use rlsim_chart::phrase::Phrase;
+use rlsim_chart::phrases;
+use rlsim_chart::{Axis, Chart, ChartConfig, Color, Panel, Panels, Series, Style};
+use rlsim_model::metrics::{Metric, MetricSubject};
 
 phrases! {
     TIMELINE_OF = "Timeline of {0}",

@@ -6,14 +6,14 @@ use super::bars::SUCCESS;
 use super::limits::{against_limit, peak_finding};
 use super::timeline::{CountSeries, Resampler};
 use super::view::{ChartView, Drawing, SUCCESS_NOTE};
-use crate::chart::{Axis, BarPanel, Color, Panel, Panels, Reference, Series, Style};
-use crate::display::words::{number, percent};
-use crate::metrics::{CountKind, LayerStats, Metric, StoreUsage};
 use crate::report::run::Setup;
 use crate::report::{colors, phrases as p};
-use crate::scenario::{KeyRule, Layer, Position};
-use crate::table::Unit;
-use crate::units::Nanos;
+use rlsim_base::display::words::{number, percent};
+use rlsim_base::table::Unit;
+use rlsim_base::units::Nanos;
+use rlsim_chart::{Axis, BarPanel, Color, Panel, Panels, Reference, Series, Style};
+use rlsim_model::metrics::{CountKind, LayerStats, Metric, StoreUsage};
+use rlsim_scenario::{KeyRule, Layer, Position};
 
 type LayerAndStats<'a> = (&'a Layer, &'a LayerStats);
 

@@ -6,14 +6,14 @@ use super::bars::{BarMetric, LATENCY, SUCCESS, share};
 use super::fleet::state_matters;
 use super::timeline::{CountSeries, Resampler};
 use super::view::{ChartView, Drawing};
-use crate::chart::{BarPanel, Bars, Color, Marker, Panel, Panels, Reference, Series, Span, Style};
-use crate::display::words::{number, times};
-use crate::metrics::{CountKind, Counts, Metric};
 use crate::report::run::Setup;
 use crate::report::{colors, phrases as p};
-use crate::scenario::Position;
-use crate::table::Unit;
-use crate::units::{Nanos, Rate, thousands};
+use rlsim_base::display::words::{number, times};
+use rlsim_base::table::Unit;
+use rlsim_base::units::{Nanos, Rate, thousands};
+use rlsim_chart::{BarPanel, Bars, Color, Marker, Panel, Panels, Reference, Series, Span, Style};
+use rlsim_model::metrics::{CountKind, Counts, Metric};
+use rlsim_scenario::Position;
 
 const STOPPED: &[CountKind] =
     &[CountKind::StoppedAtClient, CountKind::StoppedAtGateway, CountKind::StoppedAtServer];

@@ -4,11 +4,11 @@ use std::cmp::Reverse;
 
 use super::monitoring::value_name;
 use super::view::{ChartView, Drawing};
-use crate::chart::phrase::FROM_TO;
-use crate::chart::{Axis, BarPanel, Bars, Color, Marker, Panel, Panels, Reference, Series, Style};
 use crate::report::{colors, phrases as p};
-use crate::table::Unit;
-use crate::units::thousands;
+use rlsim_base::table::Unit;
+use rlsim_base::units::thousands;
+use rlsim_chart::phrase::FROM_TO;
+use rlsim_chart::{Axis, BarPanel, Bars, Color, Marker, Panel, Panels, Reference, Series, Style};
 
 const MAX_BARS: usize = 12;
 

@@ -23,12 +23,12 @@ use self::registry::{CHARTS, ChartDefinition, SeedsShown};
 use self::view::ChartView;
 pub use self::view::Options;
 use super::Run;
-use crate::chart::Chart;
-use crate::metrics::{Metric, Results};
 use crate::report::ends::{self, Ends};
 use crate::report::file_name;
 use crate::report::phrases as p;
-use crate::traffic::Spacing;
+use rlsim_chart::Chart;
+use rlsim_model::metrics::{Metric, Results};
+use rlsim_model::traffic::Spacing;
 
 /// Stands for each label of `by` in the name of an entry.
 const LABEL: &str = "LABEL";

@@ -6,14 +6,14 @@ use itertools::Itertools;
 
 use super::timeline::Resampler;
 use super::view::{ChartView, Drawing};
-use crate::chart::{Bars, HeatMap, Marker, Panel, Panels, Reference, Series, Span, Style};
-use crate::display::figure;
-use crate::display::words::percent;
-use crate::metrics::{AttemptCounts, Breakdown, CountKind, Firing, Metric};
 use crate::report::run::Setup;
 use crate::report::{colors, phrases as p};
-use crate::table::Unit;
-use crate::units::Nanos;
+use rlsim_base::display::figure;
+use rlsim_base::display::words::percent;
+use rlsim_base::table::Unit;
+use rlsim_base::units::Nanos;
+use rlsim_chart::{Bars, HeatMap, Marker, Panel, Panels, Reference, Series, Span, Style};
+use rlsim_model::metrics::{AttemptCounts, Breakdown, CountKind, Firing, Metric};
 
 /// The values of one label that a chart shows.
 const MAX_VALUES: usize = 15;

@@ -2,10 +2,10 @@
 
 use super::view::{ChartView, Drawing};
 use super::{abuse, backend, fleet, limits, logs, monitoring, system};
-use crate::chart::phrase::Phrase;
-use crate::metrics::CountKind;
-use crate::metrics::Metric;
 use crate::report::run::Setup;
+use rlsim_chart::phrase::Phrase;
+use rlsim_model::metrics::CountKind;
+use rlsim_model::metrics::Metric;
 
 /// A chart that a run may have.
 #[derive(Debug)]

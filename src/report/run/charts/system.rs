@@ -8,18 +8,18 @@ use super::bars::{LATENCY, SUCCESS};
 use super::fleet::moving;
 use super::timeline::{CountSeries, Points, Resampler};
 use super::view::{ChartView, Drawing, SUCCESS_NOTE};
-use crate::chart::phrase::PERCENTILE;
-use crate::chart::{Axis, Panel, Panels, Series, Span, Strips, Style};
-use crate::control::guard::BreakerState;
-use crate::display::figure;
-use crate::metrics::{
-    ClassStats, CountKind, LayerStats, Metric, PhaseStats, Recovery, TimelineRow,
-};
 use crate::report::run::Setup;
 use crate::report::{colors, phrases as p};
-use crate::scenario::Order;
-use crate::table::Unit;
-use crate::units::Nanos;
+use rlsim_base::display::figure;
+use rlsim_base::table::Unit;
+use rlsim_base::units::Nanos;
+use rlsim_chart::phrase::PERCENTILE;
+use rlsim_chart::{Axis, Panel, Panels, Series, Span, Strips, Style};
+use rlsim_model::control::guard::BreakerState;
+use rlsim_model::metrics::{
+    ClassStats, CountKind, LayerStats, Metric, PhaseStats, Recovery, TimelineRow,
+};
+use rlsim_scenario::Order;
 
 pub fn has_backend_fault(setup: Setup) -> bool {
     setup.plan.system.faults.iter().any(|fault| fault.store.is_none())

@@ -3,14 +3,14 @@
 use itertools::Itertools;
 
 use super::view::ChartView;
-use crate::chart::phrase::{Phrase, TIME};
-use crate::chart::{Axis, Color, Marker, Panel, Panels, Series, Span, Style};
-use crate::metrics::estimate::Estimate;
-use crate::metrics::{CountKind, Results, TimelineRow};
 use crate::report::run::Setup;
 use crate::report::{colors, phrases as p};
-use crate::table::Unit;
-use crate::units::Nanos;
+use rlsim_base::table::Unit;
+use rlsim_base::units::Nanos;
+use rlsim_chart::phrase::{Phrase, TIME};
+use rlsim_chart::{Axis, Color, Marker, Panel, Panels, Series, Span, Style};
+use rlsim_model::metrics::estimate::Estimate;
+use rlsim_model::metrics::{CountKind, Results, TimelineRow};
 
 /// With more window edges than this, their lines would hide the data.
 const MAX_EDGES: usize = 16;

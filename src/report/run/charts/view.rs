@@ -6,17 +6,17 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use crate::chart::phrase::{AND_MORE, Phrase, Translations};
-use crate::chart::{Axis, Panel, Plot, Series};
-use crate::display::figure;
-use crate::display::words::percent;
-use crate::metrics::CountKind;
-use crate::metrics::Metric;
 use crate::report::phrases as p;
 use crate::report::run::setup::strictest;
 use crate::report::run::{Run, Setup, peaks};
-use crate::table::Unit;
-use crate::units::Nanos;
+use rlsim_base::display::figure;
+use rlsim_base::display::words::percent;
+use rlsim_base::table::Unit;
+use rlsim_base::units::Nanos;
+use rlsim_chart::phrase::{AND_MORE, Phrase, Translations};
+use rlsim_chart::{Axis, Panel, Plot, Series};
+use rlsim_model::metrics::CountKind;
+use rlsim_model::metrics::Metric;
 
 /// The most setups that are named in one label.
 const MAX_NAMES: usize = 5;

@@ -1,0 +1,328 @@
+//! Horizontal bars, plain or stacked.
+
+use super::annotation::Reference;
+use super::axis::{Axis, extent};
+use super::palette::{Color, Ink};
+use super::phrase::{BAR_PARTS, PANELS, ROWS};
+use super::rows::{draw_name, name_gutter, row_height};
+use super::scene::{Font, Pen, Rect, Scene, Swatch, TextAnchor, Tooltip};
+use rlsim_base::display::figure;
+use rlsim_base::table::Unit;
+
+const MAX_ROWS: usize = 60;
+const MAX_PANELS: usize = 16;
+const MAX_PARTS: usize = 12;
+const MIN_PANEL_WIDTH: f64 = 140.0;
+const PANEL_GAP: f64 = 22.0;
+const GROUP_HEIGHT: f64 = 24.0;
+
+/// Rows of bars, in one panel or several side by side.
+#[derive(Clone, Debug, Default)]
+pub struct Bars {
+    /// The name of each row.
+    pub rows: Vec<String>,
+    /// Empty, or the group of each row, written as a heading wherever it changes.
+    pub groups: Vec<String>,
+    /// A panel for each measure.
+    pub panels: Vec<BarPanel>,
+}
+
+/// One measure of all rows, above an axis that shows its scale.
+#[derive(Clone, Debug)]
+pub struct BarPanel {
+    /// What is measured.
+    pub title: String,
+    /// Decides how values are written.
+    pub unit: Unit,
+    /// One for plain bars; more are stacked from left to right.
+    pub parts: Vec<BarPart>,
+    /// A dashed line across all rows.
+    pub reference: Option<Reference>,
+    /// Empty, or each row's error bar as `(low, high)`; NaN where there is none.
+    pub intervals: Vec<(f64, f64)>,
+    /// Empty, or what to write after each bar instead of its total.
+    pub labels: Vec<String>,
+}
+
+/// One colour's stretch of each bar.
+#[derive(Clone, Debug)]
+pub struct BarPart {
+    /// Its name in the legend; without one it is left out of that.
+    pub name: String,
+    /// What it stands for.
+    pub color: Color,
+    /// A value for each row; NaN where there is none.
+    pub values: Vec<f64>,
+}
+
+impl BarPart {
+    /// A part with a value for each row.
+    pub fn new(
+        name: impl Into<String>,
+        color: Color,
+        values: impl IntoIterator<Item = f64>,
+    ) -> Self {
+        Self { name: name.into(), color, values: Vec::from_iter(values) }
+    }
+
+    fn value(&self, row: usize) -> Option<f64> {
+        self.values.get(row).copied().filter(|value| value.is_finite())
+    }
+}
+
+impl BarPanel {
+    /// A plain bar for each row.
+    pub fn new(
+        title: impl Into<String>,
+        unit: Unit,
+        color: Color,
+        values: impl IntoIterator<Item = f64>,
+    ) -> Self {
+        Self::stacked(title, unit, [BarPart::new("", color, values)])
+    }
+
+    /// Stacked bars. Parts that are zero in every row are left out.
+    pub fn stacked(
+        title: impl Into<String>,
+        unit: Unit,
+        parts: impl IntoIterator<Item = BarPart>,
+    ) -> Self {
+        let (title, parts) = (title.into(), Vec::from_iter(parts));
+        let (intervals, labels) = Default::default();
+        Self { title, unit, parts, reference: None, intervals, labels }
+    }
+
+    fn is_stacked(&self) -> bool {
+        self.parts.len() > 1
+    }
+
+    /// Where each part of a row's bar begins and ends.
+    fn segments(&self, row: usize) -> impl Iterator<Item = (&BarPart, f64, f64)> {
+        let mut end = 0.0;
+        self.parts.iter().take(MAX_PARTS).filter_map(move |part| {
+            let value = part.value(row).filter(|&value| value >= 0.0 || !self.is_stacked())?;
+            let start = end;
+            end += value;
+            Some((part, start, end))
+        })
+    }
+
+    /// The values that the scale must include for `row`.
+    fn reach(&self, row: usize) -> impl Iterator<Item = f64> {
+        let interval = self.intervals.get(row).into_iter().flat_map(|&(low, high)| [low, high]);
+        self.segments(row).map(|(_, _, end)| end).chain(interval).chain([0.0])
+    }
+
+    fn label(&self, scene: &Scene, row: usize) -> String {
+        let total = self.segments(row).last().map_or(f64::NAN, |(_, _, end)| end);
+        match self.labels.get(row) {
+            Some(label) => label.clone(),
+            None if self.is_stacked() && self.unit == Unit::Share && (total - 1.0).abs() < 1e-6 => {
+                String::new()
+            }
+            None => scene.figure(total, self.unit),
+        }
+    }
+
+    /// Whether its bars can be compared with those of `other`, and so must have the same scale.
+    fn shares_scale_with(&self, other: &Self) -> bool {
+        let have_references = self.reference.is_some() && other.reference.is_some();
+        std::ptr::eq(self, other)
+            || self.unit == other.unit && (self.unit == Unit::Share || have_references)
+    }
+
+    /// Draws a bar in each of `lanes`, which all have the panel's width, and returns where the
+    /// axis below them ends. The label of the reference line goes above `top`. `all` has every
+    /// panel of the chart.
+    fn draw(
+        &self,
+        scene: &mut Scene,
+        top: f64,
+        lanes: &[Rect],
+        names: &[String],
+        all: &[Self],
+    ) -> f64 {
+        let (first, last) = (lanes[0], lanes[lanes.len() - 1]);
+        let labels_of = |panel: &Self| {
+            let label = |row| Font::LABEL.shorten(&panel.label(scene, row), first.width() / 2.0);
+            Vec::from_iter((0..lanes.len()).map(label))
+        };
+        let peers = || all.iter().filter(|other| self.shares_scale_with(other));
+        let values = peers().flat_map(|panel| {
+            let reference = panel.reference.as_ref().map(|reference| reference.value);
+            (0..lanes.len()).flat_map(|row| panel.reach(row)).chain(reference)
+        });
+        let (axis, labels) = (Axis::linear("", self.unit), labels_of(self));
+        let right = first.right - Font::LABEL.widest(peers().flat_map(labels_of)) - 6.0;
+        let x = axis.exact_scale(values).between(first.left, right);
+        let reference = self.reference.as_ref().map(|reference| reference.value);
+        let ceiling =
+            self.reference.as_ref().and_then(|it| x.within(it.value).zip(it.excess.as_ref()));
+        let zero = x.within(0.0).unwrap_or(first.left);
+
+        for (row, lane) in lanes.iter().enumerate() {
+            for (part, start, end) in self.segments(row).filter(|(_, start, end)| start != end) {
+                let (Some(from), Some(to)) = (x.within(start), x.within(end)) else { continue };
+                let ink = part.color.ink();
+                let (left, right) = extent([from, to]);
+                let gap = (lane.bottom - lane.top) / 7.0;
+                let bar = Rect { left, right: right.max(left + 1.0), ..lane.grown(0.0, -gap) };
+                scene.rect(bar, ink, 1.0);
+                if let Some((line, name)) =
+                    ceiling.filter(|it| part.color == Color::Primary && to > it.0)
+                {
+                    scene.rect(Rect { left: line.max(left), ..bar }, Color::Excess.ink(), 1.0);
+                    scene.add_to_legend(name, Swatch::Fill(Color::Excess.ink(), 1.0));
+                }
+                let (text, font) = (scene.figure(end - start, self.unit), Font::TICK.on(ink));
+                if self.is_stacked()
+                    && labels[row].split(' ').all(|word| word != text)
+                    && text != labels[row]
+                    && scene.detail >= 1.0
+                    && font.width(&text) + 8.0 < bar.width()
+                {
+                    scene.text(&text, bar.center(), TextAnchor::Middle, font);
+                }
+            }
+            scene.line([(zero, lane.top), (zero, lane.bottom)], Pen::AXIS);
+            if let Some((low, high)) =
+                self.intervals.get(row).and_then(|&(low, high)| x.clip(low, high))
+            {
+                let y = lane.center().1;
+                let cap = |x| [(x, y), (x, y - 3.5), (x, y + 3.5), (x, y)];
+                scene.line([cap(low), cap(high)].concat(), Pen::solid(Ink::TEXT, 1.25));
+            }
+            scene.tooltip(|| self.tooltip(row, *lane, &names[row]));
+        }
+        scene.line([(first.left, last.bottom), (right, last.bottom)], Pen::AXIS);
+        let bottom = x.draw_below(scene, last.bottom, true);
+        if let Some((at, reference)) =
+            reference.and_then(|value| x.within(value)).zip(self.reference.as_ref())
+        {
+            scene.line([(at, first.top), (at, last.bottom)], Pen::REFERENCE);
+            let label = Font::TICK.shorten(&reference.label, first.width());
+            let half = Font::TICK.width(&label) / 2.0;
+            let middle = at.min(first.right - half).max(first.left + half);
+            scene.text(&label, (middle, top - 8.0), TextAnchor::Middle, Font::TICK);
+        }
+        for (row, label) in labels.iter().enumerate().filter(|(_, label)| !label.is_empty()) {
+            let end = self.reach(row).filter_map(|value| x.within(value)).fold(zero, f64::max);
+            let line = reference.and_then(|value| x.within(value));
+            let in_the_way =
+                line.filter(|line| (end..end + Font::LABEL.width(label) + 9.0).contains(line));
+            let at = (in_the_way.unwrap_or(end) + 6.0, lanes[row].center().1);
+            scene.text(label, at, TextAnchor::Start, Font::LABEL);
+        }
+        bottom
+    }
+
+    fn tooltip<'a>(&'a self, row: usize, area: Rect, name: &str) -> Tooltip {
+        let shown = |value| figure(value, self.unit);
+        let interval = self
+            .intervals
+            .get(row)
+            .filter(|it| it.0.is_finite())
+            .map(|&(a, b)| format!(" ({} to {})", shown(a), shown(b)));
+        let entry = |(part, start, end): (&'a BarPart, f64, f64)| {
+            let value = shown(end - start) + interval.as_deref().unwrap_or_default();
+            (&part.name, part.color.ink(), value)
+        };
+        Tooltip::uniform(area, [name, &self.title], self.segments(row).map(entry))
+    }
+}
+
+/// Puts the parts that show in any of the first `rows` into the legend, in their order in a bar.
+fn add_parts_to_legend(scene: &mut Scene, panels: &[BarPanel], rows: usize) {
+    let mut parts = Vec::new();
+    for panel in panels {
+        parts.extend(scene.capped(&panel.parts, MAX_PARTS, BAR_PARTS).iter().enumerate());
+    }
+    parts.sort_by_key(|&(position, _)| position);
+    for (_, part) in parts {
+        if (0..rows).any(|row| part.value(row).is_some_and(|value| value != 0.0)) {
+            scene.add_to_legend(&part.name, Swatch::Fill(part.color.ink(), 1.0));
+        }
+    }
+}
+
+impl Bars {
+    /// Rows without groups.
+    pub fn new(
+        rows: impl IntoIterator<Item = impl Into<String>>,
+        panels: impl IntoIterator<Item = BarPanel>,
+    ) -> Self {
+        let rows = rows.into_iter().map(Into::into).collect();
+        Self { rows, groups: Vec::new(), panels: Vec::from_iter(panels) }
+    }
+
+    /// Keeps the rows at `positions`, in that order.
+    pub fn select_rows(&mut self, positions: &[usize]) {
+        fn select<T: Clone>(items: &mut Vec<T>, positions: &[usize]) {
+            *items = positions.iter().filter_map(|&at| items.get(at).cloned()).collect();
+        }
+        select(&mut self.rows, positions);
+        select(&mut self.groups, positions);
+        for panel in &mut self.panels {
+            select(&mut panel.intervals, positions);
+            select(&mut panel.labels, positions);
+            panel.parts.iter_mut().for_each(|part| select(&mut part.values, positions));
+        }
+    }
+
+    /// Panels that do not fit side by side go on below, under the rows' names again.
+    pub(super) fn draw(&self, scene: &mut Scene) -> f64 {
+        let most_rows = (MAX_ROWS as f64 * (scene.detail * 2.0).min(1.0)).ceil() as usize;
+        let rows = scene.capped(&self.rows, most_rows, ROWS);
+        let panels = scene.capped(&self.panels, MAX_PANELS, PANELS);
+        add_parts_to_legend(scene, panels, rows.len());
+        let gutter = name_gutter(scene, rows);
+        let room = scene.width - gutter + PANEL_GAP;
+        let fitting = ((room / (MIN_PANEL_WIDTH + PANEL_GAP)) as usize).max(1);
+        let across = (1..=fitting).rfind(|&it| panels.len().is_multiple_of(it)).unwrap_or(1);
+        let pitch = room / across as f64;
+        let width = pitch - PANEL_GAP;
+
+        let mut bottom = -18.0;
+        for band in panels.chunks(across) {
+            let left = |column: usize| gutter + pitch * column as f64;
+            let titles = band.iter().enumerate().map(|(column, panel)| {
+                let lines = Font::HEADING.wrap(&panel.title, width, 3);
+                scene.lines(&lines, (left(column), bottom + 18.0), TextAnchor::Start, Font::HEADING)
+            });
+            let has_references = band.iter().any(|panel| panel.reference.is_some());
+            let top = titles.fold(0.0, f64::max) + if has_references { 20.0 } else { 4.0 };
+            let lanes = self.draw_names(scene, rows, gutter, top);
+            for (column, panel) in band.iter().enumerate() {
+                let place =
+                    |lane: &Rect| Rect { left: left(column), right: left(column) + width, ..*lane };
+                let lanes = Vec::from_iter(lanes.iter().map(place));
+                bottom = bottom.max(panel.draw(scene, top, &lanes, rows, panels));
+            }
+        }
+        bottom
+    }
+
+    /// Writes the names of groups and rows; returns each row's lane.
+    fn draw_names(
+        &self,
+        scene: &mut Scene,
+        rows: &[String],
+        gutter: f64,
+        mut top: f64,
+    ) -> Vec<Rect> {
+        let height = row_height(scene, rows, gutter, if rows.len() > 12 { 23.0 } else { 28.0 });
+        let lane = |(row, name): (usize, &String)| {
+            let before = row.checked_sub(1).and_then(|row| self.groups.get(row));
+            if let Some(group) = self.groups.get(row).filter(|&group| Some(group) != before) {
+                top += GROUP_HEIGHT + if row > 0 { 4.0 } else { -4.0 };
+                let group = Font::HEADING.shorten(group, scene.width);
+                scene.text(&group, (0.0, top - 10.0), TextAnchor::Start, Font::HEADING);
+            }
+            let lane = Rect::new(gutter, top, 0.0, height);
+            draw_name(scene, name, lane);
+            top += height;
+            lane
+        };
+        rows.iter().enumerate().map(lane).collect()
+    }
+}

@@ -1,0 +1,184 @@
+//! A whole chart, and how it is fitted into its size and into a small file.
+
+use std::collections::BTreeSet;
+
+use serde_json::json;
+
+use super::appearance::{Appearance, ChartSize, FontFamily};
+use super::frame::{MARGIN, Picture};
+use super::palette::{Ink, Theme};
+use super::plot::Plot;
+use super::scene::{Scene, USUAL_PLOT_HEIGHT, clean};
+use super::svg::{self, Output};
+use super::words::Translations;
+use rlsim_base::error::{Error, Result};
+
+/// The room that a chart is laid out in. Text keeps its size.
+#[derive(Clone, Copy, Debug)]
+pub struct Room {
+    /// The width of the whole chart, in pixels.
+    width: f64,
+    /// The height of the whole chart, if it is fixed.
+    height: Option<f64>,
+    /// The height of a lone panel, in pixels. The rows of a grid get a share of it each.
+    plot_height: f64,
+}
+
+/// The room for a chart in a document.
+pub const WIDE: Room = Room { width: 880.0, height: None, plot_height: USUAL_PLOT_HEIGHT };
+/// The room for a chart on a phone.
+pub const NARROW: Room = Room { width: 380.0, height: None, plot_height: 200.0 };
+const MAX_BYTES: usize = 195_000;
+/// How much larger text is on a slide: the first of these that leaves the plot enough room. The
+/// last makes the smallest text 25 pixels, which is 12 points on a slide of the usual size.
+const SLIDE_TEXT_SCALES: [f64; 3] = [2.8, 2.5, 2.25];
+/// The same for a size in pixels, where text gets smaller only if the chart would not fit otherwise.
+const EXACT_TEXT_SCALES: [f64; 3] = [1.0, 0.9, 0.8];
+/// A slide's text is made smaller before the height of a lone panel falls below this.
+const MIN_SLIDE_PLOT_HEIGHT: f64 = 150.0;
+
+/// A plot with the words that make it stand on its own.
+#[derive(Clone, Debug)]
+pub struct Chart {
+    /// The heading.
+    pub title: String,
+    /// What is plotted, and under which conditions. Screen readers get it as the description.
+    pub subtitle: String,
+    /// The data.
+    pub plot: Plot,
+    /// Sentences at the foot.
+    pub remarks: Vec<String>,
+    /// Replacements for the text that the chart adds itself, such as units.
+    pub words: Translations,
+    /// Its size, colours and font.
+    pub appearance: Appearance,
+}
+
+/// A chart in the light theme, with what a page needs to darken it and to show its values.
+pub struct Embedded {
+    pub svg: String,
+    pub inks: BTreeSet<Ink>,
+    /// JSON: the tooltips, and the origin that their areas are measured from.
+    pub tooltips: String,
+}
+
+impl Chart {
+    /// A chart without a subtitle.
+    pub fn new(title: impl Into<String>, plot: impl Into<Plot>) -> Self {
+        let (subtitle, remarks, words, appearance) = Default::default();
+        Self { title: title.into(), subtitle, plot: plot.into(), remarks, words, appearance }
+    }
+
+    /// With this subtitle.
+    pub fn subtitle(self, subtitle: impl Into<String>) -> Self {
+        Self { subtitle: subtitle.into(), ..self }
+    }
+
+    /// An SVG file under 200 KB. If the chart does not fit its size, the file is taller.
+    pub fn svg(&self, theme: Theme) -> String {
+        self.render(&self.appearance, theme, |detail| self.fit(detail)).1
+    }
+
+    /// Refuses a chart that does not fit its size.
+    pub fn check_size(&self) -> Result<()> {
+        let (width, Some(height)) = self.dimensions() else { return Ok(()) };
+        match self.fit(1.0).size() {
+            (_, needed) if needed > height => Err(Error::new(format!(
+                "the chart does not fit into {width}x{height}: it needs a height of {needed}"
+            ))
+            .help(
+                "draw fewer setups with --only, drop text with --subtitle '', or enlarge --size",
+            )),
+            _ => Ok(()),
+        }
+    }
+
+    pub fn embedded(&self, room: Room) -> Embedded {
+        let lay_out = |detail| self.lay_out(room, detail, true);
+        let (picture, svg) = self.render(&Appearance::default(), Theme::Light, lay_out);
+        let inks = picture.inks().chain([Ink::BACKGROUND]).collect();
+        let tooltips =
+            json!({ "origin": [MARGIN, picture.body_top], "tooltips": picture.body.tooltips });
+        Embedded { svg, inks, tooltips: tooltips.to_string() }
+    }
+
+    /// The width of its file in pixels, and the height if that is fixed.
+    fn dimensions(&self) -> (f64, Option<f64>) {
+        match self.appearance.size {
+            ChartSize::Doc => (WIDE.width, None),
+            ChartSize::Slide => (1920.0, Some(1080.0)),
+            ChartSize::Exact(width, height) => (width.into(), Some(height.into())),
+        }
+    }
+
+    /// Lays the chart out in its size.
+    pub(super) fn fit(&self, detail: f64) -> Picture {
+        let (width, height) = self.dimensions();
+        let allowance = self.appearance.font.as_ref().map_or(1.0, FontFamily::width_allowance);
+        let with_text_scale = |text_scale: f64| {
+            let scale = text_scale * allowance;
+            let room = Room { width: width / scale, height: height.map(|it| it / scale), ..WIDE };
+            Picture { scale, text_scale, ..self.fill(room, detail) }
+        };
+        let ([larger @ .., smallest], least_plot_height) = match self.appearance.size {
+            ChartSize::Doc => return with_text_scale(1.0),
+            ChartSize::Slide => (SLIDE_TEXT_SCALES, MIN_SLIDE_PLOT_HEIGHT),
+            ChartSize::Exact(..) => (EXACT_TEXT_SCALES, 1.0),
+        };
+        let is_roomy = |picture: &Picture| picture.body.plot_height >= least_plot_height;
+        let mut pictures = larger.into_iter().map(with_text_scale);
+        pictures.find(is_roomy).unwrap_or_else(|| with_text_scale(smallest))
+    }
+
+    /// Finds by bisection the tallest plot that fits `room`, or else gives the least tall.
+    fn fill(&self, room: Room, detail: f64) -> Picture {
+        let Some(height) = room.height else { return self.lay_out(room, detail, false) };
+        let lay_out = |plot_height| self.lay_out(Room { plot_height, ..room }, detail, false);
+        let (mut best, mut too_tall) = (lay_out(0.0), 4.0 * height);
+        while too_tall - best.body.plot_height > 1.0 {
+            let picture = lay_out(best.body.plot_height.midpoint(too_tall));
+            if picture.height <= height {
+                best = picture;
+            } else {
+                too_tall = picture.body.plot_height;
+            }
+        }
+        best
+    }
+
+    pub(super) fn lay_out(&self, room: Room, detail: f64, with_tooltips: bool) -> Picture {
+        let body = Scene {
+            width: room.width - 2.0 * MARGIN,
+            chart_height: room.height,
+            plot_height: room.plot_height,
+            detail,
+            words: self.words.clone(),
+            remarks: self.remarks.clone(),
+            tooltips: with_tooltips.then(Vec::new),
+            ..Scene::default()
+        };
+        Picture::new(&self.title, &self.subtitle, &self.plot, body)
+    }
+
+    /// Reduces the detail step by step until the file is small enough.
+    fn render(
+        &self,
+        appearance: &Appearance,
+        theme: Theme,
+        lay_out: impl Fn(f64) -> Picture,
+    ) -> (Picture, String) {
+        let bounded = |text: &str| clean(&text.chars().take(2_000).collect::<String>());
+        let description = if self.subtitle.is_empty() { &self.title } else { &self.subtitle };
+        let (title, description) = (bounded(&self.title), bounded(description));
+        let mut detail = 1.0;
+        loop {
+            let picture = lay_out(detail);
+            let output = Output::new(&picture, appearance, theme);
+            let svg = svg::document(&picture, &output, &title, &description);
+            if svg.len() <= MAX_BYTES || detail < 0.02 {
+                return (picture, svg);
+            }
+            detail *= 0.6;
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Replaces the words of a chart, and lists those that it uses.
+//!
+//! As in gettext, a replacement is found by the English text. That may be a [`Phrase`], a name
+//! that came from a scenario, or the symbol of a unit.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+use std::sync::{Arc, Mutex};
+
+use itertools::Itertools;
+use serde_json::Value as Json;
+
+use rlsim_base::error::Result;
+use rlsim_base::settings::{Named, Node, Setting};
+
+/// What joins names and notes into one label.
+const SEPARATORS: [&str; 6] = [" · ", ", ", ": ", "; ", " (", ")"];
+/// The symbols that may stand beside a number.
+const UNITS: [&str; 19] = [
+    "ns", "µs", "ms", "s", "m", "h", "d", "w", "years", "k", "M", "G", "T", "B", "KiB", "MiB",
+    "GiB", "TiB", "p",
+];
+/// Where the private use area of Unicode begins.
+const PRIVATE_USE: u32 = 0xE000;
+
+/// A piece of fixed text. `{0}`, `{1}` and so on stand for figures and names.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Phrase {
+    /// What is written unless a translation replaces it.
+    pub english: &'static str,
+}
+
+/// The text that replaces a chart's words. A word without an entry stays as it is.
+#[derive(Clone, Debug, Default)]
+pub struct Translations {
+    table: Arc<BTreeMap<String, String>>,
+    /// The words that were asked for, if they are being listed.
+    requested: Option<Arc<Mutex<Vec<String>>>>,
+}
+
+impl Translations {
+    /// Replaces the first text of each pair with the second.
+    pub fn new(pairs: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
+        let table = pairs.into_iter().map(|(old, new)| (old.into(), new.into())).collect();
+        Self { table: Arc::new(table), requested: None }
+    }
+
+    /// These replacements, and those of `under` for other words.
+    pub fn or(self, under: Self) -> Self {
+        let table = under.table.iter().chain(&*self.table);
+        Self { requested: self.requested.or(under.requested), ..Self::new(table) }
+    }
+
+    /// Records the words that are asked for. They come back unreadable, so that no text that is
+    /// put together from them is taken for a new word.
+    pub fn recording(self) -> Self {
+        Self { requested: Some(Arc::default()), ..self }
+    }
+
+    /// Each word that was recorded, with its replacement so far.
+    pub fn recorded(&self) -> Vec<(String, String)> {
+        let words = self.requested.iter().flat_map(|words| words.lock().unwrap().clone());
+        let replaced =
+            |word: String| (word.clone(), self.table.get(&word).cloned().unwrap_or(word));
+        words.unique().map(replaced).collect()
+    }
+
+    /// The text of `phrase`, with `{0}`, `{1}` and so on replaced by `arguments`.
+    /// Braces within an argument stay as they are.
+    pub fn fill(&self, phrase: Phrase, arguments: &[&dyn Display]) -> String {
+        let template = self.replace(phrase.english);
+        let mut pieces = template.split('{');
+        let start = pieces.next().unwrap_or_default().to_owned();
+        pieces.fold(start, |text, piece| {
+            let filled = placeholder(piece).and_then(|(index, rest)| {
+                Some(self.translate(&arguments.get(index)?.to_string()) + rest)
+            });
+            text + &filled.unwrap_or_else(|| format!("{{{piece}"))
+        })
+    }
+
+    /// Replaces a text that is not a phrase: as a whole, or else each name in a list and each unit
+    /// of a figure. A text that is already a replacement stays.
+    pub fn translate(&self, text: &str) -> String {
+        let is_recording = self.requested.is_some();
+        if !is_recording && (self.table.is_empty() || self.table.values().any(|it| it == text)) {
+            return text.to_owned();
+        }
+        if self.table.contains_key(text) {
+            return self.replace(text);
+        }
+        let runs = || runs(text);
+        let is_word = |run: &&str| run.starts_with(char::is_alphabetic);
+        let is_figure = text.contains(|c: char| c.is_ascii_digit())
+            && runs().filter(is_word).all(|run| UNITS.contains(&run) || run == "e");
+        if is_figure || !text.contains(char::is_alphabetic) {
+            let unit =
+                |run: &str| if UNITS.contains(&run) { self.replace(run) } else { run.into() };
+            return runs().map(unit).collect();
+        }
+        // A sentence is listed whole, although it may have commas.
+        let is_sentence = is_recording && text.ends_with('.') && !text.contains(is_recorded);
+        // Where a name stands beside words in another script, a space separates them too.
+        let is_foreign = |c: char| is_recorded(c) || c.is_alphabetic() && !c.is_ascii();
+        let is_mixed =
+            text.contains(is_foreign) && text.contains(|c: char| c.is_ascii_alphabetic());
+        let mut separators = SEPARATORS.into_iter().chain(is_mixed.then_some(" "));
+        match separators.find(|mark| text.contains(mark) && !is_sentence) {
+            Some(mark) => text.split(mark).map(|part| self.translate(part)).join(mark),
+            None => self.replace(text),
+        }
+    }
+
+    fn replace(&self, word: &str) -> String {
+        let Some(requested) = &self.requested else {
+            return self.table.get(word).map_or(word, String::as_str).to_owned();
+        };
+        requested.lock().unwrap().push(word.to_owned());
+        let hidden = |c: char| char::from_u32(PRIVATE_USE + u32::from(c) % 0x1000);
+        word.chars().map(|c| hidden(c).filter(|_| c.is_alphabetic()).unwrap_or(c)).collect()
+    }
+}
+
+fn is_recorded(c: char) -> bool {
+    (PRIVATE_USE..PRIVATE_USE + 0x1000).contains(&u32::from(c))
+}
+
+/// Cuts `text` into runs of letters and runs of other characters.
+fn runs(mut text: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let is_word = text.chars().next()?.is_alphabetic();
+        let end = text.find(|c: char| c.is_alphabetic() != is_word).unwrap_or(text.len());
+        let run;
+        (run, text) = text.split_at(end);
+        Some(run)
+    })
+}
+
+/// The number of the placeholder that `piece` begins with after its `{`, and the text after it.
+fn placeholder(piece: &str) -> Option<(usize, &str)> {
+    let (index, rest) = piece.split_once('}')?;
+    Some((index.parse().ok()?, rest))
+}
+
+impl Setting for Translations {
+    fn read(node: &Node) -> Result<Self> {
+        let Named(pairs) = Named::<String>::read(node)?;
+        for (old, new) in &pairs {
+            let mut used = new.split('{').skip(1).filter_map(placeholder).map(|it| it.0);
+            if let Some(index) = used.find(|index| !old.contains(&format!("{{{index}}}"))) {
+                let message = format!("the replacement has {{{index}}}, but these words do not");
+                return Err(old.span.error(message));
+            }
+        }
+        Ok(Self::new(pairs.into_iter().map(|(old, new)| (old.value, new))))
+    }
+
+    fn schema() -> Json {
+        Named::<String>::schema()
+    }
+
+    fn absent() -> Option<Self> {
+        Some(Self::default())
+    }
+}

@@ -1,0 +1,363 @@
+//! A selector in a run: which attempts it applies to, their keys, and the slots of those keys' state.
+
+use crate::client::ClientIndex;
+use crate::queue::Slab;
+use rlsim_base::dense::DenseIndex;
+use rlsim_base::label::{Interner, Symbol, SymbolTable, network};
+use rlsim_model::attempt::{Attempt, NO_KEY};
+use rlsim_model::decision::Decision;
+use rlsim_model::limiter::Slot;
+use rlsim_scenario::{Condition, KeyRule, Label, Plan, Position, Selector};
+
+/// What is derived from a word's text, worked out once for each word that turns up.
+#[derive(Debug)]
+pub struct Memo<T> {
+    words: DenseIndex,
+    known: Vec<T>,
+}
+
+impl<T: Copy> Memo<T> {
+    pub fn new(symbols: &SymbolTable) -> Self {
+        Self { words: DenseIndex::below(symbols.bound()), known: Vec::new() }
+    }
+
+    #[inline]
+    pub fn get(&mut self, symbol: Symbol, derive: impl FnOnce() -> T) -> T {
+        let number = self.words.number(symbol.0.into()) as usize;
+        if number == self.known.len() {
+            self.known.push(derive());
+        }
+        self.known[number]
+    }
+}
+
+#[derive(Debug)]
+struct Test<'a>(&'a Condition, Memo<bool>);
+
+impl Test<'_> {
+    #[inline]
+    fn holds(&mut self, labels: &[Symbol], symbols: &SymbolTable) -> bool {
+        let Self(condition, memo) = self;
+        let value = labels[condition.label.0];
+        memo.get(value, || condition.fits(&symbols.original_text(value)))
+    }
+}
+
+/// Groups the words that are addresses by their prefix.
+#[derive(Debug)]
+struct Prefixes {
+    lengths: (u8, u8),
+    /// The key's `ip` and `client`. If it has either, its other labels are not addresses.
+    addresses: Vec<Label>,
+    memo: Memo<Symbol>,
+    others: Memo<Symbol>,
+    groups: Interner,
+}
+
+impl Prefixes {
+    fn group(&mut self, label: Label, symbol: Symbol, symbols: &SymbolTable) -> Symbol {
+        if !self.addresses.is_empty() && !self.addresses.contains(&label) {
+            return self.others.get(symbol, || self.groups.intern(symbols.text(symbol).as_bytes()));
+        }
+        self.memo.get(symbol, || {
+            let text = symbols.original_text(symbol);
+            let network = network(text.as_bytes(), self.lengths);
+            let text = network.map_or(text, |network| network.to_string().into());
+            self.groups.intern(symbols.in_copy_of(symbol, text).as_bytes())
+        })
+    }
+}
+
+/// How the slot of a state follows from its key and its instance.
+#[derive(Debug)]
+enum Slots {
+    /// A key's state is in one instance only.
+    Key,
+    /// There is one key only.
+    Instance,
+    /// Each key has neighbouring slots for so many instances, which needs no hashing.
+    Strided(u32),
+    /// Each pair that occurs is numbered.
+    Hashed(DenseIndex),
+}
+
+impl Slots {
+    fn new(rule: &KeyRule, position: Position, plan: &Plan) -> Self {
+        let keys = match rule {
+            _ if !plan.has_several(position) => return Self::Key,
+            KeyRule::Client if position == Position::Client => return Self::Key,
+            KeyRule::Global => return Self::Instance,
+            KeyRule::Client => plan.clients().into(),
+            KeyRule::Labels(parts) => parts.iter().fold(1u64, |keys, labels| {
+                keys.saturating_mul(plan.symbols.bound() * labels.len() as u64)
+            }),
+        };
+        let is_fixed = position == Position::Gateway
+            || position == Position::Server && plan.system.backend.autoscale.is_none();
+        // A request makes one state at most, so strides must not take more room than the requests.
+        let (instances, room) =
+            (plan.instances(position), (plan.expected() as u64 / 2).min(1 << 28));
+        if is_fixed && keys.saturating_mul(instances.into()) <= room {
+            Self::Strided(instances)
+        } else {
+            Self::Hashed(DenseIndex::sparse())
+        }
+    }
+}
+
+/// The least that has to be looked at to find an attempt's key.
+#[derive(Clone, Copy, Debug)]
+enum KeySource {
+    Nothing,
+    Client,
+    Label(Label),
+    /// One label, if the attempt passes the filters.
+    FilteredLabel(Label),
+    /// Anything else.
+    Labels,
+}
+
+/// One selector's view of the attempts in a run.
+#[derive(Debug)]
+pub struct Keys<'a> {
+    rule: &'a KeyRule,
+    position: Position,
+    symbols: &'a SymbolTable,
+    source: KeySource,
+    matches: Vec<Test<'a>>,
+    except: Vec<Test<'a>>,
+    prefixes: Option<Prefixes>,
+    /// For each part of the key, the numbers of it together with the parts before it.
+    parts: Vec<DenseIndex>,
+    /// Numbers each value of a part like `user|ip` together with the label that it came from, so
+    /// that a user named like an address is another key than that address.
+    alternatives: DenseIndex,
+    slots: Slots,
+}
+
+impl<'a> Keys<'a> {
+    /// For a layer at `position`.
+    pub fn new(selector: &'a Selector, position: Position, plan: &'a Plan) -> Self {
+        let symbols = &plan.symbols;
+        let tests =
+            |all: &'a [Condition]| all.iter().map(|it| Test(it, Memo::new(symbols))).collect();
+        let is_filtered = selector.conditions().next().is_some();
+        let (rule, groups) = (&selector.key, Interner::default());
+        let parts = if let KeyRule::Labels(parts) = rule { &parts[..] } else { &[] };
+        let numbering = |(part, labels): (usize, &Vec<Label>)| match part {
+            0 => DenseIndex::below(symbols.bound() * labels.len() as u64),
+            _ => DenseIndex::sparse(),
+        };
+        Self {
+            rule,
+            position,
+            symbols,
+            source: match (rule, parts) {
+                (_, [part]) if let ([label], None) = (&part[..], selector.ip_prefix) => {
+                    if is_filtered {
+                        KeySource::FilteredLabel(*label)
+                    } else {
+                        KeySource::Label(*label)
+                    }
+                }
+                _ if is_filtered => KeySource::Labels,
+                (KeyRule::Global, _) => KeySource::Nothing,
+                (KeyRule::Client, _) => KeySource::Client,
+                _ => KeySource::Labels,
+            },
+            matches: tests(&selector.matches),
+            except: tests(&selector.except),
+            prefixes: selector.ip_prefix.map(|lengths| Prefixes {
+                lengths,
+                addresses: (parts.iter().flatten().copied())
+                    .filter(|label| ["ip", "client"].contains(&&*plan.labels[label.0]))
+                    .collect(),
+                memo: Memo::new(symbols),
+                others: Memo::new(symbols),
+                groups,
+            }),
+            parts: parts.iter().enumerate().map(numbering).collect(),
+            alternatives: DenseIndex::sparse(),
+            slots: Slots::new(rule, position, plan),
+        }
+    }
+
+    /// Lets it find slots for keys that were numbered elsewhere, however many those are.
+    pub fn expect_any_number(&mut self, plan: &Plan) {
+        if plan.has_several(self.position) {
+            self.slots = Slots::Hashed(DenseIndex::sparse());
+        }
+    }
+
+    /// Makes all instances use one state for each key.
+    pub fn share_among_instances(&mut self) {
+        self.slots = Slots::Key;
+    }
+
+    /// Whether an attempt with these `labels` passes `match` and not `except`.
+    #[inline(always)]
+    pub fn matches(&mut self, labels: &[Symbol]) -> bool {
+        let all_hold = |tests: &mut [Test<'_>]| match tests {
+            [only] => only.holds(labels, self.symbols),
+            _ => tests.iter_mut().all(|it| it.holds(labels, self.symbols)),
+        };
+        (self.matches.is_empty() || all_hold(&mut self.matches))
+            && (self.except.is_empty() || !all_hold(&mut self.except))
+    }
+
+    /// Fetches what [`Keys::key`] will need first.
+    #[inline(always)]
+    pub fn prefetch(&self, labels: &[Symbol]) {
+        if let (KeyRule::Labels(parts), [first, ..]) = (self.rule, &self.parts[..]) {
+            first.prefetch(labels[parts[0][0].0].0.into());
+        }
+    }
+
+    /// The key of an attempt, unless it lacks a label of it.
+    #[inline(always)]
+    pub fn key(&mut self, client: u32, labels: &[Symbol]) -> Option<u32> {
+        if let KeySource::Label(label) | KeySource::FilteredLabel(label) = self.source {
+            return self.key_of_value(labels[label.0]);
+        }
+        match self.rule {
+            KeyRule::Global => Some(0),
+            KeyRule::Client => Some(client),
+            KeyRule::Labels(parts) => self.key_of_labels(parts, labels),
+        }
+    }
+
+    /// The key for `value`, where the key is one label alone.
+    #[inline(always)]
+    fn key_of_value(&mut self, value: Symbol) -> Option<u32> {
+        (value != Symbol::ABSENT).then(|| self.parts[0].pair(0, value.0))
+    }
+
+    #[inline]
+    fn key_of_labels(&mut self, parts: &[Vec<Label>], labels: &[Symbol]) -> Option<u32> {
+        let mut key = 0;
+        for (choices, numbering) in parts.iter().zip(&mut self.parts) {
+            let words = choices.iter().map(|label| labels[label.0]);
+            let (symbol, choice) = words.zip(0..).find(|&(symbol, _)| symbol != Symbol::ABSENT)?;
+            let symbol = self
+                .prefixes
+                .as_mut()
+                .map_or(symbol, |it| it.group(choices[choice as usize], symbol, self.symbols));
+            let value =
+                if choices.len() > 1 { self.alternatives.pair(choice, symbol.0) } else { symbol.0 };
+            key = numbering.pair(key, value);
+        }
+        Some(key)
+    }
+
+    /// Makes `layer` the current one of `attempts`, and gives each its key there, which is also its
+    /// slot in a store. One that does not match the filters gets none, unless it is `always_keyed`.
+    #[inline(always)]
+    pub fn select(
+        &mut self,
+        attempts: &mut [Attempt],
+        layer: usize,
+        always_keyed: bool,
+        slab: &Slab,
+    ) {
+        let enter = |attempt: &mut Attempt, key, matches| {
+            (attempt.layer, attempt.decision) = (layer as u16, Decision::Skip);
+            (attempt.key, attempt.slot, attempt.matches) = (key, key, matches);
+        };
+        let attempts = attempts.iter_mut();
+        if let KeySource::Nothing = self.source {
+            for attempt in attempts {
+                enter(attempt, 0, true);
+            }
+        } else if let KeySource::Client = self.source {
+            for attempt in attempts {
+                enter(attempt, attempt.client, true);
+            }
+        } else if let KeySource::Label(label) = self.source {
+            for attempt in attempts {
+                let key = self.key_of_value(slab.label(attempt.id, label));
+                enter(attempt, key.unwrap_or(NO_KEY), true);
+            }
+        } else {
+            self.select_by_labels(attempts.into_slice(), layer, always_keyed, slab);
+        }
+    }
+
+    /// It filters all attempts first, so that the cache misses of their keys overlap.
+    #[inline(never)]
+    fn select_by_labels(
+        &mut self,
+        attempts: &mut [Attempt],
+        layer: usize,
+        always_keyed: bool,
+        slab: &Slab,
+    ) {
+        for attempt in &mut *attempts {
+            let labels = slab.labels(attempt.id);
+            self.prefetch(labels);
+            (attempt.layer, attempt.decision) = (layer as u16, Decision::Skip);
+            attempt.matches = self.matches(labels);
+        }
+        for attempt in attempts {
+            let key = (attempt.matches || always_keyed)
+                .then(|| self.key(attempt.client, slab.labels(attempt.id)));
+            attempt.key = key.flatten().unwrap_or(NO_KEY);
+            attempt.slot = attempt.key;
+        }
+    }
+
+    /// Points each of `attempts` that has a key at the state of its own instance.
+    #[inline(never)]
+    pub fn locate(&mut self, attempts: &mut [Attempt]) {
+        for attempt in attempts.iter_mut().filter(|attempt| attempt.has_key()) {
+            attempt.slot = self.slot(attempt.key, attempt);
+        }
+    }
+
+    /// Where the instance that handles `attempt` keeps the state of `key`.
+    #[inline]
+    pub fn slot(&mut self, key: u32, attempt: &Attempt) -> Slot {
+        match self.slots {
+            Slots::Key => key,
+            _ => self.slot_in(key, self.position.instance(attempt)),
+        }
+    }
+
+    /// Where `instance` keeps the state of `key`.
+    #[inline]
+    pub fn slot_in(&mut self, key: u32, instance: u32) -> Slot {
+        match &mut self.slots {
+            Slots::Key => key,
+            Slots::Instance => instance,
+            Slots::Strided(instances) => key * *instances + instance,
+            Slots::Hashed(numbering) => numbering.pair(key, instance),
+        }
+    }
+
+    /// Whether any key can have state in more than one instance.
+    pub fn is_per_instance(&self) -> bool {
+        !matches!(self.slots, Slots::Key)
+    }
+
+    /// The name of `key`, with spaces between its parts.
+    pub fn name(&self, mut key: u32, clients: &ClientIndex<'_>) -> String {
+        let parts = match self.rule {
+            KeyRule::Global => return "global".to_owned(),
+            KeyRule::Client => return clients.name(key),
+            KeyRule::Labels(parts) => parts,
+        };
+        let mut names = Vec::new();
+        for (choices, numbering) in parts.iter().zip(&self.parts).rev() {
+            let value;
+            (key, value) = numbering.unpair(key);
+            let symbol = if choices.len() > 1 { self.alternatives.unpair(value).1 } else { value };
+            names.insert(
+                0,
+                match &self.prefixes {
+                    Some(prefixes) => prefixes.groups.text(Symbol(symbol)),
+                    None => self.symbols.text(Symbol(symbol)),
+                },
+            );
+        }
+        names.join(" ")
+    }
+}

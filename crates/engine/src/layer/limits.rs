@@ -1,0 +1,107 @@
+//! A limit for each key: a limiter without states for each value of the labels that choose it.
+
+use super::rate::Placement;
+use rlsim_base::dense::{Dense, DenseIndex};
+use rlsim_base::error::Result;
+use rlsim_base::label::Symbol;
+use rlsim_base::units::{Nanos, Rate};
+use rlsim_model::control::adapt::LimitValue;
+use rlsim_model::limiter::{KeyedLimiter, with_caller_clock};
+use rlsim_scenario::{KeyLimits, Label, RateRule};
+
+/// The limit of some keys.
+#[derive(Debug)]
+pub struct Limit {
+    pub rate: Rate,
+    whole: Box<dyn KeyedLimiter>,
+    /// With `split`, one instance's part.
+    share: Option<Box<dyn KeyedLimiter>>,
+}
+
+impl Limit {
+    /// The limiter that enforces it in `placement`.
+    pub fn limiter(&self, placement: Placement) -> &dyn KeyedLimiter {
+        self.share.as_deref().filter(|_| placement == Placement::Local).unwrap_or(&*self.whole)
+    }
+}
+
+/// The limits that the keys of one layer have turned out to have.
+#[derive(Debug)]
+pub struct Limits<'a> {
+    rule: &'a RateRule,
+    written: &'a KeyLimits,
+    labels: [Label; 2],
+    epoch: Nanos,
+    takes_any_time: bool,
+    /// Into how many parts a limit with `split` is divided.
+    shares: u32,
+    /// Numbers the pairs of values that the labels have had.
+    values: DenseIndex,
+    limits: Vec<Limit>,
+    /// By key, the index of its limit.
+    by_key: Dense<Option<u32>>,
+}
+
+impl<'a> Limits<'a> {
+    /// `None` unless `written` names a label. If it `takes_any_time`, time may run backward.
+    pub fn new(
+        rule: &'a RateRule,
+        written: &'a KeyLimits,
+        epoch: Nanos,
+        takes_any_time: bool,
+    ) -> Option<Self> {
+        Some(Self {
+            rule,
+            written,
+            labels: written.labels()?,
+            epoch,
+            takes_any_time,
+            shares: 1,
+            values: DenseIndex::sparse(),
+            limits: Vec::new(),
+            by_key: Dense::default(),
+        })
+    }
+
+    /// Finds the limit of `key` in the `labels` of one of its attempts, unless it is known.
+    pub fn learn(&mut self, key: u32, labels: &[Symbol]) -> Result<()> {
+        if self.by_key.get(key).is_none() {
+            let [first, second] = self.labels.map(|label| labels[label.0].0);
+            let index = self.values.pair(first, second);
+            if index as usize >= self.limits.len() {
+                self.limits.push(self.build(labels)?);
+            }
+            *self.by_key.at(key) = Some(index);
+        }
+        Ok(())
+    }
+
+    /// The limit of `key`, if it has been learnt.
+    pub fn of(&self, key: u32) -> Option<&Limit> {
+        self.limits.get(self.by_key.get(key)? as usize)
+    }
+
+    fn build(&self, labels: &[Symbol]) -> Result<Limit> {
+        let (mut config, KeyLimits { limit, size }) = (self.rule.config.clone(), self.written);
+        if let Some(LimitValue::Rate(rate)) = limit.as_ref().and_then(|it| it.of(labels)) {
+            config.limit = rate;
+        }
+        if let Some(size) = size.as_ref().and_then(|it| it.of(labels)) {
+            config.set_size(size)?;
+        }
+        let built = config.build(self.epoch)?;
+        let whole = if self.takes_any_time { with_caller_clock(built) } else { built };
+        let mut share = self.rule.split.then(|| whole.boxed_clone());
+        share.iter_mut().for_each(|it| it.set_limit(Nanos::ZERO, config.limit, self.shares));
+        Ok(Limit { rate: config.limit, whole, share })
+    }
+
+    /// From `now` on, a limit with `split` is divided into so many `shares`.
+    pub fn set_shares(&mut self, now: Nanos, shares: u32) {
+        if std::mem::replace(&mut self.shares, shares) != shares {
+            for Limit { rate, share, .. } in &mut self.limits {
+                share.iter_mut().for_each(|it| it.set_limit(now, *rate, shares));
+            }
+        }
+    }
+}

@@ -1,0 +1,56 @@
+//! What one attempt costs at a rate limit that has `cost`, `reserve` or `charge`.
+
+use super::keys::Keys;
+use crate::queue::Slab;
+use rlsim_base::units::Cost;
+use rlsim_model::attempt::Attempt;
+use rlsim_scenario::{CostRule, Plan, Position};
+
+/// What an attempt costs at one layer.
+#[derive(Clone, Copy, Debug)]
+pub struct Price {
+    /// What must fit for it to pass.
+    pub judged: Cost,
+    /// Whether that is charged on entry. If not, nothing is.
+    pub is_charged_on_entry: bool,
+    /// What it has been charged once its work has ended.
+    pub cost: Cost,
+    /// Whether its charge is settled then.
+    pub is_settled: bool,
+}
+
+impl Price {
+    /// What is charged on entry.
+    pub fn on_entry(self) -> Cost {
+        if self.is_charged_on_entry { self.judged } else { Cost(0) }
+    }
+}
+
+/// Works out the prices of one layer.
+#[derive(Debug)]
+pub struct Pricing<'a> {
+    rule: &'a CostRule,
+    /// The `charge` filter.
+    filter: Option<Keys<'a>>,
+}
+
+impl<'a> Pricing<'a> {
+    pub fn new(rule: &'a CostRule, position: Position, plan: &'a Plan) -> Self {
+        Self { rule, filter: rule.charge.as_ref().map(|it| Keys::new(it, position, plan)) }
+    }
+
+    pub fn price(&mut self, attempt: &Attempt, slab: &Slab) -> Price {
+        let (row, CostRule { cost, reserve, .. }) = (slab.labels(attempt.id), self.rule);
+        let is_charged = self.filter.as_mut().is_none_or(|filter| filter.matches(row));
+        let full = cost.as_ref().map_or(attempt.cost, |cost| cost.of(row));
+        let reserved = reserve.as_ref().map(|reserve| reserve.of(row));
+        // An attempt that reserves nothing, and pays afterwards, passes while one unit is left.
+        let pays_later = reserved == Some(Cost(0)) && reserve != cost;
+        Price {
+            judged: if pays_later { Cost::ONE } else { reserved.unwrap_or(full) },
+            is_charged_on_entry: is_charged && !pays_later,
+            cost: if is_charged { full } else { Cost(0) },
+            is_settled: is_charged && reserve.is_some(),
+        }
+    }
+}

@@ -1,0 +1,392 @@
+//! A rate limit in a run: its limiter's states, in the instances and in a store.
+
+use std::slice;
+
+use super::keys::Keys;
+use super::sync::Exchange;
+use crate::context::Context;
+use crate::observe::{Event, KeyState, Moment, StateId};
+use rlsim_base::units::{Cost, Nanos, Rate};
+use rlsim_model::attempt::Attempt;
+use rlsim_model::limiter::{
+    Footprint, KeyedLimiter, Mode, Probe, Reading, Receipt, RecentKeys, Slot,
+};
+use rlsim_model::metrics::{StateSize, StateTracker};
+use rlsim_scenario::{Layer, Plan, Position, RateRule};
+
+/// Runs that charge states more often than this measure their size only if asked to.
+const MAX_MEASURED_CHARGES: f64 = 250_000.0;
+
+/// Where the state that decides is kept.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Placement {
+    /// In the instance that handles the attempt.
+    Local,
+    /// In the store.
+    Store,
+}
+
+/// Which state a decision reads, and what it may change there.
+#[derive(Clone, Copy, Debug)]
+pub struct Access {
+    pub placement: Placement,
+    pub mode: Mode,
+    /// For a call to a store, the time since it was sent.
+    pub lag: Nanos,
+    /// Whether it is a call whose caller has given up, and so never learns of the decision.
+    pub is_orphan: bool,
+}
+
+impl Access {
+    #[inline]
+    pub fn local(mode: Mode) -> Self {
+        Self { placement: Placement::Local, mode, lag: Nanos::ZERO, is_orphan: false }
+    }
+}
+
+/// The limiter of one placement, and the tracker of its size if that is measured.
+#[derive(Debug)]
+struct LimiterState {
+    limiter: Box<dyn KeyedLimiter>,
+    tracker: Option<StateTracker>,
+    /// Only with `max_keys`.
+    recent: Option<Box<RecentKeys>>,
+}
+
+impl LimiterState {
+    /// Tells the tracker that the state in `slot` was replaced.
+    fn track(&mut self, slot: Slot, now: Nanos) {
+        if let Some(tracker) = &mut self.tracker {
+            tracker.record(slot, now, self.limiter.footprint(slot));
+        }
+    }
+
+    /// Tells the tracker that the limit has moved.
+    fn retrack(&mut self, now: Nanos) {
+        if let Some(tracker) = &mut self.tracker {
+            tracker.reschedule(now, |slot| self.limiter.footprint(slot).expires);
+        }
+    }
+}
+
+/// One rate limit.
+#[derive(Debug)]
+pub struct RateLimit<'a> {
+    /// The index of its layer, or of the first layer in its zone.
+    layer: usize,
+    rule: &'a RateRule,
+    position: Position,
+    /// By [`Placement`].
+    states: [LimiterState; 2],
+    /// Only with `sync`.
+    exchange: Option<Box<Exchange>>,
+    /// Whether `sync`, a state tracker or an observer has to be told of each decision.
+    has_follow_up: bool,
+    /// Whether an observer has asked to see each state.
+    shows_states: bool,
+}
+
+impl<'a> RateLimit<'a> {
+    /// The states of `layer`, which start as copies of `limiter`.
+    pub fn new(
+        layer: usize,
+        rule: &'a RateRule,
+        limiter: &dyn KeyedLimiter,
+        plan: &Plan,
+        probe: Probe,
+    ) -> Self {
+        let position = plan.layers[layer].at;
+        let copies = if rule.sync.is_some() { plan.instances(position) } else { 1 };
+        let limits = plan.layers.iter().filter_map(Layer::rate).count();
+        let charges = plan.expected() * f64::from(copies) * limits as f64;
+        let is_measured = rule.measure_state.unwrap_or(charges <= MAX_MEASURED_CHARGES);
+        let probe = Probe { footprint: is_measured, ..probe };
+        Self {
+            layer,
+            rule,
+            position,
+            states: std::array::from_fn(|_| {
+                let mut limiter = limiter.boxed_clone();
+                limiter.set_probe(probe);
+                let recent = rule.retention.max_keys.map(|max| Box::new(RecentKeys::new(max.0)));
+                LimiterState { limiter, tracker: is_measured.then(StateTracker::default), recent }
+            }),
+            exchange: rule.sync.map(|_| Box::new(Exchange::new(limiter.boxed_clone()))),
+            has_follow_up: rule.sync.is_some() || probe.takes_readings() || probe.state,
+            shows_states: probe.state,
+        }
+    }
+
+    /// Sets the decision of each of `attempts` that has a key.
+    #[inline(always)]
+    pub fn decide(&mut self, attempts: &mut [Attempt], access: Access, cx: &mut Context<'_>) {
+        if self.has_follow_up {
+            return self.decide_and_follow_up(attempts, access, cx);
+        }
+        self.states[access.placement as usize].limiter.decide_each(attempts, cx.now, access.mode);
+    }
+
+    #[inline(never)]
+    fn decide_and_follow_up(
+        &mut self,
+        attempts: &mut [Attempt],
+        access: Access,
+        cx: &mut Context<'_>,
+    ) {
+        if self.shows_states {
+            for attempt in attempts.iter_mut().filter(|it| it.has_key()) {
+                self.decide_at(attempt, attempt.time(cx.now), access, cx);
+            }
+            return;
+        }
+        self.refresh_copies(attempts, access.placement);
+        self.states[access.placement as usize].limiter.decide_each(attempts, cx.now, access.mode);
+        self.follow_up(attempts, None, access, cx);
+    }
+
+    /// Decides one attempt that has a key, with a limiter whose clock shows `clock`.
+    pub fn decide_at(
+        &mut self,
+        attempt: &mut Attempt,
+        clock: Nanos,
+        access: Access,
+        cx: &mut Context<'_>,
+    ) {
+        let Access { placement, mode, .. } = access;
+        self.refresh_copies(slice::from_ref(attempt), placement);
+        if mode != Mode::Commit {
+            self.show_state(Moment::BeforeDecision, attempt, clock, placement, cx);
+        }
+        let on_its_clock = &mut [Attempt { arrived: clock, ..*attempt }];
+        self.limiter(placement).decide_each(on_its_clock, clock, mode);
+        attempt.decision = on_its_clock[0].decision;
+        if self.has_follow_up {
+            self.follow_up(slice::from_ref(attempt), Some(clock), access, cx);
+            self.show_state(Moment::AfterChange, attempt, clock, placement, cx);
+        }
+    }
+
+    /// The limiter that has the states of `placement`.
+    pub fn limiter(&mut self, placement: Placement) -> &mut dyn KeyedLimiter {
+        &mut *self.states[placement as usize].limiter
+    }
+
+    /// From now on the states of `placement` are held against the limit of `limiter`.
+    pub fn use_limit(&mut self, limiter: &dyn KeyedLimiter, placement: Placement) {
+        self.limiter(placement).copy_limit(limiter);
+        self.exchange.iter_mut().for_each(|exchange| exchange.pending.copy_limit(limiter));
+    }
+
+    /// Makes the key of `attempt` the most recently used, and forgets one that is then too many.
+    pub fn make_room(&mut self, attempt: &Attempt, placement: Placement, now: Nanos) {
+        let state = &mut self.states[placement as usize];
+        let Some(recent) = &mut state.recent else { return };
+        let instance =
+            if placement == Placement::Local { self.position.instance(attempt) } else { 0 };
+        if let Some(oldest) = recent.touch(instance, attempt.slot) {
+            state.limiter.forget(oldest);
+            self.exchange.iter_mut().for_each(|exchange| exchange.skip_round(oldest));
+            state.track(oldest, attempt.time(now));
+        }
+    }
+
+    /// Makes a `change` to the state of `attempt` that is no decision, at the limiter's `clock`.
+    pub fn change(
+        &mut self,
+        attempt: &Attempt,
+        clock: Nanos,
+        placement: Placement,
+        cx: &mut Context<'_>,
+        change: impl FnOnce(&mut dyn KeyedLimiter),
+    ) {
+        self.refresh_copies(slice::from_ref(attempt), placement);
+        let LimiterState { limiter, tracker, .. } = &mut self.states[placement as usize];
+        change(&mut **limiter);
+        if let Some(tracker) = tracker {
+            let now = attempt.time(cx.now);
+            tracker.record(
+                attempt.slot,
+                now,
+                in_true_time(limiter.footprint(attempt.slot), clock, now),
+            );
+        }
+        self.show_state(Moment::AfterChange, attempt, clock, placement, cx);
+    }
+
+    /// The receipts for the charge that `attempt` has just had: that of its state and, with `sync`,
+    /// that of the pending state.
+    pub fn receipts(
+        &self,
+        attempt: &Attempt,
+        clock: Nanos,
+        placement: Placement,
+        now: Nanos,
+    ) -> [Receipt; 2] {
+        let time = if self.rule.has_caller_clock { clock } else { now };
+        let pending = self.exchange.as_ref().map(|it| it.pending.receipt(attempt.key, time));
+        [
+            self.states[placement as usize].limiter.receipt(attempt.slot, clock),
+            pending.unwrap_or_default(),
+        ]
+    }
+
+    /// Replaces what was `reserved` under `receipts` by the cost of `attempt`.
+    pub fn settle(
+        &mut self,
+        attempt: &Attempt,
+        clock: Nanos,
+        placement: Placement,
+        ([own, pending], reserved): ([Receipt; 2], Cost),
+        cx: &mut Context<'_>,
+    ) {
+        let &Attempt { key, slot, cost, .. } = attempt;
+        self.change(attempt, clock, placement, cx, |it| {
+            it.settle(slot, clock, own, reserved, cost)
+        });
+        if let Some(exchange) = &mut self.exchange {
+            let time = if self.rule.has_caller_clock { clock } else { cx.now };
+            exchange.pending.settle(key, time, pending, reserved, cost);
+            exchange.note_change(key);
+        }
+    }
+
+    /// Shows the observer the state in the slot of `attempt`, if it has asked to see states.
+    fn show_state(
+        &self,
+        moment: Moment,
+        attempt: &Attempt,
+        clock: Nanos,
+        placement: Placement,
+        cx: &mut Context<'_>,
+    ) {
+        if self.shows_states {
+            let is_stored = placement == Placement::Store;
+            let id = StateId { layer: self.layer, is_stored, slot: attempt.slot };
+            let limiter = &*self.states[placement as usize].limiter;
+            cx.show_state(moment, id, KeyState::Limiter { limiter, clock }, attempt);
+        }
+    }
+
+    /// Gives the instances that are about to decide the states that the last sync published.
+    #[inline]
+    fn refresh_copies(&mut self, attempts: &[Attempt], placement: Placement) {
+        let (Some(exchange), [local, store], Placement::Local) =
+            (&mut self.exchange, &mut self.states, placement)
+        else {
+            return;
+        };
+        for attempt in attempts.iter().filter(|it| it.has_key()) {
+            if self.position != Position::Server || attempt.server <= exchange.newest_instance {
+                exchange.refresh(&mut *local.limiter, attempt.slot, &*store.limiter, attempt.key);
+            }
+        }
+    }
+
+    /// Passes what the limiter has just done on to `sync`, the state tracker and the observers.
+    /// Without a `clock`, it was given each attempt's own time.
+    #[inline(always)]
+    fn follow_up(
+        &mut self,
+        attempts: &[Attempt],
+        clock: Option<Nanos>,
+        access: Access,
+        cx: &mut Context<'_>,
+    ) {
+        let LimiterState { limiter, tracker, .. } = &mut self.states[access.placement as usize];
+        let mut readings = limiter.readings().iter();
+        for attempt in attempts.iter().filter(|it| it.has_key()) {
+            let now = attempt.time(cx.now);
+            let is_counted = match access.mode {
+                Mode::Decide | Mode::Commit => access.placement == Placement::Local,
+                Mode::Check => attempt.decision.is_rejection(),
+                Mode::Peek => false,
+            };
+            if let Some(exchange) = self.exchange.as_mut().filter(|_| is_counted) {
+                exchange
+                    .record(attempt, clock.filter(|_| self.rule.has_caller_clock).unwrap_or(now));
+            }
+            let Some(&Reading { quota, footprint }) = readings.next() else { continue };
+            if let Some(tracker) = tracker.as_mut().filter(|_| access.mode != Mode::Peek) {
+                let footprint = clock.map_or(footprint, |it| in_true_time(footprint, it, now));
+                tracker.record(attempt.slot, now, footprint);
+            }
+            if let Some(quota) = quota {
+                cx.emit(Event::Read { mode: access.mode, quota }, slice::from_ref(attempt));
+            }
+        }
+    }
+
+    /// From `now` on the limit has `count`, if a controller has set one, and is divided into so
+    /// many `shares` if it is split. Returns the highest cost that can pass.
+    pub fn set_limit(&mut self, now: Nanos, count: Option<f64>, shares: u32) -> u64 {
+        let (limit, split) = (self.rule.limit, self.rule.split);
+        if split || count.is_some() {
+            let limit = count.map_or(limit, |count| Rate::nearest(count, limit.period()));
+            let shares = if split { shares } else { 1 };
+            for (state, shares) in self.states.iter_mut().zip([shares, 1]) {
+                state.limiter.set_limit(now, limit, shares);
+                state.retrack(now);
+            }
+            if let Some(exchange) = &mut self.exchange {
+                exchange.pending.set_limit(now, limit, 1);
+                exchange.was_split |= shares > 1;
+            }
+        }
+        self.states[usize::from(self.rule.awaited_store().is_some())].limiter.max_cost()
+    }
+
+    /// Gives the store and each of `instances` the state that one limiter would have after the
+    /// charges of all of them. `limit_of` gives the limit of a key that has its own.
+    pub fn sync<'l>(
+        &mut self,
+        now: Nanos,
+        instances: &[u32],
+        keys: &mut Keys<'_>,
+        limit_of: impl Fn(u32) -> Option<&'l dyn KeyedLimiter>,
+    ) {
+        let (Some(exchange), [local, store]) = (&mut self.exchange, &mut self.states) else {
+            return;
+        };
+        let changed = exchange.publish(&mut *store.limiter);
+        let track = |state: &mut LimiterState, key, slot| {
+            limit_of(key).into_iter().for_each(|limit| state.limiter.copy_limit(limit));
+            state.track(slot, now);
+        };
+        changed.iter().for_each(|&key| track(store, key, key));
+        if !keys.is_per_instance() {
+            return;
+        }
+        exchange.start_round(instances);
+        if std::mem::take(&mut exchange.was_split) {
+            local.limiter.copy_limit(&*store.limiter);
+            local.retrack(now);
+        }
+        // Real instances hold their copies from now on, so the tracker has to see them.
+        if local.tracker.is_some() {
+            for (&key, &instance) in itertools::iproduct!(&changed, instances) {
+                let slot = keys.slot_in(key, instance);
+                exchange.refresh(&mut *local.limiter, slot, &*store.limiter, key);
+                track(local, key, slot);
+            }
+        }
+    }
+
+    /// The most state that was alive in the step that ends `now`, if that is measured.
+    pub fn close_step(&mut self, now: Nanos) -> Option<StateSize> {
+        let trackers = self.states.iter_mut().filter_map(|state| state.tracker.as_mut());
+        trackers.map(|tracker| tracker.close_step(now)).reduce(|a, b| a + b)
+    }
+
+    /// The most state alive at once in the instances, plus the most in the store, if it is measured.
+    pub fn max_state(&self) -> Option<StateSize> {
+        self.states
+            .iter()
+            .filter_map(|it| Some(it.tracker.as_ref()?.max_size()))
+            .reduce(|a, b| a + b)
+    }
+}
+
+/// `footprint` was taken on a `clock` that is off from the run's, which shows `now`.
+fn in_true_time(footprint: Footprint, clock: Nanos, now: Nanos) -> Footprint {
+    Footprint { expires: now + (footprint.expires - clock), ..footprint }
+}

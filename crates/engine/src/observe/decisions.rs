@@ -1,0 +1,245 @@
+//! The rows of `decisions.csv`: one for each attempt, in the order made, streamed as attempts end.
+
+use std::collections::VecDeque;
+
+use hashbrown::HashMap;
+
+use super::event::{Event, Observer, View};
+use super::origin::RequestOrigin;
+use crate::outcome::Outcome;
+use rlsim_base::error::{Error, Result};
+use rlsim_base::table::{Cell, Column, Row, Unit};
+use rlsim_base::units::Nanos;
+use rlsim_model::attempt::Attempt;
+use rlsim_model::decision::Decision;
+use rlsim_model::limiter::{Mode, Probe, Quota};
+use rlsim_scenario::Position;
+
+/// The most rows that may wait behind an attempt that has not ended.
+const MAX_PENDING: usize = 1 << 23;
+
+const COLUMNS: [(&str, Unit); 17] = [
+    ("setup", Unit::Text),
+    ("time", Unit::Seconds),
+    ("traffic", Unit::Text),
+    ("client", Unit::Text),
+    ("attempt", Unit::Count),
+    ("cost", Unit::Count),
+    ("decision", Unit::Text),
+    ("layer", Unit::Text),
+    ("delay", Unit::Seconds),
+    ("retry_after", Unit::Seconds),
+    ("outcome", Unit::Text),
+    ("status", Unit::Count),
+    ("header_retry_after", Unit::Count),
+    ("x_ratelimit_limit", Unit::Count),
+    ("x_ratelimit_remaining", Unit::Count),
+    ("x_ratelimit_reset", Unit::Count),
+    ("key", Unit::Text),
+];
+
+/// What is known so far of one attempt.
+#[derive(Debug)]
+struct Record {
+    time: Nanos,
+    /// The attempt as it started, and then as it was answered.
+    attempt: Attempt,
+    is_rejected: bool,
+    /// The layer that rejected it, or else the last that delayed it.
+    layer: Option<u16>,
+    /// Its key in each layer that has applied to it.
+    keys: Vec<(u16, String)>,
+    origin: RequestOrigin,
+    delay: Nanos,
+    retry_after: Option<Nanos>,
+    /// What each limiter had left, until its layer has decided.
+    readings: Vec<(u16, Quota)>,
+    /// The quota of the limit that rejected it, or else of the one with the least left.
+    quota: Option<Quota>,
+    outcome: Option<Outcome>,
+}
+
+/// An observer that gives a row for each attempt to `write`.
+pub struct DecisionLog<W> {
+    write: W,
+    /// The records from the oldest attempt that has not ended on, and the number of the first.
+    pending: VecDeque<Record>,
+    first: u64,
+    /// The number of the record of each attempt that has not ended, by class, request and attempt.
+    numbers: HashMap<(usize, u64, u16), u64>,
+    row: Row,
+}
+
+impl DecisionLog<()> {
+    /// The columns of its rows.
+    pub fn columns() -> Vec<Column> {
+        COLUMNS
+            .into_iter()
+            .chain(RequestOrigin::COLUMNS)
+            .map(|(name, unit)| Column::new(name, unit))
+            .collect()
+    }
+}
+
+impl<W: FnMut(&Row) -> Result<()>> DecisionLog<W> {
+    /// A log for one run.
+    pub fn new(write: W) -> Self {
+        let row = vec![Cell::Empty; COLUMNS.len() + RequestOrigin::COLUMNS.len()];
+        Self { write, pending: VecDeque::new(), first: 0, numbers: HashMap::new(), row }
+    }
+
+    /// Writes the records that have ended and follow none that has not.
+    fn flush(&mut self, view: View<'_>) -> Result<()> {
+        while let Some(record) = self.pending.pop_front_if(|record| record.outcome.is_some()) {
+            self.first += 1;
+            record.fill(&mut self.row, view);
+            (self.write)(&self.row)?;
+        }
+        if self.pending.len() > MAX_PENDING {
+            return Err(Error::new(
+                "one attempt has waited while more than the limit of 8 million later decisions piled up",
+            )
+            .help("shorten the run or the queues, or leave out --decisions"));
+        }
+        Ok(())
+    }
+}
+
+impl<W: FnMut(&Row) -> Result<()>> Observer for DecisionLog<W> {
+    fn probe(&self) -> Probe {
+        Probe { retry: true, quota: true, ..Probe::default() }
+    }
+
+    fn observe(&mut self, event: Event, attempts: &[Attempt], view: View<'_>) -> Result<()> {
+        for attempt in attempts {
+            let number = match event {
+                Event::Started => {
+                    self.numbers.insert(attempt.identity(), self.first + self.pending.len() as u64);
+                    self.pending.push_back(Record::new(attempt, view));
+                    continue;
+                }
+                Event::Answered(_) => self.numbers.remove(&attempt.identity()),
+                Event::Read { .. }
+                | Event::Decided { .. }
+                | Event::Delayed(_)
+                | Event::Rejected => self.numbers.get(&attempt.identity()).copied(),
+                _ => break,
+            };
+            // A call to a store can outlive its attempt.
+            if let Some(number) = number {
+                self.pending[(number - self.first) as usize].update(event, attempt, view);
+            }
+        }
+        if matches!(event, Event::Answered(_)) { self.flush(view) } else { Ok(()) }
+    }
+}
+
+impl Record {
+    fn new(attempt: &Attempt, view: View<'_>) -> Self {
+        Self {
+            time: attempt.time(view.now),
+            keys: Vec::new(),
+            origin: RequestOrigin::of(attempt, view),
+            attempt: *attempt,
+            is_rejected: false,
+            layer: None,
+            delay: Nanos::ZERO,
+            retry_after: None,
+            readings: Vec::new(),
+            quota: None,
+            outcome: None,
+        }
+    }
+
+    fn update(&mut self, event: Event, attempt: &Attempt, view: View<'_>) {
+        match (event, attempt.decision) {
+            (Event::Read { mode, mut quota }, decision) => {
+                // A check has not yet charged what it allowed.
+                if mode == Mode::Check && !decision.is_rejection() {
+                    quota.remaining = quota.remaining.saturating_sub(attempt.cost.count());
+                }
+                self.readings.push((attempt.layer, quota));
+            }
+            (Event::Decided { .. }, _) => {
+                self.keys.extend(view.key_name(attempt).map(|key| (attempt.layer, key)));
+                self.choose_quota(attempt, view);
+            }
+            (Event::Delayed(delay), _) => {
+                (self.delay, self.layer) = (self.delay + delay, Some(attempt.layer))
+            }
+            (Event::Rejected, decision) => {
+                (self.is_rejected, self.layer) = (true, Some(attempt.layer));
+                self.retry_after = decision.retry().map(|retry| retry.reported());
+            }
+            (Event::Answered(outcome), _) => {
+                self.attempt = *attempt;
+                self.outcome = Some(if attempt.is_abandoned { Outcome::TimedOut } else { outcome });
+            }
+            _ => {}
+        }
+    }
+
+    /// Only a rate limit that enforces, and is not in the client, sends headers.
+    fn choose_quota(&mut self, attempt: &Attempt, view: View<'_>) {
+        let layer = &view.plan.layers[usize::from(attempt.layer)];
+        let reading = self.readings.iter().rfind(|(index, _)| *index == attempt.layer);
+        let sends_headers = layer.rate().is_some() && !layer.shadow && layer.at != Position::Client;
+        let Some(&(_, quota)) = reading.filter(|_| sends_headers) else { return };
+        self.quota = match attempt.decision {
+            // Under a ban nothing is left until it ends, whatever the limiter holds.
+            Decision::Reject(_) if layer.ban.is_some() => {
+                let retry = attempt.decision.retry();
+                let reset = retry.map_or(quota.reset, |retry| retry.reported().max(quota.reset));
+                Some(Quota { remaining: 0, reset, ..quota })
+            }
+            Decision::Reject(_) => Some(quota),
+            Decision::Allow(_) => {
+                self.quota.into_iter().chain([quota]).min_by_key(|it| it.remaining)
+            }
+            _ => self.quota,
+        };
+    }
+
+    /// Writes the record's cells into `row`, whose text buffers are used again.
+    fn fill(&self, row: &mut Row, view: View<'_>) {
+        let (outcome, status) = match self.outcome {
+            Some(Outcome::Succeeded) => ("succeeded", Some(200)),
+            Some(Outcome::Degraded) => ("degraded", Some(200)),
+            Some(Outcome::Rejected { status, .. }) => ("rejected", Some(status)),
+            Some(Outcome::Shed) => ("failed", Some(503)),
+            Some(Outcome::Error) => ("failed", Some(500)),
+            Some(Outcome::TimedOut) | None => ("timed_out", None),
+        };
+        // A client that got no status saw no headers either.
+        let status = status.filter(|_| self.attempt.is_sent);
+        let layer = self.layer.map(|layer| &view.plan.layers[usize::from(layer)]);
+        let tells_retry = layer.is_some_and(|layer| layer.tells_retry && !layer.fallback);
+        let (quota, told) =
+            (status.and(self.quota), status.and(self.retry_after).filter(|_| tells_retry));
+        let mut cells = row.iter_mut();
+        let mut put = |text: &str, figure: Cell| match cells.next() {
+            Some(Cell::Text(old)) if !text.is_empty() => text.clone_into(old),
+            Some(cell) => *cell = if text.is_empty() { figure } else { text.into() },
+            None => {}
+        };
+        put(&view.plan.name, Cell::Empty);
+        put("", self.time.into());
+        put(&view.plan.classes[self.attempt.group.class()].name, Cell::Empty);
+        put("", view.client_name(self.attempt.client).into());
+        put("", u64::from(self.attempt.number).into());
+        put("", self.attempt.cost.count().into());
+        put(if self.is_rejected { "reject" } else { "allow" }, Cell::Empty);
+        put(layer.map_or("", |layer| &layer.name), Cell::Empty);
+        put("", self.delay.into());
+        put("", self.retry_after.into());
+        put(outcome, Cell::Empty);
+        put("", status.map(u64::from).into());
+        put("", told.map(Nanos::ceil_seconds).into());
+        put("", quota.map(|quota| quota.limit).into());
+        put("", quota.map(|quota| quota.remaining).into());
+        put("", quota.map(|quota| quota.reset.ceil_seconds()).into());
+        let key = self.keys.iter().rfind(|(layer, _)| self.layer.is_none_or(|it| it == *layer));
+        put(key.map_or("", |(_, key)| key), Cell::Empty);
+        self.origin.cells().into_iter().for_each(|cell| put("", cell));
+    }
+}

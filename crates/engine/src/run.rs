@@ -1,0 +1,59 @@
+//! Runs one setup, once or as often as its results need.
+
+use super::event_loop::Engine;
+use super::observe::{MAX_DEFAULT_ROWS, Observer};
+use rlsim_base::error::Result;
+use rlsim_base::random::Seed;
+use rlsim_model::metrics::{Changes, Results};
+use rlsim_model::traffic::Spacing;
+use rlsim_scenario::{Baseline, Plan, default_step};
+
+/// What a caller wants to hear while a run goes on. No figure depends on it.
+#[derive(Default)]
+pub struct Hooks<'a> {
+    /// Receives every event. For a log with coarse stamps, they are those of the spread run.
+    pub observer: Option<&'a mut dyn Observer>,
+    /// Is told now and then what share of the run is done.
+    pub progress: Option<&'a (dyn Fn(f64) + Sync)>,
+}
+
+/// Simulates one setup. The same plan and seed give the same results. Nothing is written.
+///
+/// A log with coarse stamps is run twice: with each stamp's requests spread, and then bunched.
+/// A setup that has a baseline runs that too, on the same seed, and compares each client with it.
+pub fn run<'a>(plan: &'a Plan, seed: u64, hooks: Hooks<'a>) -> Result<Results> {
+    let mut results = run_both_ends(plan, seed, hooks)?;
+    let before = match &plan.baseline {
+        Some(Baseline::Other(baseline)) => Some(run_both_ends(baseline, seed, Hooks::default())?),
+        Some(Baseline::Itself) => None,
+        None => return Ok(results),
+    };
+    let compare = |after: &mut Results, before: Option<&Results>| {
+        let limited = std::mem::take(&mut after.limited_clients);
+        let changes = before.map(|before| Changes::between(&before.limited_clients, &limited));
+        after.changes = Some(changes.unwrap_or_default());
+    };
+    compare(&mut results, before.as_ref());
+    if let Some(bunched) = &mut results.bunched {
+        compare(bunched, before.as_ref().and_then(|before| before.ends().last()));
+    }
+    Ok(results)
+}
+
+fn run_both_ends<'a>(plan: &'a Plan, seed: u64, hooks: Hooks<'a>) -> Result<Results> {
+    let passes = if plan.has_coarse_stamps() { 2.0 } else { 1.0 };
+    let simulate = |spacing, observer, pass: f64| {
+        let progress = |done| hooks.progress.iter().for_each(|it| it((pass + done) / passes));
+        let engine = Engine::new(plan, Seed(seed), spacing, plan.layout.step, observer)?;
+        let mut results = engine.run(&progress)?;
+        if plan.layout.is_step_default && results.timeline.len() > MAX_DEFAULT_ROWS + 1 {
+            // Only now is the length of the drain known. No figure depends on the step.
+            let step = default_step(results.last_event);
+            results = Engine::new(plan, Seed(seed), spacing, step, None)?.run(&|_| {})?;
+        }
+        Ok(Results { is_bunched: spacing == Spacing::Bunched, ..results })
+    };
+    let spread: Results = simulate(Spacing::Spread, hooks.observer, 0.0)?;
+    let bunched = plan.has_coarse_stamps().then(|| simulate(Spacing::Bunched, None, 1.0));
+    Ok(Results { bunched: bunched.transpose()?.map(Box::new), ..spread })
+}

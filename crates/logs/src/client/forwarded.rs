@@ -1,0 +1,124 @@
+//! The client's address, from the peer's and from the list that proxies have forwarded.
+
+use ipnet::IpNet;
+
+use super::super::address::{is_internal, is_private, parse_address};
+use super::super::component;
+use super::super::scan::TextSpan;
+use rlsim_base::error::{Error, Result};
+
+/// A log of no more requests than this is too short to tell a balancer from a busy client.
+const MAX_UNCHECKED: u64 = 100;
+
+/// Reads forwarded addresses, and keeps count of them over all the files of a log.
+#[derive(Debug, Default)]
+pub struct Forwarding {
+    proxies: Vec<IpNet>,
+    /// The last peer that was found to be a proxy, as the next is likely to be the same.
+    last_proxy: Vec<u8>,
+    /// How many requests came with a forwarded address that differs from the peer's, and had it
+    /// believed or ignored.
+    pub believed: u64,
+    pub ignored: u64,
+    majority: Majority,
+}
+
+/// The address that most lists end in, by Boyer and Moore's vote.
+#[derive(Debug, Default)]
+struct Majority {
+    address: Vec<u8>,
+    /// Its votes, less those for all others.
+    lead: u64,
+    /// The first entry that was seen before it, and whether there has been another.
+    before: Vec<u8>,
+    varies: bool,
+}
+
+impl Forwarding {
+    /// Takes `proxies` as the site's own, beside private addresses.
+    pub fn trust(&mut self, proxies: &[IpNet]) {
+        proxies.clone_into(&mut self.proxies);
+    }
+
+    /// Whether `peer` is a proxy of the site's own. Anyone can send a forwarded address, so only
+    /// such a proxy is believed.
+    #[inline]
+    pub fn is_proxy(&mut self, peer: &[u8]) -> bool {
+        if peer == self.last_proxy {
+            return true;
+        }
+        let is_proxy = is_private(peer)
+            || peer.starts_with(b"unix")
+            || !self.proxies.is_empty() && parse_address(peer).is_some_and(|it| self.trusts(it));
+        if is_proxy {
+            peer.clone_into(&mut self.last_proxy);
+        }
+        is_proxy
+    }
+
+    fn trusts(&self, address: std::net::IpAddr) -> bool {
+        is_internal(address) || self.proxies.iter().any(|range| range.contains(&address))
+    }
+
+    /// The client in `list`, and the entry before it. Each proxy appends its peer, so that is the
+    /// last address that is no proxy's; what comes before it, the client may have made up.
+    pub fn choose(&self, block: &[u8], list: TextSpan) -> (TextSpan, TextSpan) {
+        let mut entries = component::entries_from_last(block, list);
+        let mut first = TextSpan::ABSENT;
+        while let Some(entry) = entries.next() {
+            match parse_address(&block[entry]) {
+                Some(address) if self.trusts(address) => first = entry,
+                Some(_) => return (entry, entries.next().unwrap_or_default()),
+                // Addresses may have been hashed.
+                None if first.is_empty() => first = entry,
+                None => {}
+            }
+        }
+        (first, TextSpan::ABSENT)
+    }
+
+    /// The client in `list`, which is counted as that of one request.
+    pub fn client_in(&mut self, block: &[u8], list: TextSpan) -> TextSpan {
+        let (client, before) = self.choose(block, list);
+        let (address, entry, majority) = (&block[client], &block[before], &mut self.majority);
+        if entry.is_empty() {
+            return client;
+        }
+        if majority.lead == 0 {
+            address.clone_into(&mut majority.address);
+            entry.clone_into(&mut majority.before);
+            (majority.lead, majority.varies) = (1, false);
+        } else if majority.address == address {
+            majority.lead += 1;
+            majority.varies |= majority.before != entry;
+        } else {
+            majority.lead -= 1;
+        }
+        client
+    }
+
+    /// Refuses a log of this many `requests` if a load balancer seems to have appended its public
+    /// address to the lists.
+    pub fn check(&self, requests: u64) -> Result<()> {
+        let Majority { address, lead, varies, .. } = &self.majority;
+        // Trusting only private ranges is how a user says that no proxy is public.
+        let is_settled = !self.proxies.is_empty()
+            && self
+                .proxies
+                .iter()
+                .all(|it| is_internal(it.network()) && is_internal(it.broadcast()));
+        // Nine votes in ten give a lead of eight.
+        if requests <= MAX_UNCHECKED || lead * 10 < requests * 8 || !varies || is_settled {
+            return Ok(());
+        }
+        let address = String::from_utf8_lossy(address);
+        Err(Error::new(format!(
+            "nearly all forwarded lists end in {address} while the entry before it varies, so that \
+             is either your load balancer or one client that makes up addresses"
+        ))
+        .help(format!(
+            "if it is your balancer, add `--trusted-proxy {address}`, or `trusted_proxies` in a scenario"
+        ))
+        .help("if it is a client, trust only private proxies, as in `--trusted-proxy 10.0.0.0/8`"))
+    }
+}

@@ -1,0 +1,158 @@
+//! A whole CSV file in memory, for the inputs that are not logs: tables of labels, and graphs.
+
+use std::cell::Cell;
+use std::cmp::Reverse;
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+
+use super::defect::excerpt;
+use super::delimited::{Delimited, SEPARATORS};
+use super::input::BlockReader;
+use super::names;
+use super::scan::{self, PADDING, TextSpan};
+use rlsim_base::error::{Error, Result};
+use rlsim_base::random::Seed;
+
+const MAX_BYTES: usize = 256 << 20;
+/// The most cells, counting those that short rows leave out.
+const MAX_CELLS: usize = 100_000_000;
+/// The separator is chosen from this many lines.
+const SAMPLE_LINES: usize = 100;
+
+/// The header and the rows of a CSV file. Titles, empty rows and repeated headers are left out.
+#[derive(Debug)]
+pub struct CsvFile {
+    /// Where it was read from.
+    pub path: PathBuf,
+    /// The name of each column, of which at least two are not empty.
+    pub names: Vec<String>,
+    pub(super) separator: u8,
+    text: Vec<u8>,
+    /// The cells, row after row.
+    cells: Vec<TextSpan>,
+    /// The line on which each row starts.
+    lines: Vec<u32>,
+}
+
+impl CsvFile {
+    /// Reads the file at `path`, which may be compressed.
+    pub fn read(path: &Path) -> Result<Self> {
+        let (mut text, newline) = read_text(path)?;
+        let length = text.len();
+        let table = find_header(&text).ok_or_else(|| {
+            Error::new(format!("{} has no header with two or more columns", path.display()))
+                .help("save it as CSV, with the names of the columns in its first row")
+        })?;
+        text.resize(length + PADDING, 0);
+        let (width, mut cells, mut lines) = (table.names.len(), Vec::new(), Vec::new());
+        let (mut start, mut number, mut is_below_header) = (0, 1, false);
+        while start < length {
+            let end = TextSpan::new(start, length).find(&text, [newline]);
+            let mut line =
+                TextSpan::new(start, end - usize::from(text[start..end].ends_with(b"\r")));
+            let fault = |cause: &str| Error::new(format!("{}:{number}: {cause}", path.display()));
+            let mut breaks = 1;
+            if text[line.range()].trim_ascii() == table.header {
+                is_below_header = true;
+            } else if is_below_header {
+                let (first, shown) = (cells.len(), excerpt(&text[line.range()]));
+                if str::from_utf8(&text[line.range()]).is_err() {
+                    return Err(fault("this is not UTF-8 text").help("save the file as UTF-8"));
+                } else if first + width > MAX_CELLS {
+                    return Err(fault("the file has more cells than the limit of 100,000,000"));
+                }
+                cells.resize(first + width, TextSpan::ABSENT);
+                (table.split(&mut text, &mut line, length, &mut cells[first..]))
+                    .map_err(|it| fault(&format!("`{shown}` {}", it.defect.wording())))?;
+                breaks += memchr::memchr_iter(newline, &text[line.range()]).count() as u32;
+                if cells[first..].iter().all(|cell| cell.is_empty()) {
+                    cells.truncate(first);
+                } else {
+                    lines.push(number);
+                }
+            }
+            start = TextSpan::new(line.end(), length).find(&text, [newline]) + 1;
+            number += breaks;
+        }
+        let Delimited { names, separator, .. } = table;
+        Ok(Self { path: path.to_owned(), names, separator, text, cells, lines })
+    }
+
+    /// How many rows there are below the header.
+    pub fn rows(&self) -> usize {
+        self.lines.len()
+    }
+
+    /// The text of one cell, without the spaces around it.
+    pub fn cell(&self, row: usize, column: usize) -> &[u8] {
+        &self.text[self.cells[row * self.names.len() + column].range()]
+    }
+
+    /// The column called `name`: as it is spelled, or else in any letter case and punctuation.
+    pub fn column(&self, name: &str) -> Result<usize> {
+        let file = self.path.display();
+        let column = names::position(&self.names, name).ok_or_else(|| {
+            Error::new(format!("{file} has no column `{name}`")).suggest(name, &self.names)
+        })?;
+        if self.names[column + 1..].contains(&self.names[column]) {
+            return Err(Error::new(format!("{file} has two columns called `{name}`")));
+        }
+        Ok(column)
+    }
+
+    /// The line on which `row` starts.
+    pub fn line(&self, row: usize) -> u32 {
+        self.lines[row]
+    }
+
+    /// `error` with the file and the line of `row` before its message.
+    pub fn blame(&self, row: usize, error: Error) -> Error {
+        error.within(format_args!("{}:{}", self.path.display(), self.line(row)))
+    }
+
+    /// Adds the names and the cells to the hash `digest`.
+    pub fn digest(&self, digest: Seed) -> Seed {
+        let cells = self.cells.iter().map(|cell| String::from_utf8_lossy(&self.text[cell.range()]));
+        let digest = self.names.iter().fold(digest, |digest, name| digest.named(name));
+        cells.fold(digest, |digest, cell| digest.named(&cell))
+    }
+}
+
+/// All the text of a file, and the byte that ends its lines.
+fn read_text(path: &Path) -> Result<(Vec<u8>, u8)> {
+    let failed = |cause| Error::io(format_args!("read {}", path.display()), cause);
+    let (bytes_read, mut text) = (Cell::new(0), Vec::new());
+    let mut reader = BlockReader::open(path, &bytes_read).map_err(failed)?;
+    loop {
+        let (block, length) = reader.block();
+        text.extend_from_slice(&block[..length]);
+        if text.len() > MAX_BYTES {
+            return Err(Error::new(format!("{} is over the limit of 256 MiB", path.display())));
+        } else if reader.is_last {
+            return Ok((text, reader.newline));
+        }
+        reader.advance(length).map_err(failed)?;
+    }
+}
+
+/// The header, with the separator that most lines have.
+fn find_header(text: &[u8]) -> Option<Delimited> {
+    let lines = || scan::lines(text).take(SAMPLE_LINES);
+    let mut separators = SEPARATORS.to_vec();
+    separators.sort_by_key(|by| Reverse(lines().filter(|line| line.contains(by)).count()));
+    separators.into_iter().find_map(|separator| {
+        // A title is narrower than most rows, and a row with a stray separator is wider than the
+        // header above it.
+        let width = |names: &[String]| names.iter().rposition(|name| !name.is_empty());
+        let has_two = |names: &[String]| names.iter().filter(|it| !it.is_empty()).count() > 1;
+        let rows = lines().map(|line| Delimited::headed(line, separator).names);
+        let widths = rows.filter(|names| has_two(names)).map(|names| width(&names)).collect_vec();
+        let (_, Reverse(usual)) =
+            widths.iter().sorted().dedup_with_count().map(|(n, &it)| (n, Reverse(it))).max()?;
+        let first = *widths.iter().find(|&&width| width >= usual)?;
+        let is_header =
+            |names: &[String]| has_two(names) && (usual..=first).contains(&width(names));
+        Delimited::find(text, &[separator], is_header)
+    })
+}

@@ -1,0 +1,270 @@
+//! Recorded traffic: access logs and traces.
+//!
+//! A log is decoded once, in these stages:
+//!
+//! 1. `input` decompresses a file into blocks of lines, and `wrapper` removes what container
+//!    runtimes and log shippers put around each line.
+//! 2. `formats` recognises the layout, which `template`, `delimited` or `json` splits into fields.
+//! 3. `mapping` says which fields hold the time, the cost and the labels, and `parser` reads them.
+//! 4. `collect` interns the labels and numbers the clients.
+//! 5. `sort` orders the requests by time in a `row_file`, which each run reads with a `cursor`.
+
+#[macro_use]
+extern crate rlsim_base;
+
+mod address;
+mod bots;
+mod client;
+mod collect;
+mod component;
+mod csv_file;
+mod cursor;
+mod date;
+mod defect;
+mod delimited;
+mod duplicates;
+mod duration;
+mod file;
+mod format_string;
+mod formats;
+mod graph;
+mod input;
+mod json;
+mod mapping;
+mod messages;
+mod names;
+mod number;
+mod options;
+mod parser;
+mod paths;
+mod resolution;
+mod row_file;
+mod sample;
+mod scan;
+mod sort;
+mod source;
+mod stamp;
+mod statuses;
+mod summary;
+mod survey;
+mod template;
+mod unreadable;
+mod values;
+mod wrapper;
+
+use std::cell::Cell;
+use std::path::PathBuf;
+
+use collect::Collector;
+pub use csv_file::CsvFile;
+pub use cursor::{Cursor, LogRecord};
+use duplicates::DuplicateCheck;
+pub use duration::Duration32;
+pub use graph::{Graph, Interval, Measure};
+use itertools::Itertools;
+pub use names::loose;
+pub use names::position as field_position;
+pub use number::whole_number;
+pub use options::{DecodeError, DecodeOptions, LogSetting};
+pub use resolution::Resolution;
+use row_file::Partition;
+pub use source::{SOURCE_LABELS, Source, Sources};
+use summary::{FEW_CLIENTS, Summary};
+pub use survey::{Survey, peer_field, survey};
+
+use rlsim_base::error::{Error, Result};
+use rlsim_base::label::{CLIENT, Interner, Symbol};
+use rlsim_base::units::{Nanos, thousands};
+
+/// Progress is reported each time this many bytes have been read.
+const REPORT_EVERY: u64 = 4 << 20;
+
+/// A decoded log, which any number of runs can read at once.
+#[derive(Debug)]
+pub struct Log {
+    /// How many requests it holds; at least one.
+    pub requests: u64,
+    /// Each client's name. A log that names none has one client, whose name is absent.
+    pub clients: Vec<Symbol>,
+    /// Whether each client is a bot.
+    pub bots: Vec<bool>,
+    /// The Unix time at which the run starts. `None` if the log's times are relative.
+    pub epoch: Option<Nanos>,
+    /// How many seconds its first stamp's zone is ahead of UTC.
+    pub utc_offset: i32,
+    /// The run time of the first request.
+    first: Nanos,
+    /// The run time of the last request, before any spreading.
+    pub last: Nanos,
+    /// The latest run time that spreading can give a request.
+    pub last_spread: Nanos,
+    /// Whether any file is stamped in whole seconds or minutes, so that spreading applies.
+    pub whole_seconds: bool,
+    /// How many requests have a [`LogRecord::service`], if service times were asked for.
+    pub service_times: Option<u64>,
+    /// For each filter of [`DecodeOptions::bots`] that fits no request, a value that it would fit
+    /// in another letter case.
+    pub bot_near_misses: Vec<Option<String>>,
+    /// Whether it says what requests cost.
+    pub has_costs: bool,
+    /// The names of [`LogRecord::labels`].
+    pub columns: Vec<String>,
+    /// The names of [`LogRecord::amounts`].
+    pub amounts: Vec<String>,
+    /// The mean of each of them.
+    pub mean_amounts: Vec<f64>,
+    /// Every label that this log could give.
+    pub available: Vec<String>,
+    /// What the user should know about how the log was read.
+    pub notes: Vec<String>,
+    /// What the cells of [`SOURCE_LABELS`] stand for, if they are among its labels.
+    pub sources: Sources,
+    /// The label that tells its clients apart, unless that is `client` or the address.
+    client_label: Option<String>,
+    /// The values of each of [`DecodeOptions::labels`].
+    values: Vec<Vec<Symbol>>,
+    /// The requests, in partitions that are spread separately and merged as they are read.
+    partitions: Vec<Partition>,
+}
+
+impl Log {
+    /// A cursor before the first page. With a seed, the requests of each coarse stamp are spread
+    /// at random over its second or minute, in log order.
+    pub fn cursor(&self, spread_seed: Option<u64>) -> Cursor<'_> {
+        Cursor::new(
+            &self.partitions,
+            self.columns.len(),
+            self.amounts.len(),
+            self.epoch.unwrap_or_default(),
+            spread_seed,
+        )
+    }
+
+    /// The [column](Cursor::column) of the amount called `name`, if it was decoded.
+    pub fn amount_column(&self, name: &str) -> Option<usize> {
+        Some(self.columns.len() + self.amounts.iter().position(|known| known == name)?)
+    }
+
+    /// The [column](Cursor::column) of the service times, if they were decoded.
+    pub fn service_column(&self) -> usize {
+        self.columns.len() + self.amounts.len()
+    }
+
+    /// The time from its first request to its last.
+    pub fn length(&self) -> Nanos {
+        self.last - self.first
+    }
+
+    /// Whether `label` says who a client is, as an address, a user or an API key does.
+    pub fn is_identity(&self, label: &str) -> bool {
+        self.client_label.as_deref() == Some(label) || client::names_a_client(label)
+    }
+
+    /// The resolutions of its files, from the finest.
+    pub fn resolutions(&self) -> impl Iterator<Item = Resolution> {
+        self.partitions.iter().map(|partition| partition.resolution).dedup()
+    }
+
+    /// The values that its requests have for `label`, if that is `client` or was decoded.
+    pub fn values(&self, label: &str) -> &[Symbol] {
+        match self.columns.iter().zip(&self.values).find(|(column, _)| *column == label) {
+            Some((_, values)) => values,
+            None if label == CLIENT => &self.clients,
+            None => &[],
+        }
+    }
+}
+
+/// Decodes the files of `options`, and adds their texts to `interner`. From time to time `progress`
+/// is told the bytes read and the total, which is 0 if it is unknown.
+pub fn decode(
+    options: &DecodeOptions,
+    interner: &mut Interner,
+    progress: &(dyn Fn(u64, u64) + Sync),
+) -> Result<Log, DecodeError> {
+    // Symbols and clients are numbered as they appear, which must not depend on the order of the
+    // arguments.
+    let mut files: Vec<_> = options.files.iter().collect();
+    files.sort();
+    let size = |path: &&PathBuf| path.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
+    let total = files.iter().map(size).sum::<Option<u64>>().unwrap_or(0);
+    let (bytes_read, mut reported) = (Cell::new(0), 0);
+    let mut report = || {
+        if bytes_read.get() >= reported + REPORT_EVERY {
+            reported = bytes_read.get();
+            progress(reported, total);
+        }
+    };
+    let (mut collector, mut summary) = (Collector::new(options, interner), Summary::default());
+    let mut duplicates = DuplicateCheck::default();
+    for path in &files {
+        file::read(path, options, &mut collector, &mut summary, &bytes_read, &mut report)?;
+        collector.take_digest().map_or(Ok(()), |digest| duplicates.check(path, digest))?;
+    }
+
+    let requests = collector.requests();
+    let mut notes = summary.notes(options, requests, &collector.busiest(FEW_CLIENTS))?;
+    if requests == 0 {
+        let cause = match files[..] {
+            [path] => format!("{} is empty: it has no requests", file::name(path)),
+            _ => "the log files are empty: they have no requests".to_owned(),
+        };
+        return Err(Error::new(cause).into());
+    }
+    summary.check_names(options)?;
+    for (name, &count) in options.amounts.iter().zip(&collector.missing_amounts) {
+        if count > 0 {
+            notes.push(format!(
+                "requests without `{name}` count it as 0: {} of them",
+                thousands(count)
+            ));
+        }
+    }
+
+    let mean_amounts = collector.amount_sums.iter().map(|sum| sum / requests as f64).collect();
+    let Collector {
+        columns,
+        sorter,
+        clients,
+        bots,
+        bot_filters,
+        values,
+        service_times,
+        sources,
+        ..
+    } = collector;
+    let partitions = sorter.finish()?;
+    let (mut first, mut last, mut last_spread) = (Nanos::NEVER, Nanos::ZERO, Nanos::ZERO);
+    for Partition { store, resolution } in &partitions {
+        let latest = store.time(store.rows - 1)?;
+        (first, last) = (first.min(store.time(0)?), last.max(latest));
+        last_spread = last_spread.max(latest + resolution.span() - Nanos(1));
+    }
+    let epoch = (summary.is_dated == Some(true)).then(|| Nanos::seconds(first.0 / Nanos::SECOND.0));
+    let chosen = summary.client.as_ref().and_then(|source| source.label());
+    let client_label = options.source(CLIENT).or(chosen).map(String::from);
+    let Summary { available, has_costs, utc_offset, .. } = summary;
+    Ok(Log {
+        requests,
+        clients,
+        bots,
+        epoch,
+        utc_offset: utc_offset.unwrap_or(0),
+        sources,
+        first: first - epoch.unwrap_or_default(),
+        client_label,
+        last: last - epoch.unwrap_or_default(),
+        last_spread: last_spread - epoch.unwrap_or_default(),
+        whole_seconds: partitions.iter().any(|partition| partition.resolution != Resolution::Fine),
+        service_times: options.service_times.then_some(service_times),
+        bot_near_misses: bot_filters.into_iter().map(|it| it.coverage.near_miss()).collect(),
+        has_costs,
+        columns,
+        amounts: options.amounts.clone(),
+        mean_amounts,
+        available,
+        notes,
+        values: values.into_iter().map(|it| it.distinct).collect(),
+        partitions,
+    })
+}

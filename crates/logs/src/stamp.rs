@@ -1,0 +1,204 @@
+//! When a request began, from its stamp and its duration.
+
+use super::date::{self, DateOrder};
+use super::defect::Defect;
+use super::number::{Decimal, NoNumber, Numbers};
+use rlsim_base::units::Nanos;
+
+/// Numbers of seconds below this count from the start of the run, and others from 1970.
+pub const FIRST_UNIX_TIME: Nanos = Nanos::seconds(100_000_000);
+/// The start of the year 2201.
+const END_OF_TIME: Nanos = Nanos::seconds(7_289_654_400);
+/// The day that spreadsheets give to 1 January 1970.
+const SPREADSHEET_EPOCH: u64 = 25_569;
+
+/// How to read a time or a duration that could be read in several ways.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Hint {
+    /// Numbers count this unit.
+    Unit(Nanos),
+    /// Dates have this order.
+    Order(DateOrder),
+    /// Numbers are a spreadsheet's days.
+    Days,
+}
+
+impl Hint {
+    /// The hint that is written after a colon in a field's source.
+    pub fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "s" => Self::Unit(Nanos::SECOND),
+            "ms" => Self::Unit(Nanos::MILLISECOND),
+            "us" => Self::Unit(Nanos(1000)),
+            "ns" => Self::Unit(Nanos(1)),
+            "dmy" => Self::Order(DateOrder::DayFirst),
+            "mdy" => Self::Order(DateOrder::MonthFirst),
+            "days" => Self::Days,
+            _ => return None,
+        })
+    }
+}
+
+/// A line's time.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Stamp {
+    pub time: Nanos,
+    kind: StampKind,
+}
+
+/// What a stamp counts from, and how finely.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum StampKind {
+    /// From the start of the run.
+    Relative,
+    /// From 1970.
+    Dated,
+    /// From 1970, and standing for the whole of its second.
+    Coarse,
+}
+
+impl Stamp {
+    #[inline]
+    pub fn is_dated(self) -> bool {
+        self.kind != StampKind::Relative
+    }
+
+    /// The start of a request that ended at this stamp. A stamp in whole seconds stays one, so
+    /// that it can be spread: it moves to the second in which the request most likely began.
+    pub fn minus(self, duration: Nanos) -> Result<Self, Defect> {
+        let step = if self.kind == StampKind::Coarse { Nanos::SECOND.0 } else { 1 };
+        let duration = duration.0.saturating_add(step / 2) / step * step;
+        let time = self.time.0.checked_sub(duration).ok_or(Defect::LongDuration)?;
+        Ok(Self { time: Nanos(time), ..self })
+    }
+}
+
+/// Reads one file's stamps, and learns their notation as it goes.
+#[derive(Debug)]
+pub struct StampParser {
+    pub numbers: Numbers,
+    hint: Option<Hint>,
+    order: Option<DateOrder>,
+    /// Programs drop a fraction that is zero, so only a file without any has coarse stamps.
+    has_fractions: bool,
+    /// The last text that gave a stamp, and its stamp.
+    text: Vec<u8>,
+    stamp: Stamp,
+    joined: Vec<u8>,
+}
+
+impl StampParser {
+    pub fn new(hint: Option<Hint>, numbers: Numbers) -> Self {
+        let order = if let Some(Hint::Order(order)) = hint { Some(order) } else { None };
+        let (text, joined) = (Vec::new(), Vec::new());
+        let stamp = Stamp { time: Nanos::ZERO, kind: StampKind::Relative };
+        Self { numbers, hint, order, has_fractions: false, text, stamp, joined }
+    }
+
+    /// Forgets the last stamp, which may have been read before the notation was known.
+    pub fn rewind(&mut self) {
+        self.text.clear();
+    }
+
+    /// Reads `time`. If it is only a time of day, `date` gives the day.
+    pub fn read_on(&mut self, date: &[u8], time: &[u8]) -> Result<Stamp, Defect> {
+        if date.is_empty() || !date::is_time_of_day(time) {
+            return self.read(time);
+        }
+        let mut joined = std::mem::take(&mut self.joined);
+        joined.clear();
+        [date, b" ", time].iter().for_each(|part| joined.extend_from_slice(part));
+        let stamp = self.read(&joined);
+        self.joined = joined;
+        stamp
+    }
+
+    /// Reads a date or a number.
+    #[inline(always)]
+    pub fn read(&mut self, text: &[u8]) -> Result<Stamp, Defect> {
+        if !is_same(text, &self.text) {
+            self.stamp = self.parse(text)?;
+            text.clone_into(&mut self.text);
+        }
+        Ok(self.stamp)
+    }
+
+    #[inline(never)]
+    fn parse(&mut self, text: &[u8]) -> Result<Stamp, Defect> {
+        let (time, is_dated) = self.time(text)?;
+        if time >= END_OF_TIME {
+            return Err(Defect::OutOfRange);
+        }
+        self.has_fractions |= !time.0.is_multiple_of(Nanos::SECOND.0);
+        let kind = match (is_dated, self.has_fractions) {
+            (false, _) => StampKind::Relative,
+            (true, true) => StampKind::Dated,
+            (true, false) => StampKind::Coarse,
+        };
+        Ok(Stamp { time, kind })
+    }
+
+    /// The time that `text` gives, and whether it is dated.
+    fn time(&mut self, text: &[u8]) -> Result<(Nanos, bool), Defect> {
+        if let Some(time) = self.hint.is_none().then(|| date::read_compact(text)).flatten() {
+            return Ok((time, true));
+        }
+        match (!text.contains(&b':')).then(|| self.numbers.read(text)) {
+            Some(Ok(number)) => self.count(number, text),
+            Some(Err(NoNumber::Ambiguous)) => Err(Defect::AmbiguousNumber),
+            _ => match date::read(text, &mut self.order) {
+                Err(Defect::BadTime) if text.is_empty() => Err(Defect::NoTime),
+                Err(Defect::BadTime) if date::is_time_of_day(text) => Err(Defect::NoDate),
+                time => Ok((time?, true)),
+            },
+        }
+    }
+
+    /// The time that `number` counts, and whether it is dated.
+    fn count(&self, number: Decimal, text: &[u8]) -> Result<(Nanos, bool), Defect> {
+        let unit = match (self.hint, number.whole) {
+            (Some(Hint::Days), days) => {
+                let whole = days.checked_sub(SPREADSHEET_EPOCH).ok_or(Defect::OutOfRange)?;
+                let time = Decimal { whole, ..number }.times(Nanos::DAY);
+                // Spreadsheets keep time to the millisecond; further digits are rounding.
+                return Ok((Nanos::millis(time.0.saturating_add(500_000) / 1_000_000), true));
+            }
+            (Some(Hint::Unit(unit)), _) => unit,
+            (_, ..100_000_000_000) => Nanos::SECOND,
+            (_, ..100_000_000_000_000) => Nanos::MILLISECOND,
+            (_, ..100_000_000_000_000_000) => Nanos(1000),
+            _ => Nanos(1),
+        };
+        let time = number.times(unit);
+        let is_dated = time >= FIRST_UNIX_TIME;
+        // A spreadsheet saves a long number as it shows it: 1.70967E+12.
+        if is_dated && text.iter().take(8).any(|byte| byte.eq_ignore_ascii_case(&b'e')) {
+            return Err(Defect::Rounded);
+        }
+        Ok((time, is_dated))
+    }
+
+    /// Reads a duration: a number of `unit`, or a number with its own unit, such as `12ms`.
+    pub fn duration(&mut self, text: &[u8], unit: Nanos) -> Option<Nanos> {
+        // HAProxy's timers end with the total, which has a `+` if it was logged early.
+        let text = text.rsplit(|&byte| byte == b'/').next()?;
+        let text = text.strip_prefix(b"+").unwrap_or(text);
+        match self.numbers.read(text) {
+            Ok(number) => Some(number.times(unit)),
+            Err(_) => str::from_utf8(text).ok()?.parse().ok(),
+        }
+    }
+}
+
+/// Whether a stamp repeats the last one. The usual lengths are compared inline, without `memcmp`.
+#[inline(always)]
+fn is_same(text: &[u8], last: &[u8]) -> bool {
+    match text.len() {
+        length if length == 0 || length != last.len() => false,
+        16..=32 => {
+            text.first_chunk::<16>() == last.first_chunk()
+                && text.last_chunk::<16>() == last.last_chunk()
+        }
+        _ => text == last,
+    }
+}

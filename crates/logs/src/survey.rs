@@ -1,0 +1,101 @@
+//! What logs offer, from their first lines, for a caller that must know before it asks for labels.
+
+use std::cell::Cell;
+use std::path::Path;
+
+use itertools::Itertools;
+
+use super::formats::{self, Layout, LogFormat};
+use super::input::BlockReader;
+use super::mapping::Fields;
+use super::names::{self, Role};
+use super::options::DecodeOptions;
+use super::wrapper::Wrapping;
+use super::{file, scan};
+use rlsim_base::error::{Error, Result};
+use rlsim_base::label::IP;
+
+/// How many lines a format is tried on.
+const MAX_TRIED: usize = 200;
+
+/// The format and the labels of some logs.
+#[derive(Clone, Debug, Default)]
+pub struct Survey {
+    /// The offered format string that all the logs are in, if there is one.
+    pub format: Option<String>,
+    /// Every label that some file gives.
+    pub labels: Vec<String>,
+    /// The field with the connection's own address, if `ip` may hold a forwarded one in its place.
+    pub peer: Option<String>,
+}
+
+/// Surveys the files of `options`, unless there are none or one can be read only once. Where
+/// `options` has no format, the longest of `formats` that they all fit goes before recognition.
+pub fn survey(options: &DecodeOptions, formats: &[&str]) -> Result<Option<Survey>> {
+    let is_stream = |path: &Path| path == Path::new("-") || path.exists() && !path.is_file();
+    if options.files.is_empty() || options.files.iter().any(|path| is_stream(path)) {
+        return Ok(None);
+    }
+    let offered = formats.iter().filter(|_| options.format.is_none());
+    for &format in offered.sorted_by_key(|it| std::cmp::Reverse(it.matches('$').count())) {
+        let options = DecodeOptions { format: Some(format.to_owned()), ..options.clone() };
+        if let Ok((survey, true)) = survey_all(&options) {
+            return Ok(Some(Survey { format: options.format, ..survey }));
+        }
+    }
+    let (survey, _) = survey_all(options)?;
+    // Reading a log without any line says better what is wrong with it.
+    Ok(Some(survey).filter(|it| !it.labels.is_empty()))
+}
+
+/// The field among `names` with the connection's address, if another has a forwarded one.
+pub fn peer_field(names: &[String]) -> Option<String> {
+    let peer = names::find(names, Role::Forwarded).and(names::find(names, Role::Ip));
+    peer.map(|cell| names[cell].clone())
+}
+
+/// Also tells whether most lines of each file have a time and every field of the format.
+fn survey_all(options: &DecodeOptions) -> Result<(Survey, bool)> {
+    let (mut survey, mut all_fit) = (Survey::default(), true);
+    for path in &options.files {
+        let name = &file::name(path);
+        let start =
+            start_of(path, options).map_err(|it| Error::io(format_args!("read {name}"), it))?;
+        if start.trim_ascii().is_empty() {
+            continue;
+        }
+        let LogFormat { layout, .. } = LogFormat::of(name, &start, options)?;
+        let sample = layout.sample(&start);
+        let fields = Fields { file: name, names: layout.names(), sample: &sample, options };
+        survey.labels.extend(fields.labels());
+        if options.source(IP).is_none() && sample.part(Role::Forwarded).is_some() {
+            let peer = sample.part(Role::Ip).map(|part| layout.names()[part.cell].clone());
+            survey.peer = survey.peer.or(peer);
+        }
+        all_fit &= sample.part(Role::Time).is_some() && is_mostly_whole(&layout, &start);
+    }
+    survey.labels = survey.labels.into_iter().unique().collect();
+    Ok((survey, all_fit))
+}
+
+fn is_mostly_whole(layout: &Layout, text: &[u8]) -> bool {
+    let Layout::Template(template) = layout else { return true };
+    let lines = scan::lines(text).filter(|line| !line.trim_ascii().is_empty());
+    let (block, lines) = formats::block(lines.take(MAX_TRIED));
+    let (_, whole) = formats::count_fitting(template, &block, &lines);
+    whole * 2 > lines.len()
+}
+
+/// The first lines of the log at `path`, without any wrapper.
+fn start_of(path: &Path, options: &DecodeOptions) -> std::io::Result<Vec<u8>> {
+    let (bytes_read, messages) = (Cell::new(0), Cell::new(0));
+    let mut input = BlockReader::open(path, &bytes_read)?;
+    let newline = input.newline;
+    let (block, length) = input.block();
+    let wrapping = Wrapping::of(&block[..length], newline, options);
+    if let Some(wrapping) = &wrapping {
+        input = input.filtered(|source| wrapping.reader(source, &messages))?;
+    }
+    let (block, length) = input.block();
+    Ok(block[..length].to_vec())
+}

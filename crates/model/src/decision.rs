@@ -1,0 +1,92 @@
+//! What a layer answers to an attempt.
+
+use rlsim_base::units::Nanos;
+
+/// A layer's answer to one attempt.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Decision {
+    /// The layer does not apply to it.
+    #[default]
+    Skip,
+    /// It may go on after this delay, which is often zero.
+    Allow(Nanos),
+    /// It is queued at the layer, which will answer later.
+    Pending,
+    /// It may not go on.
+    Reject(RetryAfter),
+    /// The layer's store gave no answer.
+    Unavailable,
+}
+
+impl Decision {
+    /// A rejection that does not say when to return.
+    pub const REJECT: Self = Self::Reject(RetryAfter::UNKNOWN);
+
+    /// A rejection that says when to return, if that is known.
+    pub fn reject(retry: Option<Retry>) -> Self {
+        let pack = |it: Retry| {
+            !((it.exact.0.min(RetryAfter::FOREVER) << 1) + u64::from(it.has_closed_edge))
+        };
+        Self::Reject(retry.map_or(RetryAfter::UNKNOWN, |retry| RetryAfter(pack(retry))))
+    }
+
+    /// Whether the attempt may not go on.
+    #[inline]
+    pub fn is_rejection(self) -> bool {
+        matches!(self, Self::Reject(_) | Self::Unavailable)
+    }
+
+    /// How long an allowed attempt is held back.
+    #[inline]
+    pub fn delay(self) -> Nanos {
+        if let Self::Allow(delay) = self { delay } else { Nanos::ZERO }
+    }
+
+    /// When a rejected attempt would pass, if the decision says.
+    pub fn retry(self) -> Option<Retry> {
+        if let Self::Reject(retry) = self { retry.get() } else { None }
+    }
+}
+
+/// An optional [`Retry`] in one word, so that a [`Decision`] fits in two registers. Its bits are
+/// inverted, so that a plain rejection and a plain allowance differ only in their tags.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct RetryAfter(u64);
+
+impl RetryAfter {
+    const UNKNOWN: Self = Self(0);
+    /// Stands for any wait of 292 years or more.
+    const FOREVER: u64 = (u64::MAX >> 1) - 1;
+
+    fn get(self) -> Option<Retry> {
+        let wait = !self.0 >> 1;
+        let exact = if wait == Self::FOREVER { Nanos::NEVER } else { Nanos(wait) };
+        (self != Self::UNKNOWN).then_some(Retry { exact, has_closed_edge: self.0 & 1 == 0 })
+    }
+}
+
+/// When a rejected attempt would pass.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Retry {
+    /// The least wait after which it passes.
+    pub exact: Nanos,
+    /// Whether it waits for a window that includes its own end, and so passes 1 ns after that.
+    pub has_closed_edge: bool,
+}
+
+impl Retry {
+    /// The attempt passes after `wait`.
+    pub fn after(wait: Nanos) -> Self {
+        Self { exact: wait, has_closed_edge: false }
+    }
+
+    /// The wait from `now` to `instant`, or `None` if that never comes.
+    pub fn at(instant: Nanos, now: Nanos) -> Option<Self> {
+        (instant < Nanos::NEVER).then_some(Self::after(instant - now))
+    }
+
+    /// The wait that the limiter reports. With a closed edge, it is the time to the edge.
+    pub fn reported(self) -> Nanos {
+        self.exact - Nanos(self.has_closed_edge.into())
+    }
+}

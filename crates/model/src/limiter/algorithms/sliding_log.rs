@@ -1,0 +1,108 @@
+//! Sliding log: the cost allowed in `(now - period, now]`, plus `cost`, is at most the limit.
+
+use crate::limiter::contract::{Algorithm, AlgorithmOptions, BuildContext, KeyedLimiter};
+use crate::limiter::snapshot::Snapshot;
+use crate::limiter::wait::MaxWait;
+use crate::limiter::window::{self, ChargeLog, Edge, Overflow, WindowCounter};
+use rlsim_base::error::Result;
+use rlsim_base::settings::{Count, Settings};
+use rlsim_base::units::Nanos;
+
+pub const ALGORITHM: Algorithm = Algorithm::window("sliding-log", Options::KEYS);
+
+options! {
+    pub struct Options {
+        /// `closed` still counts a request that is exactly one period old. Default: `open`.
+        pub edge: Edge = Edge::Open,
+        /// Whether rejected attempts use up the limit too. Default: false.
+        pub count_rejected: bool = false,
+        /// How long an attempt may wait until it fits: a duration or "forever". Default: 0.
+        pub max_wait: MaxWait = MaxWait::default(),
+        /// With `max_wait`: the most cost that may wait for one key. Default: no bound.
+        pub max_queued: Option<Count>,
+    }
+}
+
+impl AlgorithmOptions for Options {
+    fn build(&self, context: BuildContext) -> Result<Box<dyn KeyedLimiter>> {
+        let Options { max_wait, max_queued, count_rejected, .. } = *self;
+        let overflow = Overflow { max_wait, max_queued, count_rejected };
+        let options = *self;
+        let lifetime = context.limit.period() + options.edge.extension();
+        let spare = SPARE_ENTRIES + context.zone.max_count.saturating_sub(context.limit.floor());
+        window::build(SlidingLog { options, lifetime, spare }, overflow, context)
+    }
+}
+
+/// A log that counts rejections keeps this many entries beyond the limit, and merges older ones.
+/// Merging can change a decision only after the limit has risen by as many.
+const SPARE_ENTRIES: u64 = 4096;
+
+#[derive(Clone, Debug)]
+struct SlidingLog {
+    options: Options,
+    /// How long a charge counts.
+    lifetime: Nanos,
+    /// The entries that it keeps beyond its own limit, which may not be the highest of its zone.
+    spare: u64,
+}
+
+impl WindowCounter for SlidingLog {
+    type State = ChargeLog;
+
+    #[inline]
+    fn advance(&self, log: &mut ChargeLog, now: Nanos) {
+        log.advance(now);
+    }
+
+    #[inline]
+    fn used(&self, log: &ChargeLog, now: Nanos) -> u64 {
+        log.used(now)
+    }
+
+    #[inline]
+    fn add(&self, log: &mut ChargeLog, now: Nanos, cost: u64, limit: u64) {
+        log.add(cost, now + self.lifetime);
+        if self.options.count_rejected && log.entries() > limit + self.spare {
+            log.merge_oldest();
+        }
+    }
+
+    fn position(&self, _log: &ChargeLog, now: Nanos) -> u64 {
+        (now + self.lifetime).0
+    }
+
+    fn amend(&self, log: &mut ChargeLog, expiry: u64, change: i64) {
+        log.amend(Nanos(expiry), change);
+    }
+
+    fn falls_to(&self, log: &ChargeLog, max: u64) -> Nanos {
+        log.falls_to(max)
+    }
+
+    fn snapshot(&self, log: &ChargeLog, now: Nanos, limit: u64) -> Snapshot {
+        let start = now + self.options.edge.extension() - self.lifetime;
+        Snapshot::Log { start, entries: log.live_entries(now, self.lifetime), limit }
+    }
+
+    fn compact(&self, log: &mut ChargeLog) {
+        log.compact(self.lifetime);
+    }
+
+    fn max_entries(&self, limit: u64) -> u64 {
+        limit + if self.options.count_rejected { self.spare } else { 0 }
+    }
+
+    /// A time for each unit of cost.
+    fn bytes(&self, log: &ChargeLog) -> u64 {
+        log.total_cost().saturating_mul(8)
+    }
+
+    fn edge(&self) -> Edge {
+        self.options.edge
+    }
+
+    fn counts_rejected(&self) -> bool {
+        self.options.count_rejected
+    }
+}

@@ -1,0 +1,350 @@
+//! The family of buckets: a token bucket, GCRA, a leaky bucket and Guava without a warm-up each
+//! are one [`BucketConfig`].
+//!
+//! A key's whole state is the reading of the [`TokenClock`] at which its bucket is empty. It holds
+//! what the clock has gained since, up to the capacity; a reading ahead of the clock is debt.
+//! So when the limit moves, a key keeps its tokens or its debt, and a rested key is full.
+
+mod clock;
+mod config;
+
+use std::hint::select_unpredictable;
+use std::iter::successors;
+
+use clock::TokenClock;
+pub use config::{BucketConfig, BucketSize, Initial, Refill};
+
+use super::aligned::AlignedWindows;
+use super::contract::{BuildContext, KeyedLimiter, Limiter};
+use super::query::{BackwardTime, Quota, Receipt, Verdict};
+use super::snapshot::Snapshot;
+use super::state_store::keyed;
+use crate::decision::Retry;
+use rlsim_base::units::{Cost, Nanos, Rate};
+
+/// Debt stops growing here, beyond any reading and far enough from overflow.
+const MAX_DEBT: i128 = 1 << 126;
+
+/// The limiter that `config` describes.
+pub fn build(config: BucketConfig, context: BuildContext) -> Box<dyn KeyedLimiter> {
+    match (config.refill, config.size, config.max_wait) {
+        (Refill::Continuous, BucketSize::Burst(_) | BucketSize::Meter(_), Nanos::ZERO)
+            if !context.zone.delays =>
+        {
+            keyed(Bucket::<true>::new(config, context))
+        }
+        _ => keyed(Bucket::<false>::new(config, context)),
+    }
+}
+
+/// `PLAIN` promises a continuous burst that never delays, so that the usual bucket is compiled
+/// without the tests for other configurations. Amounts are in units of the clock.
+#[derive(Clone, Debug)]
+struct Bucket<const PLAIN: bool> {
+    config: BucketConfig,
+    clock: TokenClock,
+    ticks: AlignedWindows,
+    /// The value of one token.
+    token: i128,
+    /// The burst or the queue in force, in tokens.
+    size: u64,
+    /// The most that a key saves up.
+    capacity: i128,
+    /// The debt that takes less than a nanosecond to earn, where waits round down.
+    rounding: i128,
+    /// The debt that an attempt may meet beyond what `max_wait` earns.
+    tolerance: i128,
+    sign: SignBit,
+}
+
+impl<const PLAIN: bool> Bucket<PLAIN> {
+    fn new(config: BucketConfig, BuildContext { limit, epoch, .. }: BuildContext) -> Self {
+        let steps = if config.refill == Refill::Tick { 1 } else { limit.period().0 };
+        let token = i128::from(steps) * i128::from(Rate::PARTS);
+        let clock_from = |base| TokenClock::new(base, 0, limit.millionths(), 1);
+        let ticks = AlignedWindows::new(limit.period(), epoch);
+        let mut bucket = Self {
+            config,
+            clock: clock_from(0),
+            ticks,
+            token,
+            size: 0,
+            capacity: 0,
+            rounding: 0,
+            tolerance: 0,
+            sign: SignBit(63),
+        };
+        bucket.set_limit(Nanos::ZERO, limit, 1);
+        // An unseen key was empty at reading 0, so a clock that starts at the largest possible burst
+        // makes it full. With the capacity added, buckets of any size read one state as the same
+        // number of missing tokens, which lets a zone share it.
+        bucket.clock = clock_from(match config.initial {
+            Initial::Full => bucket.tokens(Rate::MAX_COUNT) + bucket.capacity,
+            Initial::Empty => 0,
+            Initial::Tokens(count) => bucket.tokens(count),
+        });
+        bucket
+    }
+
+    #[inline]
+    fn refills(&self, refill: Refill) -> bool {
+        refill == if PLAIN { Refill::Continuous } else { self.config.refill }
+    }
+
+    /// Whether an attempt waits for its own tokens, or leaves that to the next.
+    #[inline]
+    fn pays_first(&self) -> bool {
+        PLAIN || matches!(self.config.size, BucketSize::Burst(_) | BucketSize::Meter(_))
+    }
+
+    #[inline]
+    fn step(&self, now: Nanos) -> u64 {
+        if self.refills(Refill::Tick) { self.ticks.locate(now).0 } else { now.0 }
+    }
+
+    #[inline]
+    fn reading(&self, now: Nanos) -> i128 {
+        self.clock.read(self.step(now))
+    }
+
+    /// The first instant at which the clock has reached `reading`.
+    #[inline]
+    fn instant(&self, reading: i128) -> Nanos {
+        let step = self.clock.reaches(reading);
+        if self.refills(Refill::Tick) { self.ticks.start_of(step) } else { Nanos(step) }
+    }
+
+    /// The first instant at which an attempt may wait for `reading`.
+    fn earliest_admission(&self, reading: i128) -> Nanos {
+        let in_time = match self.instant(reading - self.tolerance) {
+            Nanos::NEVER => Nanos::NEVER,
+            instant => instant - self.config.max_wait,
+        };
+        let has_room = |max| self.instant(reading - self.tolerance - self.tokens(max));
+        self.config.max_queued.map_or(in_time, |max| in_time.max(has_room(max)))
+    }
+
+    /// The furthest reading that an attempt may wait for at `now`, when the clock reads `clock`.
+    #[inline]
+    fn latest_awaited(&self, now: Nanos, clock: i128) -> i128 {
+        let in_time = self.reading(now + self.config.max_wait);
+        self.config.max_queued.map_or(in_time, |max| in_time.min(clock + self.tokens(max)))
+    }
+
+    /// When an attempt that costs more than the bucket holds would pass. A full bucket earns
+    /// nothing, so the first estimate can be early, and after one further tick nothing changes.
+    fn oversize_admission(&self, empty_at: i128, now: Nanos, cost: Cost) -> Option<Nanos> {
+        let next =
+            |&time: &Nanos| Some(self.earliest_admission(self.reserve(empty_at, time, cost).due));
+        let mut estimates = successors(Some(now), next).take(4);
+        estimates.find(|&time| self.check(&empty_at, time, cost) != Verdict::Reject)
+    }
+
+    #[inline]
+    fn tokens(&self, count: u64) -> i128 {
+        self.token * i128::from(count)
+    }
+
+    #[inline]
+    fn can_hold(&self, cost: Cost) -> bool {
+        !self.pays_first() || cost.count() <= self.size || !PLAIN && self.config.oversize
+    }
+
+    /// Works out what an attempt would wait for and what it would leave. Every query uses this.
+    #[inline(always)]
+    fn reserve(&self, empty_at: i128, now: Nanos, cost: Cost) -> Reservation {
+        let clock = self.reading(now);
+        let full = clock - self.capacity;
+        let capped = full + self.sign.unless_negative(empty_at - full, empty_at - full);
+        let mut charged = capped + self.token;
+        if cost != Cost::ONE {
+            std::hint::cold_path();
+            charged = capped + self.tokens(cost.count());
+        }
+        let due = if self.pays_first() { charged } else { capped };
+        if self.refills(Refill::Whole) {
+            charged += (clock - capped).rem_euclid(self.token);
+        }
+        let waits = !PLAIN && self.config.max_wait > Nanos::ZERO;
+        let latest = if waits { self.latest_awaited(now, clock) } else { clock };
+        Reservation { clock, due, horizon: latest + self.tolerance, charged }
+    }
+
+    #[inline(always)]
+    fn verdict(&self, Reservation { clock, due, horizon, .. }: Reservation, now: Nanos) -> Verdict {
+        let mut delay = Nanos::ZERO;
+        if self.delays() && due <= horizon && due - self.rounding > clock {
+            delay = self.instant(due - self.rounding) - now;
+        }
+        select_unpredictable(due <= horizon, Verdict::Allow(delay), Verdict::Reject)
+    }
+
+    /// Decides an attempt. It calls `charge` with the slack, which is negative for a rejection, and
+    /// with the state that the key has if it is charged.
+    #[inline(always)]
+    fn decide_and(
+        &self,
+        empty_at: i128,
+        now: Nanos,
+        cost: Cost,
+        charge: impl FnOnce(i128, i128),
+    ) -> Verdict {
+        if !self.can_hold(cost) {
+            return Verdict::Reject;
+        }
+        let reservation = self.reserve(empty_at, now, cost);
+        charge(reservation.horizon - reservation.due, reservation.charged);
+        self.verdict(reservation, now)
+    }
+
+    /// How many attempts of cost 1 pass at `now`.
+    fn remaining(&self, empty_at: i128, now: Nanos) -> u64 {
+        let Reservation { due, horizon, charged, .. } = self.reserve(empty_at, now, Cost::ONE);
+        let second_due = if self.pays_first() { charged + self.token } else { charged };
+        let others = (horizon - second_due).div_euclid(self.token) + 1;
+        if due <= horizon { (others + 1).clamp(1, u64::MAX.into()) as u64 } else { 0 }
+    }
+}
+
+/// The position of the sign bit in a 64-bit word. It is a run-time value to hide from the compiler
+/// that a mask selects between two values. The compiler turns any such selection after a 128-bit
+/// comparison into a branch, even with `select_unpredictable`, which doubles the time of a decision.
+#[derive(Clone, Copy, Debug)]
+struct SignBit(u32);
+
+impl SignBit {
+    /// `amount`, or zero if `test` is negative.
+    #[inline]
+    fn unless_negative(self, test: i128, amount: i128) -> i128 {
+        let mask = !((test >> 64) as i64 >> self.0);
+        amount & (i128::from(mask) << 64 | i128::from(mask as u64))
+    }
+}
+
+/// The effect of one attempt on a key, in readings of the clock.
+#[derive(Clone, Copy)]
+struct Reservation {
+    clock: i128,
+    /// What the attempt waits for.
+    due: i128,
+    /// The latest that it may wait for.
+    horizon: i128,
+    /// The key's state if it is charged.
+    charged: i128,
+}
+
+impl<const PLAIN: bool> Limiter for Bucket<PLAIN> {
+    type State = i128;
+
+    fn check(&self, &empty_at: &i128, now: Nanos, cost: Cost) -> Verdict {
+        self.decide_and(empty_at, now, cost, |_, _| {})
+    }
+
+    fn commit(&self, empty_at: &mut i128, now: Nanos, cost: Cost) {
+        *empty_at = self.reserve(*empty_at, now, cost).charged.min(MAX_DEBT);
+    }
+
+    #[inline(always)]
+    fn decide(&self, empty_at: &mut i128, now: Nanos, cost: Cost) -> Verdict {
+        self.decide_and(*empty_at, now, cost, |slack, charged| {
+            *empty_at += self.sign.unless_negative(slack, charged - *empty_at);
+        })
+    }
+
+    fn refund(&self, empty_at: &mut i128, _now: Nanos, _receipt: Receipt, amount: Cost) {
+        *empty_at = (*empty_at - self.tokens(amount.count())).max(0);
+    }
+
+    fn backward_time(&self) -> BackwardTime {
+        self.config.backward_time
+    }
+
+    fn rewind(&self, empty_at: &mut i128, from: Nanos, to: Nanos) {
+        *empty_at = self.reading(to) - (self.reading(from) - *empty_at).min(self.capacity);
+    }
+
+    fn retry(&self, &empty_at: &i128, now: Nanos, cost: Cost) -> Option<Retry> {
+        if !PLAIN && self.config.oversize && cost.count() > self.size {
+            return Retry::at(self.oversize_admission(empty_at, now, cost)?, now);
+        }
+        let due = self.reserve(empty_at, now, cost).due;
+        Retry::at(self.earliest_admission(due), now).filter(|_| self.can_hold(cost))
+    }
+
+    fn max_cost(&self) -> u64 {
+        let BucketConfig { max_wait, max_queued, oversize, .. } = self.config;
+        if !oversize {
+            return if self.pays_first() { self.size } else { u64::MAX };
+        }
+        let step = if self.refills(Refill::Tick) { self.ticks.length().0 } else { 1 };
+        let earned = self.clock.max_gain_per_step() * i128::from(max_wait.0.div_ceil(step));
+        let awaited = u64::try_from((earned + self.rounding) / self.token).unwrap_or(u64::MAX);
+        self.size.saturating_add(awaited.min(max_queued.unwrap_or(u64::MAX)))
+    }
+
+    fn quota(&self, &empty_at: &i128, now: Nanos) -> Quota {
+        let limit = self.remaining(self.reading(now) - self.capacity, now);
+        let remaining = self.remaining(empty_at, now);
+        let mut restored = self.instant(empty_at + self.capacity);
+        // An attempt may wait `max_wait` for the last token, unless fractions are thrown away.
+        if limit == 1 || !self.refills(Refill::Whole) {
+            let last_due = empty_at + self.tokens(limit - u64::from(!self.pays_first()));
+            restored = restored.min(self.earliest_admission(last_due));
+        }
+        let reset = if remaining == limit { Nanos::ZERO } else { restored - now };
+        Quota { limit, remaining, reset }
+    }
+
+    fn snapshot(&self, &empty_at: &i128, now: Nanos) -> Snapshot {
+        let in_tokens = |amount: i128| amount as f64 / self.token as f64;
+        let saved = (self.reading(now) - empty_at).min(self.capacity);
+        let (capacity, missing) = (self.size as f64, in_tokens(self.capacity - saved));
+        match self.config.size {
+            BucketSize::Burst(_) => {
+                Snapshot::Tokens { level: in_tokens(saved).min(capacity), capacity }
+            }
+            BucketSize::Meter(_) => Snapshot::Meter { level: missing, capacity },
+            BucketSize::Queue(_) => Snapshot::Queue { length: missing, capacity, undelayed: 0.0 },
+            BucketSize::Credit(_) => Snapshot::Permits {
+                stored: in_tokens(saved.max(0)),
+                capacity: in_tokens(self.capacity),
+                next_free: self.instant(empty_at - self.rounding).max(now),
+            },
+        }
+    }
+
+    fn expires(&self, &empty_at: &i128) -> Nanos {
+        if empty_at == 0 { Nanos::ZERO } else { self.instant(empty_at + self.capacity) }
+    }
+
+    fn bytes(&self, _empty_at: &i128) -> u64 {
+        self.config.bytes
+    }
+
+    fn set_limit(&mut self, now: Nanos, limit: Rate, shares: u32) {
+        // A tick at this very instant brings the new count.
+        let last_old = if self.refills(Refill::Tick) { now - Nanos(1) } else { now };
+        self.clock.set_speed(self.step(last_old), limit.millionths(), shares);
+
+        let share = |given: Option<u64>| match given {
+            Some(size) => (size / u64::from(shares)).max(size.min(1)),
+            None => self.config.refill.default_size(limit, shares),
+        };
+        let (size, capacity, queue) = match self.config.size {
+            BucketSize::Burst(given) | BucketSize::Meter(given) => {
+                (share(given), self.tokens(share(given)), 0)
+            }
+            BucketSize::Queue(given) => (share(given), 0, self.tokens(share(given))),
+            BucketSize::Credit(time) => (0, self.clock.max_gain_per_step() * i128::from(time.0), 0),
+        };
+        self.rounding =
+            if self.refills(Refill::Continuous) { self.clock.gain_within_a_step() } else { 0 };
+        (self.size, self.capacity, self.tolerance) = (size, capacity, queue + self.rounding);
+    }
+
+    fn delays(&self) -> bool {
+        !PLAIN
+            && (self.config.max_wait > Nanos::ZERO
+                || matches!(self.config.size, BucketSize::Queue(_)))
+    }
+}

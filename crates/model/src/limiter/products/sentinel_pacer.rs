@@ -1,0 +1,89 @@
+//! Sentinel's rate limiter: an attempt of cost `n` leaves `n / rate` after the one before it, and is
+//! rejected if that is more than `max_wait` away.
+
+use super::rule::algorithm;
+use crate::decision::Retry;
+use crate::limiter::contract::{Algorithm, AlgorithmOptions, BuildContext, KeyedLimiter, Limiter};
+use crate::limiter::query::{Quota, Verdict};
+use crate::limiter::state_store::keyed;
+use rlsim_base::error::Result;
+use rlsim_base::settings::Settings;
+use rlsim_base::units::{Cost, Nanos};
+
+pub const ALGORITHM: Algorithm = algorithm("sentinel-pacer", Options::KEYS);
+
+options! {
+    pub struct Options {
+        /// The product's `maxQueueingTimeMs`.
+        pub max_wait: Nanos,
+    }
+}
+
+impl AlgorithmOptions for Options {
+    fn build(&self, BuildContext { limit, .. }: BuildContext) -> Result<Box<dyn KeyedLimiter>> {
+        // Sentinel works in milliseconds if the rounded count divides a second into whole ones.
+        let is_coarse =
+            limit.count() <= 1000.0 && 1000u64.is_multiple_of(limit.count().round() as u64);
+        let step = if is_coarse { Nanos::MILLISECOND } else { Nanos(1) };
+        let steps_per_cost = (limit.period().0 / step.0) as f64 / limit.count();
+        Ok(keyed(Pacer { max_wait: self.max_wait, step, steps_per_cost }))
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Pacer {
+    max_wait: Nanos,
+    /// What a gap is rounded to.
+    step: Nanos,
+    steps_per_cost: f64,
+}
+
+/// When the last allowed attempt leaves, if there was one.
+type LastDeparture = Option<Nanos>;
+
+impl Pacer {
+    fn gap(&self, cost: Cost) -> Nanos {
+        self.step * (cost.count() as f64 * self.steps_per_cost).round() as u64
+    }
+
+    fn wait(&self, last: &LastDeparture, now: Nanos, cost: Cost) -> Nanos {
+        last.map_or(Nanos::ZERO, |last| last + self.gap(cost) - now)
+    }
+}
+
+impl Limiter for Pacer {
+    type State = LastDeparture;
+
+    fn check(&self, last: &LastDeparture, now: Nanos, cost: Cost) -> Verdict {
+        let wait = self.wait(last, now, cost);
+        if wait <= self.max_wait { Verdict::Allow(wait) } else { Verdict::Reject }
+    }
+
+    fn commit(&self, last: &mut LastDeparture, now: Nanos, cost: Cost) {
+        *last = Some(now + self.wait(last, now, cost));
+    }
+
+    fn retry(&self, last: &LastDeparture, now: Nanos, cost: Cost) -> Option<Retry> {
+        Some(Retry::after(self.wait(last, now, cost) - self.max_wait))
+    }
+
+    fn quota(&self, last: &LastDeparture, now: Nanos) -> Quota {
+        let (gap, reset) = (self.gap(Cost::ONE).0.max(1), self.wait(last, now, Cost::ONE));
+        let remaining = self.max_wait.0.checked_sub(reset.0).map_or(0, |room| room / gap + 1);
+        Quota { limit: self.max_wait.0 / gap + 1, remaining, reset }
+    }
+
+    /// A higher cost would still wait after this, but no key is held for that.
+    fn expires(&self, last: &LastDeparture) -> Nanos {
+        self.wait(last, Nanos::ZERO, Cost::ONE)
+    }
+
+    /// One time.
+    fn bytes(&self, _last: &LastDeparture) -> u64 {
+        8
+    }
+
+    fn delays(&self) -> bool {
+        self.max_wait > Nanos::ZERO
+    }
+}

@@ -1,0 +1,291 @@
+//! The states of all the keys of one limiter.
+
+use std::any::Any;
+use std::cmp::Ordering;
+
+use super::contract::{KeyedLimiter, Limiter};
+use super::query::{BackwardTime, Footprint, Mode, Probe, Quota, Reading, Receipt, Slot, Verdict};
+use super::snapshot::Snapshot;
+use crate::attempt::Attempt;
+use crate::decision::{Decision, Retry};
+use rlsim_base::dense::prefetch;
+use rlsim_base::units::{Cost, Nanos, Rate};
+
+/// Gives `limiter` an empty store for the states of its keys.
+pub fn keyed<L: Limiter>(limiter: L) -> Box<dyn KeyedLimiter> {
+    Box::new(StateStore {
+        limiter,
+        states: Vec::new(),
+        unseen: L::State::default(),
+        probe: Probe::default(),
+        is_probed: false,
+        readings: Vec::new(),
+    })
+}
+
+#[derive(Clone, Debug)]
+struct StateStore<L: Limiter> {
+    limiter: L,
+    states: Vec<L::State>,
+    /// The state of any slot beyond the end of `states`.
+    unseen: L::State,
+    probe: Probe,
+    /// Whether the probe asks for anything.
+    is_probed: bool,
+    readings: Vec<Reading>,
+}
+
+impl<L: Limiter> StateStore<L> {
+    fn of(copy: &dyn KeyedLimiter) -> &Self {
+        (copy as &dyn Any).downcast_ref().expect("a copy of a limiter has its type")
+    }
+
+    #[inline(never)]
+    fn decide_and_inspect(&mut self, attempts: &mut [Attempt], now: Nanos, mode: Mode) {
+        let states = prepare(&mut self.states, attempts);
+        self.readings.clear();
+        for attempt in attempts.iter_mut().filter(|attempt| attempt.has_key()) {
+            let state = &mut states[attempt.slot as usize];
+            decide(&self.limiter, state, attempt, now, mode);
+            inspect(
+                &self.limiter,
+                state,
+                attempt,
+                attempt.time(now),
+                self.probe,
+                &mut self.readings,
+            );
+        }
+    }
+
+    fn state(&self, slot: Slot) -> &L::State {
+        self.states.get(slot as usize).unwrap_or(&self.unseen)
+    }
+}
+
+/// The state in `slot`, for which `states` grows if it must.
+#[inline]
+fn entry<S: Default>(states: &mut Vec<S>, slot: Slot) -> &mut S {
+    #[cold]
+    fn grow<S: Default>(states: &mut Vec<S>, index: usize) -> &mut S {
+        states.resize_with(index + 1, S::default);
+        &mut states[index]
+    }
+    let index = slot as usize;
+    if index < states.len() { &mut states[index] } else { grow(states, index) }
+}
+
+/// Makes room for the states of `attempts`, and fetches them into the processor's cache.
+#[inline(always)]
+fn prepare<'s, S: Default>(states: &'s mut Vec<S>, attempts: &[Attempt]) -> &'s mut [S] {
+    for attempt in attempts {
+        match states.get(attempt.slot as usize) {
+            None if attempt.has_key() => _ = entry(states, attempt.slot),
+            state => prefetch(state),
+        }
+    }
+    states
+}
+
+/// Decides one attempt that has a key.
+#[inline(always)]
+fn decide<L: Limiter>(
+    limiter: &L,
+    state: &mut L::State,
+    attempt: &mut Attempt,
+    now: Nanos,
+    mode: Mode,
+) {
+    if mode == Mode::Decide {
+        attempt.decision = limiter.decide(state, attempt.time(now), attempt.cost).into();
+    } else {
+        decide_in_part(limiter, state, attempt, attempt.time(now), mode);
+    }
+}
+
+/// Decides a batch that needs no readings. In a function of its own and without calls, the loop
+/// keeps the settings of `limiter` in registers, which makes it a quarter faster.
+#[inline(never)]
+fn decide_batch<L: Limiter>(
+    limiter: &L,
+    states: &mut Vec<L::State>,
+    attempts: &mut [Attempt],
+    now: Nanos,
+) {
+    let states = prepare(states, attempts);
+    for attempt in attempts.iter_mut().filter(|attempt| attempt.has_key()) {
+        decide(limiter, &mut states[attempt.slot as usize], attempt, now, Mode::Decide);
+    }
+}
+
+#[inline]
+fn decide_in_part<L: Limiter>(
+    limiter: &L,
+    state: &mut L::State,
+    attempt: &mut Attempt,
+    now: Nanos,
+    mode: Mode,
+) {
+    if mode == Mode::Commit {
+        return limiter.commit(state, now, attempt.cost);
+    }
+    attempt.decision = limiter.check(state, now, attempt.cost).into();
+    if mode == Mode::Check && attempt.decision.is_rejection() {
+        limiter.refused(state, now, attempt.cost);
+    }
+}
+
+#[inline]
+fn inspect<L: Limiter>(
+    limiter: &L,
+    state: &L::State,
+    attempt: &mut Attempt,
+    now: Nanos,
+    probe: Probe,
+    readings: &mut Vec<Reading>,
+) {
+    if (probe.retry || attempt.heeds_retry_after) && attempt.decision.is_rejection() {
+        attempt.decision = Decision::reject(limiter.retry(state, now, attempt.cost));
+    }
+    if probe.takes_readings() {
+        let footprint =
+            || Footprint { expires: limiter.expires(state), bytes: limiter.bytes(state) };
+        readings.push(Reading {
+            quota: probe.quota.then(|| limiter.quota(state, now)),
+            footprint: probe.footprint.then(footprint).unwrap_or_default(),
+        });
+    }
+}
+
+impl<L: Limiter> KeyedLimiter for StateStore<L> {
+    fn decide(&mut self, slot: Slot, now: Nanos, cost: Cost) -> Verdict {
+        self.limiter.decide(entry(&mut self.states, slot), now, cost)
+    }
+
+    fn set_probe(&mut self, probe: Probe) {
+        (self.probe, self.is_probed) = (probe, probe.retry || probe.takes_readings());
+    }
+
+    fn decide_each(&mut self, attempts: &mut [Attempt], now: Nanos, mode: Mode) {
+        match attempts {
+            _ if mode != Mode::Decide || self.is_probed => {
+                self.decide_and_inspect(attempts, now, mode)
+            }
+            [attempt] => match self.states.get_mut(attempt.slot as usize) {
+                Some(state) if attempt.has_key() && !attempt.heeds_retry_after => {
+                    decide(&self.limiter, state, attempt, now, mode)
+                }
+                _ => self.decide_and_inspect(attempts, now, mode),
+            },
+            _ => decide_batch(&self.limiter, &mut self.states, attempts, now),
+        }
+    }
+
+    fn readings(&self) -> &[Reading] {
+        &self.readings
+    }
+
+    fn check(&self, slot: Slot, now: Nanos, cost: Cost) -> Verdict {
+        self.limiter.check(self.state(slot), now, cost)
+    }
+
+    fn commit(&mut self, slot: Slot, now: Nanos, cost: Cost) {
+        self.limiter.commit(entry(&mut self.states, slot), now, cost);
+    }
+
+    fn refused(&mut self, slot: Slot, now: Nanos, cost: Cost) {
+        self.limiter.refused(entry(&mut self.states, slot), now, cost);
+    }
+
+    fn receipt(&self, slot: Slot, now: Nanos) -> Receipt {
+        self.limiter.receipt(self.state(slot), now)
+    }
+
+    fn settle(&mut self, slot: Slot, now: Nanos, receipt: Receipt, reserved: Cost, cost: Cost) {
+        let (state, difference) =
+            (entry(&mut self.states, slot), Cost(cost.0.abs_diff(reserved.0)));
+        match cost.cmp(&reserved) {
+            Ordering::Greater => self.limiter.surcharge(state, now, difference),
+            Ordering::Less => self.limiter.refund(state, now, receipt, difference),
+            Ordering::Equal => {}
+        }
+    }
+
+    fn forget(&mut self, slot: Slot) {
+        *entry(&mut self.states, slot) = L::State::default();
+    }
+
+    fn backward_time(&self) -> BackwardTime {
+        self.limiter.backward_time()
+    }
+
+    fn rewind(&mut self, slot: Slot, from: Nanos, to: Nanos) {
+        self.limiter.rewind(entry(&mut self.states, slot), from, to);
+    }
+
+    fn needs_key_name(&self) -> bool {
+        self.limiter.needs_key_name()
+    }
+
+    fn name_key(&mut self, slot: Slot, _now: Nanos, name: &str) {
+        self.limiter.name_key(entry(&mut self.states, slot), name);
+    }
+
+    fn retry(&self, slot: Slot, now: Nanos, cost: Cost) -> Option<Retry> {
+        self.limiter.retry(self.state(slot), now, cost)
+    }
+
+    fn max_cost(&self) -> u64 {
+        self.limiter.max_cost()
+    }
+
+    fn max_entries(&self) -> u64 {
+        self.limiter.max_entries()
+    }
+
+    fn quota(&self, slot: Slot, now: Nanos) -> Quota {
+        self.limiter.quota(self.state(slot), now)
+    }
+
+    fn snapshot(&self, slot: Slot, now: Nanos) -> Snapshot {
+        self.limiter.snapshot(self.state(slot), now)
+    }
+
+    fn expires(&self, slot: Slot) -> Nanos {
+        self.limiter.expires(self.state(slot))
+    }
+
+    fn bytes(&self, slot: Slot) -> u64 {
+        self.limiter.bytes(self.state(slot))
+    }
+
+    fn set_limit(&mut self, now: Nanos, limit: Rate, shares: u32) {
+        self.limiter.set_limit(now, limit, shares.max(1));
+    }
+
+    fn compact(&mut self, slot: Slot) {
+        self.limiter.compact(entry(&mut self.states, slot));
+    }
+
+    fn copy_state(&mut self, slot: Slot, source: &dyn KeyedLimiter, source_slot: Slot) {
+        entry(&mut self.states, slot).clone_from(Self::of(source).state(source_slot));
+    }
+
+    fn copy_limit(&mut self, source: &dyn KeyedLimiter) {
+        self.limiter.clone_from(&Self::of(source).limiter);
+    }
+
+    fn delays(&self) -> bool {
+        self.limiter.delays()
+    }
+
+    fn fork(&self, slot: Slot) -> Box<dyn KeyedLimiter> {
+        let mut fork = keyed(self.limiter.clone());
+        fork.copy_state(0, self, slot);
+        fork
+    }
+
+    fn boxed_clone(&self) -> Box<dyn KeyedLimiter> {
+        Box::new(self.clone())
+    }
+}

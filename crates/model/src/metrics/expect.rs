@@ -1,0 +1,119 @@
+//! Expectations: bounds on a metric, checked against the results of a run.
+
+use std::fmt;
+
+use super::{Metric, MetricScope, Results};
+use rlsim_base::table::{Cell, Unit};
+use rlsim_base::units::Nanos;
+
+/// Bounds on one metric.
+#[derive(Clone, Debug)]
+pub struct Expectation {
+    /// The setups that it applies to.
+    pub setups: Vec<String>,
+    /// The part of each setup that it applies to.
+    pub scope: MetricScope,
+    /// The metric that is bounded.
+    pub metric: Metric,
+    /// The least value that meets it.
+    pub min: Option<f64>,
+    /// The greatest value that meets it.
+    pub max: Option<f64>,
+    /// Whether a value that equals a bound fails.
+    pub is_strict: bool,
+    /// How the bounds were written, which is how a finding shows its figures.
+    pub notation: Notation,
+}
+
+/// A way to write a metric's value.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Notation {
+    /// A number in the metric's unit.
+    Number,
+    /// A share as a percentage.
+    Percent,
+    /// A time as a duration, such as `2s`.
+    Duration,
+}
+
+impl Notation {
+    fn show(self, value: f64, unit: Unit) -> String {
+        let rounded = |value: f64| (value * 1e6).round() / 1e6;
+        match self {
+            Self::Number => rounded(value).to_string(),
+            Self::Percent => format!("{}%", rounded(value * 100.0)),
+            Self::Duration if unit == Unit::Millis => Nanos::MILLISECOND.scaled(value).to_string(),
+            Self::Duration => Nanos::SECOND.scaled(value).to_string(),
+        }
+    }
+}
+
+/// The result of checking an expectation for one setup.
+#[derive(Clone, Debug)]
+pub struct Finding {
+    /// What was expected.
+    pub expectation: Expectation,
+    /// The setup's name.
+    pub setup: String,
+    /// The metric's value.
+    pub value: Cell,
+    /// For a log with coarse stamps, its value when each stamp's requests are bunched.
+    pub bunched: Option<Cell>,
+}
+
+impl Expectation {
+    /// A finding for each of the `runs` that it applies to.
+    pub fn judge(&self, runs: &[Results]) -> Vec<Finding> {
+        let value = |run: &Results| self.scope.value(&self.metric, run);
+        let finding = |run: &Results| {
+            let (value, bunched) = (value(run)?, run.bunched.as_deref().and_then(value));
+            Some(Finding { expectation: self.clone(), setup: run.setup.clone(), value, bunched })
+        };
+        runs.iter().filter(|run| self.setups.contains(&run.setup)).filter_map(finding).collect()
+    }
+
+    /// Whether `value` is within the bounds, allowing for rounding error.
+    pub fn allows(&self, value: f64) -> bool {
+        const ROUNDING: f64 = 1e-9;
+        let slack = if self.is_strict { -ROUNDING } else { ROUNDING };
+        self.min.is_none_or(|min| value >= min - slack)
+            && self.max.is_none_or(|max| value <= max + slack)
+    }
+}
+
+impl Finding {
+    /// Whether the expectation holds, both spread and bunched. A metric without a value fails.
+    pub fn is_met(&self) -> bool {
+        let holds = |cell: &Cell| cell.number().is_some_and(|it| self.expectation.allows(it));
+        holds(&self.value) && self.bunched.iter().all(holds)
+    }
+}
+
+/// Such as `fixed-window: peak_ratio is 2, expected at most 1.1`.
+impl fmt::Display for Finding {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Expectation { scope, metric, min, max, is_strict, notation, .. } = &self.expectation;
+        let show = |value: f64| notation.show(value, metric.unit());
+        f.write_str(&self.setup)?;
+        if let Some((column, name)) = scope.filter() {
+            write!(f, ", {column} {name}")?;
+        }
+        let state = |cell: &Cell| match cell.number() {
+            Some(value) => format!("is {}", show(value)),
+            None => "has no value".to_owned(),
+        };
+        write!(f, ": {metric} {}", state(&self.value))?;
+        if let Some(bunched) = self.bunched.as_ref().filter(|&bunched| *bunched != self.value) {
+            write!(f, " if each stamp's requests are spread and {} if bunched", state(bunched))?;
+        }
+        match (min.map(show), max.map(show)) {
+            (Some(min), Some(max)) if min == max => write!(f, ", expected {min}"),
+            (Some(min), Some(max)) => write!(f, ", expected {min} to {max}"),
+            (Some(min), None) if *is_strict => write!(f, ", expected more than {min}"),
+            (None, Some(max)) if *is_strict => write!(f, ", expected less than {max}"),
+            (Some(min), None) => write!(f, ", expected at least {min}"),
+            (None, Some(max)) => write!(f, ", expected at most {max}"),
+            (None, None) => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! Attempts and rejections by the value of a label.
+
+use super::{Counts, TOP, highest};
+use rlsim_base::dense::{Dense, DenseIndex};
+use rlsim_base::label::{Symbol, SymbolTable};
+
+/// Attempts, each counted when it is admitted, rejected or dropped.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct AttemptCounts {
+    /// All of them.
+    pub attempts: u64,
+    /// Those that a layer rejected.
+    pub rejected: u64,
+    /// Those that bots made.
+    pub by_bots: u64,
+}
+
+impl AttemptCounts {
+    pub(super) fn of(counts: &Counts, by_bots: u64) -> Self {
+        Self { attempts: counts.decided(), rejected: counts.rejected_attempts(), by_bots }
+    }
+
+    /// The rejected share of the attempts; not a number without any.
+    pub fn rejected_share(&self) -> f64 {
+        self.rejected as f64 / self.attempts as f64
+    }
+}
+
+impl std::ops::AddAssign for AttemptCounts {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        self.attempts += other.attempts;
+        self.rejected += other.rejected;
+        self.by_bots += other.by_bots;
+    }
+}
+
+impl std::ops::SubAssign for AttemptCounts {
+    fn sub_assign(&mut self, other: Self) {
+        self.attempts -= other.attempts;
+        self.rejected -= other.rejected;
+        self.by_bots -= other.by_bots;
+    }
+}
+
+/// One of the values of a label that were rejected most.
+#[derive(Clone, Debug, Default)]
+pub struct Affected {
+    /// The label, or `hour`.
+    pub label: String,
+    /// The value; empty where the label is absent.
+    pub value: String,
+    /// Its attempts in the whole run.
+    pub hits: AttemptCounts,
+}
+
+/// The timeline by the values of one label.
+#[derive(Clone, Debug, Default)]
+pub struct Breakdown {
+    /// The label.
+    pub label: String,
+    /// Each value with its attempts in the whole run.
+    pub values: Vec<(String, AttemptCounts)>,
+    /// A step, an index into `values`, and the attempts of that value in that step, if any.
+    pub rows: Vec<(u32, u32, AttemptCounts)>,
+}
+
+/// Counts by one label.
+#[derive(Debug)]
+pub struct LabelCounter {
+    values: DenseIndex,
+    /// The counts of the current step, or of the whole run if steps are not kept.
+    current: Dense<AttemptCounts>,
+    touched: Vec<u32>,
+    rows: Option<Vec<(u32, u32, AttemptCounts)>>,
+}
+
+impl LabelCounter {
+    /// Counts the values in `symbols`, for each step if `by_step` and otherwise only in total.
+    pub fn new(symbols: &SymbolTable, by_step: bool) -> Self {
+        let (values, rows) = (DenseIndex::below(symbols.bound()), by_step.then(Vec::new));
+        Self { values, current: Dense::default(), touched: Vec::new(), rows }
+    }
+
+    /// Adds each of `hits` to the counts of its value.
+    #[inline(always)]
+    pub fn add(&mut self, hits: impl Iterator<Item = (Symbol, AttemptCounts)> + Clone) {
+        hits.clone().for_each(|(symbol, _)| self.values.prefetch(symbol.0.into()));
+        for (symbol, hits) in hits {
+            let value = self.values.number(symbol.0.into());
+            let current = self.current.at(value);
+            if self.rows.is_some() && current.attempts + current.rejected == 0 {
+                self.touched.push(value);
+            }
+            *current += hits;
+        }
+    }
+
+    /// Ends `step`, and returns how many rows there are so far.
+    pub fn close_step(&mut self, step: u32) -> usize {
+        let Some(rows) = &mut self.rows else { return 0 };
+        // Rows are sorted by symbol, because attempts within a step are counted in no fixed order.
+        self.touched.sort_unstable_by_key(|&value| self.values.value(value));
+        let taken = |value| (step, value, std::mem::take(self.current.at(value)));
+        rows.extend(self.touched.drain(..).map(taken));
+        rows.len()
+    }
+
+    /// The most affected values, and the breakdown if it was kept by step.
+    pub fn finish(
+        mut self,
+        label: &str,
+        symbols: &SymbolTable,
+    ) -> (Vec<Affected>, Option<Breakdown>) {
+        for &(_, value, hits) in self.rows.iter().flatten() {
+            *self.current.at(value) += hits;
+        }
+        let symbol = |value| Symbol(self.values.value(value) as u32);
+        let mut order: Vec<u32> = self.current.iter().map(|(value, _)| value).collect();
+        order.sort_unstable_by_key(|&value| symbol(value));
+        let total = |value| (symbols.text(symbol(value)).into_owned(), self.current.get(value));
+        let top =
+            highest(TOP, order.iter().map(|&value| (self.current.get(value).rejected, value)));
+        let affected = top.into_iter().map(|(_, value)| total(value));
+        let affected = affected.map(|(value, hits)| Affected { label: label.into(), value, hits });
+        let breakdown = self.rows.map(|mut rows| {
+            let mut positions = vec![0; order.len()];
+            order
+                .iter()
+                .zip(0..)
+                .for_each(|(&value, position)| positions[value as usize] = position);
+            rows.iter_mut().for_each(|row| row.1 = positions[row.1 as usize]);
+            Breakdown {
+                label: label.into(),
+                values: order.iter().copied().map(total).collect(),
+                rows,
+            }
+        });
+        (affected.collect(), breakdown)
+    }
+}

@@ -1,0 +1,92 @@
+//! The peaks of a layer whose keys have their own limits, or whose costs are known only later.
+//!
+//! A departure counts at its own time with its final cost. So it is held back, with all that
+//! follows it, until that cost is known.
+
+use std::collections::{BTreeMap, VecDeque};
+
+use super::peak::{Peak, PeakByKey};
+use rlsim_base::units::{Cost, Nanos, Rate};
+
+#[derive(Clone, Copy, Debug)]
+struct Departure {
+    time: Nanos,
+    key: u32,
+    /// `None` until it is settled.
+    cost: Option<Cost>,
+    /// Its key's own limit, if it has one.
+    limit: Option<Rate>,
+}
+
+/// Feeds departures to peaks, in order.
+#[derive(Debug)]
+pub(super) struct PeakLedger {
+    pub peaks: Vec<Peak>,
+    /// For each period that a key's own limit has, the peaks of those keys.
+    by_period: BTreeMap<Nanos, PeakByKey>,
+    last_instant: Nanos,
+    /// The highest peak of any key over its own limit.
+    pub own_ratio: Option<f64>,
+    held: VecDeque<Departure>,
+    /// How many departures came before those.
+    counted: u64,
+    /// The ends of steps that are held back, each with how many departures came before it.
+    step_ends: VecDeque<(u64, Nanos)>,
+    /// For each step that has been counted, the record of the first peak.
+    pub trailing: Vec<u64>,
+}
+
+impl PeakLedger {
+    /// No attempt leaves the layer after `last_instant`.
+    pub fn new(peaks: Vec<Peak>, last_instant: Nanos) -> Self {
+        Self {
+            peaks,
+            by_period: BTreeMap::new(),
+            last_instant,
+            own_ratio: None,
+            held: VecDeque::new(),
+            counted: 0,
+            step_ends: VecDeque::new(),
+            trailing: Vec::new(),
+        }
+    }
+
+    /// An attempt of `key` leaves at `time`. Without a `cost`, it has yet to be settled.
+    pub fn depart(&mut self, time: Nanos, key: u32, cost: Option<Cost>, limit: Option<Rate>) {
+        self.held.push_back(Departure { time, key, cost, limit });
+        self.count_settled();
+    }
+
+    /// Gives the departure with this `number`, counted from 0 and wrapping around, its `cost`.
+    pub fn settle(&mut self, number: u32, cost: Cost) {
+        self.held[number.wrapping_sub(self.counted as u32) as usize].cost = Some(cost);
+        self.count_settled();
+    }
+
+    /// A step of the timeline ends `now`.
+    pub fn close_step(&mut self, now: Nanos) {
+        self.step_ends.push_back((self.counted + self.held.len() as u64, now));
+        self.count_settled();
+    }
+
+    fn count_settled(&mut self) {
+        loop {
+            while let Some((_, end)) = self.step_ends.pop_front_if(|it| it.0 == self.counted) {
+                self.trailing.extend(self.peaks.first_mut().map(|peak| peak.close_step(end)));
+            }
+            let Some(&Departure { time, key, cost: Some(cost), limit }) = self.held.front() else {
+                return;
+            };
+            self.held.pop_front();
+            self.counted += 1;
+            self.peaks.iter_mut().for_each(|peak| peak.note(time, key, cost));
+            if let Some(limit) = limit {
+                let new_peaks = || PeakByKey::new(limit.period(), self.last_instant);
+                let peaks = self.by_period.entry(limit.period()).or_insert_with(new_peaks);
+                peaks.note([(time, key, cost)].into_iter());
+                let ratio = peaks.of(key) as f64 / limit.count();
+                self.own_ratio = Some(self.own_ratio.map_or(ratio, |highest| highest.max(ratio)));
+            }
+        }
+    }
+}

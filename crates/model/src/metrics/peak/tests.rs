@@ -1,0 +1,89 @@
+//! Peaks against a count of every span.
+
+use rand::RngExt;
+
+use super::*;
+use rlsim_base::random::Seed;
+
+type Departure = (Nanos, u32, Cost);
+
+/// Keys in one block and in several.
+const KEYS: [u32; 4] = [0, 1, BLOCK, 5 * BLOCK + 3];
+
+fn departures(seed: u64, count: usize) -> Vec<Departure> {
+    let (mut rng, mut now) = (Seed(seed).stream(), Nanos::ZERO);
+    let next = |_| {
+        now += Nanos(rng.random_range(0..5));
+        let key = KEYS[rng.random_range(0..4usize).min(rng.random_range(0..5))];
+        (now, key, Cost(rng.random_range(0..4)))
+    };
+    (0..count).map(next).collect()
+}
+
+/// The cost of `key` in the span that ends at each instant up to the last departure.
+fn counted(departures: &[Departure], key: u32, span: Nanos) -> Vec<u64> {
+    let mut totals = vec![0; departures.last().unwrap().0.0 as usize + 1];
+    for (time, _, cost) in departures.iter().filter(|departure| departure.1 == key) {
+        totals[time.0 as usize] += cost.count();
+    }
+    (1..totals.len()).for_each(|time| totals[time] += totals[time - 1]);
+    let before = |time: usize| time.checked_sub(span.0 as usize).map_or(0, |start| totals[start]);
+    (0..totals.len()).map(|time| totals[time] - before(time)).collect()
+}
+
+/// Gives `peak` the departures, and returns the record of each step.
+fn steps(peak: &mut Peak, departures: &[Departure], step: u64) -> Vec<u64> {
+    let mut records = Vec::new();
+    for &(time, key, cost) in departures {
+        while let end = Nanos((records.len() as u64 + 1) * step)
+            && end <= time
+        {
+            records.push(peak.close_step(end));
+        }
+        peak.note(time, key, cost);
+    }
+    records.push(peak.close_step(Nanos::NEVER));
+    records
+}
+
+#[test]
+fn peaks_and_steps_are_those_of_the_busiest_key_at_every_instant() {
+    for seed in 0..60 {
+        let (departures, span, step) = (departures(seed, 200), Nanos(1 + seed), 1 + seed % 13);
+        let end = departures.last().unwrap().0;
+        let sums = KEYS.map(|key| counted(&departures, key, span));
+        let busiest = (0..sums[0].len()).map(|time| sums.iter().map(|it| it[time]).max().unwrap());
+        let busiest = Vec::from_iter(busiest);
+        let expected = busiest.chunks(step as usize).map(|step| *step.iter().max().unwrap());
+
+        let (mut peak, mut by_key) = (Peak::new(span, end), PeakByKey::new(span, end));
+        assert_eq!(steps(&mut peak, &departures, step), Vec::from_iter(expected), "{seed}");
+        assert_eq!(Some(peak.found().cost), busiest.into_iter().max());
+        departures.chunks(7).for_each(|batch| by_key.note(batch.iter().copied()));
+        assert_eq!(KEYS.map(|key| by_key.of(key)), sums.map(|it| it.into_iter().max().unwrap()));
+        assert!(!peak.found().is_estimate && !by_key.is_estimate());
+    }
+}
+
+#[test]
+fn an_estimate_is_close_and_small_and_the_same_however_it_is_observed() {
+    for seed in 0..5 {
+        let (departures, span) = (departures(seed, 100_000), Nanos(60_000));
+        let truth = KEYS.map(|key| counted(&departures, key, span).into_iter().max().unwrap());
+        let [fine, coarse] = [3, 50_000].map(|size| {
+            let mut peak = Peak::new(span, Nanos::NEVER);
+            let mut by_key = PeakByKey::new(span, Nanos::NEVER);
+            (peak.trailing.max_exact_entries, by_key.trailing.max_exact_entries) = (500, 500);
+            steps(&mut peak, &departures, size);
+            departures.chunks(size as usize).for_each(|batch| by_key.note(batch.iter().copied()));
+            assert!(peak.found().is_estimate && by_key.is_estimate());
+            assert!(peak.trailing.capacity().max(by_key.trailing.capacity()) < 1000 * KEYS.len());
+            (peak.found(), KEYS.map(|key| by_key.of(key)))
+        });
+        assert_eq!(fine, coarse);
+        let highest = (fine.0.cost, truth.into_iter().max().unwrap());
+        for (found, truth) in fine.1.into_iter().zip(truth).chain([highest]) {
+            assert!((truth - truth / 100..=truth).contains(&found), "{found} for {truth}");
+        }
+    }
+}

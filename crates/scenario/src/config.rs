@@ -1,0 +1,128 @@
+//! The top level of a scenario, and the schema of the whole.
+
+use serde_json::{Value as Json, json};
+
+use super::class::{ClassTable, PATTERNS};
+use super::expect_keys::ExpectKeys;
+use super::label_keys::LabelKeys;
+use super::layer::{LAYERS, LayerTable};
+use super::system::SystemKeys;
+use rlsim_base::error::{Cause, Error, Result, nearest};
+use rlsim_base::settings::{
+    ConfigTable, Count, Entry, Key, Located, Named, OneOrMany, Positive, Settings, object_schema,
+};
+use rlsim_base::units::Nanos;
+use rlsim_chart::ChartConfig;
+use rlsim_chart::phrase::Translations;
+use rlsim_model::metrics::AlertRule;
+
+settings! {
+    /// The keys that a setup may override, besides the [`SystemKeys`].
+    pub(super) struct SetupConfig {
+        /// When arrivals stop; the run then drains. Optional if all traffic ends by itself.
+        pub duration: Option<Located<Positive<Nanos>>>,
+        /// What all random draws follow from. Default: 1.
+        pub seed: Count<0, { i64::MAX as u64 }> = Count(1),
+        /// The length of a row of the timeline. Default: a round value that gives a few hundred.
+        pub step: Option<Located<Positive<Nanos>>>,
+        /// Named spans of the run, by their starts.
+        pub phases: Named<Nanos>,
+        /// Labels to break the timeline down by.
+        pub by: OneOrMany<Located<String>>,
+        /// Classes of traffic, by name.
+        pub traffic: Named<ClassTable>,
+        /// Labels that are derived from others, by name.
+        pub label: Named<LabelKeys>,
+        /// Layers, by name. Without setups they form one chain, in the order written.
+        pub layer: Named<LayerTable>,
+        /// Alerts, by name.
+        pub alert: Named<AlertRule>,
+    }
+}
+
+impl SetupConfig {
+    /// When arrivals stop, which may be never.
+    pub fn end(&self) -> Nanos {
+        self.duration.as_ref().map_or(Nanos::NEVER, |duration| duration.0)
+    }
+}
+
+settings! {
+    /// The keys of the scenario as a whole.
+    pub(super) struct ScenarioKeys {
+        /// The heading of tables, charts and the report.
+        pub title: Option<String>,
+        /// What the run shows, with figures such as {success_rate setup=NAME}. It is used while
+        /// every expectation holds.
+        pub finding: Option<Located<String>>,
+        /// Configurations to compare, by name. Each may override any other table.
+        pub setup: Named<ConfigTable>,
+        /// The setup that every other is compared with, client by client.
+        pub baseline: Option<Located<String>>,
+        /// Bounds on metrics. One that fails makes the exit code 1.
+        pub expect: OneOrMany<Located<ExpectKeys>>,
+        /// The settings of charts, by the name of a built-in chart or one of your own.
+        pub chart: Named<ChartConfig>,
+        /// Replacements for the words of every chart, by their English text.
+        pub words: Translations,
+    }
+}
+
+settings! {
+    /// The keys that only a setup has.
+    pub(super) struct SetupKeys {
+        /// The layers of its chain, in order. Default: all. `[]` is the unprotected baseline.
+        pub layers: Option<OneOrMany<Located<String>>>,
+    }
+}
+
+fn overridable_keys() -> impl Iterator<Item = &'static Key> + Clone {
+    SetupConfig::KEYS.iter().chain(SystemKeys::KEYS)
+}
+
+/// Reads the keys `K` and removes them from `table`. Any other key must be one that a setup may
+/// override.
+pub(super) fn take<K: Settings>(table: &mut ConfigTable) -> Result<K> {
+    let known = || K::KEYS.iter().chain(overridable_keys()).map(Key::name);
+    if let Some(Entry { key, span, .. }) = table.stray(known()) {
+        let error = span.error(format!("unknown key `{key}`"));
+        let inner = [("layer", &LAYERS), ("traffic", &PATTERNS)];
+        let paths = inner
+            .iter()
+            .flat_map(|(table, tagged_union)| tagged_union.keys().map(move |it| (it, table)));
+        let meant = nearest(key, known().chain(paths.clone().map(|(name, _)| name)));
+        let path =
+            paths.clone().find(|(name, _)| Some(*name) == meant && !known().any(|it| it == *name));
+        return Err(match path {
+            Some((name, table)) => error.help(format!("did you mean `{table}.NAME.{name}`?")),
+            None => error.suggest(key, known()),
+        });
+    }
+    let keys = K::pick(table)?;
+    table.entries.retain(|entry| overridable_keys().any(|key| key.name() == entry.key));
+    Ok(keys)
+}
+
+/// Explains an unknown key of an inner table that is one of the scenario's own. TOML puts a key
+/// into the table above it.
+pub(super) fn explain_misplaced_key(error: Error) -> Error {
+    let Some(Cause::UnknownKey(key)) = error.cause() else { return error };
+    if !ScenarioKeys::KEYS.iter().chain(overridable_keys()).any(|known| known.name() == key) {
+        return error;
+    }
+    let help = format!("the scenario's own `{key}` goes above its first table");
+    error.only_help(help)
+}
+
+/// The JSON Schema of a scenario.
+pub fn schema() -> Json {
+    let mut schema = object_schema(ScenarioKeys::KEYS.iter().chain(overridable_keys()));
+    let mut setup = object_schema(SetupKeys::KEYS);
+    for name in overridable_keys().map(Key::name) {
+        setup["properties"][name] = json!({ "$ref": format!("#/properties/{name}") });
+    }
+    schema["properties"]["setup"]["additionalProperties"] = setup;
+    schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
+    schema["title"] = "rlsim scenario".into();
+    schema
+}

@@ -1,0 +1,190 @@
+//! One setup, ready for the engine.
+
+use std::sync::Arc;
+
+use serde::{Serialize, Serializer};
+use serde_json::{Value as Json, json};
+
+use super::behaviour::ClientBehaviour;
+use super::layer::{Layer, Position, Rule};
+use super::selector::Label;
+use super::system::SystemConfig;
+use rlsim_base::error::Result;
+use rlsim_base::label::{Pool, Symbol, SymbolTable};
+use rlsim_base::settings::ConfigTable;
+use rlsim_base::units::Nanos;
+use rlsim_model::metrics::{AlertRule, TimeLayout};
+use rlsim_model::traffic::Class;
+
+/// A label whose values are counted.
+#[derive(Clone, Copy, Debug)]
+pub struct CountedLabel {
+    /// The label.
+    pub label: Label,
+    /// Whether the scenario asks for its breakdown.
+    pub shown: bool,
+}
+
+/// The setup that another is compared with, client by client.
+#[derive(Debug)]
+pub enum Baseline {
+    /// This setup is the baseline.
+    Itself,
+    /// This other one is.
+    Other(Arc<Plan>),
+}
+
+/// Everything that a run needs but its seed.
+#[derive(Debug)]
+pub struct Plan {
+    /// The setup's name in tables.
+    pub name: String,
+    /// The scenario's seed.
+    pub seed: u64,
+    /// How its time is divided.
+    pub layout: TimeLayout,
+    /// Its traffic.
+    pub classes: Vec<Class>,
+    /// How each class behaves.
+    pub behaviours: Vec<ClientBehaviour>,
+    /// Its chain.
+    pub layers: Vec<Layer>,
+    /// The backend, gateway, network and stores around the chain.
+    pub system: SystemConfig,
+    /// The names of the labels in each attempt's row.
+    pub labels: Vec<String>,
+    /// The names of the amounts, which end each attempt's row.
+    pub amounts: Vec<String>,
+    /// The labels that are derived from others.
+    pub derived_labels: Vec<Label>,
+    /// The text of the labels' values.
+    pub symbols: SymbolTable,
+    /// The values of the label `attempt`, if it is in use.
+    pub attempt_numbers: Option<(Label, Pool)>,
+    /// The cell of each attempt's row that holds its logged service time, as a `Duration32`.
+    pub service: Option<Label>,
+    /// The labels whose values are counted.
+    pub counted_labels: Vec<CountedLabel>,
+    /// What it is compared with, if the scenario has a baseline.
+    pub baseline: Option<Baseline>,
+    /// The labels with which its log marks a real rejection, each with the value that does.
+    pub logged_rejections: Vec<(Label, Symbol)>,
+    /// Each alert with its name.
+    pub alerts: Vec<(String, AlertRule)>,
+    /// Its settings after overlays and fan-out, with only the layers that it picks.
+    pub settings: ConfigTable,
+}
+
+impl Plan {
+    /// The name of the only setup of a scenario that declares none.
+    pub const UNNAMED: &str = "default";
+
+    /// The position of the label called `name`, if it is in use.
+    pub fn label(&self, name: &str) -> Option<Label> {
+        self.labels.iter().position(|known| known == name).map(Label)
+    }
+
+    /// How many cells each attempt's row has.
+    pub fn row_width(&self) -> usize {
+        self.labels.len() + self.amounts.len()
+    }
+
+    /// Whether a log leaves open how its requests were spaced, so that the setup runs both ways.
+    pub fn has_coarse_stamps(&self) -> bool {
+        self.classes.iter().filter_map(Class::replay).any(|replay| replay.spacing.is_none())
+    }
+
+    /// Makes every rate limit measure its keys and bytes alive, however large the run is.
+    pub fn measure_state(&mut self) {
+        for layer in &mut self.layers {
+            if let Rule::Rate(rate) = &mut layer.rule {
+                rate.measure_state = Some(true);
+            }
+        }
+    }
+
+    /// About how many requests a run makes.
+    pub fn expected(&self) -> f64 {
+        self.classes.iter().map(Class::expected).sum()
+    }
+
+    /// The clients of all classes.
+    pub fn clients(&self) -> u32 {
+        self.classes.last().map_or(0, |last| last.first_client + last.extent.clients)
+    }
+
+    /// The position of the class of `client`, who is numbered among all.
+    pub fn class_of(&self, client: u32) -> usize {
+        self.classes.partition_point(|class| class.first_client <= client) - 1
+    }
+
+    /// The layer whose state the layer at `index` decides on: itself, unless it peeks.
+    pub fn owner(&self, index: usize) -> usize {
+        if let Rule::Peek(of) = self.layers[index].rule { of } else { index }
+    }
+
+    /// How many instances a layer at `position` starts with.
+    pub fn instances(&self, position: Position) -> u32 {
+        let regions = self.system.regions.iter();
+        match position {
+            Position::Client => self.clients(),
+            Position::Gateway => regions.map(|_| self.system.gateways).sum(),
+            Position::Server => regions.map(|region| region.replicas).sum(),
+        }
+    }
+
+    /// Whether a layer at `position` can have more than one instance.
+    pub fn has_several(&self, position: Position) -> bool {
+        self.instances(position) > 1
+            || position == Position::Server && self.system.backend.autoscale.is_some()
+    }
+
+    /// Whether any attempt can meet a layer later than its request arrived.
+    pub fn has_waits(&self) -> bool {
+        self.layers.iter().any(Layer::holds_attempts)
+            || self.system.latency.mean() > Nanos::ZERO
+            || self.behaviours.iter().any(|behaviour| behaviour.retry.attempts.0 > 1)
+            || self.is_open_ended()
+    }
+
+    /// Whether the run can go on after arrivals have stopped.
+    pub fn can_drain(&self) -> bool {
+        self.has_waits()
+            || self.service.is_some()
+            || self.behaviours.iter().any(|behaviour| behaviour.service.mean() > Nanos::ZERO)
+            || self.system.faults.iter().any(|fault| fault.busy > 0.0)
+    }
+
+    /// Whether a closed loop decides when its arrivals end.
+    pub fn is_open_ended(&self) -> bool {
+        self.classes.iter().any(|class| class.is_closed_loop() && class.extent.stop == Nanos::NEVER)
+    }
+
+    /// For each layer, the keys of its type with the values in force.
+    pub fn resolved(&self) -> Json {
+        let resolved = |layer: &Layer| {
+            let keys = layer
+                .resolved()
+                .into_iter()
+                .map(|(key, value)| (key.to_owned(), value.to_string().into()));
+            let expanded = layer.origin.as_ref().map(|_| ("type".to_owned(), layer.kind.into()));
+            (layer.name.clone(), Json::Object(expanded.into_iter().chain(keys).collect()))
+        };
+        Json::Object(self.layers.iter().map(resolved).collect())
+    }
+}
+
+/// Its settings, and what they resolved to.
+impl Serialize for Plan {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let plan = json!({
+            "name": self.name,
+            "seed": self.seed,
+            "duration": self.layout.end.to_string(),
+            "step": self.layout.step.to_string(),
+            "settings": self.settings,
+            "resolved": self.resolved(),
+        });
+        plan.serialize(serializer)
+    }
+}

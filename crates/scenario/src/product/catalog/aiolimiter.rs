@@ -1,0 +1,52 @@
+//! aiolimiter, for Python's asyncio.
+
+use crate::product::declaration::{
+    Agreement, Evidence, Expand, Family, Habits, ParameterSet, Part, Product,
+};
+use crate::product::parameters::{DurationIn, Seconds};
+use rlsim_base::error::Result;
+use rlsim_base::settings::{ConfigTable, Count, Positive};
+use rlsim_base::units::{Nanos, Rate};
+
+pub const PRODUCT: Product = Product {
+    name: "aiolimiter",
+    title: "aiolimiter",
+    family: Family::Library,
+    parameters: ParameterSet::of::<Parameters>(),
+    unmodelled: &[],
+    habits: Habits { key: "global", tells_retry: false, ..Habits::CALLER },
+    rule: "Requests raise a level that drains by `max_rate` in each `time_period`. `acquire()` waits \
+        until the request fits under `max_rate`.",
+    surprises: &[
+        "`max_rate` is also the burst, so the first period passes nearly twice that.",
+        "Small costs overtake a large one that waits. rlsim keeps the order of arrival.",
+    ],
+    evidence: Evidence {
+        near: &[Agreement {
+            mode: "`acquire()` with mixed costs",
+            recording: "aiolimiter-costs",
+            agreed: 278,
+            requests: 600,
+        }],
+        ..Evidence::recorded("aiolimiter 1.3.0", "the default period and `has_capacity`")
+    },
+    examples: &[("", "max_rate={count} time_period={seconds}")],
+};
+
+settings! {
+    struct Parameters {
+        /// The cost that may pass in a period, as a whole number.
+        max_rate: Count<1>,
+        /// The length of a period, in seconds. Default: 60.
+        time_period: Positive<Seconds> = Positive(DurationIn(Nanos::MINUTE)),
+        /// Whether the caller asks `has_capacity()` first, and gives up if it is false. Default: false.
+        has_capacity: bool = false,
+    }
+}
+
+impl Expand for Parameters {
+    fn expand(self, _written: &ConfigTable) -> Result<Vec<Part>> {
+        let part = Part::new("token-bucket", Rate::new(self.max_rate.0, self.time_period.0.0));
+        Ok(vec![part.with_if(!self.has_capacity, "max_wait", "forever")])
+    }
+}

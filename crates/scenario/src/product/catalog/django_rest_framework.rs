@@ -1,0 +1,49 @@
+//! The throttles of Django REST framework.
+
+use crate::product::declaration::{Evidence, Expand, Family, Habits, ParameterSet, Part, Product};
+use crate::product::parameters::{demand, required};
+use rlsim_base::error::Result;
+use rlsim_base::settings::{ConfigTable, OneOrMany, Positive};
+use rlsim_base::units::{Nanos, Rate};
+
+pub const PRODUCT: Product = Product {
+    name: "django-rest-framework",
+    title: "Django REST framework",
+    family: Family::Library,
+    parameters: ParameterSet::of::<Parameters>(),
+    unmodelled: &[
+        ("NUM_PROXIES", "name your proxies in the log's `trusted_proxies`"),
+        ("scope", "write a layer for each scope, with its views in `match`"),
+    ],
+    habits: Habits { key: "user|ip", ..Habits::MIDDLEWARE },
+    rule: "Each throttle keeps the times of the requests that it allowed, and allows another if \
+        fewer than its count lie in the last period. All throttles are asked.",
+    surprises: &[
+        "A throttle counts a request that another one rejects, so a client that runs into the \
+        short limit also uses up the long one.",
+        "The default key is that of `UserRateThrottle`. For `AnonRateThrottle`, write \
+        `key = \"ip\"` and `match.user = \"\"`.",
+    ],
+    evidence: Evidence::recorded("Django REST framework 3.18.3", "the key"),
+    examples: &[("", "rate={count}/{unit}")],
+};
+
+settings! {
+    struct Parameters {
+        /// A count per sec, min, hour or day, such as "100/min". A list stands for several throttles.
+        rate: OneOrMany<Positive<Rate>>,
+    }
+}
+
+impl Expand for Parameters {
+    fn expand(self, _written: &ConfigTable) -> Result<Vec<Part>> {
+        required(self.rate.0.first(), "rate")?;
+        let throttle = |(&Positive(rate), number): (&Positive<Rate>, u32)| {
+            let has_unit =
+                [Nanos::SECOND, Nanos::MINUTE, Nanos::HOUR, Nanos::DAY].contains(&rate.period());
+            demand(has_unit && rate.is_whole(), "rate", "a whole count per sec, min, hour or day")?;
+            Ok(Part::new("sliding-log", rate).named(number).charged_alone())
+        };
+        self.rate.0.iter().zip(1..).map(throttle).collect()
+    }
+}

@@ -1,0 +1,63 @@
+//! express-rate-limit, for Express.
+
+use crate::product::declaration::{Evidence, Expand, Family, Habits, ParameterSet, Part, Product};
+use crate::product::parameters::{DurationIn, Millis, Status, refuse_unused, written_key};
+use rlsim_base::error::Result;
+use rlsim_base::settings::{ConfigTable, Count, Positive};
+use rlsim_base::units::{Nanos, Rate};
+
+pub const PRODUCT: Product = Product {
+    name: "express-rate-limit",
+    title: "express-rate-limit",
+    family: Family::Library,
+    parameters: ParameterSet::of::<Parameters>(),
+    unmodelled: &[
+        ("skipFailedRequests", "use a `fixed-window` layer with `charge`"),
+        ("skipSuccessfulRequests", "use a `fixed-window` layer with `charge`"),
+        ("skip", "write the requests to skip in `except`"),
+        ("keyGenerator", "name the label that it returns in `key`"),
+    ],
+    habits: Habits { key: "ip", has_status_parameter: true, ..Habits::MIDDLEWARE },
+    rule: "A key's first request opens a window of `windowMs`. The first `limit` requests in it pass.",
+    surprises: &["Every key has windows of its own, so a client can send nearly twice the limit \
+        around the end of one."],
+    evidence: Evidence::recorded(
+        "express-rate-limit 8.7.6 with its memory store",
+        "the defaults and the key",
+    ),
+    examples: &[("", "windowMs={millis} limit={count}")],
+};
+
+settings! {
+    struct Parameters {
+        /// The length of a window, in milliseconds. Default: 60000.
+        window as "windowMs": Positive<Millis> = Positive(DurationIn(Nanos::MINUTE)),
+        /// The requests that a key may make in a window. Default: 5.
+        limit: Count<1> = Count(5),
+        /// The former name of `limit`.
+        max: Option<Count<1>>,
+        /// The prefix length by which IPv6 addresses are grouped under the default key. Default: 56.
+        subnet as "ipv6Subnet": Count<0, 128> = Count(56),
+        /// The status of a rejection. Default: 429.
+        status as "statusCode": Status = Count(429),
+    }
+}
+
+impl Expand for Parameters {
+    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>> {
+        if self.max.is_some() {
+            refuse_unused(written, &["limit"], "a limiter with `max`")?;
+        }
+        let is_by_address = written.get("key").is_none() || written_key(written) == Some("ip");
+        if !is_by_address {
+            refuse_unused(written, &["ipv6Subnet"], "a key other than `ip`")?;
+        }
+        let part =
+            Part::new("fixed-window", Rate::new(self.max.unwrap_or(self.limit).0, self.window.0.0))
+                .with("anchor", "first")
+                .with("count_rejected", true)
+                .with_if(is_by_address, "ip_prefix", format!("32,{}", self.subnet.0))
+                .with("status", self.status.0);
+        Ok(vec![part])
+    }
+}

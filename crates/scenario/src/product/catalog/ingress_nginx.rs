@@ -1,0 +1,107 @@
+//! The rate-limiting annotations of Kubernetes' ingress-nginx.
+
+use itertools::Itertools;
+
+use crate::product::declaration::{Evidence, Expand, Family, Habits, ParameterSet, Part, Product};
+use crate::product::parameters::{Status, demand, refuse_unused};
+use rlsim_base::error::{Error, Result};
+use rlsim_base::settings::{ConfigTable, Count, OneOrMany};
+use rlsim_base::units::{Nanos, Rate};
+
+pub const PRODUCT: Product = Product {
+    name: "ingress-nginx",
+    title: "ingress-nginx",
+    family: Family::Gateway,
+    parameters: ParameterSet::of::<Parameters>(),
+    unmodelled: &[
+        ("limit-conn-zone-variable", "name the variable's label in `key`"),
+        ("limit-rate", "the speed of responses is not simulated"),
+        ("limit-rate-after", "the speed of responses is not simulated"),
+        (
+            "global-rate-limit",
+            "ingress-nginx 1.12 removed it; use a `sliding-counter` layer with a `store`",
+        ),
+    ],
+    habits: Habits {
+        key: "ip",
+        status: 503,
+        tells_retry: false,
+        has_status_parameter: true,
+        ..Habits::MIDDLEWARE
+    },
+    rule: "`limit-rps` and `limit-rpm` each become nginx's `limit_req` with `nodelay`, and a burst of \
+        the limit times `limit-burst-multiplier`. `limit-connections` becomes `limit_conn`.",
+    surprises: &[
+        "The default multiplier is 5, so a limit of 100 a minute passes 501 requests at once.",
+        "Each replica of the controller counts alone.",
+    ],
+    evidence: Evidence::recorded(
+        "nginx 1.22.1 with the directives that the controller writes, on a real clock; the controller itself did not run",
+        "how annotations become directives, the defaults and `limit-connections`",
+    ),
+    examples: &[("", "limit-rp{u}={count}")],
+};
+
+settings! {
+    struct Parameters {
+        /// The requests that an address may make in a second.
+        per_second as "limit-rps": Option<Count<1, 1_000_000>>,
+        /// The same for a minute.
+        per_minute as "limit-rpm": Option<Count<1, 1_000_000>>,
+        /// The burst, as a multiple of each limit. Default: 5.
+        multiplier as "limit-burst-multiplier": Count<1, 1_000_000> = Count(5),
+        /// The requests that an address may have in flight.
+        connections as "limit-connections": Option<Count<1>>,
+        /// The addresses and ranges that are exempt.
+        allowlist as "limit-allowlist": OneOrMany<String>,
+        /// The former name of `limit-allowlist`.
+        whitelist as "limit-whitelist": OneOrMany<String>,
+        /// The status of a rejection by rate. Default: 503.
+        rate_status as "limit-req-status-code": Status = Count(503),
+        /// The status of a rejection by connections. Default: 503.
+        connections_status as "limit-conn-status-code": Status = Count(503),
+    }
+}
+
+impl Expand for Parameters {
+    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>> {
+        let exempt = Vec::from_iter(
+            self.allowlist
+                .0
+                .iter()
+                .chain(&self.whitelist.0)
+                .flat_map(|it| it.split(','))
+                .map(str::trim),
+        );
+        let is_range = |it: &&str| {
+            it.parse::<ipnet::IpNet>().is_ok() || it.parse::<std::net::IpAddr>().is_ok()
+        };
+        demand(exempt.iter().all(is_range), "limit-allowlist", "addresses or ranges")?;
+        if !exempt.is_empty() {
+            refuse_unused(written, &["except"], "a layer with `limit-allowlist`")?;
+        }
+        let rates =
+            [("rps", self.per_second, Nanos::SECOND), ("rpm", self.per_minute, Nanos::MINUTE)];
+        let zones = rates.into_iter().filter_map(|(name, count, period)| {
+            let Count(count) = count?;
+            let part = Part::new("nginx", Rate::new(count, period))
+                .with("burst", count * self.multiplier.0)
+                .with("nodelay", true);
+            Some(part.with("status", self.rate_status.0).named(name))
+        });
+        let connections = self.connections.map(|Count(limit)| {
+            Part::new("concurrency", limit)
+                .with("status", self.connections_status.0)
+                .named("connections")
+        });
+        let exempted =
+            |part: Part| part.with_if(!exempt.is_empty(), "except.ip", exempt.iter().join(","));
+        let parts = Vec::from_iter(zones.chain(connections).map(exempted));
+        if parts.is_empty() {
+            return Err(Error::new(
+                "ingress-nginx needs one of `limit-rps`, `limit-rpm` and `limit-connections`",
+            ));
+        }
+        Ok(parts)
+    }
+}

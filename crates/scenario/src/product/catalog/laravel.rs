@@ -1,0 +1,70 @@
+//! Laravel's `ThrottleRequests` middleware.
+
+use crate::product::declaration::{Evidence, Expand, Family, Habits, ParameterSet, Part, Product};
+use crate::product::parameters::{DurationIn, Minutes, Seconds, refuse_unused, whole_seconds};
+use rlsim_base::error::Result;
+use rlsim_base::settings::{ConfigTable, Count, Positive};
+use rlsim_base::units::{Nanos, Rate};
+
+pub const PRODUCT: Product = Product {
+    name: "laravel",
+    title: "Laravel",
+    family: Family::Library,
+    parameters: ParameterSet::of::<Parameters>(),
+    unmodelled: &[
+        ("by", "name the label that it is given in `key`"),
+        ("after", "use a `fixed-window` layer with `charge`"),
+    ],
+    habits: Habits { key: "user|ip", ..Habits::MIDDLEWARE },
+    rule: "A key's first request opens a window, in which `maxAttempts` requests pass. The window \
+        ends when its entry in the cache expires.",
+    surprises: &[
+        "The database and file stores keep whole seconds, so a window is up to a second short.",
+        "With Redis, Retry-After can be 0 while requests are still rejected.",
+    ],
+    evidence: Evidence::recorded(
+        "Laravel 12.67.0 (database and Redis) and 8.83.26 (file)",
+        "the defaults and the key",
+    ),
+    examples: &[("", "maxAttempts={count} decaySeconds={seconds}")],
+};
+
+choice! {
+    enum Cache {
+        Database = "database",
+        File = "file",
+        Redis = "redis",
+    }
+}
+
+settings! {
+    struct Parameters {
+        /// The requests that a key may make in a window. Default: 60.
+        limit as "maxAttempts": Count<1> = Count(60),
+        /// The length of a window, in minutes. Default: 1.
+        minutes as "decayMinutes": Positive<Minutes> = Positive(DurationIn(Nanos::MINUTE)),
+        /// The same in seconds.
+        seconds as "decaySeconds": Option<Positive<Seconds>>,
+        /// The cache store: `database` (the default), `file` or `redis`.
+        cache: Cache = Cache::Database,
+    }
+}
+
+impl Expand for Parameters {
+    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>> {
+        let window = match self.seconds {
+            Some(Positive(seconds)) => {
+                refuse_unused(written, &["decayMinutes"], "a limit with `decaySeconds`")?;
+                whole_seconds(seconds.0, "decaySeconds")?
+            }
+            None => whole_seconds(self.minutes.0.0, "decayMinutes")?,
+        };
+        let part =
+            Part::new("fixed-window", Rate::new(self.limit.0, window)).with("anchor", "first");
+        let part = match self.cache {
+            Cache::Redis => part.with("edge", "closed"),
+            Cache::Database | Cache::File => part.with("resolution", Nanos::SECOND),
+        };
+        Ok(vec![part.shared_if(self.cache != Cache::File)])
+    }
+}

@@ -1,0 +1,46 @@
+//! Rack::Attack, for Ruby.
+
+use crate::product::declaration::{Evidence, Expand, Family, Habits, ParameterSet, Part, Product};
+use crate::product::parameters::{Seconds, whole_seconds};
+use rlsim_base::error::Result;
+use rlsim_base::settings::{ConfigTable, Count, Positive};
+use rlsim_base::units::Rate;
+
+pub const PRODUCT: Product = Product {
+    name: "rack-attack",
+    title: "Rack::Attack",
+    family: Family::Library,
+    parameters: ParameterSet::of::<Parameters>(),
+    unmodelled: &[
+        ("safelist", "write those requests in `except`"),
+        ("blocklist", "put a `block` layer first"),
+        ("bantime", "use a `fixed-window` layer with `ban`"),
+    ],
+    habits: Habits { tells_retry: false, ..Habits::MIDDLEWARE },
+    rule: "A throttle counts every request in windows of the clock. Write a layer for each throttle: \
+        the first that rejects ends the check.",
+    surprises: &["All clients get a new allowance in the same instant."],
+    evidence: Evidence::recorded("rack-attack 6.6.1", "the parameters"),
+    examples: &[("", "limit={count} period={seconds}")],
+};
+
+settings! {
+    struct Parameters {
+        /// The requests that a key may make in a period.
+        limit: Count<1>,
+        /// The length of a period, in whole seconds.
+        period: Positive<Seconds>,
+        /// Whether a rejection carries Retry-After. Default: false.
+        throttled_response_retry_after_header: bool = false,
+    }
+}
+
+impl Expand for Parameters {
+    fn expand(self, _written: &ConfigTable) -> Result<Vec<Part>> {
+        let limit = Rate::new(self.limit.0, whole_seconds(self.period.0.0, "period")?);
+        let part = Part::new("fixed-window", limit)
+            .with("count_rejected", true)
+            .with("retry_after", self.throttled_response_retry_after_header);
+        Ok(vec![part])
+    }
+}

@@ -1,0 +1,68 @@
+//! rate-limiter-flexible, for Node.js.
+
+use crate::product::declaration::{Evidence, Expand, Family, Habits, ParameterSet, Part, Product};
+use crate::product::parameters::{DurationIn, Millis, Seconds, refuse_unused};
+use rlsim_base::error::Result;
+use rlsim_base::settings::{ConfigTable, Count, Positive};
+use rlsim_base::units::{Nanos, Rate};
+
+pub const PRODUCT: Product = Product {
+    name: "rate-limiter-flexible",
+    title: "rate-limiter-flexible",
+    family: Family::Library,
+    parameters: ParameterSet::of::<Parameters>(),
+    unmodelled: &[
+        ("inMemoryBlockOnConsumed", "leave it out to simulate the store's own decisions"),
+        ("inMemoryBlockDuration", "leave it out to simulate the store's own decisions"),
+        ("insuranceLimiter", "give the layer a `store` with `on_failure = \"local\"`"),
+    ],
+    habits: Habits::CALLER,
+    rule: "A key's first request opens a window of `duration`, in which it may consume `points`. A \
+        rejected cost is consumed too. The window's first rejection moves its end to \
+        `blockDuration` from then.",
+    surprises: &[
+        "A block that is shorter than the window raises the limit, since the count starts afresh \
+        when the block ends.",
+        "`execEvenly` does not space requests evenly. Each waits for its share of what is left of \
+        the window, counted from its own arrival.",
+    ],
+    evidence: Evidence::recorded(
+        "`RateLimiterMemory` of rate-limiter-flexible 11.7.1",
+        "the defaults",
+    ),
+    examples: &[("", "points={count} duration={seconds}")],
+};
+
+settings! {
+    struct Parameters {
+        /// The cost that a key may consume in a window.
+        points: Count<1>,
+        /// The length of a window, in seconds.
+        duration: Positive<Seconds>,
+        /// How long a key is blocked once it is over the limit, in seconds. Default: 0.
+        block as "blockDuration": Seconds = DurationIn(Nanos::ZERO),
+        /// Whether allowed requests are delayed. Default: false.
+        evenly as "execEvenly": bool = false,
+        /// A shorter delay becomes this times the points consumed. Default: the window over `points`.
+        min_delay as "execEvenlyMinDelayMs": Option<Millis>,
+    }
+}
+
+impl Expand for Parameters {
+    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>> {
+        let (limit, block) = (Rate::new(self.points.0, self.duration.0.0), self.block.0);
+        if !self.evenly {
+            refuse_unused(written, &["execEvenlyMinDelayMs"], "a limiter without `execEvenly`")?;
+        }
+        let even_gap =
+            Nanos::millis(limit.period().0.div_ceil(Nanos::MILLISECOND.0).div_ceil(limit.floor()));
+        let part = if self.evenly || block > Nanos::ZERO {
+            Part::new("flexible-window", limit)
+                .with_if(block > Nanos::ZERO, "block", block)
+                .with_if(self.evenly, "min_delay", self.min_delay.map_or(even_gap, |it| it.0))
+        } else {
+            Part::new("fixed-window", limit).with("anchor", "first").with("count_rejected", true)
+        };
+        Ok(vec![part])
+    }
+}

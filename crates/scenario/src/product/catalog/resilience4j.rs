@@ -1,0 +1,62 @@
+//! Resilience4j's `RateLimiter`, for Java.
+
+use crate::product::declaration::{Evidence, Expand, Family, Habits, ParameterSet, Part, Product};
+use crate::product::parameters::{DurationIn, Millis};
+use rlsim_base::error::Result;
+use rlsim_base::settings::{ConfigTable, Count, Positive};
+use rlsim_base::units::{Nanos, Rate};
+
+pub const PRODUCT: Product = Product {
+    name: "resilience4j",
+    title: "Resilience4j",
+    family: Family::Library,
+    parameters: ParameterSet::of::<Parameters>(),
+    unmodelled: &[("drainPermissionsOnResult", "leave it out to simulate the limit alone")],
+    habits: Habits { key: "global", tells_retry: false, ..Habits::CALLER },
+    rule: "Each `limitRefreshPeriod` brings `limitForPeriod` permits, and unused ones lapse. A call \
+        may reserve permits of later periods and wait for them, for up to `timeoutDuration`.",
+    surprises: &[
+        "A caller that is refused first waits out the whole `timeoutDuration`.",
+        "A cost above `limitForPeriod` passes if the time-out covers the wait.",
+        "The defaults allow 100 million calls a second.",
+    ],
+    evidence: Evidence::recorded(
+        "`reservePermission` of Resilience4j 2.4.0",
+        "the defaults, and the wait of a refused caller",
+    ),
+    examples: &[("", "limitForPeriod={count} limitRefreshPeriod={period}")],
+};
+
+choice! {
+    enum Anchor {
+        Clock = "clock",
+        First = "first",
+    }
+}
+
+settings! {
+    struct Parameters {
+        /// The permits of a period. Default: 50.
+        permits as "limitForPeriod": Count<1> = Count(50),
+        /// The length of a period; a number means milliseconds. Default: 500ns.
+        period as "limitRefreshPeriod": Positive<Millis> = Positive(DurationIn(Nanos(500))),
+        /// How long a call may wait; a number means milliseconds. Default: 5s.
+        timeout as "timeoutDuration": Millis = DurationIn(Nanos::seconds(5)),
+        /// When a limiter is made: on a multiple of the period (`clock`, the default), or at its key's `first` call.
+        anchor: Anchor = Anchor::Clock,
+    }
+}
+
+impl Expand for Parameters {
+    fn expand(self, _written: &ConfigTable) -> Result<Vec<Part>> {
+        let DurationIn(timeout) = self.timeout;
+        let waits = timeout > Nanos::ZERO;
+        let part = Part::new("token-bucket", Rate::new(self.permits.0, self.period.0.0))
+            .with("refill", "tick")
+            .with_if(self.anchor == Anchor::First, "ticks_from", "created")
+            .with_if(waits, "max_wait", timeout)
+            .with_if(waits, "oversize", true)
+            .with_if(waits, "reject_delay", timeout);
+        Ok(vec![part])
+    }
+}

@@ -1,0 +1,70 @@
+//! Spring Cloud Gateway's `RedisRateLimiter`.
+
+use crate::product::declaration::{Evidence, Expand, Family, Habits, ParameterSet, Part, Product};
+use crate::product::parameters::{demand, written_key};
+use rlsim_base::error::Result;
+use rlsim_base::settings::{ConfigTable, Count};
+use rlsim_base::units::{Nanos, Rate};
+
+pub const PRODUCT: Product = Product {
+    name: "spring-cloud-gateway",
+    title: "Spring Cloud Gateway",
+    family: Family::Library,
+    parameters: ParameterSet::of::<Parameters>(),
+    unmodelled: &[("key-resolver", "name the label that it returns in `key`")],
+    habits: Habits { key: "user", tells_retry: false, ..Habits::MIDDLEWARE },
+    rule: "A bucket of `burstCapacity` tokens gains `replenishRate` as each second of the clock \
+        begins, and a request takes `requestedTokens`. Each route has its own buckets, so write a \
+        layer for each.",
+    surprises: &[
+        "A second's tokens arrive together.",
+        "A request without a key gets 403. Under the default key, that is every guest.",
+    ],
+    evidence: Evidence::recorded(
+        "the Lua script of Spring Cloud Gateway 5.0.3 on Redis 7.0.15",
+        "the defaults, the key and the statuses",
+    ),
+    examples: &[(
+        "",
+        "replenishRate={count} requestedTokens={seconds} burstCapacity={count*seconds}",
+    )],
+};
+
+settings! {
+    struct Parameters {
+        /// The tokens that each second adds.
+        rate as "replenishRate": Count<1>,
+        /// The most tokens that a bucket holds, which is at least the rate. Default: 1.
+        capacity as "burstCapacity": Count<1> = Count(1),
+        /// The tokens that a request takes. Default: 1.
+        cost as "requestedTokens": Count<1, { u32::MAX as u64 }> = Count(1),
+        /// Whether a request without a key gets 403. Default: true.
+        denies_empty_key as "deny-empty-key": bool = true,
+    }
+}
+
+impl Expand for Parameters {
+    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>> {
+        let Self { rate: Count(rate), capacity: Count(capacity), cost: Count(cost), .. } = self;
+        demand(capacity >= rate, "burstCapacity", "at least the `replenishRate`")?;
+        demand(cost <= capacity, "requestedTokens", "at most the `burstCapacity`")?;
+        let bucket = Part::new("token-bucket", Rate::new(rate, Nanos::SECOND))
+            .with("burst", capacity)
+            .with("refill", "tick")
+            .with("cost", cost)
+            .named("bucket")
+            .shared_if(true);
+        let key = if written.get("key").is_some() { written_key(written) } else { Some("user") };
+        let labels = Vec::from_iter(key.into_iter().flat_map(|key| key.split('|')));
+        let can_be_empty =
+            !labels.is_empty() && !labels.iter().any(|it| ["ip", "client", "global"].contains(it));
+        if !(self.denies_empty_key && can_be_empty) {
+            return Ok(vec![bucket]);
+        }
+        let guard = Part::without_limit("block").named("empty-key").with("status", 403);
+        let guard = labels
+            .iter()
+            .fold(guard, |part, label| part.with(&format!("match.\"{label}\""), "\"\""));
+        Ok(vec![guard, bucket])
+    }
+}

@@ -1,0 +1,43 @@
+//! uber-go/ratelimit, for Go.
+
+use crate::product::declaration::{Evidence, Expand, Family, Habits, ParameterSet, Part, Product};
+use rlsim_base::error::Result;
+use rlsim_base::settings::{ConfigTable, Count, Positive};
+use rlsim_base::units::{Nanos, Rate};
+
+pub const PRODUCT: Product = Product {
+    name: "uber-ratelimit",
+    title: "Uber's ratelimit",
+    family: Family::Library,
+    parameters: ParameterSet::of::<Parameters>(),
+    unmodelled: &[],
+    habits: Habits { key: "global", tells_retry: false, ..Habits::MIDDLEWARE },
+    rule: "`Take()` sleeps until the caller's turn, and never refuses. Turns are evenly spaced, and \
+        up to `slack` unused ones are saved.",
+    surprises: &[
+        "With the default slack, 11 calls pass at once after a rest. A new limiter passes only one.",
+    ],
+    evidence: Evidence::recorded("uber-go/ratelimit 0.3.1", "`per`"),
+    examples: &[("", "rate={count} per={period}")],
+};
+
+settings! {
+    struct Parameters {
+        /// The calls in a period.
+        rate: Count<1>,
+        /// The length of a period, as given to `Per`. Default: 1s.
+        per: Positive<Nanos> = Positive(Nanos::SECOND),
+        /// The turns that can be saved, as given to `WithSlack`; 0 is `WithoutSlack`. Default: 10.
+        slack: Count<0, 1_000_000_000> = Count(10),
+    }
+}
+
+impl Expand for Parameters {
+    fn expand(self, _written: &ConfigTable) -> Result<Vec<Part>> {
+        let part = Part::new("token-bucket", Rate::new(self.rate.0, self.per.0))
+            .with("burst", self.slack.0 + 1)
+            .with_if(self.slack.0 > 0, "initial", 1)
+            .with("max_wait", "forever");
+        Ok(vec![part])
+    }
+}

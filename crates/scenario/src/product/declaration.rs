@@ -1,0 +1,204 @@
+//! What is declared about a product.
+
+use std::fmt::{self, Display};
+
+use rlsim_base::error::Result;
+use rlsim_base::settings::{ConfigTable, Key, Settings};
+
+/// Where a product runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Family {
+    /// Inside an application.
+    Library,
+    /// In front of one.
+    Gateway,
+}
+
+/// A real limiter. Its texts are Markdown, and both `rlsim products` and the manual print them.
+#[derive(Debug)]
+pub struct Product {
+    /// The word after `type`.
+    pub name: &'static str,
+    /// What its makers call it.
+    pub title: &'static str,
+    /// Where it runs.
+    pub family: Family,
+    /// Its own parameters, and how they expand.
+    pub parameters: ParameterSet,
+    /// The parameters that change its decisions and are not modelled, each with what to do instead.
+    pub unmodelled: &'static [(&'static str, &'static str)],
+    /// How it counts and answers, unless the layer says otherwise.
+    pub habits: Habits,
+    /// How it decides.
+    pub rule: &'static str,
+    /// What its users do not expect.
+    pub surprises: &'static [&'static str],
+    /// Why the rule can be trusted.
+    pub evidence: Evidence,
+    /// For each of its modes, a name and the parameters that state a limit. See [`super::Example`].
+    pub examples: &'static [(&'static str, &'static str)],
+}
+
+/// How a product counts and answers.
+#[derive(Clone, Copy, Debug)]
+pub struct Habits {
+    /// What it counts by. `client` stands for a key that the caller chooses.
+    pub key: &'static str,
+    /// Its own words for keys, each with the layer's.
+    pub key_words: &'static [(&'static str, &'static str)],
+    /// What it counts a request by that lacks the key. With `None`, such a request passes by.
+    pub key_fallback: Option<&'static str>,
+    /// The HTTP status of a rejection.
+    pub status: u16,
+    /// Whether one of its parameters changes that status.
+    pub has_status_parameter: bool,
+    /// Whether a rejection tells when to return.
+    pub tells_retry: bool,
+    /// Whether a request can cost more than 1.
+    pub weighs_cost: bool,
+}
+
+impl Habits {
+    /// Those of a library whose caller gives the key and the cost, and is told when to return.
+    pub(super) const CALLER: Self = Self {
+        key: "client",
+        key_words: &[],
+        key_fallback: None,
+        status: 429,
+        has_status_parameter: false,
+        tells_retry: true,
+        weighs_cost: true,
+    };
+
+    /// Those of a middleware, which counts each request as 1.
+    pub(super) const MIDDLEWARE: Self = Self { weighs_cost: false, ..Self::CALLER };
+}
+
+/// What a product's rule rests on.
+#[derive(Clone, Copy, Debug)]
+pub struct Evidence {
+    /// What ran to make the recordings that the tests reproduce. `None` if the product never ran.
+    pub recorded: Option<&'static str>,
+    /// What comes from its source or its documentation alone.
+    pub read: &'static str,
+    /// The recorded modes that are only close.
+    pub near: &'static [Agreement],
+}
+
+impl Evidence {
+    /// The rule was recorded from `source`, and the rest was `read`.
+    pub(super) const fn recorded(source: &'static str, read: &'static str) -> Self {
+        Self { recorded: Some(source), read, near: &[] }
+    }
+
+    /// Nothing ran.
+    pub(super) const fn read(read: &'static str) -> Self {
+        Self { recorded: None, read, near: &[] }
+    }
+}
+
+/// How close the simulation comes to a recording. The conformance test holds it to these figures.
+#[derive(Clone, Copy, Debug)]
+pub struct Agreement {
+    /// The mode that was recorded.
+    pub mode: &'static str,
+    /// The recording's name in `tests/recordings/near`.
+    pub recording: &'static str,
+    /// The requests that get the same decision and delay.
+    pub agreed: usize,
+    /// All requests of the recording.
+    pub requests: usize,
+}
+
+/// A product's parameters, which its file declares with `settings!`.
+pub(super) trait Expand: Settings {
+    /// The general layers that decide as the product does. `written` is the layer's whole table.
+    /// An error is made with [`Error::of_key`](crate::Error::of_key).
+    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>>;
+}
+
+/// An [`Expand`] without its type.
+#[derive(Clone, Copy, Debug)]
+pub struct ParameterSet {
+    /// The parameters, in the product's spelling.
+    pub keys: &'static [Key],
+    pub(super) expand: fn(&ConfigTable) -> Result<Vec<Part>>,
+}
+
+impl ParameterSet {
+    pub(super) const fn of<P: Expand>() -> Self {
+        Self { keys: P::KEYS, expand: |table| P::pick(table)?.expand(table) }
+    }
+}
+
+/// One general layer of an expansion. It displays as a SPEC.
+#[derive(Clone, Debug)]
+pub(super) struct Part {
+    pub kind: &'static str,
+    /// What tells it from the other parts.
+    pub name: String,
+    /// Its `group_charge`, if it decides together with the other parts.
+    pub group_charge: Option<&'static str>,
+    pairs: Vec<(String, String)>,
+}
+
+impl Part {
+    pub fn new(kind: &'static str, limit: impl Display) -> Self {
+        Self::without_limit(kind).with("limit", limit)
+    }
+
+    pub fn without_limit(kind: &'static str) -> Self {
+        Self { kind, name: String::new(), group_charge: None, pairs: Vec::new() }
+    }
+
+    /// Sets `key` to a `value` that needs no quotes, unless the key is set already.
+    pub fn with(mut self, key: &str, value: impl Display) -> Self {
+        if self.get(key).is_none() {
+            self.pairs.push((key.to_owned(), value.to_string()));
+        }
+        self
+    }
+
+    pub fn with_some(self, key: &str, value: Option<impl Display>) -> Self {
+        value.into_iter().fold(self, |part, value| part.with(key, value))
+    }
+
+    pub fn with_if(self, wanted: bool, key: &str, value: impl Display) -> Self {
+        self.with_some(key, wanted.then_some(value))
+    }
+
+    pub fn without(mut self, key: &str) -> Self {
+        self.pairs.retain(|(known, _)| known != key);
+        self
+    }
+
+    pub fn named(self, name: impl Display) -> Self {
+        Self { name: name.to_string(), ..self }
+    }
+
+    /// For a product that keeps this state in a store, so that its instances count together.
+    pub fn shared_if(self, is_shared: bool) -> Self {
+        self.with_if(is_shared, "shared", true)
+    }
+
+    /// It is charged only if all the parts allow the attempt.
+    pub fn charged_together(self) -> Self {
+        Self { group_charge: Some("all-or-none"), ..self }
+    }
+
+    /// It is asked and charged whatever the other parts decide.
+    pub fn charged_alone(self) -> Self {
+        Self { group_charge: Some("each"), ..self }
+    }
+
+    pub fn get(&self, key: &str) -> Option<&str> {
+        self.pairs.iter().find(|(known, _)| known == key).map(|(_, value)| value.as_str())
+    }
+}
+
+impl Display for Part {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.kind)?;
+        self.pairs.iter().try_for_each(|(key, value)| write!(f, " {key}={value}"))
+    }
+}

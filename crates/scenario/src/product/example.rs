@@ -1,0 +1,53 @@
+//! One limit, as each mode of a product states it.
+
+use super::declaration::Product;
+use rlsim_base::units::{Nanos, Rate};
+
+/// A product's layer at a nominal limit. What is not needed to state that limit keeps its default.
+#[derive(Clone, Debug)]
+pub struct Example {
+    /// The product's type, and the mode if it has several.
+    pub name: String,
+    /// The layer as a SPEC. The product may refuse it, if it cannot state such a limit.
+    pub spec: String,
+}
+
+impl Product {
+    /// Each of its modes at `limit`.
+    pub fn examples_at(&self, limit: Rate) -> impl Iterator<Item = Example> {
+        let (count, period) = (limit.count(), limit.period());
+        let units = [
+            (Nanos::SECOND, "second"),
+            (Nanos::MINUTE, "minute"),
+            (Nanos::HOUR, "hour"),
+            (Nanos::DAY, "day"),
+        ];
+        let unit = units
+            .iter()
+            .find(|unit| unit.0 == period)
+            .map_or(period.to_string(), |unit| unit.1.to_owned());
+        let values = [
+            ("{rate}", limit.to_string()),
+            ("{count}", count.to_string()),
+            ("{period}", period.to_string()),
+            ("{seconds}", period.exact_seconds()),
+            ("{millis}", period.as_millis().to_string()),
+            ("{u}", unit[..1].to_owned()),
+            ("{unit}", unit),
+            (
+                "{per_second}",
+                Rate::nearest(limit.over(Nanos::SECOND), Nanos::SECOND).count().to_string(),
+            ),
+            ("{count*seconds}", (count * period.as_seconds()).to_string()),
+        ];
+        self.examples.iter().map(move |(mode, template)| {
+            let words = values
+                .iter()
+                .fold((*template).to_owned(), |text, (name, value)| text.replace(name, value));
+            Example {
+                name: format!("{} {mode}", self.name).trim_end().to_owned(),
+                spec: format!("{} {words}", self.name),
+            }
+        })
+    }
+}

@@ -1,0 +1,172 @@
+//! Turns the table of a product's layer into the tables of general layers.
+
+use std::sync::Arc;
+
+use super::declaration::{Habits, Part, Product};
+use super::parameters::written_key;
+use rlsim_base::error::{Error, Result, SourceSpan};
+use rlsim_base::settings::{self, ConfigTable, Entry, Value};
+
+/// The keys of general layers that every product takes besides its own parameters.
+const LAYER_KEYS: [&str; 13] = [
+    "key",
+    "ip_prefix",
+    "match",
+    "except",
+    "at",
+    "fallback",
+    "shadow",
+    "retry_after",
+    "ban",
+    "peak_over",
+    "measure_state",
+    "store",
+    "sync",
+];
+
+/// A layer of a scenario whose type is a product.
+#[derive(Debug)]
+pub struct ProductUse {
+    /// Its name in the scenario.
+    pub name: String,
+    /// Its type.
+    pub product: &'static Product,
+    /// Its settings as written.
+    pub table: ConfigTable,
+    /// The SPEC of each layer that it expands to, without the keys that are passed on as written.
+    pub expansion: Vec<String>,
+    /// The labels that the product, and not the scenario, has put into the key.
+    pub implied_labels: Vec<String>,
+}
+
+/// One of the general layers that a product expands to.
+#[derive(Debug)]
+pub struct ExpandedLayer {
+    /// The layer's own name, followed by that of the part if there are several.
+    pub name: String,
+    /// Its type.
+    pub kind: &'static str,
+    /// Its settings.
+    pub table: ConfigTable,
+    /// What it came from.
+    pub origin: Arc<ProductUse>,
+}
+
+impl Product {
+    /// Whether it passes the general `key` on to its layers.
+    pub fn passes_on(&self, key: &str) -> bool {
+        match key {
+            "cost" => self.habits.weighs_cost,
+            "status" => !self.habits.has_status_parameter,
+            _ => LAYER_KEYS.contains(&key),
+        }
+    }
+
+    /// Whether `key` is one of its own parameters, modelled or not.
+    pub fn has_parameter(&self, key: &str) -> bool {
+        self.parameters.keys.iter().any(|known| known.name() == key)
+            || self.unmodelled.iter().any(|known| known.0 == key)
+    }
+
+    /// The refusal of `key`, if that is a parameter that is not modelled.
+    pub fn refuse_unmodelled(&self, key: &str) -> Option<Error> {
+        let (_, advice) = self.unmodelled.iter().find(|known| known.0 == key)?;
+        let message = format!("`{key}` is not modelled, and it changes what {} decides", self.name);
+        Some(Error::new(message).help(*advice))
+    }
+
+    /// The general layers for the layer `name`, whose `table` holds only keys that the product takes.
+    pub fn expand(&'static self, name: &str, table: ConfigTable) -> Result<Vec<ExpandedLayer>> {
+        let parts = (self.parameters.expand)(&table).map_err(|error| table.locate(error))?;
+        let mut passed_on = table.clone();
+        passed_on.entries.retain(|entry| self.passes_on(&entry.key));
+        let key = written_key(&table).and_then(|key| self.habits.translated(key));
+        if key.is_some() {
+            passed_on.remove("key");
+        }
+        let has_several = parts.len() > 1;
+        let complete = |part: Part| {
+            let charge = part.group_charge.filter(|_| has_several);
+            let group = charge.map(|_| toml::Value::from(name));
+            let part = part.with_some("group", group).with_some("group_charge", charge);
+            let part = if table.get("store").is_some() { part.without("shared") } else { part };
+            let part = self.habits.fill(part, key.as_deref());
+            passed_on.entries.iter().fold(part, |part, written| part.without(&written.key))
+        };
+        let parts = Vec::from_iter(parts.into_iter().map(complete));
+        let written_labels = Vec::from_iter(
+            written_key(&table).iter().flat_map(|key| self.habits.word(key).split('|')),
+        );
+        let labels = parts.iter().filter_map(|part| part.get("key")).flat_map(|key| key.split('|'));
+        let implied_labels =
+            labels.filter(|it| !written_labels.contains(it)).map(str::to_owned).collect();
+        let origin = Arc::new(ProductUse {
+            name: name.to_owned(),
+            product: self,
+            expansion: parts.iter().map(Part::to_string).collect(),
+            implied_labels,
+            table,
+        });
+        let layer = |part: &Part| {
+            let source = format!("the expansion of the {} layer `{name}`", self.name);
+            let mut table = settings::spec(&SourceSpan::of(source, part.to_string()))?;
+            // A guard against requests without a key must not let those pass by for lack of it.
+            let is_passed = |it: &&Entry| part.kind != "block" || it.key != "key";
+            passed_on.entries.iter().filter(is_passed).for_each(|entry| merge(&mut table, entry));
+            let name = if has_several { format!("{name}/{}", part.name) } else { name.to_owned() };
+            Ok(ExpandedLayer { name, kind: part.kind, table, origin: Arc::clone(&origin) })
+        };
+        parts.iter().map(layer).collect()
+    }
+}
+
+impl Habits {
+    /// The layer's word for a key that was `written` in the product's.
+    fn word<'a>(&self, written: &'a str) -> &'a str {
+        self.key_words.iter().find(|word| word.0 == written).map_or(written, |word| word.1)
+    }
+
+    /// The key of a general layer for one that was `written`, if that differs.
+    fn translated(&self, written: &str) -> Option<String> {
+        let key = self.word(written);
+        let is_plain = key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.|".contains(c));
+        let may_be_absent = !matches!(key.rsplit('|').next(), Some("ip" | "client" | "global"));
+        match self.key_fallback {
+            Some(fallback) if is_plain && may_be_absent => Some(format!("{key}|{fallback}")),
+            _ => (key != written).then(|| key.to_owned()),
+        }
+    }
+
+    /// Adds the habits in which `part` would otherwise differ from the product.
+    fn fill(&self, part: Part, key: Option<&str>) -> Part {
+        if part.kind == "block" {
+            return part;
+        }
+        let is_rate_limit = part.kind != "concurrency";
+        let part = if key.is_some() { part.without("key").with_some("key", key) } else { part };
+        let part = part
+            .with_if(!is_rate_limit || self.key != "client", "key", self.key)
+            .with("status", self.status)
+            .with_if(is_rate_limit && !self.tells_retry, "retry_after", false)
+            .with_if(is_rate_limit && !self.weighs_cost, "cost", 1);
+        // An `nginx` layer has these two habits by itself.
+        let part =
+            if part.kind == "nginx" { part.without("retry_after").without("cost") } else { part };
+        if is_rate_limit && part.get("status") == Some("429") {
+            part.without("status")
+        } else {
+            part
+        }
+    }
+}
+
+/// Adds `entry` to `table`. A filter joins the one that is there.
+fn merge(table: &mut ConfigTable, entry: &Entry) {
+    let old = table.entries.iter_mut().find(|old| old.key == entry.key);
+    match (old.map(|old| &mut old.node.value), &entry.node.value) {
+        (Some(Value::Table(old)), Value::Table(new)) => {
+            new.entries.iter().for_each(|entry| old.insert(entry.clone()));
+        }
+        _ => table.insert(entry.clone()),
+    }
+}

@@ -1,0 +1,132 @@
+//! A scenario that is ready to run.
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::document::Document;
+use super::expect::Aliases;
+use super::expect_keys::ExpectKeys;
+use super::inputs::Inputs;
+use super::plan::Plan;
+use super::size::{self, MAX_FINDINGS};
+use super::unresolved::UnresolvedScenario;
+use super::{comparison, expect, timing};
+use rlsim_base::error::{Error, Result};
+use rlsim_base::settings::{Located, Segment, template};
+use rlsim_chart::ChartConfig;
+use rlsim_chart::phrase::Translations;
+use rlsim_model::metrics::{Expectation, Finding, Results};
+
+/// A scenario that has passed every check.
+#[derive(Debug, Serialize)]
+pub struct Scenario {
+    /// Its title, if it has one.
+    pub title: Option<String>,
+    /// What its author says that the run shows, with figures to fill in.
+    #[serde(skip)]
+    pub finding: Option<Located<String>>,
+    /// Whether a flag has replaced or dropped any of the expectations that were written.
+    #[serde(skip)]
+    pub skips_expectations: bool,
+    #[serde(skip)]
+    aliases: Aliases,
+    /// One for each setup, after fan-out, in the order written.
+    #[serde(rename = "setups")]
+    pub plans: Vec<Plan>,
+    /// What it asserts.
+    #[serde(skip)]
+    pub expectations: Vec<Expectation>,
+    /// Each `[chart.NAME]`.
+    #[serde(skip)]
+    pub charts: Vec<(Located<String>, ChartConfig)>,
+    /// `[words]`.
+    #[serde(skip)]
+    pub words: Translations,
+    /// What the user should know about how its inputs were read.
+    pub notes: Vec<String>,
+}
+
+impl Scenario {
+    /// Reads `document` and the logs that it names.
+    pub fn prepare(document: &Document) -> Result<Self> {
+        let unresolved = UnresolvedScenario::read(document)?;
+        let inputs = Inputs::load([&unresolved], &|_, _| {})?;
+        unresolved.bind(&inputs)
+    }
+
+    /// The parts of `text`, with each figure checked against the setups and their tables.
+    pub fn template(&self, text: &Located<String>) -> Result<Vec<Segment<Expectation>>> {
+        template(text, |table| {
+            expect::resolve(&ExpectKeys::of_figure(table)?, &self.plans, &self.aliases)
+        })
+    }
+
+    /// Adds `expectation` to what it asserts.
+    pub fn expect(&mut self, expectation: Expectation) -> Result<()> {
+        expect::prepare(&expectation, &mut self.plans)?;
+        self.expectations.push(expectation);
+        Ok(())
+    }
+
+    /// Evaluates every expectation on `runs`.
+    pub fn judge(&self, runs: &[Results]) -> Vec<Finding> {
+        self.expectations.iter().flat_map(|expectation| expectation.judge(runs)).collect()
+    }
+}
+
+impl UnresolvedScenario {
+    /// The figures in the finding and in the charts' headings. Text from the file is skipped along
+    /// with the file's expectations.
+    fn figures(&self) -> Result<Vec<Located<ExpectKeys>>> {
+        let headings = self.charts.iter().flat_map(|(_, chart)| [&chart.title, &chart.subtitle]);
+        let texts = headings.chain([&self.finding]).flatten();
+        let texts = texts.filter(|text| !self.skips_expectations || text.span.is_from_flag());
+        let segments: Vec<_> =
+            texts.map(|text| template(text, ExpectKeys::of_figure)).flatten_ok().try_collect()?;
+        let figure =
+            |segment| if let Segment::Placeholder(keys) = segment { Some(keys) } else { None };
+        Ok(segments.into_iter().filter_map(figure).collect())
+    }
+
+    /// Completes the checks with what the logs hold.
+    pub fn bind(self, inputs: &Inputs) -> Result<Scenario> {
+        if !inputs.serve(&self) {
+            return Err(Error::new("the logs were decoded for other settings than these"));
+        }
+        let aliases = self.setups.iter().map(|it| (it.name.clone(), it.aliases.clone())).collect();
+        let figures = self.figures()?;
+        let mut notes = self.notes;
+        let mut plans: Vec<Plan> =
+            self.setups.into_iter().map(|setup| setup.bind(inputs, &mut notes)).try_collect()?;
+        timing::settle_steps(&mut plans)?;
+        if let Some(baseline) = self.baseline {
+            let mut baseline = baseline.bind(inputs, &mut notes)?;
+            timing::settle_steps(std::slice::from_mut(&mut baseline))?;
+            comparison::compare_with(baseline, &mut plans);
+        }
+        let (mut expectations, mut findings) = (Vec::new(), 0);
+        if let Some(keys) = self.expect.iter().find(|keys| !keys.has_bounds()) {
+            return Err(keys.span.error("an expectation needs `min`, `max` or both"));
+        }
+        for keys in self.expect.iter().chain(&figures) {
+            let expectation = expect::resolve(keys, &plans, &aliases)?;
+            findings += expectation.setups.len();
+            size::check(findings, MAX_FINDINGS, "the setups have more expectations", &keys.span)?;
+            expect::prepare(&expectation, &mut plans).map_err(|it| it.at(&keys.span))?;
+            expectations.extend(keys.has_bounds().then_some(expectation));
+        }
+        let notes = notes.into_iter().unique().collect();
+        let Self { title, finding, skips_expectations, charts, words, .. } = self;
+        Ok(Scenario {
+            title,
+            finding,
+            skips_expectations,
+            aliases,
+            plans,
+            expectations,
+            charts,
+            words,
+            notes,
+        })
+    }
+}

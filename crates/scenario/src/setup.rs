@@ -1,0 +1,151 @@
+//! One setup, read from its settings before any log is decoded.
+
+use super::behaviour::ClientBehaviour;
+use super::class::{ClassTable, RESERVED_LABELS, UnresolvedClass};
+use super::config::SetupConfig;
+use super::files::Files;
+use super::label_keys::DerivedLabel;
+use super::label_reader::LabelReader;
+use super::layer::{Layer, Rule};
+use super::layer_product;
+use super::link::link;
+use super::plan::Plan;
+use super::selector::Labels;
+use super::size::{self, MAX_LABELS};
+use super::system::{SystemConfig, SystemKeys};
+use crate::product::PRODUCTS;
+use rlsim_base::error::{Error, Result};
+use rlsim_base::settings::{ConfigTable, Entry, Located, Node, Settings, Value};
+use rlsim_logs::SOURCE_LABELS;
+
+/// One setup, after fan-out.
+#[derive(Debug)]
+pub(super) struct UnresolvedSetup {
+    pub name: String,
+    /// The other names that an expectation may call it by: its table's, and its type.
+    pub aliases: Vec<String>,
+    pub settings: ConfigTable,
+    pub config: SetupConfig,
+    pub classes: Vec<UnresolvedClass>,
+    pub behaviours: Vec<ClientBehaviour>,
+    pub layers: Vec<Layer>,
+    pub system_keys: SystemKeys,
+    pub system: SystemConfig,
+    pub labels: Labels,
+    /// Those of the labels that are derived, each after the ones that it derives from.
+    pub derived: Vec<DerivedLabel>,
+    /// How many of the labels the layers use; only reports use the rest.
+    pub layer_labels: usize,
+}
+
+/// Lists the other tables in `error` if `table` lacks its tag, since it may then be an overlay
+/// whose name is misspelt.
+pub(super) fn misspelt<'a>(
+    error: Error,
+    table: &ConfigTable,
+    tag: &str,
+    name: &str,
+    all: impl Iterator<Item = &'a str>,
+) -> Error {
+    let others: Vec<_> = all.filter(|it| *it != name).collect();
+    if table.get(tag).is_some() || others.is_empty() {
+        return error;
+    }
+    error.help(format!("`{name}` is a new table; the others are: {}", others.join(", ")))
+}
+
+impl UnresolvedSetup {
+    /// `chain` has the name, type and table of each layer that the setup picks.
+    pub fn read(
+        aliases: Vec<String>,
+        mut settings: ConfigTable,
+        config: SetupConfig,
+        chain: Vec<(&Located<String>, &'static str, ConfigTable)>,
+        files: Files<'_>,
+    ) -> Result<Self> {
+        if config.traffic.0.is_empty() {
+            let error = settings.error_at("traffic", "the scenario has no traffic");
+            return Err(error.help("add a [traffic.NAME] table; `rlsim init` writes an example"));
+        }
+        let system_keys = SystemKeys::pick(&settings)?;
+        let system = SystemConfig::read(&system_keys, config.end())?;
+        let mut labels = Labels::default();
+        let (mut classes, mut behaviours) = (Vec::new(), Vec::new());
+        for (name, ClassTable(table)) in &config.traffic.0 {
+            let class = UnresolvedClass::read(name, table, &config.label, &mut labels, files);
+            classes.push(class.map_err(|error| {
+                misspelt(error, table, "pattern", name, config.traffic.names())
+            })?);
+            behaviours.push(ClientBehaviour::read(table, system.backend.service, &mut labels)?);
+        }
+        let mut picked = ConfigTable::empty(settings.span.clone());
+        let mut layers = Vec::new();
+        for (name, kind, table) in chain {
+            let node = Node { value: Value::Table(table.clone()), span: table.span.clone() };
+            picked.entries.push(Entry { key: name.value.clone(), span: name.span.clone(), node });
+            match PRODUCTS.iter().find(|product| product.name == kind) {
+                Some(it) => layers.extend(layer_product::read_layers(
+                    name,
+                    it,
+                    table,
+                    &system,
+                    &mut labels,
+                )?),
+                None => layers.push(Layer::read(name, kind, table, &system, &mut labels)?),
+            }
+            size::check(labels.0.len(), MAX_LABELS, "the layers use more labels", &name.span)?;
+        }
+        layer_product::check_names(&layers)?;
+        link(&mut layers)?;
+        picked.under("layer").entries.into_iter().for_each(|entry| settings.insert(entry));
+        if let Some((name, _)) = system_keys.region.0.first() {
+            labels.label("region", &name.span);
+        }
+        let layer_labels = labels.0.len();
+        for name in
+            config.by.0.iter().chain(config.alert.0.iter().filter_map(|(_, rule)| rule.by.as_ref()))
+        {
+            labels.label(name, &name.span);
+        }
+        let derived = LabelReader { definitions: &config.label, classes: &classes, files }
+            .read(&mut labels)?;
+        let name = if aliases.is_empty() { Plan::UNNAMED.to_owned() } else { aliases.join("/") };
+        Ok(Self {
+            name,
+            aliases,
+            settings,
+            config,
+            classes,
+            behaviours,
+            layers,
+            system_keys,
+            system,
+            labels,
+            derived,
+            layer_labels,
+        })
+    }
+
+    /// Whether the label called `name` is in use and derived.
+    pub fn derives(&self, name: &str) -> bool {
+        self.derived.iter().any(|derived| self.labels.0[derived.label.0].value == name)
+    }
+
+    /// Has each request of its logs carry its file, line and path, as labels that nothing else uses.
+    pub fn keep_sources(&mut self) {
+        if self.classes.iter().any(|class| class.log().is_some()) {
+            for name in SOURCE_LABELS {
+                self.labels.label(name, &self.settings.span);
+            }
+        }
+    }
+
+    /// Whether the engine sets `label`, so that no class needs to carry it.
+    pub fn sets(&self, label: &str) -> bool {
+        RESERVED_LABELS.contains(&label)
+            || self
+                .layers
+                .iter()
+                .any(|layer| matches!(layer.rule, Rule::Risk(_)) && layer.name == label)
+    }
+}

@@ -1,0 +1,34 @@
+//! A replica's clock, which may be off from the run's.
+
+use rlsim_base::error::Result;
+use rlsim_base::settings::{Node, Setting};
+use rlsim_base::units::Nanos;
+
+/// How far a clock is off: a duration, with a minus sign if the clock is behind.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct ClockSkew {
+    ahead: Nanos,
+    behind: Nanos,
+}
+
+impl ClockSkew {
+    /// What the clock shows at `time`. One that is behind stands still until it reaches the start.
+    pub fn apply(self, time: Nanos) -> Nanos {
+        time + self.ahead - self.behind
+    }
+}
+
+impl Setting for ClockSkew {
+    fn read(node: &Node) -> Result<Self> {
+        let text = node.text("a duration")?.trim();
+        let offset = text.strip_prefix(['-', '+']).unwrap_or(text).parse()?;
+        Ok(match text.starts_with('-') {
+            true => Self { ahead: Nanos::ZERO, behind: offset },
+            false => Self { ahead: offset, behind: Nanos::ZERO },
+        })
+    }
+
+    fn schema() -> serde_json::Value {
+        Nanos::schema()
+    }
+}
