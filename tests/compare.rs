@@ -94,7 +94,7 @@ fn verdicts_follow_the_figures_and_not_the_names() {
 
 #[test]
 fn every_word_of_a_verdict_is_documented() {
-    let (sandbox, page) = (Sandbox::new(), in_repository("docs/compare.md"));
+    let (sandbox, page) = (Sandbox::new(), in_repository("docs/guides/compare.md"));
     let page = std::fs::read_to_string(page).unwrap();
     for flags in ["", "--limit 5/10ms --burst 7 --set refill=whole"] {
         sandbox.succeeds(&format!("compare {flags}"));

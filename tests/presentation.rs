@@ -272,10 +272,10 @@ fn code_in(text: &str) -> impl Iterator<Item = &str> {
 }
 
 fn reference() -> String {
-    std::fs::read_to_string(in_repository("docs/outputs.md")).unwrap()
+    std::fs::read_to_string(in_repository("docs/reference/outputs.md")).unwrap()
 }
 
-/// In docs/outputs.md, each table of columns follows a line that names the files which have them.
+/// In the reference, each table of columns follows a line that names the files which have them.
 #[test]
 fn the_reference_has_exactly_the_columns_of_each_table() {
     let page = reference();

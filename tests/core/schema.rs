@@ -56,8 +56,9 @@ fn keys(schema: &Value, found: &mut BTreeSet<String>) {
 
 #[test]
 fn the_reference_names_every_key() {
-    let pages = ["docs/scenarios.md", "docs/algorithms.md", "docs/figures.md"]
-        .map(|page| std::fs::read_to_string(in_repository(page)).unwrap());
+    let pages =
+        ["docs/reference/scenarios.md", "docs/reference/algorithms.md", "docs/guides/figures.md"]
+            .map(|page| std::fs::read_to_string(in_repository(page)).unwrap());
     let text = pages.concat();
     let words: BTreeSet<_> = text
         .split('`')

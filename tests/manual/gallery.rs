@@ -34,7 +34,7 @@ const OTHERS: [(&str, &str, &str); 6] = [
     ),
 ];
 
-/// The figures of `docs/algorithms.md`, which the index leaves out: each one's folder and layer.
+/// The folder and layer of each figure in `docs/reference/algorithms.md`. The index omits them.
 pub const FIGURES: [(&str, &str); 9] = [
     ("explain-fixed-window", "fixed-window limit=3/4s"),
     ("explain-sliding-log", "sliding-log limit=3/4s"),

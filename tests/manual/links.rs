@@ -65,9 +65,11 @@ mod tests {
     #[test]
     fn missing_files_headings_and_charts_are_found() {
         let good = "# The `gcra` rule\n[a](../Cargo.toml) [b](#the-gcra-rule) `[c](code)` \
-                    [d](https://example.com) [`e`](algorithms.md#gcra) [f](../output/burst/summary.csv)";
+                    [d](https://example.com) [`e`](reference/algorithms.md#gcra) \
+                    [f](../output/burst/summary.csv)";
         assert_eq!(broken("docs/a.md", good), [""; 0]);
-        let bad = "[a](Cargo.toml)\n[b](algorithms.md#nothing)\n![c](../output/burst/nothing.svg)\n\
+        let bad = "[a](Cargo.toml)\n[b](reference/algorithms.md#nothing)\n\
+                   ![c](../output/burst/nothing.svg)\n\
                    [d](../output/burst/report.html)\n<img src=\"../../a.svg\">";
         assert_eq!(broken("docs/a.md", bad).len(), 5);
     }
