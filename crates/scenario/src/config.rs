@@ -2,11 +2,11 @@
 
 use serde_json::{Value as Json, json};
 
-use super::class::{ClassTable, PATTERNS};
-use super::expect_keys::ExpectKeys;
-use super::label_keys::LabelKeys;
-use super::layer::{LAYERS, LayerTable};
-use super::system::SystemKeys;
+use crate::expect::keys::ExpectKeys;
+use crate::label::LabelKeys;
+use crate::layer::{LAYERS, LayerTable};
+use crate::system::SystemKeys;
+use crate::traffic::{ClassTable, PATTERNS};
 use rlsim_base::error::{Cause, Error, Result, nearest};
 use rlsim_base::settings::{
     ConfigTable, Count, Entry, Key, Located, Named, OneOrMany, Positive, Settings, object_schema,
@@ -18,7 +18,7 @@ use rlsim_model::metrics::AlertRule;
 
 settings! {
     /// The keys that a setup may override, besides the [`SystemKeys`].
-    pub(super) struct SetupConfig {
+    pub(crate) struct SetupConfig {
         /// When arrivals stop; the run then drains. Optional if all traffic ends by itself.
         pub duration: Option<Located<Positive<Nanos>>>,
         /// What all random draws follow from. Default: 1.
@@ -49,7 +49,7 @@ impl SetupConfig {
 
 settings! {
     /// The keys of the scenario as a whole.
-    pub(super) struct ScenarioKeys {
+    pub(crate) struct ScenarioKeys {
         /// The heading of tables, charts and the report.
         pub title: Option<String>,
         /// What the run shows, with figures such as {success_rate setup=NAME}. It is used while
@@ -70,7 +70,7 @@ settings! {
 
 settings! {
     /// The keys that only a setup has.
-    pub(super) struct SetupKeys {
+    pub(crate) struct SetupKeys {
         /// The layers of its chain, in order. Default: all. `[]` is the unprotected baseline.
         pub layers: Option<OneOrMany<Located<String>>>,
     }
@@ -82,7 +82,7 @@ fn overridable_keys() -> impl Iterator<Item = &'static Key> + Clone {
 
 /// Reads the keys `K` and removes them from `table`. Any other key must be one that a setup may
 /// override.
-pub(super) fn take<K: Settings>(table: &mut ConfigTable) -> Result<K> {
+pub(crate) fn take<K: Settings>(table: &mut ConfigTable) -> Result<K> {
     let known = || K::KEYS.iter().chain(overridable_keys()).map(Key::name);
     if let Some(Entry { key, span, .. }) = table.stray(known()) {
         let error = span.error(format!("unknown key `{key}`"));
@@ -105,7 +105,7 @@ pub(super) fn take<K: Settings>(table: &mut ConfigTable) -> Result<K> {
 
 /// Explains an unknown key of an inner table that is one of the scenario's own. TOML puts a key
 /// into the table above it.
-pub(super) fn explain_misplaced_key(error: Error) -> Error {
+pub(crate) fn explain_misplaced_key(error: Error) -> Error {
     let Some(Cause::UnknownKey(key)) = error.cause() else { return error };
     if !ScenarioKeys::KEYS.iter().chain(overridable_keys()).any(|known| known.name() == key) {
         return error;

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::plan::Plan;
-use super::resolved::Scenario;
+use crate::plan::Plan;
+use crate::resolved::Scenario;
 use rlsim_base::error::Result;
 use rlsim_base::settings::Located;
 use rlsim_chart::ChartConfig;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
-use super::behaviour::ClientBehaviour;
-use super::layer::{Layer, Position, Rule};
-use super::selector::Label;
-use super::system::SystemConfig;
+use crate::layer::{Layer, Position, Rule};
+use crate::selector::Label;
+use crate::system::SystemConfig;
+use crate::traffic::behaviour::ClientBehaviour;
 use rlsim_base::error::Result;
 use rlsim_base::label::{Pool, Symbol, SymbolTable};
 use rlsim_base::settings::ConfigTable;

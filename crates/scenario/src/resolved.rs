@@ -3,14 +3,16 @@
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::document::Document;
-use super::expect::Aliases;
-use super::expect_keys::ExpectKeys;
-use super::inputs::Inputs;
-use super::plan::Plan;
-use super::size::{self, MAX_FINDINGS};
-use super::unresolved::UnresolvedScenario;
-use super::{comparison, expect, timing};
+use crate::bind::comparison;
+use crate::bind::timing;
+use crate::document::Document;
+use crate::expect;
+use crate::expect::Aliases;
+use crate::expect::keys::ExpectKeys;
+use crate::input::Inputs;
+use crate::plan::Plan;
+use crate::size::{self, MAX_FINDINGS};
+use crate::unresolved::UnresolvedScenario;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::settings::{Located, Segment, template};
 use rlsim_chart::ChartConfig;

@@ -13,7 +13,7 @@ pub struct Label(pub usize);
 /// The labels and the amounts that a setup uses, each with the span that first asked for it.
 /// Only these are drawn or parsed.
 #[derive(Clone, Debug, Default)]
-pub(super) struct Labels(
+pub(crate) struct Labels(
     pub Vec<Located<String>>,
     pub Vec<Located<String>>,
     HashMap<String, usize>,
@@ -46,7 +46,7 @@ impl Labels {
 }
 
 settings! {
-    pub(super) struct SelectorKeys {
+    pub(crate) struct SelectorKeys {
         /// What is counted by: "client", "global", a label, "user|ip" or "user|global" for the
         /// first that is present, or a list of labels. An attempt that lacks the label passes by.
         key: Option<Located<OneOrMany<Located<String>>>>,
@@ -78,7 +78,7 @@ impl Condition {
 
 impl Condition {
     /// Reads a table like `match`.
-    pub(super) fn read_all(
+    pub(crate) fn read_all(
         Named(written): &Named<OneOrMany<Located<String>>>,
         labels: &mut Labels,
     ) -> Result<Vec<Self>> {
@@ -120,12 +120,12 @@ pub struct Selector {
 
 impl Selector {
     /// Every attempt, by `key`.
-    pub(super) fn all(key: KeyRule) -> Self {
+    pub(crate) fn all(key: KeyRule) -> Self {
         Self { key, ip_prefix: None, matches: Vec::new(), except: Vec::new() }
     }
 
     /// Reads `keys`; without a key of their own, they count as `default` does.
-    pub(super) fn read(keys: &SelectorKeys, default: &Self, labels: &mut Labels) -> Result<Self> {
+    pub(crate) fn read(keys: &SelectorKeys, default: &Self, labels: &mut Labels) -> Result<Self> {
         let mut key = match &keys.key {
             Some(parts) => read_key(parts, labels)?,
             None => default.key.clone(),

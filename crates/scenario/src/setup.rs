@@ -1,26 +1,26 @@
 //! One setup, read from its settings before any log is decoded.
 
-use super::behaviour::ClientBehaviour;
-use super::class::{ClassTable, RESERVED_LABELS, UnresolvedClass};
-use super::config::SetupConfig;
-use super::files::Files;
-use super::label_keys::DerivedLabel;
-use super::label_reader::LabelReader;
-use super::layer::{Layer, Rule};
-use super::layer_product;
-use super::link::link;
-use super::plan::Plan;
-use super::selector::Labels;
-use super::size::{self, MAX_LABELS};
-use super::system::{SystemConfig, SystemKeys};
+use crate::config::SetupConfig;
+use crate::input::files::Files;
+use crate::label::DerivedLabel;
+use crate::label::reader::LabelReader;
+use crate::layer::chain::link;
+use crate::layer::product;
+use crate::layer::{Layer, Rule};
+use crate::plan::Plan;
 use crate::product::PRODUCTS;
+use crate::selector::Labels;
+use crate::size::{self, MAX_LABELS};
+use crate::system::{SystemConfig, SystemKeys};
+use crate::traffic::behaviour::ClientBehaviour;
+use crate::traffic::{ClassTable, RESERVED_LABELS, UnresolvedClass};
 use rlsim_base::error::{Error, Result};
 use rlsim_base::settings::{ConfigTable, Entry, Located, Node, Settings, Value};
 use rlsim_logs::SOURCE_LABELS;
 
 /// One setup, after fan-out.
 #[derive(Debug)]
-pub(super) struct UnresolvedSetup {
+pub(crate) struct UnresolvedSetup {
     pub name: String,
     /// The other names that an expectation may call it by: its table's, and its type.
     pub aliases: Vec<String>,
@@ -40,7 +40,7 @@ pub(super) struct UnresolvedSetup {
 
 /// Lists the other tables in `error` if `table` lacks its tag, since it may then be an overlay
 /// whose name is misspelt.
-pub(super) fn misspelt<'a>(
+pub(crate) fn misspelt<'a>(
     error: Error,
     table: &ConfigTable,
     tag: &str,
@@ -84,18 +84,14 @@ impl UnresolvedSetup {
             let node = Node { value: Value::Table(table.clone()), span: table.span.clone() };
             picked.entries.push(Entry { key: name.value.clone(), span: name.span.clone(), node });
             match PRODUCTS.iter().find(|product| product.name == kind) {
-                Some(it) => layers.extend(layer_product::read_layers(
-                    name,
-                    it,
-                    table,
-                    &system,
-                    &mut labels,
-                )?),
+                Some(it) => {
+                    layers.extend(product::read_layers(name, it, table, &system, &mut labels)?)
+                }
                 None => layers.push(Layer::read(name, kind, table, &system, &mut labels)?),
             }
             size::check(labels.0.len(), MAX_LABELS, "the layers use more labels", &name.span)?;
         }
-        layer_product::check_names(&layers)?;
+        product::check_names(&layers)?;
         link(&mut layers)?;
         picked.under("layer").entries.into_iter().for_each(|entry| settings.insert(entry));
         if let Some((name, _)) = system_keys.region.0.first() {

@@ -7,17 +7,17 @@ use rlsim_base::settings::{ConfigTable, Entry, Node, Value};
 use rlsim_base::units::thousands;
 
 /// The most setups after fan-out, labels that layers use, and entries of a table or a list.
-pub(super) const MAX_ENTRIES: usize = 1000;
+pub(crate) const MAX_ENTRIES: usize = 1000;
 /// The most labels of a setup. An imported configuration has several for each server.
-pub(super) const MAX_LABELS: usize = 10_000;
+pub(crate) const MAX_LABELS: usize = 10_000;
 /// The most values that all setups have together.
 const MAX_VALUES: usize = 1_000_000;
 /// The most lengths of span that peaks are measured in, each of which is a column.
-pub(super) const MAX_SPANS: usize = 100;
+pub(crate) const MAX_SPANS: usize = 100;
 /// The most expectations, each counted for every setup that it applies to.
-pub(super) const MAX_FINDINGS: usize = 100_000;
+pub(crate) const MAX_FINDINGS: usize = 100_000;
 /// The most clients of closed loops, each of which waits for something throughout the run.
-pub(super) const MAX_WORKERS: usize = 4_000_000;
+pub(crate) const MAX_WORKERS: usize = 4_000_000;
 /// A class or a layer counts as this many values, since it has meters of its own.
 const VALUES_PER_METER: usize = 20;
 /// Text counts as one value more for each this many bytes.
@@ -26,7 +26,7 @@ const BYTES_PER_VALUE: usize = 64;
 const VALUES_PER_POOL: usize = 100;
 
 /// Refuses a `count` that is over `max`. `excess` says what there is too much of.
-pub(super) fn check(count: usize, max: usize, excess: &str, span: &SourceSpan) -> Result<()> {
+pub(crate) fn check(count: usize, max: usize, excess: &str, span: &SourceSpan) -> Result<()> {
     if count > max {
         return Err(span.error(format!("{excess} than the limit of {}", thousands(max as u64))));
     }
@@ -34,7 +34,7 @@ pub(super) fn check(count: usize, max: usize, excess: &str, span: &SourceSpan) -
 }
 
 /// Refuses a table or a list that is too long.
-pub(super) fn check_lengths<'a>(table: &'a ConfigTable, path: &mut Vec<&'a str>) -> Result<()> {
+pub(crate) fn check_lengths<'a>(table: &'a ConfigTable, path: &mut Vec<&'a str>) -> Result<()> {
     for Entry { key, span, node } in &table.entries {
         path.push(key);
         let length = match &node.value {
@@ -68,7 +68,7 @@ fn is_data(path: &[&str]) -> bool {
 
 /// Counts the values of the setups so far against [`MAX_VALUES`].
 #[derive(Debug, Default)]
-pub(super) struct SizeBudget(usize);
+pub(crate) struct SizeBudget(usize);
 
 impl SizeBudget {
     /// Counts `copies` of a setup's `settings`.

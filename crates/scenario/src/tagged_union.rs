@@ -8,7 +8,7 @@ use rlsim_base::settings::{ConfigTable, Key, Node, Value};
 
 /// One value of a tag.
 #[derive(Debug)]
-pub(super) struct Variant {
+pub(crate) struct Variant {
     pub name: &'static str,
     /// Whether the word `all` includes it.
     pub in_all: bool,
@@ -36,7 +36,7 @@ impl Variant {
 
 /// All the values of a tag.
 #[derive(Debug)]
-pub(super) struct TaggedUnion {
+pub(crate) struct TaggedUnion {
     pub tag: &'static str,
     pub variants: Vec<Variant>,
 }
@@ -222,11 +222,11 @@ impl TaggedUnion {
 /// later, once overlays have settled the tag.
 macro_rules! tagged_union {
     ($union:ident, $table:ident, $tag:literal, $variants:expr) => {
-        pub(super) static $union: std::sync::LazyLock<TaggedUnion> =
+        pub(crate) static $union: std::sync::LazyLock<TaggedUnion> =
             std::sync::LazyLock::new(|| TaggedUnion { tag: $tag, variants: $variants });
 
         #[derive(Clone, Debug)]
-        pub(super) struct $table(pub ConfigTable);
+        pub(crate) struct $table(pub ConfigTable);
 
         impl rlsim_base::settings::Setting for $table {
             fn read(node: &rlsim_base::settings::Node) -> Result<Self> {

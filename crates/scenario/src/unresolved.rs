@@ -3,15 +3,15 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
-use super::comparison::find_baseline;
-use super::config::{self, ScenarioKeys, SetupConfig, SetupKeys};
-use super::document::{Document, Flag};
-use super::expect_keys::ExpectKeys;
-use super::files::Files;
-use super::layer::{LAYERS, Layer, LayerTable};
-use super::overlay;
-use super::setup::{UnresolvedSetup, misspelt};
-use super::size::{self, MAX_ENTRIES, MAX_SPANS, SizeBudget};
+use crate::bind::comparison::find_baseline;
+use crate::config::{self, ScenarioKeys, SetupConfig, SetupKeys};
+use crate::document::overlay;
+use crate::document::{Document, Flag};
+use crate::expect::keys::ExpectKeys;
+use crate::input::files::Files;
+use crate::layer::{LAYERS, Layer, LayerTable};
+use crate::setup::{UnresolvedSetup, misspelt};
+use crate::size::{self, MAX_ENTRIES, MAX_SPANS, SizeBudget};
 use rlsim_base::error::Result;
 use rlsim_base::settings::{ConfigTable, Entry, Located, Named, OneOrMany, Settings};
 use rlsim_chart::ChartConfig;
@@ -21,18 +21,18 @@ use rlsim_logs::CsvFile;
 /// A scenario whose settings have passed every check that is possible without its logs.
 #[derive(Debug)]
 pub struct UnresolvedScenario {
-    pub(super) title: Option<String>,
-    pub(super) finding: Option<Located<String>>,
-    pub(super) skips_expectations: bool,
-    pub(super) setups: Vec<UnresolvedSetup>,
+    pub(crate) title: Option<String>,
+    pub(crate) finding: Option<Located<String>>,
+    pub(crate) skips_expectations: bool,
+    pub(crate) setups: Vec<UnresolvedSetup>,
     /// A second reading of the setup that is the baseline, which each of the others will run.
-    pub(super) baseline: Option<UnresolvedSetup>,
-    pub(super) expect: Vec<Located<ExpectKeys>>,
-    pub(super) charts: Vec<(Located<String>, ChartConfig)>,
-    pub(super) words: Translations,
-    pub(super) notes: Vec<String>,
+    pub(crate) baseline: Option<UnresolvedSetup>,
+    pub(crate) expect: Vec<Located<ExpectKeys>>,
+    pub(crate) charts: Vec<(Located<String>, ChartConfig)>,
+    pub(crate) words: Translations,
+    pub(crate) notes: Vec<String>,
     /// The files other than logs that it has read.
-    pub(super) csv_files: Vec<Arc<CsvFile>>,
+    pub(crate) csv_files: Vec<Arc<CsvFile>>,
 }
 
 impl UnresolvedScenario {

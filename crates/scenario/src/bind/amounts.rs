@@ -1,0 +1,88 @@
+//! Where each class gets the amounts that a setup uses.
+
+use std::sync::Arc;
+
+use crate::input::Inputs;
+use crate::setup::UnresolvedSetup;
+use crate::traffic::UnresolvedClass;
+use rlsim_base::error::{Error, Result};
+use rlsim_base::label::{SymbolMap, SymbolTable};
+use rlsim_base::random::RandomCount;
+use rlsim_base::settings::Located;
+use rlsim_logs::whole_number;
+use rlsim_model::traffic::{AmountSource, Class};
+
+impl UnresolvedSetup {
+    /// Whether the log of `class`, if it has one, is where the amount `name` comes from.
+    pub(crate) fn is_logged_amount(&self, class: &UnresolvedClass, name: &str) -> bool {
+        class.amount(name).is_none() && class.declared(name).is_none() && !self.derives(name)
+    }
+
+    /// Gives `classes` their amounts. An amount that nothing carries is an error.
+    pub(crate) fn bind_amounts(
+        &mut self,
+        classes: &mut [Class],
+        inputs: &Inputs,
+        symbols: &SymbolTable,
+    ) -> Result<()> {
+        for name in &self.labels.1 {
+            let source = |at| self.amount_source(name, at, classes, inputs, symbols);
+            let sources = (0..classes.len()).map(source).collect::<Result<Vec<_>>>()?;
+            if sources.iter().all(Option::is_none) {
+                let known = self.classes.iter().flat_map(|class| {
+                    class.amount_names().chain(
+                        class
+                            .log()
+                            .into_iter()
+                            .flat_map(|_| class.carried(inputs).map(String::as_str)),
+                    )
+                });
+                let error = name.span.error(format!("nothing carries the amount `{}`", name.value));
+                return Err(error.suggest(name, known).help(format!(
+                    "an amount is a numeric field of a log, or `amount.{} = ...` in a class",
+                    name.value
+                )));
+            }
+            for (class, source) in classes.iter_mut().zip(sources) {
+                let source = source.unwrap_or(AmountSource::Drawn(RandomCount::fixed(0)));
+                class.amounts.push((name.value.clone(), source));
+            }
+        }
+        for (behaviour, class) in self.behaviours.iter_mut().zip(&*classes) {
+            behaviour.service.bind(|amount| class.mean_amount(amount));
+        }
+        Ok(())
+    }
+
+    /// Where the class at position `at` gets an amount from, if it has it.
+    fn amount_source(
+        &self,
+        name: &Located<String>,
+        at: usize,
+        classes: &[Class],
+        inputs: &Inputs,
+        symbols: &SymbolTable,
+    ) -> Result<Option<AmountSource>> {
+        let class = &self.classes[at];
+        if let Some(count) = class.amount(name) {
+            return Ok(Some(AmountSource::Drawn(count)));
+        }
+        let Some(label) = self.labels.find(name).filter(|_| !self.is_logged_amount(class, name))
+        else {
+            let log = class.log().map(|(wanted, _)| inputs.log(wanted));
+            let log = log.filter(|log| log.available.contains(name));
+            return Ok(log.and_then(|log| log.amount_column(name)).map(AmountSource::Logged));
+        };
+        let parse = |text: &str| {
+            whole_number(text.as_bytes()).ok_or_else(|| {
+                Error::new(format!(
+                    "`{text}` is not an amount, which is a whole number from 0 to 4,294,967,295"
+                ))
+            })
+        };
+        let numbers = self.parse_values(label, classes, symbols, parse)?;
+        let mean = numbers.iter().map(|&(_, it)| f64::from(it) / numbers.len() as f64).sum();
+        let numbers = Arc::new(SymbolMap::from_iter(numbers));
+        Ok(Some(AmountSource::Label { cell: label.0, numbers, mean }))
+    }
+}

@@ -1,0 +1,90 @@
+//! What a setup is compared with: the scenario's baseline, and the rejections that a log records.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use crate::input::Inputs;
+use crate::layer::{Layer, Rule};
+use crate::plan::{Baseline, Plan};
+use crate::selector::Label;
+use crate::setup::UnresolvedSetup;
+use crate::traffic::UnresolvedClass;
+use rlsim_base::error::{Result, SourceSpan};
+use rlsim_base::label::STATUS;
+use rlsim_base::settings::Located;
+use rlsim_logs::Log;
+use rlsim_model::limiter::LimiterOptions;
+
+/// What nginx logs in `$limit_req_status` and `$limit_conn_status` for a request that it rejects.
+const NGINX_REJECTED: &str = "REJECTED";
+
+/// The one of `setups` that `name` calls.
+pub(crate) fn find_baseline(
+    name: &Located<String>,
+    setups: Vec<UnresolvedSetup>,
+) -> Result<UnresolvedSetup> {
+    let names = setups.iter().map(|setup| setup.name.clone()).collect_vec();
+    let called = setups.into_iter().filter(|it| it.name == name.value || it.aliases.contains(name));
+    called.exactly_one().map_err(|several| match several.count() {
+        0 => name.span.error(format!("there is no setup `{}`", name.value)).suggest(name, &names),
+        count => (name
+            .span
+            .error(format!("the baseline must be one setup, but `{}` has {count}", name.value)))
+        .help("a layer with several types makes a setup for each"),
+    })
+}
+
+/// Makes `baseline` what each of `plans` is compared with.
+pub(crate) fn compare_with(mut baseline: Plan, plans: &mut [Plan]) {
+    baseline.baseline = Some(Baseline::Itself);
+    let baseline = Arc::new(baseline);
+    for plan in plans {
+        plan.baseline = Some(match plan.name == baseline.name {
+            true => Baseline::Itself,
+            false => Baseline::Other(Arc::clone(&baseline)),
+        });
+    }
+}
+
+/// The ways in which a log may mark a rejection by `layer`, as labels and values, from the surest.
+/// nginx's own variables come first, since a backend can answer with the same status as a limit.
+fn marks(layer: &Layer) -> impl Iterator<Item = (&'static str, String)> {
+    let variable = match &layer.rule {
+        Rule::Rate(rate) if matches!(rate.options, LimiterOptions::Nginx(_)) => {
+            Some("limit_req_status")
+        }
+        Rule::Concurrency(_) => Some("limit_conn_status"),
+        _ => None,
+    };
+    let by_variable = variable.map(|name| (name, NGINX_REJECTED.to_owned()));
+    let rejects = !(layer.shadow || layer.fallback || matches!(layer.rule, Rule::Risk(_)));
+    by_variable.into_iter().chain([(STATUS, layer.status.to_string())]).filter(move |_| rejects)
+}
+
+impl UnresolvedSetup {
+    /// The labels in which a log may mark the real rejections of its layers.
+    pub(crate) fn rejection_labels(&self) -> impl Iterator<Item = &'static str> {
+        self.layers.iter().flat_map(marks).map(|(label, _)| label)
+    }
+
+    /// Those of the labels that all its logs have, each with the value that marks a rejection.
+    pub(crate) fn logged_rejections(&mut self, inputs: &Inputs) -> Vec<(Label, String)> {
+        let logs =
+            self.classes.iter().filter_map(|class| Some((class, inputs.log(class.log()?.0))));
+        let logs = logs.collect_vec();
+        let is_logged = |name: &str| {
+            let has = |(class, log): &(&UnresolvedClass, &Arc<Log>)| {
+                class.declared(name).is_none() && log.available.iter().any(|it| it == name)
+            };
+            !logs.is_empty() && !self.derives(name) && !self.sets(name) && logs.iter().all(has)
+        };
+        let found =
+            self.layers.iter().filter_map(|layer| marks(layer).find(|mark| is_logged(mark.0)));
+        let (found, unwritten) = (found.unique().collect_vec(), SourceSpan::of("", ""));
+        found
+            .into_iter()
+            .map(|(name, value)| (self.labels.label(name, &unwritten), value))
+            .collect()
+    }
+}

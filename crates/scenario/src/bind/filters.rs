@@ -1,0 +1,178 @@
+//! Refuses a filter that would match the traffic only in another letter case, or that takes too
+//! much work to test.
+
+use std::borrow::Cow;
+
+use hashbrown::HashMap;
+
+use crate::input::Inputs;
+use crate::label::LabelRule;
+use crate::layer::{Layer, Rule};
+use crate::selector::{Condition, Selector};
+use crate::setup::UnresolvedSetup;
+use crate::traffic::UnresolvedClass;
+use rlsim_base::error::{Error, Result};
+use rlsim_base::label::{Coverage, Filter, FilterKind, SymbolTable};
+use rlsim_base::settings::Located;
+use rlsim_model::traffic::Class;
+
+impl UnresolvedSetup {
+    /// Checks every value of `match`, `except` and `bots` against the values that requests carry.
+    pub(crate) fn check_filters(
+        &self,
+        classes: &[Class],
+        inputs: &Inputs,
+        symbols: &SymbolTable,
+    ) -> Result<()> {
+        for class in &self.classes {
+            let Some((wanted, keys)) = class.log() else { continue };
+            let mut misses = keys.bot_filters().zip(&inputs.log(wanted).bot_near_misses);
+            if let Some(error) = misses
+                .find_map(|((label, text), miss)| Some(wrong_case(label, text, miss.as_ref()?)))
+            {
+                return Err(error);
+            }
+        }
+        let selectors = self.layers.iter().flat_map(Layer::selectors);
+        let bots = self.classes.iter().flat_map(|class| &class.derived_bots);
+        selectors.flat_map(Selector::conditions).chain(bots).try_for_each(|condition| {
+            self.check_work(condition, classes, symbols)?;
+            self.check_table_case(condition, classes, symbols)?;
+            self.check_case(condition, inputs, symbols)
+        })
+    }
+
+    /// Checks the letter case of the filters in the rules of derived labels.
+    pub(crate) fn check_rules(
+        &self,
+        classes: &[Class],
+        inputs: &Inputs,
+        symbols: &SymbolTable,
+        notes: &mut Vec<String>,
+    ) -> Result<()> {
+        let rules = self.derived.iter().flat_map(|derived| &derived.rules);
+        for condition in rules.flat_map(LabelRule::conditions) {
+            self.check_table_case(condition, classes, symbols)?;
+            // Rules often mirror a server's configuration, where such a miss is real.
+            if self.has_few_values(condition, inputs)
+                && let Err(miss) = self.check_case(condition, inputs, symbols)
+            {
+                notes.push(format!("in a label's rule, {}", miss.message()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Tests each expression that can reach its limit on work against every value, so that none
+    /// does in a run.
+    fn check_work(&self, it: &Condition, classes: &[Class], symbols: &SymbolTable) -> Result<()> {
+        let name = self.labels.0[it.label.0].as_str();
+        for filter in it.patterns.iter().filter(|filter| filter.can_fail()) {
+            let values: Vec<Cow<'_, str>> =
+                match self.layers.iter().find(|layer| layer.name == name) {
+                    Some(Layer { rule: Rule::Risk(risk), .. }) => {
+                        risk.levels.iter().map(|level| level.name.as_str().into()).collect()
+                    }
+                    // The number of an attempt is too short to backtrack on for long.
+                    _ if name == "attempt" => Vec::new(),
+                    _ => self
+                        .label_values(it.label, classes)?
+                        .into_iter()
+                        .map(|it| symbols.text(it))
+                        .collect(),
+                };
+            for value in values {
+                filter.test(value.as_bytes()).map_err(|error| error.at(&filter.span))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// Refuses a value in a table that plain text misses only by its letter case, even if that text
+    /// fits other rows. Tables are often typed by hand.
+    fn check_table_case(
+        &self,
+        it: &Condition,
+        classes: &[Class],
+        symbols: &SymbolTable,
+    ) -> Result<()> {
+        let Some(derived) = self.derived_label(it.label).filter(|it| it.table.is_some()) else {
+            return Ok(());
+        };
+        let texts =
+            it.patterns.iter().filter(|filter| matches!(filter.kind(), FilterKind::Glob(_)));
+        let texts: HashMap<_, _> = texts.map(|it| (it.text().to_lowercase(), it.text())).collect();
+        for &(symbol, _) in &derived.values {
+            let value = symbols.text(symbol);
+            if let Some(text) = texts.get(&value.to_lowercase())
+                && !it.patterns.iter().any(|filter| filter.matches(&value))
+            {
+                let error =
+                    Error::new(format!("`{value}` misses the filter `{text}` by its letter case"))
+                        .help("spell both alike, or give the filter both spellings");
+                return Err(self.blame_value(it.label, symbol, classes, error));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether testing each filter of `condition` alone on each value takes next to no time.
+    fn has_few_values(&self, condition: &Condition, inputs: &Inputs) -> bool {
+        const MAX_TESTS: usize = 1000;
+        let name = &self.labels.0[condition.label.0];
+        let logs = self.classes.iter().filter_map(|class| Some(inputs.log(class.log()?.0)));
+        let derived = self.derived_label(condition.label).map_or(0, |it| it.values.len());
+        let values = derived + logs.map(|log| log.values(name).len()).sum::<usize>();
+        condition.patterns.len() * values.max(1) <= MAX_TESTS
+    }
+
+    fn check_case(
+        &self,
+        condition: &Condition,
+        inputs: &Inputs,
+        symbols: &SymbolTable,
+    ) -> Result<()> {
+        let derived = self.derived_label(condition.label);
+        let classes = if derived.is_some() { &[][..] } else { &self.classes };
+        let label = &self.labels.0[condition.label.0];
+        let alternatives = || condition.patterns.iter().map(|filter| &filter.value).collect();
+        for filter in &condition.patterns {
+            let mut coverage = Coverage::new(filter, alternatives());
+            let derived = derived.iter().flat_map(|it| &it.values).map(|it| symbols.text(it.0));
+            let mut values =
+                classes.iter().flat_map(|it| values(it, label, filter, inputs)).chain(derived);
+            while coverage.is_open()
+                && let Some(value) = values.next()
+            {
+                coverage.test(&value).map_err(|error| error.at(&filter.span))?;
+            }
+            if let Some(value) = coverage.near_miss() {
+                let text = Located { value: filter.text().to_owned(), span: filter.span.clone() };
+                return Err(wrong_case(label, &text, &value));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The values of `label` in `class`. Of a large pool, only those that may tell about `filter`.
+fn values<'a>(
+    class: &'a UnresolvedClass,
+    label: &str,
+    filter: &'a Filter,
+    inputs: &'a Inputs,
+) -> impl Iterator<Item = Cow<'a, str>> {
+    let declared = class.declared(label);
+    let pools = declared.into_iter().flat_map(|(_, values)| &values.0);
+    let log = class.log().filter(|_| declared.is_none()).map(|(wanted, _)| inputs.log(wanted));
+    let logged = log.map_or(&[][..], |log| log.values(label));
+    (pools.flat_map(|(pool, _)| pool.samples(filter.text())).map(Cow::from))
+        .chain(logged.iter().map(|&symbol| inputs.interner.text(symbol)))
+}
+
+fn wrong_case(label: &str, filter: &Located<String>, value: &str) -> Error {
+    let (text, value) = (&filter.value, String::from_iter(value.chars().take(200)));
+    let cause = format!("no `{label}` fits `{text}`, but `{value}` would in another letter case");
+    let help = "write it as the requests do, or use an expression after `~*` to fit any case";
+    filter.span.error(cause).help(help)
+}

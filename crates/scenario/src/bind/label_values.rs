@@ -1,0 +1,118 @@
+//! Every value that a label can take in a run, and where each one came from.
+
+use crate::label::{DerivedLabel, ValueOrigin};
+use crate::selector::Label;
+use crate::setup::UnresolvedSetup;
+use rlsim_base::error::{Error, Result};
+use rlsim_base::label::{CLIENT, Symbol, SymbolTable};
+use rlsim_model::traffic::{Class, LabelSource, Scope};
+
+/// The most values of a numbered pool that are worked through before a run, and the most
+/// combinations of synthetic values.
+pub(crate) const MAX_ENUMERATED: usize = 10_000_000;
+
+impl UnresolvedSetup {
+    /// The definition of `label`, if it is derived.
+    pub(crate) fn derived_label(&self, label: Label) -> Option<&DerivedLabel> {
+        self.derived.iter().find(|derived| derived.label == label)
+    }
+
+    /// Each value that `label` can have in `classes`, once and in order, perhaps with
+    /// [`Symbol::ABSENT`]. Some of them may never turn up.
+    pub(crate) fn label_values<'a>(
+        &self,
+        label: Label,
+        classes: impl IntoIterator<Item = &'a Class>,
+    ) -> Result<Vec<Symbol>> {
+        let name = &self.labels.0[label.0];
+        if let Some(derived) = self.derived_label(label) {
+            return Ok(derived.values.iter().map(|&(value, _)| value).collect());
+        } else if self.sets(name) && name.value != CLIENT {
+            let cause = "changes between a request's attempts, so nothing can follow from it";
+            return Err((name.span.error(format!("`{}` {cause}", name.value)))
+                .help("give each of its values a layer of its own, with `match`"));
+        }
+        let mut values = Vec::new();
+        for class in classes {
+            match &class.labels[label.0].1 {
+                LabelSource::Constant(value) => values.push(*value),
+                LabelSource::Logged(_) => {
+                    values.extend(class.replay().into_iter().flat_map(|it| it.log.values(name)));
+                }
+                LabelSource::Drawn(scope, pools) => {
+                    // Clients take a pool's values from the first.
+                    let drawn =
+                        if *scope == Scope::Client { class.extent.clients } else { u32::MAX };
+                    let mut total = 0;
+                    for (pool, _) in pools {
+                        let count = pool.count().min(drawn);
+                        total += count as usize;
+                        if total > MAX_ENUMERATED {
+                            let cause = "has more values than the limit of 10,000,000 for this use";
+                            return Err(name.span.error(format!("`{}` {cause}", name.value)));
+                        }
+                        values.extend((0..count).map(|index| pool.symbol(index)));
+                    }
+                }
+            }
+        }
+        values.sort_unstable();
+        values.dedup();
+        Ok(values)
+    }
+
+    /// Reads each value of `label` with `parse`. An error is placed where its value came from.
+    pub(crate) fn parse_values<T>(
+        &self,
+        label: Label,
+        classes: &[Class],
+        symbols: &SymbolTable,
+        mut parse: impl FnMut(&str) -> Result<T>,
+    ) -> Result<Vec<(Symbol, T)>> {
+        let values = self.label_values(label, classes)?;
+        let read = |value| match parse(&symbols.text(value)) {
+            Ok(parsed) => Ok((value, parsed)),
+            Err(error) => Err(self.blame_value(label, value, classes, error)),
+        };
+        values.into_iter().filter(|&value| value != Symbol::ABSENT).map(read).collect()
+    }
+
+    /// Places `error` where `label` gets `value` from.
+    pub(crate) fn blame_value(
+        &self,
+        label: Label,
+        value: Symbol,
+        classes: &[Class],
+        error: Error,
+    ) -> Error {
+        let name = &self.labels.0[label.0];
+        if let Some(DerivedLabel { table, rules, values, .. }) = self.derived_label(label) {
+            return match (values.iter().find(|(known, _)| *known == value), table) {
+                (Some(&(_, ValueOrigin::Row(row))), Some(column)) => {
+                    column.table.file.blame(row as usize, error)
+                }
+                (Some(&(_, ValueOrigin::Rule(rule))), _) => {
+                    let template = &rules[rule as usize].value;
+                    match template.only_label() {
+                        Some(source) => self.blame_value(source, value, classes, error),
+                        None => error.at(&template.span),
+                    }
+                }
+                _ => error.at(&name.span),
+            };
+        }
+        let has_value =
+            |class: &Class| self.label_values(label, [class]).is_ok_and(|it| it.contains(&value));
+        let Some(class) = classes.iter().position(has_value).map(|at| &self.classes[at]) else {
+            return error.at(&name.span);
+        };
+        let declaration = |scope| class.table.get(scope)?.table().ok()?.get(name);
+        match (declaration("client").or(declaration("request")), class.log()) {
+            (Some(node), _) => error.at(&node.span),
+            (None, Some((_, keys))) => {
+                error.within(format_args!("in the log's `{}`", name.value)).at(&keys.file.span)
+            }
+            (None, None) => error.at(&name.span),
+        }
+    }
+}

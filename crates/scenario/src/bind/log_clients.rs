@@ -1,0 +1,91 @@
+//! The clients of logs, once labels are derived: which of them are bots, and how they are copied.
+
+use itertools::Itertools;
+
+use crate::label::LabelRule;
+use crate::selector::{Condition, KeyRule, Label};
+use crate::setup::UnresolvedSetup;
+use rlsim_base::error::Result;
+use rlsim_base::label::{SymbolMap, SymbolTable};
+use rlsim_model::traffic::{Class, Origin};
+
+impl UnresolvedSetup {
+    /// Marks the clients that a derived label in `bots` shows to be bots.
+    pub(crate) fn bind_bots(
+        &self,
+        classes: &mut [Class],
+        symbols: &SymbolTable,
+        notes: &mut Vec<String>,
+    ) -> Result<()> {
+        for (class, unresolved) in classes.iter_mut().zip(&self.classes) {
+            for Condition { label, patterns } in &unresolved.derived_bots {
+                if !self.is_logged(class, &self.ancestors(*label)) {
+                    let cause = "`bots` cannot follow a label that is drawn at random";
+                    return Err(unresolved.table.error_at("bots", cause));
+                }
+                let values = self.label_values(*label, [])?.into_iter().map(|value| {
+                    (value, patterns.iter().any(|filter| filter.matches(&symbols.text(value))))
+                });
+                let fits = SymbolMap::from_iter(values);
+                let mut bots = class.replay().map_or(Vec::new(), |replay| replay.bots.to_vec());
+                class.for_each_logged_row(
+                    &self.needed(*label, &class.derivations),
+                    |client, row| {
+                        bots[client as usize] |= fits.get(row[label.0]);
+                        Ok(())
+                    },
+                )?;
+                if let Origin::Log(replay) = &mut class.origin {
+                    replay.bots = bots.into();
+                }
+            }
+            let has_none = class.replay().is_some_and(|replay| !replay.bots.contains(&true));
+            if has_none && unresolved.table.get("bots").is_some() {
+                notes.push(
+                    "no request fits a pattern for bots, so every client counts as a person".into(),
+                );
+            }
+        }
+        Ok(())
+    }
+
+    /// Sets symbols aside for the identities in copies of logs. No symbol may be added afterwards.
+    pub(crate) fn bind_copies(
+        &self,
+        classes: &mut [Class],
+        symbols: &mut SymbolTable,
+        notes: &mut Vec<String>,
+    ) -> Result<()> {
+        let most = classes.iter().filter_map(Class::replay).map(|it| it.copies.count).max();
+        let stride = symbols.reserve_copies(most.unwrap_or(1))?;
+        for class in classes {
+            let Origin::Log(replay) = &mut class.origin else { continue };
+            let (log, copies) = (&replay.log, &mut replay.copies);
+            copies.stride = stride;
+            copies.identities =
+                class.labels.iter().map(|(name, _)| log.is_identity(name)).collect();
+            let limits = self.layers.iter().filter_map(|layer| layer.key_limits.labels()).flatten();
+            copies.settings = limits.chain(self.labels.find("region")).map(|it| it.0).collect();
+            let mut is_own = copies.identities.clone();
+            for derived in &self.derived {
+                let mut inputs = derived.rules.iter().flat_map(LabelRule::value_inputs);
+                is_own[derived.label.0] = is_own[derived.label.0] && derived.table.is_some()
+                    || inputs.any(|input| is_own[input.0]);
+            }
+            // A key is the copy's own if any of its parts is.
+            let keys = self.layers.iter().filter_map(|layer| match &layer.selector.key {
+                KeyRule::Labels(parts) => Some(parts.concat()),
+                KeyRule::Global | KeyRule::Client => None,
+            });
+            let shared = keys.filter(|key| !key.iter().any(|label| is_own[label.0]));
+            let shared = shared.flatten().map(|Label(at)| at).unique();
+            let shared = shared.map(|at| format!("`{}`", self.labels.0[at].value)).join(", ");
+            if copies.count > 1 && !shared.is_empty() {
+                notes.push(format!(
+                    "the copies of a client share its {shared}, which does not say who it is"
+                ));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,105 @@
+//! Where a setup's service times come from.
+
+use crate::input::Inputs;
+use crate::layer::{Layer, Position};
+use crate::selector::Label;
+use crate::setup::UnresolvedSetup;
+use crate::traffic::UnresolvedClass;
+use rlsim_base::error::{Error, Result};
+use rlsim_base::label::Symbol;
+use rlsim_base::settings::ConfigTable;
+use rlsim_base::units::{Nanos, thousands};
+use rlsim_model::traffic::{Class, LabelSource};
+
+/// The name of the cell that holds a logged service time, among an attempt's labels.
+const CELL: &str = "(service time)";
+
+impl UnresolvedSetup {
+    /// What in this setup depends on how long requests take.
+    fn needs_service_times(&self) -> Option<String> {
+        let describe = |layer: &Layer| match layer.reserves() {
+            true => format!("the `reserve` of `{}`", layer.name),
+            false => format!("the concurrency limit `{}`", layer.name),
+        };
+        (self.layers.iter().find(|layer| layer.follows_work()).map(describe))
+            .or_else(|| self.system.backend.workers.map(|_| "a backend with `workers`".into()))
+    }
+
+    /// Whether `class` is a log whose durations must serve, as no `service` applies to it.
+    pub(crate) fn uses_logged_service(&self, class: &UnresolvedClass) -> bool {
+        let backend = self.settings.get("backend").and_then(|node| node.table().ok());
+        let sets_service = |table: &ConfigTable| table.get("service").is_some();
+        class.log().is_some()
+            && !sets_service(&class.table)
+            && !backend.is_some_and(sets_service)
+            && self.needs_service_times().is_some()
+    }
+
+    /// Whether attempts take time even without logged durations, so that slots or workers can fill.
+    fn takes_time(&self) -> bool {
+        let behind = self.layers.iter().skip_while(|layer| !layer.follows_work());
+        let is_crossing = behind.clone().next().is_some_and(|it| it.at == Position::Client);
+        self.behaviours.iter().any(|behaviour| behaviour.service.mean() > Nanos::ZERO)
+            || behind.clone().any(|layer| layer.holds_attempts() && !layer.has_queue())
+            || is_crossing && self.system.latency.mean() > Nanos::ZERO
+    }
+
+    /// Adds a cell for logged service times to the labels of `classes`, if any class needs one.
+    pub(crate) fn bind_service(
+        &mut self,
+        classes: &mut [Class],
+        inputs: &Inputs,
+        notes: &mut Vec<String>,
+    ) -> Result<Option<Label>> {
+        let mut sources = vec![None; classes.len()];
+        for (class, source) in self.classes.iter().zip(&mut sources) {
+            let Some((wanted, keys)) = class.log().filter(|_| self.uses_logged_service(class))
+            else {
+                continue;
+            };
+            let log = inputs.log(wanted);
+            let known = log.service_times.unwrap_or(0);
+            let missing = log.requests - known;
+            if missing > known && !self.takes_time() {
+                return Err(self.lacks_durations(known).at(&keys.file.span));
+            }
+            if known > 0 {
+                notes.push("each request is served for as long as the log says it took".into());
+                *source = Some(LabelSource::Logged(log.service_column()));
+            }
+            if missing > 0 {
+                let (name, count) = (&class.name.value, thousands(missing));
+                notes.push(format!(
+                    "requests of `{name}` without a logged duration take no time: {count} of them"
+                ));
+            }
+        }
+        if sources.iter().all(Option::is_none) {
+            if let Some(user) = self.needs_service_times().filter(|_| !self.takes_time()) {
+                notes.push(format!(
+                    "requests take no time, so {user} never holds anything; set `backend.service`"
+                ));
+            }
+            return Ok(None);
+        }
+        for (class, source) in classes.iter_mut().zip(sources) {
+            let source = source.unwrap_or(LabelSource::Constant(Symbol::ABSENT));
+            class.labels.push((CELL.to_owned(), source));
+        }
+        Ok(Some(self.labels.label(CELL, &self.settings.span)))
+    }
+
+    /// The error for a log in which only `known` requests have a duration.
+    fn lacks_durations(&self, known: u64) -> Error {
+        let user = self.needs_service_times().unwrap_or_default();
+        let lack = match known {
+            0 => "the log has no durations",
+            _ => "most of the log's requests have no duration",
+        };
+        Error::new(format!("{user} needs to know how long requests take, but {lack}"))
+            .help(
+                "name their field with `--field service=SOURCE`, or `fields.service` in a scenario",
+            )
+            .help("or give a time, as in `--set backend.service=200ms`")
+    }
+}

@@ -1,0 +1,127 @@
+//! `[label.NAME]`: a label that is derived from others, read before any log is decoded.
+
+pub mod reader;
+pub mod table;
+pub mod template;
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+
+use crate::label::table::LabelTable;
+use crate::label::template::Template;
+use crate::selector::{Condition, Label, Labels};
+use rlsim_base::error::{Result, SourceSpan};
+use rlsim_base::label::{CLIENT, Symbol};
+use rlsim_base::settings::{Count, Located, Named, OneOrMany};
+use rlsim_logs::loose;
+
+type Filters = Named<OneOrMany<Located<String>>>;
+
+settings! {
+    pub(crate) struct LabelKeys {
+        /// A CSV file, relative to the scenario. Its first column is headed by the label that rows
+        /// are found by, and the column with this label's name has the values.
+        pub file: Option<Located<String>>,
+        /// For requests that the file gives no value. The first rule that fits gives it.
+        pub rules: OneOrMany<RuleKeys>,
+        /// The prefix lengths with which a value that is an IPv4 or IPv6 address becomes its
+        /// network, such as [24, 64].
+        pub ip_prefix: Option<(Count<0, 32>, Count<0, 128>)>,
+        /// If any requests of a log have this label, a note gives their number and then this text.
+        pub note: Option<String>,
+    }
+}
+
+settings! {
+    pub(crate) struct RuleKeys {
+        /// Labels that must all fit, as in a layer. Default: every request fits.
+        r#match: Filters,
+        /// The rule does not fit a request that fits all of these labels.
+        except: Filters,
+        /// The label's value. "{path}" stands for another label, and "{1}" or "{name}" for a group
+        /// of the rule's regular expression. "" leaves the label absent.
+        value: Located<String>,
+    }
+}
+
+impl LabelKeys {
+    /// The definition of the label called `name`. That of a table's column is found as a log's
+    /// field is, in any letter case and punctuation.
+    pub(crate) fn find<'a>(
+        all: &'a Named<Self>,
+        name: &str,
+    ) -> Option<&'a (Located<String>, Self)> {
+        let mut columns = all.0.iter().filter(|(_, keys)| keys.file.is_some() && name != CLIENT);
+        let exact = all.0.iter().find(|(known, _)| known.value == name);
+        exact.or_else(|| columns.find(|(known, _)| loose(known) == loose(name)))
+    }
+}
+
+/// One rule of a derived label.
+#[derive(Debug)]
+pub(crate) struct LabelRule {
+    pub matches: Vec<Condition>,
+    pub except: Vec<Condition>,
+    pub value: Located<Template>,
+}
+
+impl LabelRule {
+    pub fn read(keys: &RuleKeys, labels: &mut Labels) -> Result<Self> {
+        let matches = Condition::read_all(&keys.r#match, labels)?;
+        let value = Template::read(&keys.value, &matches, labels)?;
+        let value = Located { value, span: keys.value.span.clone() };
+        Ok(Self { matches, except: Condition::read_all(&keys.except, labels)?, value })
+    }
+
+    /// Its conditions of either kind.
+    pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
+        self.matches.iter().chain(&self.except)
+    }
+
+    /// The labels that its value is built from.
+    pub fn value_inputs(&self) -> Vec<Label> {
+        self.value.inputs(&self.matches)
+    }
+}
+
+/// The column of a table that holds a label's values.
+#[derive(Debug)]
+pub(crate) struct TableColumn {
+    pub table: Arc<LabelTable>,
+    pub column: usize,
+    /// The label that rows are found by.
+    pub key: Label,
+}
+
+/// Where a value of a derived label was written.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum ValueOrigin {
+    Row(u32),
+    Rule(u32),
+}
+
+/// A derived label that a setup uses.
+#[derive(Debug)]
+pub(crate) struct DerivedLabel {
+    pub label: Label,
+    /// Where it is defined.
+    pub span: SourceSpan,
+    pub table: Option<TableColumn>,
+    pub rules: Vec<LabelRule>,
+    pub ip_prefix: Option<(u8, u8)>,
+    pub note: Option<String>,
+    /// Every value that it can take, in the order of their symbols, once the setup is bound.
+    pub values: Vec<(Symbol, ValueOrigin)>,
+}
+
+impl DerivedLabel {
+    /// The labels that it is derived from directly, each once.
+    pub fn inputs(&self) -> Vec<Label> {
+        let of_rule = |rule: &LabelRule| {
+            rule.conditions().map(|it| it.label).chain(rule.value_inputs()).collect_vec()
+        };
+        let key = self.table.iter().map(|table| table.key);
+        key.chain(self.rules.iter().flat_map(of_rule)).unique_by(|label| label.0).collect()
+    }
+}

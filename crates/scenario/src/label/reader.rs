@@ -1,0 +1,126 @@
+//! Finds the derived labels that a setup uses, and puts them in the order of their dependencies.
+
+use itertools::Itertools;
+
+use crate::input::files::Files;
+use crate::label::{DerivedLabel, LabelKeys, LabelRule, TableColumn};
+use crate::selector::{Label, Labels};
+use crate::size::{self, MAX_LABELS};
+use crate::traffic::{RESERVED_LABELS, UnresolvedClass};
+use rlsim_base::error::Result;
+use rlsim_base::label::{CLIENT, ENDPOINT, HOST, IP, PATH, REQUEST_URI};
+use rlsim_base::settings::{Located, Named, OneOrMany};
+use rlsim_logs::loose;
+
+/// The most rules of one label. Their index grows with the square of their number.
+const MAX_RULES: usize = 10_000;
+
+/// Reads the definitions of a setup's labels.
+pub(crate) struct LabelReader<'a> {
+    pub definitions: &'a Named<LabelKeys>,
+    pub classes: &'a [UnresolvedClass],
+    pub files: Files<'a>,
+}
+
+impl LabelReader<'_> {
+    /// The derived labels among `labels`, each after those that it derives from. Their inputs are
+    /// added to `labels`. Definitions that nothing uses are only checked.
+    pub fn read(&self, labels: &mut Labels) -> Result<Vec<DerivedLabel>> {
+        for name in labels.1.clone() {
+            // A label whose values are numbers can serve as an amount.
+            let is_declared = self.classes.iter().any(|class| class.declared(&name).is_some());
+            if is_declared || LabelKeys::find(self.definitions, &name).is_some() {
+                labels.label(&name, &name.span);
+            }
+        }
+        for (name, _) in self.definitions.0.iter().filter(|(_, keys)| keys.note.is_some()) {
+            labels.label(name, &name.span);
+        }
+        let mut derived = Vec::new();
+        for label in (0..labels.0.len()).map(Label) {
+            self.visit(label, labels, &mut Vec::new(), &mut derived)?;
+        }
+        let (used, mut all_labels) = (derived.len(), labels.clone());
+        for (name, _) in &self.definitions.0 {
+            if RESERVED_LABELS.contains(&name.as_str()) {
+                return Err(name.span.error(format!("`{}` is a name that rlsim sets", name.value)));
+            }
+            let label = all_labels.label(name, &name.span);
+            self.visit(label, &mut all_labels, &mut Vec::new(), &mut derived)?;
+        }
+        derived.truncate(used);
+        Ok(derived)
+    }
+
+    /// Adds `label` to `derived` if it is derived. `path` has the labels that wait for it.
+    fn visit(
+        &self,
+        label: Label,
+        labels: &mut Labels,
+        path: &mut Vec<Label>,
+        derived: &mut Vec<DerivedLabel>,
+    ) -> Result<()> {
+        let is_known = derived.iter().any(|known| known.label == label);
+        let Some((name, keys)) =
+            LabelKeys::find(self.definitions, &labels.0[label.0]).filter(|_| !is_known)
+        else {
+            return Ok(());
+        };
+        if let Some(start) = path.iter().position(|&waiting| waiting == label) {
+            let circle = path[start + 1..].iter().map(|it| format!("`{}`", labels.0[it.0].value));
+            let error = name.span.error(match circle.format(" and ").to_string() {
+                others if others.is_empty() => format!("`{}` derives from itself", name.value),
+                others => format!("`{}` and {others} derive from each other", name.value),
+            });
+            return Err(
+                error.help("a derived label hides any other of its name: give it a new one")
+            );
+        }
+        let new = self.read_one(label, name, keys, labels)?;
+        size::check(labels.0.len(), MAX_LABELS, "the setup uses more labels", &name.span)?;
+        path.push(label);
+        new.inputs().into_iter().try_for_each(|input| self.visit(input, labels, path, derived))?;
+        path.pop();
+        derived.push(new);
+        Ok(())
+    }
+
+    fn read_one(
+        &self,
+        label: Label,
+        name: &Located<String>,
+        LabelKeys { file, rules: OneOrMany(rules), ip_prefix, note }: &LabelKeys,
+        labels: &mut Labels,
+    ) -> Result<DerivedLabel> {
+        if file.is_none() && rules.is_empty() {
+            return Err(name.span.error("a derived label needs `rules`, a `file`, or both"));
+        }
+        size::check(rules.len(), MAX_RULES, "this label has more rules", &name.span)?;
+        let column = |file: &Located<String>| {
+            let table = self.files.table(file)?;
+            let column = table.file.column(name).map_err(|error| error.at(&file.span))?;
+            let key = labels.label(self.spelling(table.key_name()), &file.span);
+            Ok(TableColumn { table, column, key })
+        };
+        let table = file.as_ref().map(column).transpose()?;
+        let rules = rules.iter().map(|keys| LabelRule::read(keys, labels)).try_collect()?;
+        Ok(DerivedLabel {
+            label,
+            span: name.span.clone(),
+            table,
+            rules,
+            ip_prefix: ip_prefix.map(|(v4, v6)| (v4.0 as u8, v6.0 as u8)),
+            note: note.clone(),
+            values: Vec::new(),
+        })
+    }
+
+    /// The label that a column headed `header` stands for, as the scenario spells it.
+    fn spelling<'a>(&'a self, header: &'a str) -> &'a str {
+        let named = self.classes.iter().flat_map(UnresolvedClass::named_labels);
+        let built_in = [CLIENT, IP, PATH, ENDPOINT, HOST, REQUEST_URI];
+        let known = self.definitions.names().chain(named).chain(built_in);
+        let alike = known.filter(|name| loose(name) == loose(header));
+        alike.min_by_key(|name| *name != header).unwrap_or(header)
+    }
+}

@@ -1,0 +1,88 @@
+//! A CSV file that gives labels for each value of the label in its first column.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use hashbrown::HashMap;
+
+use rlsim_base::error::{Error, Result};
+use rlsim_base::label::{Filter, FilterKind, Interner, Normalization};
+use rlsim_logs::CsvFile;
+
+/// A file whose rows can be found by their keys.
+#[derive(Debug)]
+pub(crate) struct LabelTable {
+    pub file: Arc<CsvFile>,
+    /// The first column that has a name. Data frames are saved with row numbers before it.
+    key_column: usize,
+    /// The keys, in the order of the rows.
+    keys: Interner,
+}
+
+impl LabelTable {
+    /// Indexes `file`. Every row needs a key of its own.
+    pub fn new(file: Arc<CsvFile>) -> Result<Self> {
+        let key_column = file.names.iter().take_while(|name| name.is_empty()).count();
+        let name = &file.names[key_column];
+        let (normalization, mut keys) = (Normalization::of(name), Interner::default());
+        for row in 0..file.rows() {
+            let key = normalization.apply(file.cell(row, key_column));
+            let text = String::from_utf8_lossy(&key);
+            let is_range = |it: Filter| matches!(it.kind(), FilterKind::Range(_));
+            let error = match keys.intern(&key).0 as usize {
+                0 => Error::new(format!("this row has no `{name}`")),
+                first if first <= row => {
+                    let line = file.line(first - 1);
+                    Error::new(format!("the key `{text}` is repeated; it is also on line {line}"))
+                }
+                _ if text.contains('/') && Filter::parse(&text).is_ok_and(is_range) => {
+                    Error::new(format!("`{text}` is a range, but a table's keys are single values"))
+                        .help("give a range its value in the label's `rules`")
+                }
+                _ => continue,
+            };
+            return Err(file.blame(row, error));
+        }
+        Ok(Self { file, key_column, keys })
+    }
+
+    /// The name of the label that rows are found by, as the header spells it.
+    pub fn key_name(&self) -> &str {
+        &self.file.names[self.key_column]
+    }
+
+    /// The names of the further columns.
+    pub fn value_names(&self) -> impl Iterator<Item = &String> {
+        self.file.names[self.key_column + 1..].iter().filter(|name| !name.is_empty())
+    }
+
+    /// A note if the keys miss the requests, all of them or one by its letter case. `is_used` says
+    /// which rows some request has, and `unlisted` has the requests' keys that no row has.
+    pub fn miss<'a>(
+        &self,
+        is_used: &[bool],
+        mut unlisted: impl Iterator<Item = Cow<'a, [u8]>>,
+    ) -> Option<String> {
+        let (name, file) = (self.key_name(), self.file.path.display());
+        let key = |row| self.file.cell(row, self.key_column);
+        let unused = (0..is_used.len()).filter(|&row| !is_used[row]);
+        let unused: HashMap<_, _> =
+            unused.map(|row| (key(row).to_ascii_lowercase(), row)).collect();
+        let near = unlisted.find_map(|it| Some((*unused.get(&it.to_ascii_lowercase())?, it)));
+        match near {
+            Some((row, logged)) => Some(format!(
+                "{file}:{}: the key `{}` fits no request, but `{}` would in another letter case",
+                self.file.line(row),
+                String::from_utf8_lossy(key(row)),
+                String::from_utf8_lossy(&logged),
+            )),
+            None if is_used.contains(&true) => None,
+            None => Some(format!("no request has a `{name}` that is in {file}")),
+        }
+    }
+
+    /// The row of `key`.
+    pub fn row(&self, key: &[u8]) -> Option<usize> {
+        (self.keys.find(key)?.0 as usize).checked_sub(1)
+    }
+}

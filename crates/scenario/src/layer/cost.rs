@@ -1,0 +1,148 @@
+//! What a rate limit charges an attempt: `cost`, `reserve` and `charge`.
+
+use serde_json::{Value as Json, json};
+
+use crate::selector::{KeyRule, Labels, Selector, SelectorKeys};
+use rlsim_base::error::Result;
+use rlsim_base::label::{Amount, Symbol};
+use rlsim_base::settings::{
+    ConfigTable, Count, Entry, Located, Named, Node, OneOrMany, Setting, Settings, Value,
+};
+use rlsim_base::units::Cost;
+use rlsim_model::limiter::Algorithm;
+
+settings! {
+    pub(crate) struct CostKeys {
+        /// What the layer charges: a number, an amount's name, or a list of those, added up.
+        /// Default: the request's cost.
+        cost: Option<Terms>,
+        /// What it charges on entry in place of the cost. The difference is settled when the work
+        /// ends. With 0, an attempt passes while its key has anything left.
+        reserve: Option<Terms>,
+        /// A filter, written like `match`. Attempts that do not fit it are judged but not charged.
+        charge: Named<OneOrMany<Located<String>>>,
+    }
+}
+
+type Terms = Located<OneOrMany<Located<Term>>>;
+
+/// One of the parts that a cost adds up.
+#[derive(Clone, Debug)]
+enum Term {
+    Number(u32),
+    Amount(String),
+}
+
+impl Setting for Term {
+    fn read(node: &Node) -> Result<Self> {
+        match &node.value {
+            Value::Text(name) => Ok(Self::Amount(name.trim().to_owned())),
+            Value::Integer(_) | Value::Float(_) => {
+                Count::<0, { u32::MAX as u64 }>::read(node).map(|it| Self::Number(it.0 as u32))
+            }
+            _ => Err(node.expected("a whole number or the name of an amount")),
+        }
+    }
+
+    fn schema() -> Json {
+        json!({ "type": ["integer", "string"] })
+    }
+}
+
+/// A number plus some of a request's amounts.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct CostSum {
+    constant: u32,
+    amounts: Vec<Amount>,
+}
+
+impl CostSum {
+    fn read(terms: &Terms, labels: &mut Labels) -> Result<Self> {
+        if terms.0.is_empty() {
+            return Err(terms.span.error("a cost needs at least one number or amount"));
+        }
+        let mut sum = Self::default();
+        for term in &terms.0 {
+            match &term.value {
+                Term::Number(number) => sum.constant = sum.constant.saturating_add(*number),
+                Term::Amount(name) => sum.amounts.push(labels.amount(name, &term.span)),
+            }
+        }
+        sum.amounts.sort_by_key(|amount| amount.index());
+        Ok(sum)
+    }
+
+    /// Its value for the attempt that has this `row` of labels and amounts.
+    pub fn of(&self, row: &[Symbol]) -> Cost {
+        Cost(self.amounts.iter().fold(self.constant, |sum, it| sum.saturating_add(it.of(row))))
+    }
+
+    /// Its value, if that is the same for every attempt.
+    pub fn constant(&self) -> Option<Cost> {
+        self.amounts.is_empty().then_some(Cost(self.constant))
+    }
+
+    /// Whether it is 1 for every attempt.
+    pub fn is_one(&self) -> bool {
+        self.constant == 1 && self.amounts.is_empty()
+    }
+}
+
+/// What a rate limit charges. The default charges each attempt its request's cost, on entry.
+#[derive(Clone, Debug, Default)]
+pub struct CostRule {
+    /// The cost, if it is not the request's.
+    pub cost: Option<CostSum>,
+    /// What is charged on entry, if the cost is settled when the work ends.
+    pub reserve: Option<CostSum>,
+    /// The attempts that are charged, if not all are.
+    pub charge: Option<Selector>,
+}
+
+impl CostRule {
+    pub(crate) fn read(
+        algorithm: &Algorithm,
+        table: &ConfigTable,
+        labels: &mut Labels,
+    ) -> Result<Self> {
+        let CostKeys { cost, reserve, charge } = CostKeys::pick(table)?;
+        let mut sum = |terms: Option<Terms>| terms.map(|it| CostSum::read(&it, labels)).transpose();
+        let (cost, reserve) = (sum(cost)?, sum(reserve)?);
+        let written = table.entry("charge").filter(|_| !charge.0.is_empty());
+        let charge = written.map(|entry| read_filter(entry, labels)).transpose()?;
+        let weighs = cost.as_ref().is_some_and(|cost| !cost.is_one());
+        if !algorithm.weighs_cost && (weighs || reserve.is_some()) {
+            let key = if weighs { "cost" } else { "reserve" };
+            let message =
+                format!("{} counts every request as one, and takes no `{key}`", algorithm.name);
+            return Err(table
+                .error_at(key, message)
+                .help("`gcra` decides alike, and weighs costs"));
+        }
+        Ok(Self { cost, reserve, charge })
+    }
+
+    /// What every attempt is charged on entry, if the layer sets that to one number above zero.
+    pub fn flat(&self) -> Option<Cost> {
+        let is_simple = self.reserve.is_none() && self.charge.is_none();
+        self.cost.as_ref()?.constant().filter(|cost| is_simple && cost.count() > 0)
+    }
+
+    /// The first of its keys that is in force, if any is.
+    pub fn key_in_force(&self) -> Option<&'static str> {
+        let Self { cost, reserve, charge } = self;
+        let keys = [
+            ("reserve", reserve.is_some()),
+            ("charge", charge.is_some()),
+            ("cost", cost.is_some()),
+        ];
+        keys.into_iter().find(|(_, is_set)| *is_set).map(|(key, _)| key)
+    }
+}
+
+/// Reads `entry` as if it were a `match`.
+fn read_filter(entry: &Entry, labels: &mut Labels) -> Result<Selector> {
+    let entries = vec![Entry { key: "match".to_owned(), ..entry.clone() }];
+    let keys = SelectorKeys::pick(&ConfigTable { entries, span: entry.span.clone() })?;
+    Selector::read(&keys, &Selector::all(KeyRule::Global), labels)
+}

@@ -1,0 +1,139 @@
+//! A limit for each key: a `limit`, `burst` or `queue` that names a label, as in `"{quota}"`.
+
+use serde_json::json;
+
+use crate::selector::{Label, Labels};
+use rlsim_base::error::{Error, Result};
+use rlsim_base::label::{Symbol, SymbolMap};
+use rlsim_base::settings::{ConfigTable, Key, Scalar, Value};
+use rlsim_base::units::{Rate, thousands};
+use rlsim_model::control::adapt::LimitValue;
+
+/// The keys that may name a label.
+const KEYS: [&str; 3] = ["limit", "burst", "queue"];
+
+/// Stands in for a label's values while the other keys of a layer are read.
+const STAND_IN: i64 = 1_000_000;
+
+/// The second meaning of those of `keys` that may name a label, for the schema.
+pub(crate) fn label_keys(keys: &[Key]) -> Vec<Key> {
+    let as_label = |key: &Key| Key {
+        field: key.field,
+        about: r#"A label in braces, such as "{quota}", which holds the value for each key."#,
+        schema: || json!({ "type": "string", "pattern": r"^\{.+\}$" }),
+    };
+    keys.iter().filter(|key| KEYS.contains(&key.name())).map(as_label).collect()
+}
+
+/// A key whose value each attempt brings in a label.
+#[derive(Clone, Debug)]
+pub struct FromLabel<T> {
+    /// The key.
+    pub key: &'static str,
+    /// The label.
+    pub label: Label,
+    /// How it was written.
+    written: String,
+    /// What each value of the label means, once the plan is bound.
+    values: SymbolMap<Option<T>>,
+}
+
+impl<T: Copy> FromLabel<T> {
+    /// Reads `key` if it names a label, and puts `stand_in` in its place.
+    fn take(
+        table: &mut ConfigTable,
+        key: &'static str,
+        stand_in: Value,
+        labels: &mut Labels,
+    ) -> Option<Self> {
+        let node = &mut table.entries.iter_mut().find(|entry| entry.key == key)?.node;
+        let Value::Text(written) = node.value.clone() else { return None };
+        let name = written.trim().strip_prefix('{')?.strip_suffix('}')?;
+        let label = labels.label(name.trim(), &node.span);
+        node.value = stand_in;
+        Some(Self { key, label, written, values: SymbolMap::from_iter([]) })
+    }
+
+    /// Keeps the label's `values`, and returns the highest by `size`.
+    pub(crate) fn bind(&mut self, values: Vec<(Symbol, T)>, size: impl Fn(T) -> f64) -> Option<T> {
+        self.values = values.iter().map(|&(symbol, value)| (symbol, Some(value))).collect();
+        values.into_iter().map(|(_, value)| value).max_by(|&a, &b| size(a).total_cmp(&size(b)))
+    }
+
+    /// The value for the attempt that has these `labels`, unless it lacks the label.
+    pub fn of(&self, labels: &[Symbol]) -> Option<T> {
+        self.values.get(labels[self.label.0])
+    }
+}
+
+/// The keys of a layer that name labels. The layer's own settings then hold the highest values.
+#[derive(Clone, Debug, Default)]
+pub struct KeyLimits {
+    /// Its `limit`.
+    pub limit: Option<FromLabel<LimitValue>>,
+    /// Its `burst` or `queue`.
+    pub size: Option<FromLabel<u64>>,
+}
+
+impl KeyLimits {
+    /// Reads the keys of `table` that name labels. Also returns the table with values in their
+    /// place, where `limit` is a rate if the layer `limits_rate`.
+    pub(crate) fn read(
+        table: &ConfigTable,
+        limits_rate: bool,
+        labels: &mut Labels,
+    ) -> (Self, ConfigTable) {
+        let (mut table, [limit, sizes @ ..]) = (table.clone(), KEYS);
+        let count = || Value::Integer(STAND_IN);
+        let stand_in = if limits_rate { Value::Text(format!("{STAND_IN}/s")) } else { count() };
+        let limit = FromLabel::take(&mut table, limit, stand_in, labels);
+        let size =
+            sizes.into_iter().find_map(|key| FromLabel::take(&mut table, key, count(), labels));
+        (Self { limit, size }, table)
+    }
+
+    /// Each key that names a label, with that label and how it was written.
+    fn each(&self) -> impl Iterator<Item = (&'static str, Label, &str)> {
+        let limit = self.limit.iter().map(|it| (it.key, it.label, &*it.written));
+        limit.chain(self.size.iter().map(|it| (it.key, it.label, &*it.written)))
+    }
+
+    /// The first key that names a label, if any does.
+    pub fn first_key(&self) -> Option<&'static str> {
+        self.each().next().map(|(key, ..)| key)
+    }
+
+    /// The two labels that choose an attempt's limit, which are the same if there is only one.
+    pub fn labels(&self) -> Option<[Label; 2]> {
+        Some([self.each().next()?.1, self.each().last()?.1])
+    }
+
+    /// Shows the labels in `values`, in place of the highest values and of defaults that follow.
+    pub(crate) fn show_in(&self, values: &mut Vec<(&'static str, Scalar)>, table: &ConfigTable) {
+        if self.limit.is_some() {
+            values.retain(|(key, _)| !KEYS.contains(key) || table.get(key).is_some());
+        }
+        for (key, _, written) in self.each() {
+            let shown = values.iter_mut().filter(|(known, _)| *known == key);
+            shown.for_each(|(_, value)| *value = Scalar::Word(written.to_owned()));
+        }
+    }
+}
+
+/// Reads a label's value as a rate above zero.
+pub(crate) fn parse_rate(text: &str) -> Result<Rate> {
+    match text.trim().parse::<Rate>()? {
+        rate if rate.millionths() > 0 => Ok(rate),
+        _ => Err(Error::new(format!("the limit `{text}` is not above zero"))
+            .help("reject such keys with a `block` layer")),
+    }
+}
+
+/// Reads a label's value as a whole number, `min` or above, for `key`.
+pub(crate) fn parse_count(text: &str, key: &str, min: u64) -> Result<u64> {
+    let count = text.trim().parse().ok().filter(|count| (min..=Rate::MAX_COUNT).contains(count));
+    count.ok_or_else(|| {
+        let max = thousands(Rate::MAX_COUNT);
+        Error::new(format!("`{text}` is no `{key}`: expected a whole number from {min} to {max}"))
+    })
+}

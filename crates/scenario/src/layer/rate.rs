@@ -1,0 +1,157 @@
+//! The settings of a layer that limits a rate.
+
+use std::ops::Deref;
+
+use crate::layer::cost::CostRule;
+use crate::selector::Labels;
+use crate::system::{StoreClock, StoreWrite, SystemConfig};
+use rlsim_base::error::Result;
+use rlsim_base::settings::{ConfigTable, Located, OneOrMany, Positive, Settings};
+use rlsim_base::units::{Nanos, Rate};
+use rlsim_model::limiter::{Algorithm, KeyedLimiter, LimiterConfig};
+use rlsim_model::metrics::PeakSpan;
+
+choice! {
+    /// Which layers of a group are charged.
+    pub enum GroupCharge {
+        /// All of them if all allow, and else none.
+        AllOrNone = "all-or-none",
+        /// Each one that allows, even if another rejects.
+        Each = "each",
+    }
+}
+
+settings! {
+    pub(crate) struct RateKeys {
+        /// The count and period, such as "100/m".
+        limit: Positive<Rate>,
+        /// More spans to measure the peak in, such as ["2s"].
+        peak_over: OneOrMany<Located<Positive<Nanos>>>,
+        /// The store that holds one state for all the layer's instances.
+        store: Option<Located<String>>,
+        /// With `store`: decide locally, and exchange counts at this interval.
+        sync: Option<Positive<Nanos>>,
+        /// Whether all its instances use one state, as through a store that takes no time.
+        /// Default: false.
+        shared: bool = false,
+        /// Whether to measure the keys and bytes alive, which takes time. Default: in small runs.
+        measure_state: Option<bool>,
+        /// Consecutive layers that name the same group decide together, at one instant.
+        group: Option<String>,
+        /// Which layers of the group are charged. Default: all-or-none.
+        group_charge: Option<GroupCharge>,
+    }
+}
+
+settings! {
+    pub(crate) struct SplitKeys {
+        /// Whether the limit is divided among the instances. Default: false.
+        split: bool = false,
+    }
+}
+
+/// A rate limit. It dereferences to its [`LimiterConfig`].
+#[derive(Debug)]
+pub struct RateRule {
+    /// Its algorithm, limit and options.
+    pub config: LimiterConfig,
+    /// A limiter built from `config` that has seen no key.
+    pub limiter: Box<dyn KeyedLimiter>,
+    /// What it charges.
+    pub costs: CostRule,
+    /// The further spans to measure peaks in.
+    pub peak_over: Vec<PeakSpan>,
+    /// The position of its store.
+    pub store: Option<usize>,
+    /// The interval at which its instances exchange counts through the store.
+    pub sync: Option<Nanos>,
+    /// Whether its instances use one state without a store.
+    pub shared: bool,
+    /// Whether its store goes by the time that each caller brings.
+    pub has_caller_clock: bool,
+    /// Whether a charge in its store erases those that were written since its check.
+    pub overwrites: bool,
+    /// Whether its instances divide the limit.
+    pub split: bool,
+    /// Whether keys and bytes alive are measured, if the scenario says.
+    pub measure_state: Option<bool>,
+    /// The name of the group that it decides with.
+    pub group: Option<String>,
+    /// Which layers of that group are charged, if any of them says.
+    pub group_charge: Option<GroupCharge>,
+}
+
+impl Deref for RateRule {
+    type Target = LimiterConfig;
+
+    fn deref(&self) -> &LimiterConfig {
+        &self.config
+    }
+}
+
+/// Refuses what needs the instances of a `shared` layer to have states of their own.
+fn check_shared(table: &ConfigTable, system: &SystemConfig) -> Result<()> {
+    let written =
+        ["store", "split", "zone", "max_keys"].into_iter().find(|key| table.get(key).is_some());
+    let Some(key) = written.or((!system.clock_skews.is_empty()).then_some("clock_skew")) else {
+        return Ok(());
+    };
+    let error = table.error_at("shared", format!("a `shared` layer cannot have `{key}`"));
+    Err(error.help("share its state through a `store` instead"))
+}
+
+impl RateRule {
+    pub(crate) fn read(
+        algorithm: &'static Algorithm,
+        table: &ConfigTable,
+        system: &SystemConfig,
+        labels: &mut Labels,
+    ) -> Result<Self> {
+        let RateKeys {
+            limit: _,
+            peak_over,
+            store,
+            sync,
+            shared,
+            measure_state,
+            group,
+            group_charge,
+        } = RateKeys::pick(table)?;
+        if sync.is_some() && store.is_none() {
+            return Err(table.error_at("sync", "`sync` needs a `store` to exchange counts through"));
+        }
+        if shared {
+            check_shared(table, system)?;
+        }
+        let span = |span: &Located<Positive<Nanos>>| {
+            PeakSpan::new(span.0, span.span.text().trim_matches(['"', '\'']))
+        };
+        let config = LimiterConfig::read(algorithm, table)?;
+        let store = store.map(|name| system.store(&name)).transpose()?;
+        let stored_in = store.map(|store| &system.stores[store].1);
+        let usual_write = if config.is_window() { StoreWrite::Add } else { StoreWrite::Overwrite };
+        let write = stored_in
+            .filter(|it| !it.atomic && sync.is_none())
+            .map(|it| it.write.as_deref().copied());
+        Ok(Self {
+            limiter: config.build(Nanos::ZERO)?,
+            config,
+            costs: CostRule::read(algorithm, table, labels)?,
+            peak_over: peak_over.0.iter().map(span).collect(),
+            store,
+            sync: sync.map(|Positive(every)| every),
+            shared,
+            has_caller_clock: stored_in.is_some_and(|it| it.clock == StoreClock::Caller),
+            overwrites: write.is_some_and(|it| it.unwrap_or(usual_write) == StoreWrite::Overwrite),
+            split: SplitKeys::pick(table)?.split,
+            measure_state,
+            group,
+            group_charge,
+        })
+    }
+
+    /// The store that each attempt waits for.
+    pub fn awaited_store(&self) -> Option<usize> {
+        self.store.filter(|_| self.sync.is_none())
+    }
+}

@@ -1,0 +1,186 @@
+//! The `risk` layer, which scores attempts, and the `block` layer.
+
+use serde_json::Value as Json;
+
+use crate::selector::{Label, Labels, Selector, SelectorKeys};
+use rlsim_base::error::Result;
+use rlsim_base::label::Symbol;
+use rlsim_base::settings::{
+    ConfigTable, Count, Key, Located, Named, Node, Positive, Setting, Settings, object_schema,
+};
+use rlsim_base::units::{Nanos, Rate};
+
+settings! {
+    pub(crate) struct RiskKeys {
+        /// Each level's name and the points from which it is reached.
+        levels: Named<Count<1>>,
+        /// The signals, by name.
+        signal: Named<SignalTable>,
+    }
+}
+
+settings! {
+    struct SignalKeys {
+        /// What the signal adds when it holds. Default: 1.
+        points: Count = Count(1),
+        /// It holds when the key's attempts in the trailing period exceed this count.
+        over: Option<Rate>,
+        /// With `over`: count the distinct values of this label, not attempts.
+        distinct: Option<Located<String>>,
+        /// It holds when the key's last 10 gaps deviate by less than this share of their mean.
+        regular: Option<Positive<f64>>,
+        /// It holds while the client's account is younger than this.
+        younger: Option<Nanos>,
+    }
+}
+
+#[derive(Clone, Debug)]
+struct SignalTable(ConfigTable);
+
+impl SignalTable {
+    fn keys() -> impl Iterator<Item = &'static Key> + Clone {
+        SignalKeys::KEYS.iter().chain(SelectorKeys::KEYS)
+    }
+}
+
+impl Setting for SignalTable {
+    fn read(node: &Node) -> Result<Self> {
+        let table = node.table()?;
+        table.allow_only(Self::keys().map(Key::name))?;
+        Ok(Self(table.clone()))
+    }
+
+    fn schema() -> Json {
+        object_schema(Self::keys())
+    }
+}
+
+settings! {
+    /// A layer that rejects whatever reaches it, or sets it a captcha.
+    pub struct Block {
+        /// Whether an attempt may go on once its client solves a captcha. Default: false.
+        pub challenge: bool = false,
+        /// How long a solved captcha exempts its key. Default: 30m.
+        pub trust: Nanos = Nanos::seconds(1800),
+    }
+}
+
+/// What a signal asks of an attempt that it applies to.
+#[derive(Clone, Copy, Debug)]
+pub enum Test {
+    /// The signal's selector is the only test.
+    Matches,
+    /// That its key's attempts exceed this.
+    Over(Rate),
+    /// That the values of the label among them do.
+    Distinct(Rate, Label),
+    /// That its key's gaps deviate by less than this share of their mean.
+    Regular(f64),
+    /// That its client's account is younger than this.
+    Younger(Nanos),
+}
+
+/// One reason for suspicion.
+#[derive(Clone, Debug)]
+pub struct Signal {
+    /// Its name.
+    pub name: String,
+    /// What it adds when it holds.
+    pub points: u64,
+    /// The attempts that it applies to.
+    pub selector: Selector,
+    /// When it holds for them.
+    pub test: Test,
+}
+
+/// A degree of suspicion.
+#[derive(Clone, Debug)]
+pub struct RiskLevel {
+    /// Its name.
+    pub name: String,
+    /// The points from which it is reached.
+    pub points: u64,
+    /// Its name as a label's value, once the plan is bound.
+    pub symbol: Symbol,
+}
+
+/// A layer that adds up signals and labels the attempt.
+#[derive(Clone, Debug)]
+pub struct Risk {
+    /// The label that it sets, which has the layer's name.
+    pub label: Label,
+    /// The levels, lowest first.
+    pub levels: Vec<RiskLevel>,
+    /// The signals, in the order written.
+    pub signals: Vec<Signal>,
+}
+
+impl Risk {
+    pub(crate) fn read(
+        name: &Located<String>,
+        table: &ConfigTable,
+        selector: &Selector,
+        labels: &mut Labels,
+    ) -> Result<Self> {
+        let RiskKeys { levels: Named(levels), signal: Named(signals) } = RiskKeys::pick(table)?;
+        if levels.is_empty() {
+            let error = table.error_at("levels", "a risk layer needs `levels`");
+            return Err(error.help("give them like levels = { suspect = 2, abusive = 4 }"));
+        }
+        let mut levels: Vec<_> = (levels.into_iter())
+            .map(|(name, Count(points))| RiskLevel {
+                name: name.value,
+                points,
+                symbol: Symbol::ABSENT,
+            })
+            .collect();
+        levels.sort_by_key(|level| level.points);
+        let signals = (signals.into_iter())
+            .map(|(name, SignalTable(table))| Signal::read(name.value, &table, selector, labels))
+            .collect::<Result<_>>()?;
+        Ok(Self { label: labels.label(name, &name.span), levels, signals })
+    }
+
+    /// Refuses a pattern for its label that no level fits.
+    pub(crate) fn check_use(&self, selector: &Selector) -> Result<()> {
+        let names = || self.levels.iter().map(|level| level.name.as_str());
+        let conditions = selector.conditions().filter(|condition| condition.label == self.label);
+        for pattern in conditions.flat_map(|condition| &condition.patterns) {
+            if !names().chain([""]).any(|name| pattern.matches(name)) {
+                let error = pattern.span.error(format!("there is no level `{}`", pattern.text()));
+                return Err(error.suggest(pattern.text(), names()));
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Signal {
+    fn read(
+        name: String,
+        table: &ConfigTable,
+        layer: &Selector,
+        labels: &mut Labels,
+    ) -> Result<Self> {
+        let SignalKeys { points, over, distinct, regular, younger } = SignalKeys::pick(table)?;
+        if over.is_some_and(|rate| !rate.is_whole()) {
+            return Err(table.error_at("over", "a window needs a whole count"));
+        }
+        let test = match (over, distinct, regular, younger) {
+            (None, None, None, None) => Test::Matches,
+            (Some(rate), None, None, None) => Test::Over(rate),
+            (Some(rate), Some(label), None, None) => {
+                Test::Distinct(rate, labels.label(&label, &label.span))
+            }
+            (None, None, Some(Positive(share)), None) => Test::Regular(share),
+            (None, None, None, Some(age)) => Test::Younger(age),
+            (None, Some(label), ..) => return Err(label.span.error("`distinct` needs `over`")),
+            _ => {
+                let message = "a signal takes only one of `over`, `regular` and `younger`";
+                return Err(table.span.error(message));
+            }
+        };
+        let selector = Selector::read(&SelectorKeys::pick(table)?, layer, labels)?;
+        Ok(Self { name, points: points.0, selector, test })
+    }
+}

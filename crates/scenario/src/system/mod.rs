@@ -1,0 +1,384 @@
+//! The system around the layers: backend, gateway, network, regions, stores and faults.
+
+pub mod clock;
+
+use std::ops::Range;
+
+use crate::system::clock::ClockSkew;
+use rlsim_base::error::{Error, Result, SourceSpan};
+use rlsim_base::label::Symbol;
+use rlsim_base::random::RandomDuration;
+use rlsim_base::settings::{
+    Count, Located, Named, Node, OneOrMany, Positive, Setting, Settings, Share,
+};
+use rlsim_base::units::{Nanos, Rate};
+use rlsim_model::control::autoscale::{Autoscale, Replicas};
+
+choice! {
+    /// How a replica is chosen.
+    pub enum Balance {
+        /// Each in turn.
+        RoundRobin = "round-robin",
+        /// Any, evenly.
+        Random = "random",
+        /// The one with the fewest attempts in flight.
+        LeastBusy = "least-busy",
+        /// Always the same for a client.
+        Sticky = "sticky",
+    }
+}
+
+choice! {
+    /// Which waiting attempt is served next.
+    pub enum Order {
+        /// The oldest.
+        Fifo = "fifo",
+        /// The newest.
+        Lifo = "lifo",
+        /// The oldest of the highest priority.
+        Priority = "priority",
+    }
+}
+
+choice! {
+    /// What a layer does when its store gives no answer.
+    pub enum OnFailure {
+        /// It allows the attempt.
+        Open = "open",
+        /// It rejects it.
+        Closed = "closed",
+        /// It decides on the instance's own state.
+        Local = "local",
+    }
+}
+
+choice! {
+    /// What the second call to a store that is not atomic does.
+    pub enum StoreWrite {
+        /// It adds its charge to whatever is stored by then.
+        Add = "add",
+        /// It stores what the first call saw plus its charge, and so erases what others wrote.
+        Overwrite = "overwrite",
+    }
+}
+
+choice! {
+    /// Whose time a store goes by.
+    pub enum StoreClock {
+        /// Its own.
+        Store = "store",
+        /// That which each call brings from its replica.
+        Caller = "caller",
+    }
+}
+
+settings! {
+    /// The servers that do the work.
+    pub struct BackendConfig {
+        /// The replicas at the start. Default: 1, or the autoscaler's `min`.
+        pub replicas: Option<Replicas>,
+        /// How a replica is chosen. Default: round-robin.
+        pub balance: Balance = Balance::RoundRobin,
+        /// The attempts that a replica serves at once. Default: unlimited.
+        pub workers: Option<Count<1, 1_000_000_000>>,
+        /// The attempts that may wait at a replica. Default: 1000.
+        pub queue: Count = Count(1000),
+        /// How long an attempt's work takes. Default: 0.
+        pub service: RandomDuration = RandomDuration::ZERO,
+        /// The share of attempts that fail after their work. Default: 0.
+        pub error_rate: Share = Share(0.0),
+        /// Which waiting attempt is served next. Default: fifo.
+        pub order: Order = Order::Fifo,
+        /// Adds and removes replicas by their load.
+        pub autoscale: Option<Located<Autoscale>>,
+    }
+}
+
+impl BackendConfig {
+    /// Refuses unlimited workers, for a setting that needs the load as a share of them.
+    pub(crate) fn require_workers(&self, error: impl FnOnce(String) -> Error) -> Result<()> {
+        match self.workers {
+            Some(_) => Ok(()),
+            None => Err(error("this needs the backend's `workers`, which are unlimited".into())),
+        }
+    }
+}
+
+settings! {
+    pub(crate) struct GatewayKeys {
+        /// The gateway's replicas, each with its own layer state. Default: 1.
+        replicas: Replicas = Count(1),
+        /// How a replica is chosen. Default: round-robin.
+        balance: Balance = Balance::RoundRobin,
+        /// How far the clock of each of the first replicas is off, such as ["0s", "-100ms"].
+        clock_skew: OneOrMany<Located<ClockSkew>>,
+    }
+}
+
+settings! {
+    pub(crate) struct NetworkKeys {
+        /// The time from a client to the gateway, and again back. Default: 0.
+        latency: RandomDuration = RandomDuration::ZERO,
+    }
+}
+
+settings! {
+    pub(crate) struct RegionKeys {
+        /// The backend's replicas in this region.
+        replicas: Option<Replicas>,
+        /// A round trip from this region to any store.
+        store_latency: Option<RandomDuration>,
+    }
+}
+
+settings! {
+    /// State that the instances of a layer share, as in Redis.
+    pub struct StoreConfig {
+        /// One round trip; the store decides half-way. Default: 0.
+        pub latency: RandomDuration = RandomDuration::ZERO,
+        /// The calls that it can serve, one at a time, such as "50000/s". Default: unlimited.
+        pub capacity: Option<Capacity>,
+        /// Whether one call both checks and counts. Default: true.
+        pub atomic: bool = true,
+        /// With `atomic = false`: what the second call does. Default: add for windows, and overwrite
+        /// for buckets.
+        pub write: Option<Located<StoreWrite>>,
+        /// Whose time its limiters go by. Default: store.
+        pub clock: StoreClock = StoreClock::Store,
+        /// How long an attempt waits for an answer. Default: 100ms.
+        pub timeout: Nanos = Nanos::millis(100),
+        /// What happens without an answer. Default: open.
+        pub on_failure: OnFailure = OnFailure::Open,
+    }
+}
+
+/// A rate, where a bare number is calls per second.
+#[derive(Clone, Copy, Debug)]
+pub struct Capacity(pub Rate);
+
+impl Setting for Capacity {
+    fn read(node: &Node) -> Result<Self> {
+        match Count::<1>::read(node) {
+            Ok(Count(calls)) => Ok(Self(Rate::new(calls, Nanos::SECOND))),
+            Err(_) => Positive::read(node).map(|Positive(rate)| Self(rate)),
+        }
+    }
+
+    fn schema() -> serde_json::Value {
+        serde_json::json!({ "type": ["string", "integer"] })
+    }
+}
+
+settings! {
+    pub(crate) struct FaultKeys {
+        /// When it begins. Default: 0.
+        start: Nanos = Nanos::ZERO,
+        /// When it ends. Default: the scenario's duration.
+        stop: Option<Located<Nanos>>,
+        /// "backend", or the name of a store. Default: "backend".
+        target: Option<Located<String>>,
+        /// A backend fails every attempt at once; a store never answers.
+        down: bool = false,
+        /// What the service time or the store's latency is multiplied by.
+        slow: Positive<f64> = Positive(1.0),
+        /// The share of attempts or store calls that fail.
+        error_rate: Share = Share(0.0),
+        /// The share of the backend's workers that other work takes.
+        busy: Option<Located<Share>>,
+    }
+}
+
+/// A scheduled failure or slowdown of the backend or of a store.
+#[derive(Clone, Debug)]
+pub struct Fault {
+    /// Its name.
+    pub name: String,
+    /// When it is in effect.
+    pub span: Range<Nanos>,
+    /// The position of the store that it affects, or `None` for the backend.
+    pub store: Option<usize>,
+    /// Whether its target is down.
+    pub down: bool,
+    /// What its target's times are multiplied by.
+    pub slow: f64,
+    /// The share of its target's work that fails.
+    pub error_rate: f64,
+    /// The share of the workers that other work takes.
+    pub busy: f64,
+}
+
+/// A region, which has its own gateway and backend.
+#[derive(Clone, Debug)]
+pub struct RegionConfig {
+    /// Its name; empty for the one region of a scenario that names none.
+    pub name: String,
+    /// Its name as a label's value, once the plan is bound.
+    pub symbol: Symbol,
+    /// The backend's replicas at the start.
+    pub replicas: u32,
+    /// A round trip to any store, if not the store's own.
+    pub store_latency: Option<RandomDuration>,
+}
+
+settings! {
+    pub(crate) struct SystemKeys {
+        /// The servers that do the work. Without them an admitted attempt succeeds at once.
+        pub backend: Option<BackendConfig>,
+        /// The gateway in front of the backend.
+        pub gateway: Option<GatewayKeys>,
+        /// The network between the clients and the gateway.
+        pub network: Option<NetworkKeys>,
+        /// Regions, by name. A client goes to the one in its `region` label.
+        pub region: Named<RegionKeys>,
+        /// Stores, by name.
+        pub store: Named<StoreConfig>,
+        /// Faults, by name.
+        pub fault: Named<FaultKeys>,
+    }
+}
+
+/// Everything around the layers.
+#[derive(Clone, Debug)]
+pub struct SystemConfig {
+    /// The backend of each region.
+    pub backend: BackendConfig,
+    /// The gateway's replicas in each region.
+    pub gateways: u32,
+    /// How one of them is chosen.
+    pub gateway_balance: Balance,
+    /// How far the clock of each of the first of them is off. It is empty if none is.
+    pub clock_skews: Vec<ClockSkew>,
+    /// The one-way latency between a client and the gateway.
+    pub latency: RandomDuration,
+    /// The regions, of which there is at least one.
+    pub regions: Vec<RegionConfig>,
+    /// Each store with its name.
+    pub stores: Vec<(String, StoreConfig)>,
+    /// The faults, in the order written.
+    pub faults: Vec<Fault>,
+}
+
+impl SystemConfig {
+    /// `end` is when arrivals stop, which may be never.
+    pub(crate) fn read(config: &SystemKeys, end: Nanos) -> Result<Self> {
+        let backend = BackendConfig::or_defaults(config.backend.clone())?;
+        let gateway = GatewayKeys::or_defaults(config.gateway.clone())?;
+        let mut system = Self {
+            regions: read_regions(&config.region, &backend)?,
+            backend,
+            gateways: gateway.replicas.0 as u32,
+            gateway_balance: gateway.balance,
+            clock_skews: Vec::new(),
+            latency: NetworkKeys::or_defaults(config.network.clone())?.latency,
+            stores: config
+                .store
+                .0
+                .iter()
+                .map(|(name, store)| (name.value.clone(), store.clone()))
+                .collect(),
+            faults: Vec::new(),
+        };
+        system.set_clock_skews(&gateway.clock_skew.0)?;
+        if let Some(write) =
+            system.stores.iter().find_map(|(_, it)| it.write.as_ref().filter(|_| it.atomic))
+        {
+            let error =
+                write.span.error("`write` is about a second call, and an atomic store has none");
+            return Err(error.help("set `atomic = false`"));
+        }
+        let max_replicas =
+            system.backend.autoscale.as_ref().map_or(0, |it| it.max.0 as u32).max(system.gateways);
+        if let Some((name, _)) = config.region.0.last()
+            && system.regions.iter().map(|it| u64::from(it.replicas.max(max_replicas))).sum::<u64>()
+                > 1_000_000
+        {
+            return Err(name
+                .span
+                .error("the regions have more replicas than the limit of 1,000,000"));
+        }
+        if let Some(autoscale) = &system.backend.autoscale {
+            system.check_autoscale(autoscale, &autoscale.span)?;
+        }
+        let faults = config.fault.0.iter().map(|(name, keys)| system.read_fault(name, keys, end));
+        system.faults = faults.collect::<Result<_>>()?;
+        Ok(system)
+    }
+
+    /// The position of the store called `name`.
+    pub(crate) fn store(&self, name: &Located<String>) -> Result<usize> {
+        let names = || self.stores.iter().map(|(name, _)| name);
+        names().position(|known| *known == name.value).ok_or_else(|| {
+            let error = name.span.error(format!("there is no store `{}`", name.value));
+            error.suggest(name, names()).help(format!("declare it with [store.{}]", name.value))
+        })
+    }
+
+    fn set_clock_skews(&mut self, skews: &[Located<ClockSkew>]) -> Result<()> {
+        let replicas = self.gateways as usize * self.regions.len();
+        if let Some(extra) = skews.get(replicas) {
+            let message = format!("there are more clocks than the gateway's {replicas} replicas");
+            return Err(extra.span.error(message));
+        }
+        if skews.iter().any(|skew| skew.value != ClockSkew::default()) {
+            self.clock_skews = skews.iter().map(|skew| skew.value).collect();
+        }
+        Ok(())
+    }
+
+    fn check_autoscale(
+        &self,
+        &Autoscale { min, max, target, .. }: &Autoscale,
+        span: &SourceSpan,
+    ) -> Result<()> {
+        self.backend.require_workers(|message| span.error(message))?;
+        if target.0 == 0.0 {
+            return Err(span.error("the autoscaler's `target` must be above zero"));
+        }
+        match self.regions.iter().find(|it| !(min.0..=max.0).contains(&it.replicas.into())) {
+            Some(RegionConfig { replicas, .. }) => Err(span.error(format!(
+                "the backend starts with {replicas} replicas, which is not from `min` to `max`"
+            ))),
+            None => Ok(()),
+        }
+    }
+
+    fn read_fault(&self, name: &Located<String>, keys: &FaultKeys, end: Nanos) -> Result<Fault> {
+        let target = keys.target.as_ref().filter(|target| target.value != "backend");
+        let store = target.map(|name| self.store(name)).transpose()?;
+        if let Some(stop) = keys.stop.as_ref().filter(|stop| stop.value <= keys.start) {
+            return Err(stop.span.error("the fault stops before it has started"));
+        }
+        if let Some(busy) = &keys.busy {
+            if store.is_some() {
+                return Err(busy.span.error("`busy` is for the backend; a store has no workers"));
+            }
+            self.backend.require_workers(|message| busy.span.error(message))?;
+        }
+        Ok(Fault {
+            name: name.value.clone(),
+            span: keys.start..keys.stop.as_ref().map_or(end, |stop| stop.value),
+            store,
+            down: keys.down,
+            slow: keys.slow.0,
+            error_rate: keys.error_rate.0,
+            busy: keys.busy.as_ref().map_or(0.0, |busy| busy.0),
+        })
+    }
+}
+
+fn read_regions(
+    Named(written): &Named<RegionKeys>,
+    backend: &BackendConfig,
+) -> Result<Vec<RegionConfig>> {
+    let least = backend.autoscale.as_ref().map(|autoscale| autoscale.min);
+    let region = |name: &str, keys: &RegionKeys| RegionConfig {
+        name: name.to_owned(),
+        symbol: Symbol::ABSENT,
+        replicas: keys.replicas.or(backend.replicas).or(least).map_or(1, |count| count.0 as u32),
+        store_latency: keys.store_latency,
+    };
+    if written.is_empty() {
+        return Ok(vec![region("", &RegionKeys::or_defaults(None)?)]);
+    }
+    Ok(written.iter().map(|(name, keys)| region(name, keys)).collect())
+}

@@ -1,0 +1,84 @@
+//! How the clients of a class behave once a request exists.
+
+use crate::selector::Labels;
+use crate::traffic::service_time::{ServiceKeys, ServiceTime};
+use rlsim_base::error::Result;
+use rlsim_base::random::RandomDuration;
+use rlsim_base::settings::{ConfigTable, Positive, Settings, Share};
+use rlsim_base::units::Nanos;
+use rlsim_model::control::retry::RetryPolicy;
+
+settings! {
+    /// How a client deals with a captcha.
+    pub struct Captcha {
+        /// The share of captchas that it solves. Default: 1, or 0 for a bot.
+        pub solves: Option<Share>,
+        /// How long that takes. Default: 10s.
+        pub time: RandomDuration = RandomDuration::Fixed(Nanos::seconds(10)),
+    }
+}
+
+settings! {
+    pub(crate) struct BehaviourKeys {
+        /// How long a client waits for an attempt. Default: as long as it takes.
+        timeout: Option<Positive<Nanos>>,
+        /// What a client does after an attempt that was rejected, failed or timed out.
+        retry: Option<RetryPolicy>,
+        /// Higher is served first by a backend with order = "priority". Default: 0.
+        priority: i64 = 0,
+        /// The backend's service time for this class: a random duration, or one that follows amounts,
+        /// such as { base = "200ms", per.output = "20ms" }.
+        service: Option<ServiceKeys>,
+        /// How a client deals with a captcha.
+        captcha: Option<Captcha>,
+        /// A ban that a client starts or meets is lifted this long afterwards.
+        appeal: Option<Nanos>,
+        /// How old each client's account is at the start. Default: old.
+        age: RandomDuration = RandomDuration::Fixed(Nanos::NEVER),
+    }
+}
+
+/// How a class's clients behave once a request exists.
+#[derive(Clone, Debug)]
+pub struct ClientBehaviour {
+    /// How long they wait for an attempt.
+    pub timeout: Option<Nanos>,
+    /// What they do after an attempt that was rejected, failed or timed out.
+    pub retry: RetryPolicy,
+    /// Their priority in a backend's queue.
+    pub priority: i64,
+    /// How long the backend works on an attempt of theirs.
+    pub service: ServiceTime,
+    /// How they deal with a captcha.
+    pub captcha: Captcha,
+    /// How long after meeting a ban they have it lifted.
+    pub appeal: Option<Nanos>,
+    /// How old their accounts are at the start.
+    pub age: RandomDuration,
+}
+
+impl ClientBehaviour {
+    /// Whether a client would use what a rejection of attempt `number` says about when to return.
+    #[inline]
+    pub fn heeds_retry_after(&self, number: u16) -> bool {
+        self.retry.respect_retry_after && u64::from(number) < self.retry.attempts.0
+    }
+
+    pub(crate) fn read(
+        table: &ConfigTable,
+        default_service: RandomDuration,
+        labels: &mut Labels,
+    ) -> Result<Self> {
+        let BehaviourKeys { timeout, retry, priority, service, captcha, appeal, age } =
+            BehaviourKeys::pick(table)?;
+        Ok(Self {
+            timeout: timeout.map(|Positive(timeout)| timeout),
+            retry: RetryPolicy::or_defaults(retry)?,
+            priority,
+            service: ServiceTime::new(service.unwrap_or(default_service.into()), labels),
+            captcha: Captcha::or_defaults(captcha)?,
+            appeal,
+            age,
+        })
+    }
+}

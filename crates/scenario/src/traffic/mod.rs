@@ -1,0 +1,370 @@
+//! A class of traffic, read from its table and then bound to its log and labels.
+
+pub mod behaviour;
+pub mod graph;
+pub mod service_time;
+
+use std::sync::Arc;
+
+use crate::input::Inputs;
+use crate::input::files::Files;
+use crate::label::LabelKeys;
+use crate::selector::{Condition, Labels};
+use crate::tagged_union::{TaggedUnion, Variant};
+use crate::traffic::behaviour::BehaviourKeys;
+use crate::traffic::graph::GraphKeys;
+use rlsim_base::error::Result;
+use rlsim_base::label::{
+    Filter, Normalization, Pool, PoolText, Symbol, SymbolTable, address_range,
+};
+use rlsim_base::random::RandomCount;
+use rlsim_base::settings::{ConfigTable, Count, Located, Named, OneOrMany, Positive, Settings};
+use rlsim_base::units::Nanos;
+use rlsim_logs::{DecodeOptions, Graph};
+use rlsim_model::traffic::pattern::{self, CURVE, Extent, GraphCurve, Pattern};
+use rlsim_model::traffic::{
+    Class, Copies, LabelSource, LabelValues, Origin, Replay, Scope, Spacing,
+};
+
+/// The most clients of a setup.
+pub(crate) const MAX_CLIENTS: u64 = 100_000_000;
+
+/// The label names that mean something to rlsim itself, so that no class may declare them.
+pub const RESERVED_LABELS: [&str; 3] = ["client", "attempt", "global"];
+
+/// The labels that are a synthetic client's name unless its class says otherwise.
+const NAME_LABELS: [&str; 3] = ["client", "ip", "user"];
+
+settings! {
+    struct ClassKeys {
+        /// When the class becomes active. Default: 0.
+        start: Nanos = Nanos::ZERO,
+        /// When it stops. Default: the scenario's duration.
+        stop: Option<Nanos>,
+        /// What a request charges a limiter: a whole number or { uniform = [1, 5] }. Default: 1.
+        cost: Option<RandomCount<0>>,
+        /// The ground truth, for reports; no layer can see it. Default: false.
+        bot: bool = false,
+        /// Labels that are fixed for each client: a value, weights, or a pool like "isp-{1..50}".
+        client: Named<LabelValues>,
+        /// Labels that are drawn for each request: a value, weights, or a pool.
+        request: Named<LabelValues>,
+        /// Whole numbers that each request carries, such as tokens: a number, { uniform = [1, 5] }
+        /// or { median = 800, p99 = 8000 }.
+        amount: Named<RandomCount<0>>,
+    }
+}
+
+settings! {
+    struct PopulationKeys {
+        /// How many clients make the requests. Default: 1.
+        clients: Count<1, MAX_CLIENTS> = Count(1),
+        /// The Zipf exponent with which clients are drawn. Default: 0, which is even.
+        skew: f64 = 0.0,
+    }
+}
+
+settings! {
+    pub(crate) struct LogKeys {
+        /// The log, relative to the scenario, or several to merge by time.
+        pub file: Located<OneOrMany<String>>,
+        /// A format's name, or an nginx or Apache format string. Default: recognised.
+        pub format: Option<Located<String>>,
+        /// Where `time`, `cost`, `client`, `duration`, `service` or a label comes from.
+        pub fields: Named<Located<String>>,
+        /// How many times faster than recorded the log plays. Default: 1.
+        speed: Positive<f64> = Positive(1.0),
+        /// How many times over the log plays, each time with new clients and shifted in time.
+        /// Default: 1.
+        copies: Count<1, 1000> = Count(1),
+        /// How requests stamped in whole seconds or minutes are placed. Default: both ways.
+        stamps: Option<Spacing>,
+        /// A client is a bot if any of its requests fits any of these labels.
+        pub bots: Named<OneOrMany<Located<String>>>,
+        /// The addresses or ranges of the site's own proxies, which are never the client.
+        trusted_proxies: OneOrMany<Located<String>>,
+    }
+}
+
+impl LogKeys {
+    /// Each label and filter of `bots`, in the order of [`DecodeOptions::bots`].
+    pub fn bot_filters(&self) -> impl Iterator<Item = (&Located<String>, &Located<String>)> {
+        self.bots.0.iter().flat_map(|(label, texts)| texts.0.iter().map(move |text| (label, text)))
+    }
+}
+
+tagged_union!(PATTERNS, ClassTable, "pattern", pattern_types());
+
+/// Every pattern with its keys; `log` comes last.
+fn pattern_types() -> Vec<Variant> {
+    let kind = |name, own, more| {
+        let graph = if name == CURVE { GraphKeys::KEYS } else { &[] };
+        Variant::new(name, &[own, graph, more, ClassKeys::KEYS, BehaviourKeys::KEYS])
+    };
+    let synthetic = pattern::PATTERNS.iter().map(|it| kind(it.name, it.keys, PopulationKeys::KEYS));
+    synthetic.chain([kind("log", LogKeys::KEYS, &[])]).collect()
+}
+
+#[derive(Debug)]
+enum ClassSource {
+    Pattern(Arc<dyn Pattern>, PopulationKeys),
+    Log(Box<DecodeOptions>, LogKeys),
+}
+
+/// A class whose log is not yet decoded.
+#[derive(Debug)]
+pub(crate) struct UnresolvedClass {
+    pub name: Located<String>,
+    pub table: ConfigTable,
+    keys: ClassKeys,
+    source: ClassSource,
+    /// The labels that it declares, then those that it has by default.
+    labels: Vec<(String, Scope, LabelValues)>,
+    /// The graph that its pattern follows, if it is a curve from a file.
+    graph: Option<Arc<Graph>>,
+    /// The parts of `bots` that test derived labels, which decoding a log does not know.
+    pub derived_bots: Vec<Condition>,
+}
+
+impl UnresolvedClass {
+    /// The labels that `bots` needs from `definitions` are added to `used`.
+    pub fn read(
+        name: &Located<String>,
+        table: &ConfigTable,
+        definitions: &Named<LabelKeys>,
+        used: &mut Labels,
+        files: Files<'_>,
+    ) -> Result<Self> {
+        let kind = pattern::PATTERNS.get(PATTERNS.check(table)?.0[0]);
+        let is_curve = kind.is_some_and(|kind| kind.name == CURVE);
+        let graph = if is_curve { graph::read(table, files)?.map(Arc::new) } else { None };
+        let mut derived_bots = Vec::new();
+        let source = match kind {
+            _ if let Some(graph) = graph.clone() => {
+                ClassSource::Pattern(Arc::new(GraphCurve(graph)), PopulationKeys::pick(table)?)
+            }
+            Some(kind) => ClassSource::Pattern((kind.read)(table)?, PopulationKeys::pick(table)?),
+            None => {
+                let mut keys = LogKeys::pick(table)?;
+                let derived =
+                    keys.bots.0.extract_if(.., |it| LabelKeys::find(definitions, &it.0).is_some());
+                derived_bots = Condition::read_all(&Named(derived.collect()), used)?;
+                ClassSource::Log(decode_options(&keys, files)?.into(), keys)
+            }
+        };
+        let keys = ClassKeys::pick(table)?;
+        if keys.stop.is_some_and(|stop| stop <= keys.start) {
+            return Err(table.error_at("stop", "the class stops before it has started"));
+        }
+        let mut labels: Vec<(String, _, _)> = Vec::new();
+        for (scope, declared) in [(Scope::Client, &keys.client), (Scope::Request, &keys.request)] {
+            for (label, values) in &declared.0 {
+                if RESERVED_LABELS.contains(&label.as_str()) {
+                    return Err(label
+                        .span
+                        .error(format!("`{}` is a name that rlsim sets", label.value)));
+                }
+                if labels.iter().any(|other| other.0 == label.value) {
+                    return Err(label
+                        .span
+                        .error("a label is either the client's or the request's"));
+                }
+                let pools = (values.0.iter())
+                    .map(|(pool, weight)| (pool.normalized(Normalization::of(label)), *weight));
+                labels.push((label.value.clone(), scope, LabelValues(pools.collect())));
+            }
+        }
+        if let ClassSource::Pattern(_, population) = &source {
+            let names =
+                PoolText::numbered(&format!("{}-", name.value), population.clients.0 as u32);
+            labels.extend(
+                NAME_LABELS.map(|label| (label.to_owned(), Scope::Client, names.clone().into())),
+            );
+        }
+        Ok(Self {
+            name: name.clone(),
+            table: table.clone(),
+            keys,
+            source,
+            labels,
+            graph,
+            derived_bots,
+        })
+    }
+
+    /// How its log is decoded, and the keys that say so.
+    pub fn log(&self) -> Option<(&DecodeOptions, &LogKeys)> {
+        match &self.source {
+            ClassSource::Log(options, keys) => Some((options, keys)),
+            ClassSource::Pattern(..) => None,
+        }
+    }
+
+    /// The values of a label that it declares or has by default.
+    pub fn declared(&self, label: &str) -> Option<(Scope, &LabelValues)> {
+        self.labels.iter().find(|known| known.0 == label).map(|(_, scope, values)| (*scope, values))
+    }
+
+    /// The labels that it sets itself, by declaring them or by naming their fields.
+    pub fn named_labels(&self) -> impl Iterator<Item = &str> {
+        let fields = self.log().into_iter().flat_map(|(_, keys)| keys.fields.names());
+        self.keys.client.names().chain(self.keys.request.names()).chain(fields)
+    }
+
+    /// The amount called `name`, if it declares one.
+    pub fn amount(&self, name: &str) -> Option<RandomCount<0>> {
+        self.keys.amount.0.iter().find(|(known, _)| known.value == name).map(|&(_, count)| count)
+    }
+
+    /// The amounts that it declares.
+    pub fn amount_names(&self) -> impl Iterator<Item = &str> {
+        self.keys.amount.names()
+    }
+
+    /// Every label that its requests can carry.
+    pub fn carried<'a>(&'a self, inputs: &'a Inputs) -> impl Iterator<Item = &'a String> {
+        let logged = self.log().into_iter().flat_map(|(options, _)| &inputs.log(options).available);
+        self.labels.iter().map(|label| &label.0).chain(logged)
+    }
+
+    /// The labels that `bots` asks about.
+    pub fn bot_labels(&self) -> impl Iterator<Item = &Located<String>> {
+        let bots = match &self.source {
+            ClassSource::Log(_, keys) => &keys.bots.0[..],
+            ClassSource::Pattern(..) => &[],
+        };
+        bots.iter().map(|(label, _)| label)
+    }
+
+    /// The Unix time at which its log or graph starts, if it is dated, and when in the run that is.
+    pub fn epoch(&self, inputs: &Inputs) -> Option<(Nanos, Nanos)> {
+        let logged = self.log().and_then(|(wanted, _)| inputs.log(wanted).epoch);
+        Some((logged.or_else(|| self.graph.as_ref()?.epoch)?, self.keys.start))
+    }
+
+    /// What the user should know about how its graph is read and played.
+    pub fn graph_notes(&self) -> Vec<String> {
+        let Some(graph) = &self.graph else { return Vec::new() };
+        let one_client = format!(
+            "a graph names no clients, so all requests are one client's; `traffic.{}.clients` \
+             shares them among more",
+            self.name.value
+        );
+        let one_client = self.table.get("clients").is_none().then_some(one_client);
+        graph.notes.iter().cloned().chain(one_client).collect()
+    }
+
+    /// Resolves the class, and numbers its clients after those of the classes before it.
+    pub fn bind(&self, context: &mut BindContext<'_>) -> Result<Class> {
+        let ClassKeys { mut start, stop, cost, bot, .. } = self.keys;
+        // Dated logs and graphs share one clock.
+        let (epoch, _) = self.epoch(context.inputs).unwrap_or_default();
+        let lag = epoch - context.first_log.unwrap_or_default().0;
+        let (origin, clients, skew) = match &self.source {
+            ClassSource::Pattern(pattern, population) => {
+                start += lag;
+                (Origin::Pattern(Arc::clone(pattern)), population.clients.0, population.skew)
+            }
+            ClassSource::Log(options, LogKeys { speed: Positive(speed), stamps, copies, .. }) => {
+                let log = Arc::clone(context.inputs.log(options));
+                let clients = log.clients.len() as u64 * copies.0;
+                let (bots, copies) = (log.bots[..].into(), Copies::new(copies.0 as u32, &log));
+                let spacing = if log.whole_seconds { *stamps } else { Some(Spacing::Bunched) };
+                let offset = start + if *speed == 1.0 { lag } else { lag.scaled(speed.recip()) };
+                (
+                    Origin::Log(Replay { log, offset, speed: *speed, spacing, bots, copies }),
+                    clients,
+                    0.0,
+                )
+            }
+        };
+        let stop = stop.unwrap_or(Nanos::NEVER).min(context.duration).max(start);
+        let epoch = context.epoch().unwrap_or_default();
+        let extent = Extent { start, stop, clients: clients as u32, epoch };
+        let first_client = context.clients as u32;
+        context.clients += clients;
+        if context.clients > MAX_CLIENTS {
+            let message = "the classes have more clients than the limit of 100,000,000";
+            return Err(self.table.error_at("clients", message));
+        }
+        let labels = (context.labels.0.iter())
+            .map(|label| (label.value.clone(), self.label_source(label, &origin, context.symbols)))
+            .collect();
+        Ok(Class {
+            name: self.name.value.clone(),
+            origin,
+            extent,
+            first_client,
+            skew,
+            cost,
+            bot,
+            labels,
+            derivations: Arc::default(),
+            amounts: Vec::new(),
+        })
+    }
+
+    fn label_source(&self, label: &str, origin: &Origin, symbols: &mut SymbolTable) -> LabelSource {
+        match (self.declared(label), origin) {
+            (Some((scope, values)), _) => LabelSource::new(scope, values, symbols),
+            (None, _) if label == "global" => LabelSource::Constant(symbols.symbol(label)),
+            (None, Origin::Log(Replay { log, .. })) if label == "client" => {
+                let name = |(&symbol, number)| match symbol {
+                    Symbol::ABSENT => symbols.symbol(&format!("{}-{number}", self.name.value)),
+                    symbol => symbol,
+                };
+                let names = Pool::Listed(log.clients.iter().zip(1..).map(name).collect());
+                LabelSource::Drawn(Scope::Client, vec![(names, 1.0)])
+            }
+            (None, Origin::Log(Replay { log, .. })) => (log.columns.iter())
+                .position(|column| column == label)
+                .map_or(LabelSource::Constant(Symbol::ABSENT), LabelSource::Logged),
+            (None, Origin::Pattern(_)) => LabelSource::Constant(Symbol::ABSENT),
+        }
+    }
+}
+
+/// The state that the classes of a setup share while they are bound, one after another.
+pub(crate) struct BindContext<'a> {
+    pub inputs: &'a Inputs,
+    pub labels: &'a Labels,
+    pub symbols: &'a mut SymbolTable,
+    /// The [`UnresolvedClass::epoch`] of the earliest dated log.
+    pub first_log: Option<(Nanos, Nanos)>,
+    /// When arrivals stop, which may be never.
+    pub duration: Nanos,
+    /// The clients of the classes so far.
+    pub clients: u64,
+}
+
+impl BindContext<'_> {
+    /// The Unix time of the run's start, if a log is dated.
+    pub fn epoch(&self) -> Option<Nanos> {
+        self.first_log.map(|(epoch, start)| epoch - start)
+    }
+}
+
+fn decode_options(keys: &LogKeys, files: Files<'_>) -> Result<DecodeOptions> {
+    if keys.file.0.is_empty() {
+        return Err(keys.file.span.error("no file is named"));
+    }
+    let bots = keys.bot_filters().map(|(label, text)| {
+        Ok((label.value.clone(), Filter::for_label(label, text).map_err(|it| it.at(&text.span))?))
+    });
+    let proxies = (keys.trusted_proxies.0.iter())
+        .map(|text| address_range(text.trim()).map_err(|error| error.at(&text.span)));
+    Ok(DecodeOptions {
+        files: keys.file.0.iter().map(|name| files.path(name)).collect(),
+        format: keys.format.as_ref().map(|format| format.value.clone()),
+        fields: keys
+            .fields
+            .0
+            .iter()
+            .map(|(name, source)| (name.value.clone(), source.value.clone()))
+            .collect(),
+        paths_for_report: true,
+        bots: bots.collect::<Result<_>>()?,
+        trusted_proxies: proxies.collect::<Result<_>>()?,
+        ..DecodeOptions::default()
+    })
+}
