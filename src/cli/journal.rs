@@ -74,8 +74,8 @@ impl Journal {
     }
 
     /// The points of its shard that it lacks.
-    pub fn remaining(&self) -> impl ExactSizeIterator<Item = usize> + use<> {
-        self.shard.points(self.grid_points).skip(self.done())
+    pub fn remaining(&self) -> Vec<usize> {
+        self.shard.points(self.grid_points).skip(self.done()).collect()
     }
 
     pub fn add(&mut self, point: PointResult) -> Result<()> {

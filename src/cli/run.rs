@@ -74,11 +74,8 @@ impl RunOptions {
         if !self.decisions {
             return runner.run(plans);
         }
-        let runs = runner.map(plans.iter(), |runner, plan| {
-            let mut part = folder.temporary_file()?;
-            Ok((runner.write_decisions(plan, &[], &mut part)?, part))
-        })?;
-        let (runs, parts) = runs.into_iter().unzip();
+        let parts = plans.iter().map(|_| folder.temporary_file()).collect::<Result<Vec<_>>>()?;
+        let runs = runner.run_with_decisions(plans, &parts)?;
         folder.add_parts(DECISIONS_FILE, decisions_header(Vec::new()), parts);
         Ok(runs)
     }

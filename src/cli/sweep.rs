@@ -106,7 +106,7 @@ impl Args {
             output.note(&format!("resuming: {done} of {all} points were done before"));
         }
         output.with_progress("sweeping", |runner| {
-            sweep.run(runner, journal.remaining(), |point| journal.add(point))
+            sweep.run(runner, &journal.remaining(), &mut |point| journal.add(point))
         })?;
         let results = journal.take_results(design);
         if self.decisions {

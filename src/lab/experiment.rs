@@ -82,12 +82,12 @@ impl Experiment {
         for key in grid.keys.iter().filter(|key| key.values.len() == 1) {
             unused.extend(with_assignments(document, &[key.assignment(0)])?.flags());
         }
-        let prepare = |_, point| {
+        let prepare = |_: Runner<'_>, point| {
             let scenario = bind(document, inputs, &grid.assignments(point))?;
             let digests = scenario.plans.iter().map(|plan| Seed(0).named(&settings_of(plan)).0);
             Ok((point, digests.collect_vec(), scenario))
         };
-        Runner::SILENT.for_each(0..grid.points(), prepare, |(point, digests, scenario)| {
+        Runner::SILENT.for_each(grid.points(), &prepare, &mut |(point, digests, scenario)| {
             for (plan, digest) in scenario.plans.iter().zip(digests) {
                 *settings = settings.nth(point as u64).named(&plan.name).nth(digest);
                 effects.add(point, &plan.name, digest);

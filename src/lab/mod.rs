@@ -2,13 +2,13 @@
 //!
 //! Nothing here touches the disk: results leave as artifacts, or through a caller's writer.
 
+mod baseline;
 pub mod compare;
+mod effects;
 pub mod experiment;
 pub mod explain;
 pub mod grid;
 mod metric;
-
-mod effects;
 mod plot;
 mod range;
 pub mod repeat;

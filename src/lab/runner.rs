@@ -2,13 +2,14 @@
 //!
 //! No result depends on the number of threads, because results are always taken in task order.
 
-use std::collections::BTreeMap;
+use std::fs::File;
 use std::io::Write;
 use std::ops::Range;
 use std::sync::Mutex;
 
 use rayon::prelude::*;
 
+use super::baseline::Round;
 use super::repeat::{self, Repeat};
 use crate::report::{Artifact, CsvWriter, Format};
 use rlsim_base::error::{Error, Result};
@@ -48,7 +49,7 @@ impl<'a> Runner<'a> {
         (self.progress)(self.weight * share);
     }
 
-    /// Simulates `plan` once.
+    /// Simulates `plan` once, without comparing it with its baseline.
     pub fn simulate(
         self,
         plan: &Plan,
@@ -71,7 +72,7 @@ impl<'a> Runner<'a> {
 
     /// Simulates `plan` on its own seed, and writes its rows of `decisions.csv` to `output`. Each
     /// row starts with the `leading` cells, which tell the runs of a sweep or a search apart.
-    pub fn write_decisions(
+    fn write_decisions(
         self,
         plan: &Plan,
         leading: &[Cell],
@@ -108,80 +109,112 @@ impl<'a> Runner<'a> {
 
     /// Simulates each of `plans` on its own seed.
     pub fn run(self, plans: &[Plan]) -> Result<Vec<Results>> {
-        self.map(plans.iter(), |runner, plan| runner.simulate(plan, plan.seed, None))
+        self.run_with_decisions(plans, &[])
     }
 
-    /// Simulates `plans` on each of the numbered `seeds`. `measure` reduces each run on the thread
-    /// that ran it, given its seed, and `take` gets the measures of all plans a seed at a time.
-    pub(super) fn for_each_seed<T: Send>(
-        self,
-        plans: &[Plan],
-        seeds: Range<u32>,
-        measure: impl Fn(Results, u64) -> T + Sync,
-        mut take: impl FnMut(Vec<T>) + Send,
-    ) -> Result<()> {
-        let simulate = |runner: Self, task: usize| {
-            let plan = &plans[task % plans.len()];
-            let seed = repeat::seed(plan.seed, seeds.start + (task / plans.len()) as u32);
-            Ok(measure(runner.simulate(plan, seed, None)?, seed))
-        };
-        let mut round = Vec::new();
-        self.for_each(0..seeds.len() * plans.len(), simulate, |measured| {
-            round.push(measured);
-            if round.len() == plans.len() {
-                take(std::mem::take(&mut round));
-            }
-            Ok(())
-        })
+    /// Like [`Runner::run`], but each plan that has a file in `outputs` writes its rows of
+    /// `decisions.csv` there.
+    pub fn run_with_decisions(self, plans: &[Plan], outputs: &[File]) -> Result<Vec<Results>> {
+        let mut results = Vec::new();
+        self.run_seeds(plans, 0..1, outputs, &mut |_, runs| results = runs)?;
+        Ok(results)
     }
 
     /// The statistics of `plans` over `repeat` seeds. `first` holds each plan's results on its own
     /// seed, which the caller has already run.
     pub fn repeat(self, plans: &[Plan], first: &[Results], repeat: Repeat) -> Result<Repeats> {
         let mut repeats = Repeats::new(first);
-        self.for_each_seed(plans, 1..repeat.count(), |run, _| run, |runs| repeats.add(&runs))?;
+        self.for_each_seed(plans, 1..repeat.count(), &mut |_, runs| repeats.add(&runs))?;
         Ok(repeats)
     }
 
-    /// Does `work` on each of `tasks` in parallel, and returns the results in order.
-    pub fn map<T: Send, U: Send>(
+    /// Simulates `plans` on each of the numbered `seeds`. `take` gets the number of each seed in
+    /// order, with the results of all plans.
+    pub(super) fn for_each_seed(
         self,
-        tasks: impl ExactSizeIterator<Item = T> + Send,
-        work: impl Fn(Self, T) -> Result<U> + Sync,
-    ) -> Result<Vec<U>> {
+        plans: &[Plan],
+        seeds: Range<u32>,
+        take: &mut (dyn FnMut(u32, Vec<Results>) + Send),
+    ) -> Result<()> {
+        self.run_seeds(plans, seeds, &[], take)
+    }
+
+    fn run_seeds(
+        self,
+        plans: &[Plan],
+        mut seeds: Range<u32>,
+        outputs: &[File],
+        take: &mut (dyn FnMut(u32, Vec<Results>) + Send),
+    ) -> Result<()> {
+        let (round, first) = (Round::new(plans), seeds.start);
+        let size = round.runs.len();
+        let simulate = |runner: Runner<'_>, task: usize| {
+            let (plan, seed) = round.runs[task % size];
+            match outputs.get(task) {
+                Some(mut output) => runner.write_decisions(plan, &[], &mut output),
+                None => {
+                    runner.simulate(plan, repeat::seed(seed, first + (task / size) as u32), None)
+                }
+            }
+        };
+        let mut finished = Vec::new();
+        self.for_each(seeds.len() * size, &simulate, &mut |results| {
+            finished.push(results);
+            if finished.len() == size
+                && let Some(seed) = seeds.next()
+            {
+                take(seed, round.compare(std::mem::take(&mut finished)));
+            }
+            Ok(())
+        })
+    }
+
+    /// Does `work` for each index below `count` in parallel, and returns the results in order.
+    pub fn map<T: Send>(self, count: usize, work: Work<'_, T>) -> Result<Vec<T>> {
         let mut results = Vec::new();
-        self.for_each(tasks, work, |result| {
+        self.for_each(count, work, &mut |result| {
             results.push(result);
             Ok(())
         })?;
         Ok(results)
     }
 
-    /// Does `work` on each of `tasks` in parallel, with a runner for that task's share, and gives
-    /// `take` the results in order. Tasks also start in order, so only the few that finish early
-    /// wait in memory. Stops at the first error in that order.
-    pub(super) fn for_each<T: Send, U: Send>(
+    /// Does `work` for each index below `count` in parallel, and gives `take` the results in order.
+    /// Tasks also start in order, so only the few that finish early wait in memory. Stops at the
+    /// first error in that order.
+    pub(super) fn for_each<T: Send>(
         self,
-        tasks: impl ExactSizeIterator<Item = T> + Send,
-        work: impl Fn(Self, T) -> Result<U> + Sync,
-        take: impl FnMut(U) -> Result<()> + Send,
+        count: usize,
+        work: Work<'_, T>,
+        take: &mut (dyn FnMut(T) -> Result<()> + Send),
     ) -> Result<()> {
-        let runner = self.part(1.0 / tasks.len() as f64);
-        let queue = Mutex::new((0, BTreeMap::new(), take, Ok(())));
-        tasks.enumerate().par_bridge().try_for_each(|(index, task)| {
-            let result = work(runner, task);
+        let runner = self.part(1.0 / count as f64);
+        let queue = Mutex::new((0, Vec::new(), take, Ok(())));
+        in_parallel(count, &|index| {
+            let result = work(runner, index);
             let (next, early, take, status) = &mut *queue.lock().ok()?;
-            early.insert(index, result);
-            while status.is_ok()
-                && let Some(result) = early.remove(next)
-            {
-                *status = result.and_then(&mut *take);
-                *next += 1;
+            early.resize_with(early.len().max(index + 1 - *next), || None);
+            early[index - *next] = Some(result);
+            let ready = early.iter().take_while(|it| it.is_some()).count();
+            *next += ready;
+            for result in early.drain(..ready).flatten() {
+                if status.is_ok() {
+                    *status = result.and_then(&mut **take);
+                }
             }
             status.is_ok().then_some(())
         });
         queue.into_inner().expect("a panic in `take` has ended the work").3
     }
+}
+
+/// One task of several: it gets a runner for its share of the work, and its index.
+type Work<'a, T> = &'a (dyn Fn(Runner<'_>, usize) -> Result<T> + Sync);
+
+/// Starts `task` for each index below `count` in order, until one returns `None`. It is not generic,
+/// so that rayon's code is compiled once.
+fn in_parallel(count: usize, task: &(dyn Fn(usize) -> Option<()> + Sync)) {
+    (0..count).par_bridge().try_for_each(task);
 }
 
 /// The first line of `decisions.csv`, with the `leading` columns before the usual ones.
@@ -204,7 +237,7 @@ mod tests {
         let work = |_: Runner<'_>, task| {
             if task < 700 { Ok(task) } else { Err(Error::new(format!("{task}"))) }
         };
-        let status = Runner::SILENT.for_each(0..1000, work, |task| {
+        let status = Runner::SILENT.for_each(1000, &work, &mut |task| {
             taken.push(task);
             Ok(())
         });

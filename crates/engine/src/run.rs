@@ -4,9 +4,9 @@ use super::event_loop::Engine;
 use super::observe::{MAX_DEFAULT_ROWS, Observer};
 use rlsim_base::error::Result;
 use rlsim_base::random::Seed;
-use rlsim_model::metrics::{Changes, Results};
+use rlsim_model::metrics::Results;
 use rlsim_model::traffic::Spacing;
-use rlsim_scenario::{Baseline, Plan, default_step};
+use rlsim_scenario::{Plan, default_step};
 
 /// What a caller wants to hear while a run goes on. No figure depends on it.
 #[derive(Default)]
@@ -20,27 +20,7 @@ pub struct Hooks<'a> {
 /// Simulates one setup. The same plan and seed give the same results. Nothing is written.
 ///
 /// A log with coarse stamps is run twice: with each stamp's requests spread, and then bunched.
-/// A setup that has a baseline runs that too, on the same seed, and compares each client with it.
 pub fn run<'a>(plan: &'a Plan, seed: u64, hooks: Hooks<'a>) -> Result<Results> {
-    let mut results = run_both_ends(plan, seed, hooks)?;
-    let before = match &plan.baseline {
-        Some(Baseline::Other(baseline)) => Some(run_both_ends(baseline, seed, Hooks::default())?),
-        Some(Baseline::Itself) => None,
-        None => return Ok(results),
-    };
-    let compare = |after: &mut Results, before: Option<&Results>| {
-        let limited = std::mem::take(&mut after.limited_clients);
-        let changes = before.map(|before| Changes::between(&before.limited_clients, &limited));
-        after.changes = Some(changes.unwrap_or_default());
-    };
-    compare(&mut results, before.as_ref());
-    if let Some(bunched) = &mut results.bunched {
-        compare(bunched, before.as_ref().and_then(|before| before.ends().last()));
-    }
-    Ok(results)
-}
-
-fn run_both_ends<'a>(plan: &'a Plan, seed: u64, hooks: Hooks<'a>) -> Result<Results> {
     let passes = if plan.has_coarse_stamps() { 2.0 } else { 1.0 };
     let simulate = |spacing, observer, pass: f64| {
         let progress = |done| hooks.progress.iter().for_each(|it| it((pass + done) / passes));

@@ -63,7 +63,7 @@ impl ProductComparison {
         let (stated, left_out): (Vec<_>, Vec<_>) = examples
             .map(|it| scenario(&it).map(|scenario| (it.clone(), scenario)).map_err(|_| it.name))
             .partition_result();
-        let mut entries = runner.map(0..stated.len(), |runner, index| {
+        let mut entries = runner.map(stated.len(), &|runner, index| {
             let (example, scenario) = &stated[index];
             let (target, period) = (SearchTarget::of(&scenario.plans[0])?, limit.period());
             let passed = target.steady_throughput(limit.times(OVERLOAD), period * MEASURED_PERIODS);

@@ -62,13 +62,13 @@ impl Scorecard {
         let plans = Workload::Bots.of(&comparison.scenario.plans);
         let bots =
             runner.part(1.0 - repeat.share()).repeat(plans, Workload::Bots.of(&runs), repeat)?;
-        let algorithms = comparison.layers().map(|layer| layer.kind).enumerate();
-        let entries =
-            runner.part(repeat.share()).map(algorithms, |runner, (index, algorithm)| {
-                let scores = Criterion::ALL.map(|it| it.measure(&comparison, &runs, &bots, index));
-                runner.advance(1.0);
-                Ok(AlgorithmScores { algorithm, scores: scores.into_iter().try_collect()? })
-            })?;
+        let algorithms = Vec::from_iter(comparison.layers().map(|layer| layer.kind));
+        let entries = runner.part(repeat.share()).map(algorithms.len(), &|runner, index| {
+            let algorithm = algorithms[index];
+            let scores = Criterion::ALL.map(|it| it.measure(&comparison, &runs, &bots, index));
+            runner.advance(1.0);
+            Ok(AlgorithmScores { algorithm, scores: scores.into_iter().try_collect()? })
+        })?;
         Ok(Self { comparison, runs, seeds: bots.seeds(), entries })
     }
 

@@ -67,8 +67,8 @@ impl<'a> Explanation<'a> {
         }
         let runner = runner.part(1.0 / 3.0);
         let (client, asked) = question.select(runner, plans)?;
-        let mut setups = runner.map(plans.iter(), |runner, plan| {
-            let mut recorder = Recorder::new(&client, &asked);
+        let mut setups = runner.map(plans.len(), &|runner, at| {
+            let (plan, mut recorder) = (&plans[at], Recorder::new(&client, &asked));
             runner.simulate(plan, plan.seed, Some(&mut recorder))?;
             let (records, limits) = recorder.finish();
             let tracks = tracks(plan, &records, question);
@@ -78,7 +78,8 @@ impl<'a> Explanation<'a> {
         let start = if question.from.is_some() { asked.start() } else { fitted.start() };
         let end = if question.to.is_some() { asked.end() } else { fitted.end() };
         let span = *start..=(*end).max(*start + Nanos(1));
-        runner.map(setups.iter_mut(), |runner, setup| {
+        let histories = runner.map(setups.len(), &|runner, at| {
+            let setup = &setups[at];
             // The figure gives its room to the tracks that stopped something first.
             let is_calm = |&track: &Track| {
                 setup.steps(track).all(|it| it.decision == Decision::Allow(Nanos::ZERO))
@@ -86,9 +87,9 @@ impl<'a> Explanation<'a> {
             let tracks = setup.tracks.iter().copied().sorted_by_key(is_calm).take(MAX_TRACKS);
             let mut historian = Historian::new(&setup.records, span.clone(), &setup.limits, tracks);
             runner.simulate(setup.plan, setup.plan.seed, Some(&mut historian))?;
-            setup.histories = historian.finish();
-            Ok(())
+            Ok(historian.finish())
         })?;
+        setups.iter_mut().zip(histories).for_each(|(setup, it)| setup.histories = it);
         let clock = Clock::of(&plans[0]);
         let around =
             question.around.map_or(Ok(Nanos::ZERO), |it| clock.instant(it, Nanos::NEVER))?;

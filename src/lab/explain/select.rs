@@ -202,7 +202,8 @@ impl Question {
         plans: &[Plan],
         span: &RangeInclusive<Nanos>,
     ) -> Result<Option<Focus>> {
-        let found = runner.map(plans.iter().enumerate(), |runner, (setup, plan)| {
+        let found = runner.map(plans.len(), &|runner, setup| {
+            let plan = &plans[setup];
             let client = self.client.as_deref().map(ClientFilter::new);
             let mut scout =
                 Scout { client, question: self, key_period: Nanos::ZERO, span, setup, best: None };

@@ -98,10 +98,10 @@ impl Sweep {
     pub fn run(
         &self,
         runner: Runner<'_>,
-        points: impl ExactSizeIterator<Item = usize> + Send,
-        take: impl FnMut(PointResult) -> Result<()> + Send,
+        points: &[usize],
+        take: &mut (dyn FnMut(PointResult) -> Result<()> + Send),
     ) -> Result<()> {
-        runner.for_each(points, |runner, point| self.run_point(runner, point), take)
+        runner.for_each(points.len(), &|runner, at| self.run_point(runner, points[at]), take)
     }
 
     fn run_point(&self, runner: Runner<'_>, index: usize) -> Result<PointResult> {
@@ -109,28 +109,28 @@ impl Sweep {
         let assignments = grid.assignments(index);
         let plans = self.experiment.scenario(&assignments)?.plans;
         let has_two_ends = plans.iter().any(Plan::has_coarse_stamps);
-        let measure_run = |results: Results, _| {
+        let measure_run = |results: &Results| {
             let bunched = results.ends().last().filter(|_| has_two_ends);
-            let values =
-                [&results].into_iter().chain(bunched).map(|end| measure(&self.metrics, end));
-            let is_estimate = |it: &&ScopedMetric| results.ends().any(|end| it.is_estimate(end));
-            (values.concat(), self.metrics.iter().filter(is_estimate).collect_vec())
+            [results].into_iter().chain(bunched).map(|end| measure(&self.metrics, end)).concat()
         };
         // For each setup: every metric with requests spread, and then with them bunched.
         let width = columns.len() * (1 + usize::from(has_two_ends));
         let mut means = vec![vec![Estimate::default(); width]; plans.len()];
         let (mut differences, mut estimated_peaks) = (means.clone(), BTreeSet::new());
-        let add_seed = |runs: Vec<(Vec<Option<f64>>, Vec<&ScopedMetric>)>| {
-            for (setup, (values, estimated)) in runs.iter().enumerate() {
-                estimated_peaks.extend(estimated.iter().map(|it| it.column().name));
-                for (at, (value, baseline)) in values.iter().zip(&runs[0].0).enumerate() {
+        let mut add_seed = |_, runs: Vec<Results>| {
+            let first = measure_run(&runs[0]);
+            for (setup, run) in runs.iter().enumerate() {
+                let estimated =
+                    self.metrics.iter().filter(|it| run.ends().any(|end| it.is_estimate(end)));
+                estimated_peaks.extend(estimated.map(|it| it.column().name));
+                for (at, (value, baseline)) in measure_run(run).iter().zip(&first).enumerate() {
                     let Some(value) = *value else { continue };
                     means[setup][at].add(value);
                     baseline.inspect(|baseline| differences[setup][at].add(value - baseline));
                 }
             }
         };
-        let ran = runner.for_each_seed(&plans, 0..*seeds, measure_run, add_seed);
+        let ran = runner.for_each_seed(&plans, 0..*seeds, &mut add_seed);
         ran.map_err(|error| at_point(error, &assignments))?;
 
         type Interval = fn(&Estimate, Unit) -> Option<(f64, f64)>;

@@ -6,6 +6,7 @@ use super::tuning::{Case, Tuning};
 use super::validity;
 use crate::lab::experiment::at_point;
 use crate::lab::metric::measure;
+use crate::lab::repeat;
 use crate::lab::runner::Runner;
 use rlsim_base::error::{Error, Result};
 use rlsim_model::metrics::{CountKind, Results};
@@ -50,29 +51,29 @@ impl Tuning {
     ) -> Result<Trial> {
         let plan = self.plan(case, rank, spacing)?;
         let metrics = Vec::from_iter(self.goals.iter().map(|goal| goal.measured.clone()));
-        let evaluate = |results: Results, seed| {
-            let values = self.goals.iter().zip(measure(&metrics, &results));
+        let evaluate = |results: &Results, seed| {
+            let values = self.goals.iter().zip(measure(&metrics, results));
             let (succeeded, ended) = (results.counts[CountKind::Succeeded], results.counts.ended());
             Trial {
                 evaluations: values
-                    .map(|(goal, it)| goal.evaluate(it, &results, seed, spacing))
+                    .map(|(goal, it)| goal.evaluate(it, results, seed, spacing))
                     .collect(),
                 success_rate: (ended > 0).then(|| succeeded as f64 / ended as f64),
             }
         };
         let mut worst: Option<Trial> = None;
-        let fold = |trials: Vec<Trial>| {
-            worst = worst
-                .take()
-                .into_iter()
-                .chain(trials)
-                .reduce(|a, b| self.combined(a, b, Goal::worse));
+        let mut fold = |index, runs: Vec<Results>| {
+            let trial = evaluate(&runs[0], repeat::seed(plan.seed, index));
+            worst = Some(match worst.take() {
+                Some(worst) => self.combined(worst, trial, Goal::worse),
+                None => trial,
+            });
         };
         // Bunched requests are the same on every seed, so one run may stand for all.
         let seeds =
             if spacing.is_some() && validity::is_deterministic(&plan) { 1 } else { case.seeds };
         runner
-            .for_each_seed(&[plan], 0..seeds, evaluate, fold)
+            .for_each_seed(std::slice::from_ref(&plan), 0..seeds, &mut fold)
             .map_err(|error| self.with_assignments(case.point, rank, |it| at_point(error, it)))?;
         Ok(worst.unwrap_or_default())
     }

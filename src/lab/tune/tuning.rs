@@ -165,7 +165,8 @@ impl Tuning {
 
     /// Searches each case.
     pub fn run(&self, runner: Runner<'_>) -> Result<TuneResults<'_>> {
-        let found = runner.map(self.cases.iter(), |runner, case| self.search(runner, case))?;
+        let found =
+            runner.map(self.cases.len(), &|runner, at| self.search(runner, &self.cases[at]))?;
         Ok(TuneResults { tuning: self, found })
     }
 
@@ -174,8 +175,10 @@ impl Tuning {
         while let ranks @ [_, ..] = &trials.next(self.target.sequence.last())[..] {
             // The number of trials is not known in advance, so the last 5% wait for the end.
             let share = (ranks.len() as f64 / TYPICAL_TRIALS).min(share_left - 0.05);
-            let trial = |runner: Runner<'_>, &rank| Ok((rank, self.trial(runner, case, rank)?));
-            trials.0.extend(runner.part(share).map(ranks.iter(), trial)?);
+            let tried = runner
+                .part(share)
+                .map(ranks.len(), &|runner, at| self.trial(runner, case, ranks[at]))?;
+            trials.0.extend(ranks.iter().copied().zip(tried));
             share_left -= share;
         }
         let answer = trials.answer();

@@ -31,7 +31,7 @@ impl<'a> WorstCases<'a> {
         targets: &'a [SearchTarget<'a>],
         spans: &'a [Nanos],
     ) -> Result<Self> {
-        let found = runner.map(0..targets.len() * spans.len(), |runner, case| {
+        let found = runner.map(targets.len() * spans.len(), &|runner, case| {
             let (target, span) = (&targets[case / spans.len()], spans[case % spans.len()]);
             Ok((target, span, target.search(span).inspect(|_| runner.advance(1.0))?))
         })?;
