@@ -37,8 +37,7 @@ fn level(snapshot: Snapshot) -> f64 {
         Snapshot::Tokens { level, .. } | Snapshot::Meter { level, .. } => level,
         Snapshot::Queue { length, .. } => length,
         Snapshot::Permits { stored, .. } => stored,
-        Snapshot::Window { used, .. } => used as f64,
-        Snapshot::Log { entries, .. } => entries.iter().map(|entry| entry.1 as f64).sum(),
+        Snapshot::Window { used, .. } | Snapshot::Log { used, .. } => used as f64,
         Snapshot::WeightedWindows { current, previous, weight, .. } => {
             current as f64 + (previous as f64 * weight).floor()
         }
@@ -114,6 +113,23 @@ fn a_shared_state_moves_with_the_requests_of_other_clients() {
             "{layer}"
         );
         assert_eq!((row.marks.len(), &row.others.1[..]), (2, &[2.0, 3.0][..]));
+    }
+}
+
+#[test]
+fn a_long_log_is_drawn_as_exactly_as_a_short_one() {
+    let toml = "duration = '10s'
+        traffic.a = { pattern = 'times', at = ['4.0005s', '9.0005s'] }
+        traffic.b = { pattern = 'steady', rate = '2000/s' }
+        layer.l = { type = 'sliding-log', limit = '50000/m', key = 'global' }";
+    let scenario = prepare(toml).unwrap();
+    let from = Some(TimeFlag::Elapsed(Nanos::seconds(3)));
+    let question = Question { client: Some("a-1".into()), from, ..Question::default() };
+    let explanation = Explanation::run(Runner::SILENT, &scenario.plans, &question).unwrap();
+    let Plot::Trace(trace) = explanation.chart(&Default::default(), false).plot else { panic!() };
+    for time in [3.0001, 5.0, 8.5] {
+        let level = drawn(&trace.rows[0], time);
+        assert!((level - 2000.0 * time).abs() <= 4.0, "{level} at {time}");
     }
 }
 

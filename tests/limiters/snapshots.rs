@@ -34,10 +34,9 @@ fn passes_at_once(snapshot: &Snapshot, now: Nanos, cost: u64) -> Option<bool> {
             assert!(span.as_ref().map_or(used == 0, |span| span.contains(&now)));
             Some(used + cost <= limit)
         }
-        Snapshot::Log { start, ref entries, limit } => {
-            assert!(entries.is_sorted_by_key(|entry| entry.0));
-            assert!(entries.iter().all(|(time, _)| (start..=now).contains(time)));
-            Some(entries.iter().map(|entry| entry.1).sum::<u64>() + cost <= limit)
+        Snapshot::Log { start, oldest, used, limit } => {
+            assert!(oldest.map_or(used == 0, |time| (start..=now).contains(&time)));
+            Some(used + cost <= limit)
         }
         Snapshot::WeightedWindows { ref span, current, previous, weight, limit } => {
             assert!(span.contains(&now));
@@ -92,9 +91,11 @@ fn each_algorithm_shows_its_own_mechanism() {
         }
         limiter.snapshot(0, ms(5000))
     };
-    let log = |start, entries: &[(u64, u64)]| {
-        let entries = entries.iter().map(|&(time, cost)| (ms(time), cost)).collect();
-        Snapshot::Log { start: ms(start), entries, limit: 4 }
+    let log = |start, oldest| Snapshot::Log {
+        start: ms(start),
+        oldest: Some(ms(oldest)),
+        used: 3,
+        limit: 4,
     };
     let window =
         |start, used| Snapshot::Window { span: Some(ms(start)..ms(start + 4000)), used, limit: 4 };
@@ -107,9 +108,9 @@ fn each_algorithm_shows_its_own_mechanism() {
             "fixed-window anchor=created expire=1s",
             Snapshot::Window { span: None, used: 0, limit: 4 },
         ),
-        ("sliding-buckets buckets=2 anchor=first", log(3000, &[(3000, 3)])),
-        ("sliding-log", log(1000, &[(3000, 2), (3500, 1)])),
-        ("sliding-buckets buckets=2", log(2000, &[(2000, 3)])),
+        ("sliding-buckets buckets=2 anchor=first", log(3000, 3000)),
+        ("sliding-log", log(1000, 3000)),
+        ("sliding-buckets buckets=2", log(2000, 2000)),
         (
             "sliding-counter",
             Snapshot::WeightedWindows { span, current: 0, previous: 3, weight: 0.75, limit: 4 },
@@ -130,9 +131,8 @@ fn each_algorithm_shows_its_own_mechanism() {
 fn an_attempt_that_waits_shows_from_when_it_leaves() {
     let (mut limiter, s) = (build("sliding-log limit=2/4s max_wait=forever"), Nanos::seconds);
     (0..5).for_each(|_| _ = limiter.decide(0, s(5), Cost::ONE));
-    for (now, entry) in [(8, (5, 2)), (9, (9, 2)), (14, (13, 1))] {
-        let wanted =
-            Snapshot::Log { start: s(now - 4), entries: vec![(s(entry.0), entry.1)], limit: 2 };
+    for (now, oldest, used) in [(8, 5, 2), (9, 9, 2), (14, 13, 1)] {
+        let wanted = Snapshot::Log { start: s(now - 4), oldest: Some(s(oldest)), used, limit: 2 };
         assert_eq!(limiter.snapshot(0, s(now)), wanted);
     }
 }

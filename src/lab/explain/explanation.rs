@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 
 use super::clock::Clock;
-use super::history::{Historian, History, Track};
+use super::history::{History, HistoryRecorder, Track};
 use super::level::StateCopy;
 use super::record::{Record, Recorder, Step};
 use super::select::Question;
@@ -85,9 +85,8 @@ impl<'a> Explanation<'a> {
                 setup.steps(track).all(|it| it.decision == Decision::Allow(Nanos::ZERO))
             };
             let tracks = setup.tracks.iter().copied().sorted_by_key(is_calm).take(MAX_TRACKS);
-            let mut historian = Historian::new(&setup.records, span.clone(), &setup.limits, tracks);
-            runner.simulate(setup.plan, setup.plan.seed, Some(&mut historian))?;
-            Ok(historian.finish())
+            HistoryRecorder::new(&setup.records, span.clone(), &setup.limits, tracks)
+                .run(runner, setup.plan)
         })?;
         setups.iter_mut().zip(histories).for_each(|(setup, it)| setup.histories = it);
         let clock = Clock::of(&plans[0]);

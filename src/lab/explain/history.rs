@@ -3,21 +3,24 @@
 //! After each change the limiter's state is copied. The copy then tells the level at every instant
 //! until the next change, so no algorithm is modelled here.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::ops::RangeInclusive;
 
 use super::level::{Level, StateCopy};
 use super::record::Record;
+use crate::lab::runner::Runner;
 use rlsim_base::error::Result;
 use rlsim_base::units::Nanos;
 use rlsim_engine::{Event, KeyState, Moment, Observer, StateId, View};
 use rlsim_model::attempt::{Attempt, Identity};
 use rlsim_model::limiter::Probe;
-use rlsim_scenario::Layer;
+use rlsim_scenario::{Layer, Plan};
 
-/// The span is sampled at least this often, and is never cut into more parts than the second figure.
+/// The least and the most parts into which the span is cut for sampling.
 const MIN_SAMPLES: u64 = 100;
 const MAX_SAMPLES: u64 = 8000;
+/// A state that can have more entries than this is too large to copy after every change.
+const MAX_COPIED_ENTRIES: u64 = 100;
 
 /// The steps that one state of one layer decided, which make a row of the figure.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -37,6 +40,11 @@ pub struct History {
     pub others: Vec<Nanos>,
     /// The state as it was last changed, and when that was.
     last: Option<(Nanos, StateCopy)>,
+    /// How many changes of the state this run has seen.
+    changes: u64,
+    /// For a large state, the changes to copy: the last one before the span, and the last in each
+    /// part of the span that the figure can tell apart. Each is the part and the change's number.
+    to_copy: VecDeque<(u64, u64)>,
 }
 
 impl History {
@@ -105,16 +113,18 @@ fn is_straight([left, middle, right]: [&Level; 3]) -> bool {
 }
 
 /// An observer that makes the [`History`] of some tracks.
-pub(super) struct Historian<'a> {
+pub(super) struct HistoryRecorder<'a> {
     /// The attempts that have marks of their own.
     explained: HashSet<Identity>,
     span: RangeInclusive<Nanos>,
     /// By layer, a state that has its own limit, for the layers that share their states.
     limits: &'a BTreeMap<usize, StateCopy>,
     histories: BTreeMap<Track, History>,
+    /// Whether this run only chooses the changes of large states that the next run will copy.
+    is_choosing: bool,
 }
 
-impl<'a> Historian<'a> {
+impl<'a> HistoryRecorder<'a> {
     pub fn new(
         records: &[Record],
         span: RangeInclusive<Nanos>,
@@ -127,19 +137,30 @@ impl<'a> Historian<'a> {
             span,
             limits,
             histories,
+            is_choosing: false,
         }
     }
 
-    pub fn finish(mut self) -> BTreeMap<Track, History> {
+    /// Simulates `plan`, twice if a state is large, and returns the history of each track.
+    pub fn run(mut self, runner: Runner<'_>, plan: &Plan) -> Result<BTreeMap<Track, History>> {
+        let limiter = |track: &Track| Some(&plan.layers[track.state?.layer].rate()?.limiter);
+        if self.histories.keys().filter_map(limiter).any(|it| it.max_entries() > MAX_COPIED_ENTRIES)
+        {
+            self.is_choosing = true;
+            Runner::SILENT.simulate(plan, plan.seed, Some(&mut self))?;
+            self.is_choosing = false;
+            self.histories.values_mut().for_each(|history| history.changes = 0);
+        }
+        runner.simulate(plan, plan.seed, Some(&mut self))?;
         for history in self.histories.values_mut() {
             history.sample(*self.span.end(), &self.span);
             history.last = None;
         }
-        self.histories
+        Ok(self.histories)
     }
 }
 
-impl Observer for Historian<'_> {
+impl Observer for HistoryRecorder<'_> {
     fn probe(&self) -> Probe {
         Probe { state: true, ..Probe::default() }
     }
@@ -158,14 +179,23 @@ impl Observer for Historian<'_> {
     ) {
         let (now, span) = (attempt.time(view.now), &self.span);
         for (track, history) in self.histories.iter_mut().filter(|(it, _)| it.state == Some(id)) {
+            history.changes += u64::from(matches!(moment, Moment::AfterChange));
+            if self.is_choosing {
+                if matches!(moment, Moment::AfterChange) && now <= *span.end() {
+                    let part = (now + Nanos(1) - *span.start()).0.div_ceil(resolution(span).0);
+                    history.to_copy.pop_back_if(|last| last.0 == part);
+                    history.to_copy.push_back((part, history.changes));
+                }
+                continue;
+            }
             let own = self.limits.get(&track.layer);
             if history.last.is_none() {
                 let (state, since) = unseen(state, &view.plan.layers[id.layer], *span.start(), now);
                 history.keep(state, id, own, since);
             }
-            match (moment, state) {
+            match moment {
                 _ if now > *span.end() => {}
-                (Moment::BeforeDecision, _) => {
+                Moment::BeforeDecision => {
                     let is_new =
                         history.others.last().is_none_or(|&it| now - it >= resolution(span));
                     let is_own = usize::from(attempt.layer) == track.layer
@@ -174,11 +204,10 @@ impl Observer for Historian<'_> {
                         .others
                         .extend(Some(now).filter(|_| is_new && !is_own && span.contains(&now)));
                 }
-                // A long state that is forgotten before the span starts is not worth copying.
-                (_, KeyState::Limiter { limiter, clock })
-                    if limiter.max_entries() > 0
-                        && limiter.expires(id.slot) + now - clock < *span.start() => {}
-                (Moment::AfterChange, _) => {
+                Moment::AfterChange
+                    if history.to_copy.front().is_some_and(|it| it.1 > history.changes) => {}
+                Moment::AfterChange => {
+                    history.to_copy.pop_front();
                     history.sample(now, span);
                     history.keep(state, id, own, now);
                 }

@@ -85,10 +85,9 @@ impl Level {
             Snapshot::Window { span, used, limit } => {
                 (Gauge::Window(span.map(span_in_run)), used as f64, limit as f64)
             }
-            Snapshot::Log { start, entries, limit } => {
-                let oldest = entries.first().map(|&(time, _)| in_run(time));
-                let used = entries.iter().map(|&(_, cost)| cost as f64).sum::<f64>() + 0.0;
-                (Gauge::Sliding { start: in_run(start), oldest }, used, limit as f64)
+            Snapshot::Log { start, oldest, used, limit } => {
+                let gauge = Gauge::Sliding { start: in_run(start), oldest: oldest.map(in_run) };
+                (gauge, used as f64, limit as f64)
             }
             Snapshot::WeightedWindows { span, current, previous, weight, limit } => {
                 // The limiter rounds down, in whole numbers that have no floating-point error.

@@ -23,9 +23,9 @@ pub enum Snapshot {
     /// A count that returns to zero when `span` ends. It has no span while it waits for a first
     /// attempt to open one.
     Window { span: Option<Range<Nanos>>, used: u64, limit: u64 },
-    /// The time and cost of each charge or sub-window that still counts, oldest first, in the span
-    /// that slides from `start` to now.
-    Log { start: Nanos, entries: Vec<(Nanos, u64)>, limit: u64 },
+    /// The cost that counts in the span that slides from `start` to now, and the time of the oldest
+    /// charge or sub-window in that span.
+    Log { start: Nanos, oldest: Option<Nanos>, used: u64, limit: u64 },
     /// The count of the window `span`, and that of the window before it, of which the share
     /// `weight` still counts.
     WeightedWindows { span: Range<Nanos>, current: u64, previous: u64, weight: f64, limit: u64 },
@@ -38,9 +38,9 @@ impl Snapshot {
             Self::Window { span: Some(span), .. } | Self::WeightedWindows { span, .. } => {
                 *span = convert(span.start)..convert(span.end);
             }
-            Self::Log { start, entries, .. } => {
+            Self::Log { start, oldest, .. } => {
                 *start = convert(*start);
-                entries.iter_mut().for_each(|(time, _)| *time = convert(*time));
+                *oldest = oldest.map(convert);
             }
             Self::Permits { next_free, .. } => *next_free = convert(*next_free),
             Self::Window { .. } | Self::Tokens { .. } | Self::Meter { .. } | Self::Queue { .. } => {

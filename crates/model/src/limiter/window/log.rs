@@ -82,13 +82,9 @@ impl ChargeLog {
         }
     }
 
-    /// The time and cost of each entry that counts at `now`, where an entry counts for `lifetime`.
-    pub fn live_entries(&self, now: Nanos, lifetime: Nanos) -> Vec<(Nanos, u64)> {
-        let entries =
-            || [&self.oldest].into_iter().chain(&self.later).take(self.entries() as usize);
-        let totals_after = entries().skip(1).map(|next| next.before).chain([self.total]);
-        let live = entries().zip(totals_after).filter(|(entry, _)| now < entry.expiry);
-        live.map(|(it, after)| (it.expiry - lifetime, after.wrapping_sub(it.before))).collect()
+    /// The expiry of the oldest entry that counts at `now`, if any does.
+    pub fn next_expiry(&self, now: Nanos) -> Option<Nanos> {
+        Some(self.falls_to(self.used(now).checked_sub(1)?))
     }
 
     /// Drops what has expired by `now`.
