@@ -39,7 +39,7 @@ pub struct ExperimentFlags {
     log_flags: LogFlags,
 
     #[command(flatten)]
-    nginx: ConfigFlags,
+    pub nginx: ConfigFlags,
 }
 
 impl ExperimentFlags {

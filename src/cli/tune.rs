@@ -66,7 +66,7 @@ impl Args {
         let tuning = Tuning::new(document, grid, target, &self.goal, self.repeat, |scenarios| {
             options::load(scenarios, output.quiet)
         })?;
-        let mut folder = self.flags.open(tuning.experiment(), "tune")?;
+        let mut folder = self.flags.open(&tuning.experiment, "tune")?;
 
         let results = output.with_progress("searching", |runner| tuning.run(runner))?;
         if self.decisions {
@@ -75,10 +75,12 @@ impl Args {
         }
         let command = options::command_line();
         let page = results.page(&command);
+        // An imported layer uses labels that exist only in the import, so its SPEC cannot be pasted.
+        let has_specs = self.flags.nginx.config.is_none();
         let report = Report {
             artifacts: results.tables().into_iter().chain(page.artifacts(output.theme)).collect(),
             manifest: results.manifest(&command),
-            show: &|screen| show(&results, screen),
+            show: &|screen| show(&results, has_specs, screen),
             render: &|format| format.render(&results.table()),
             notes: results.notes(),
             unmet: Vec::from_iter((!results.has_answer()).then(|| results.finding())),
@@ -87,7 +89,7 @@ impl Args {
     }
 }
 
-fn show(results: &TuneResults<'_>, screen: &mut Screen) {
+fn show(results: &TuneResults<'_>, has_specs: bool, screen: &mut Screen) {
     screen.paragraph(
         if results.has_answer() { Tone::Strong } else { Tone::Bad },
         &format!("{}.", results.finding()),
@@ -95,7 +97,7 @@ fn show(results: &TuneResults<'_>, screen: &mut Screen) {
     if results.has_answer() {
         show_table(screen, &results.brief(), "tune.csv");
     }
-    let explanations = results.explanations();
+    let explanations = results.explanations(has_specs);
     for (label, lines) in explanations.iter().take(MAX_EXPLAINED) {
         screen.gap();
         screen.paragraph(Tone::Strong, label);

@@ -3,6 +3,11 @@
 use rlsim_model::metrics::{Changes, Results};
 use rlsim_scenario::{Baseline, Plan};
 
+/// The other setup that `plan` is compared with, if there is one.
+pub(super) fn baseline_of(plan: &Plan) -> Option<&Plan> {
+    if let Some(Baseline::Other(baseline)) = &plan.baseline { Some(baseline) } else { None }
+}
+
 /// The runs that some plans need on one seed.
 pub(super) struct Round<'a> {
     plans: &'a [Plan],
@@ -15,8 +20,8 @@ pub(super) struct Round<'a> {
 impl<'a> Round<'a> {
     pub fn new(plans: &'a [Plan]) -> Self {
         let mut runs = Vec::from_iter(plans.iter().map(|plan| (plan, plan.seed)));
-        let baseline_of = |plan: &'a Plan| {
-            let Some(Baseline::Other(baseline)) = &plan.baseline else { return None };
+        let position = |plan: &'a Plan| {
+            let baseline = baseline_of(plan)?;
             // A setup with a seed of its own is compared with the baseline on that seed.
             let known = runs.iter().position(|it| it.0.name == baseline.name && it.1 == plan.seed);
             Some(known.unwrap_or_else(|| {
@@ -24,7 +29,7 @@ impl<'a> Round<'a> {
                 runs.len() - 1
             }))
         };
-        let baselines = plans.iter().map(baseline_of).collect();
+        let baselines = plans.iter().map(position).collect();
         Self { plans, runs, baselines }
     }
 

@@ -11,7 +11,7 @@ use super::runner::Runner;
 use rlsim_base::error::{Error, Result, SourceSpan};
 use rlsim_base::label::{Symbol, SymbolTable};
 use rlsim_base::random::Seed;
-use rlsim_base::settings;
+use rlsim_base::settings::{self, Value};
 use rlsim_logs::Log;
 use rlsim_model::metrics::Metric;
 use rlsim_scenario::{Document, Flag, Inputs, Plan, Scenario, UnresolvedScenario};
@@ -113,18 +113,44 @@ impl Experiment {
         Flag::check_used(&unused, &[])
     }
 
-    /// The scenario with `assignments` applied.
-    pub fn scenario(&self, assignments: &[Assignment<'_>]) -> Result<Scenario> {
-        let mut scenario = bind(&self.document, &self.inputs, assignments)?;
-        if self.measures_state {
-            scenario.plans.iter_mut().for_each(Plan::measure_state);
-        }
-        Ok(scenario)
+    /// The plans of the scenario with `assignments` applied.
+    pub fn plans(&self, assignments: &[Assignment<'_>]) -> Result<Vec<Plan>> {
+        Ok(self.measuring(bind(&self.document, &self.inputs, assignments)?))
     }
 
-    /// Makes sure that every run measures `metric`.
-    pub(super) fn require(&mut self, metric: &Metric) {
+    /// Like [`Experiment::plans`], but it skips the setups that none of `names` comes from, so its
+    /// time does not grow with their number. A default step then suits the remaining setups alone.
+    pub(super) fn plans_named(
+        &self,
+        assignments: &[Assignment<'_>],
+        names: &[String],
+    ) -> Result<Vec<Plan>> {
+        let mut document = with_assignments(&self.document, assignments)?;
+        for entry in document.table.entries.iter_mut().filter(|entry| entry.key == "setup") {
+            if let Value::Table(setups) = &mut entry.node.value {
+                setups.entries.retain(|setup| names.iter().any(|it| it.starts_with(&setup.key)));
+            }
+        }
+        // Only a skipped setup may complete a layer. The whole scenario also gives the right errors.
+        match UnresolvedScenario::read(&document).and_then(|it| it.bind(&self.inputs)) {
+            Ok(scenario) => Ok(self.measuring(scenario)),
+            Err(_) => self.plans(assignments),
+        }
+    }
+
+    fn measuring(&self, Scenario { mut plans, .. }: Scenario) -> Vec<Plan> {
+        plans.iter_mut().filter(|_| self.measures_state).for_each(Plan::measure_state);
+        plans
+    }
+
+    /// Makes sure that every run measures `metric`, or says why none can.
+    pub(super) fn require(&mut self, metric: &Metric) -> Result<()> {
         self.measures_state |= metric.needs_state();
+        if metric.needs_baseline() && self.document.table.get("baseline").is_none() {
+            let message = format!("`{metric}` compares with a baseline, and there is none");
+            return Err(Error::new(message).help("give the scenario `baseline = \"SETUP\"`"));
+        }
+        Ok(())
     }
 
     /// A hash of the settings of every point and of the contents of the input files.

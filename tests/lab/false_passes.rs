@@ -35,11 +35,23 @@ fn no_value_is_accepted_at_which_a_cost_can_never_pass() {
     let screen =
         sandbox.succeeds(&format!("tune {costly} --minimize burst=1..99 --goal admitted<=1"));
     assert_has(&screen, "that meets admitted<=1 on each of 5 seeds is 8.");
-    assert_has(&screen, "burst=7 fails: a layer can never pass the cost of 30 attempts");
+    assert_has(&screen, "burst=7 fails: the layer `api` can never allow the cost of 30 attempts");
     let screen = sandbox.succeeds(&format!("run {costly} --set burst=7 --out o"));
     for text in [screen, sandbox.read("o/summary.md"), sandbox.read("o/report.html")] {
         assert_has(&text, "30 attempts cost more than the layer api can ever pass.");
     }
+}
+
+#[test]
+fn a_cost_that_another_layer_can_never_pass_does_not_stop_a_search() {
+    let sandbox = sandbox();
+    let other = "traffic.huge = { pattern = 'burst', size = 2, cost = 9 }
+        layer.free = { type = 'gcra', limit = '1/s', burst = 1, match.client = 'huge-*' }";
+    sandbox.write("s.toml", format!("{other}\n{BURST}"));
+    sandbox.succeeds(
+        "tune s.toml --minimize layer.api.burst=1..99 --goal layer.api.rejected=0 --out o",
+    );
+    assert_eq!(column(&sandbox, "o/tune.csv", "layer.api.burst"), ["30"]);
 }
 
 #[test]
@@ -102,6 +114,10 @@ fn a_flag_without_effect_is_refused_in_every_command() {
         ("compare --burst 4 --set type=fixed-window".into(), "--burst burst=4"),
         ("export redis-lua own.toml --setup a --set burst=4".into(), "--set burst=4"),
         (format!("worst-case {layer} --set duration=1m"), "--set duration=1m"),
+        (format!("export nginx {layer} --set duration=1m"), "--set duration=1m"),
+        ("export nginx burst.toml --set traffic.spike.size=5".into(), "--set traffic.spike.size=5"),
+        ("export nginx own.toml --setup a --set setup.a.seed=5".into(), "--set setup.a.seed=5"),
+        ("export nginx burst.toml --set title=Mine".into(), "--set title=Mine"),
         ("sweep burst.toml --set burst=4 --vary burst=1,2".into(), "--set burst=4"),
         (
             "sweep burst.toml --set burst=4 --vary type=fixed-window,sliding-log".into(),

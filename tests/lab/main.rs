@@ -1,5 +1,6 @@
 //! Repeats, sweeps, shards and searches, mostly through the binary.
 
+mod baseline;
 #[path = "../common/mod.rs"]
 mod common;
 mod false_passes;

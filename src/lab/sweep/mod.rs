@@ -64,7 +64,7 @@ impl Sweep {
         let mut drawn = Vec::new();
         for name in &options.metrics {
             let metric = experiment.catalogue.find(&SourceSpan::of_flag("--metric", name))?;
-            experiment.require(&metric.metric);
+            experiment.require(&metric.metric)?;
             drawn.push(metric.column().name);
             if !metrics.contains(&metric) {
                 metrics.push(metric);
@@ -107,7 +107,7 @@ impl Sweep {
     fn run_point(&self, runner: Runner<'_>, index: usize) -> Result<PointResult> {
         let Design { grid, seeds, columns, .. } = &self.design;
         let assignments = grid.assignments(index);
-        let plans = self.experiment.scenario(&assignments)?.plans;
+        let plans = self.experiment.plans(&assignments)?;
         let has_two_ends = plans.iter().any(Plan::has_coarse_stamps);
         let measure_run = |results: &Results| {
             let bunched = results.ends().last().filter(|_| has_two_ends);
@@ -160,10 +160,7 @@ impl Sweep {
     pub fn decisions<'a>(&'a self, runner: Runner<'a>) -> Artifact<'a> {
         let grid = &self.design.grid;
         runner.decisions(grid.columns(), grid.points(), |point| {
-            Ok((
-                grid.cells(point).collect(),
-                self.experiment.scenario(&grid.assignments(point))?.plans,
-            ))
+            Ok((grid.cells(point).collect(), self.experiment.plans(&grid.assignments(point))?))
         })
     }
 }

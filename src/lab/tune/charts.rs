@@ -47,7 +47,7 @@ fn trials(results: &TuneResults<'_>, at: usize) -> Chart {
                 matches!(miss, Some(Miss::Lost(_) | Miss::Backlog))
             }),
             dots("fails: some costs can never pass", colors::LIMIT, |miss| {
-                matches!(miss, Some(Miss::TooLarge(_)))
+                matches!(miss, Some(Miss::TooLarge { .. }))
             }),
         ];
         let has_points = |series: &Series| series.points.iter().any(|(_, y)| y.is_finite());

@@ -8,7 +8,7 @@ use crate::lab::grid::describe;
 use crate::report::run::peaks;
 use rlsim_base::display::words::{counted, listed};
 
-impl SearchResult {
+impl SearchResult<'_> {
     /// Such as `a, b and 4 others`.
     pub(super) fn forced_by(&self) -> Option<String> {
         let names = self.binding_clients.first.iter().map(|client| client.client.as_str());
@@ -29,7 +29,10 @@ impl TuneResults<'_> {
     /// Why the value at `rank` fails.
     pub(super) fn reasons(&self, found: &SearchResult, rank: u64) -> String {
         let missed = self.tuning.missed(&found.trials.0[&rank]);
-        missed.filter_map(|(goal, evaluation)| goal.reason(evaluation)).unique().join("; ")
+        missed
+            .filter_map(|(goal, evaluation)| goal.reason(evaluation, &found.case.layers))
+            .unique()
+            .join("; ")
     }
 
     /// Such as `least burst`.
@@ -72,7 +75,8 @@ impl TuneResults<'_> {
     }
 
     /// For each case: its label, and lines that say what fails, who forces that, and what to paste.
-    pub fn explanations(&self) -> Vec<(String, Vec<String>)> {
+    /// That is a whole layer if `has_specs`, and otherwise a `--set`.
+    pub fn explanations(&self, has_specs: bool) -> Vec<(String, Vec<String>)> {
         let target = &self.tuning.target;
         let quoted = |text: &str| shlex::try_quote(text).map_or(text.to_owned(), Into::into);
         let explain = |found: &SearchResult| {
@@ -84,7 +88,7 @@ impl TuneResults<'_> {
                     missed.map(|(_, it)| format!(" (--seed {})", it.seed)).unwrap_or_default();
                 format!("{} {verb}: {}{seed}", target.setting(rank), self.reasons(found, rank))
             });
-            let paste = match &found.spec {
+            let paste = match found.spec.as_ref().filter(|_| has_specs) {
                 Some(spec) => Some(spec.flag()),
                 None => found.answer.map(|rank| format!("--set {}", quoted(&target.setting(rank)))),
             };

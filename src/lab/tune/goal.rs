@@ -59,8 +59,8 @@ pub enum Miss {
     Lost(f64),
     /// The latency meets the bound only because the run ends while the backlog still grows.
     Backlog,
-    /// This many attempts cost more than a layer can ever pass, which fails every goal.
-    TooLarge(u64),
+    /// `count` attempts cost more than the layer at this position can ever allow, which fails every goal.
+    TooLarge { layer: usize, count: u64 },
 }
 
 /// How one value of the key does against a goal, on the worst of its seeds.
@@ -95,6 +95,10 @@ impl Goal {
         Ok(Self { text, measured, column, bound, is_bunched_only, side, inclusive })
     }
 
+    pub fn needs_baseline(&self) -> bool {
+        self.measured.metric.needs_baseline()
+    }
+
     fn allows(&self, value: f64) -> bool {
         match (value - self.bound).abs() <= self.bound * ROUNDING {
             true => self.inclusive,
@@ -119,7 +123,7 @@ impl Goal {
             Some(Miss::Bound) => (1, excess),
             Some(Miss::Backlog) => (2, excess),
             Some(Miss::Lost(share)) => (3, share),
-            Some(Miss::TooLarge(count)) => (4, count as f64),
+            Some(Miss::TooLarge { count, .. }) => (4, count as f64),
             Some(Miss::NoValue) => (5, 0.0),
         }
     }
@@ -134,12 +138,13 @@ impl Goal {
         &self,
         value: Option<f64>,
         results: &Results,
+        too_large: Option<(usize, u64)>,
         seed: u64,
         spacing: Option<Spacing>,
     ) -> Evaluation {
         let scope = &self.measured.scope;
         let miss = match (value, self.percentile()) {
-            _ if results.too_large() > 0 => Some(Miss::TooLarge(results.too_large())),
+            _ if let Some((layer, count)) = too_large => Some(Miss::TooLarge { layer, count }),
             (None, _) => Some(Miss::NoValue),
             (Some(value), _) if !self.allows(value) => Some(Miss::Bound),
             (_, None) => None,
@@ -200,13 +205,13 @@ impl Goal {
         (tail > 0.0 && size < needed).then_some(caveat)
     }
 
-    /// Why `evaluation` does not meet it, such as `p99_ms is 250 ms`.
-    pub fn reason(&self, evaluation: &Evaluation) -> Option<String> {
+    /// Why `evaluation` misses the goal, such as `p99_ms is 250 ms`. `layers` has their names.
+    pub fn reason(&self, evaluation: &Evaluation, layers: &[String]) -> Option<String> {
         let name = &self.column.name;
         let reason = match evaluation.miss? {
-            Miss::TooLarge(count) => {
-                let attempts = counted(count, "attempt");
-                return Some(format!("a layer can never pass the cost of {attempts}"));
+            Miss::TooLarge { layer, count } => {
+                let (layer, attempts) = (layers.get(layer)?, counted(count, "attempt"));
+                return Some(format!("the layer `{layer}` can never allow the cost of {attempts}"));
             }
             Miss::Bound => format!("{name} is {}", self.shown(evaluation.value?)),
             Miss::NoValue => format!("{name} has no value"),

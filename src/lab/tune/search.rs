@@ -5,7 +5,7 @@
 
 use std::collections::BTreeMap;
 
-use super::goal::{Evaluation, Miss};
+use super::goal::{Evaluation, Goal, Miss};
 
 /// A range of no more steps than this is tried at every value.
 const MAX_EXHAUSTIVE_STEPS: u64 = 16;
@@ -26,6 +26,20 @@ pub struct Trial {
 impl Trial {
     pub fn passes(&self) -> bool {
         self.evaluations.iter().all(|evaluation| evaluation.miss.is_none())
+    }
+
+    /// The lower success rate of two trials, and for each goal the evaluation that `pick` gives.
+    pub fn combined(
+        self,
+        other: Self,
+        goals: &[Goal],
+        pick: fn(&Goal, Evaluation, Evaluation) -> Evaluation,
+    ) -> Self {
+        let pairs = goals.iter().zip(self.evaluations).zip(other.evaluations);
+        Self {
+            evaluations: pairs.map(|((goal, one), other)| pick(goal, one, other)).collect(),
+            success_rate: self.success_rate.into_iter().chain(other.success_rate).reduce(f64::min),
+        }
     }
 
     /// Whether no goal fails in both trials, so that a value between them may meet all.

@@ -18,7 +18,7 @@ const MAX_FIGURES: usize = 6;
 
 /// A table that is built a column at a time. Each row is about an item of one case.
 struct TableBuilder<'a, T> {
-    items: Vec<(&'a SearchResult, T)>,
+    items: Vec<(&'a SearchResult<'a>, T)>,
     table: Table,
 }
 
@@ -27,7 +27,7 @@ impl<'a, T: Copy> TableBuilder<'a, T> {
     fn new<I: IntoIterator<Item = T>>(
         results: &'a TuneResults<'_>,
         with_setup: bool,
-        items: impl Fn(&'a SearchResult) -> I,
+        items: impl Fn(&'a SearchResult<'a>) -> I,
     ) -> Self {
         let of = |found| items(found).into_iter().map(move |item| (found, item));
         let (grid, items) =
@@ -45,7 +45,7 @@ impl<'a, T: Copy> TableBuilder<'a, T> {
         &mut self,
         name: &str,
         unit: Unit,
-        cell: impl Fn(&'a SearchResult, T) -> C,
+        cell: impl Fn(&'a SearchResult<'a>, T) -> C,
     ) {
         if self.table.position(name).is_none() {
             self.table.columns.push(Column::new(name, unit));
@@ -66,7 +66,7 @@ impl TuneResults<'_> {
 
     /// Adds each goal's metric on its worst seed, and the success rate if that is `wanted`.
     fn add_figures(&self, table: &mut ByRank<'_>, wanted: bool) {
-        fn trial(found: &SearchResult, rank: Option<u64>) -> Option<&Trial> {
+        fn trial<'a>(found: &'a SearchResult, rank: Option<u64>) -> Option<&'a Trial> {
             found.trials.0.get(&rank?)
         }
         for (at, goal) in self.tuning.goals.iter().enumerate() {
@@ -214,7 +214,7 @@ impl TuneResults<'_> {
     /// What `run.json` says of it.
     pub fn manifest(&self, command: &str) -> Value {
         let goals = Vec::from_iter(self.tuning.goals.iter().map(|goal| &goal.text));
-        let experiment = self.tuning.experiment();
+        let experiment = &self.tuning.experiment;
         json!({
             "command": command,
             "seed": experiment.seed,

@@ -1,60 +1,47 @@
 //! Prepares and runs a search for each setup at each point of the grid.
 
+use super::case::Case;
 use super::clients::BindingClients;
 use super::goal::{Evaluation, Goal};
 use super::search::{Trial, Trials};
 use super::target::Target;
 use super::validity;
-use crate::lab::experiment::{Experiment, settings_of};
+use crate::lab::experiment::{Experiment, at_point};
 use crate::lab::grid::{Assignment, Grid};
-use crate::lab::repeat::Repeat;
+use crate::lab::metric::measure;
+use crate::lab::repeat::{self, Repeat};
 use crate::lab::runner::Runner;
 use rlsim_base::error::{Error, Result};
-use rlsim_model::metrics::{Metric, MetricScope, MetricSubject};
+use rlsim_model::metrics::{CountKind, Metric, MetricSubject, Results};
 use rlsim_model::traffic::Spacing;
-use rlsim_scenario::{Document, Inputs, Layer, Plan, Spec, UnresolvedScenario};
+use rlsim_scenario::{Baseline, Document, Inputs, Plan, Spec, UnresolvedScenario};
 
-/// The seeds that a value must pass on, unless told otherwise or nothing is random.
-const DEFAULT_SEEDS: u32 = 5;
 /// The most searches: points times setups.
 const MAX_SEARCHES: usize = 1000;
 /// About how many values a search tries, for the progress bar.
 const TYPICAL_TRIALS: f64 = 24.0;
 
-/// One setup at one point.
-#[derive(Clone, Debug)]
-pub(super) struct Case {
-    pub(super) point: usize,
-    pub(super) setup: String,
-    pub(super) seeds: u32,
-    /// The position of the layer that the key belongs to, if it belongs to one.
-    pub(super) layer: Option<usize>,
-    /// The shadow layers that are judged as if they enforced.
-    pub(super) enforced: Vec<String>,
-    pub(super) has_coarse_stamps: bool,
-}
-
 /// What the search found for one case.
 #[derive(Debug)]
-pub(super) struct SearchResult {
-    pub(super) case: Case,
-    pub(super) trials: Trials,
+pub(super) struct SearchResult<'a> {
+    pub case: &'a Case,
+    pub trials: Trials,
     /// The rank of the best value that passes.
-    pub(super) answer: Option<u64>,
-    /// The rank just before it, which fails. Without an answer, the rank that comes closest.
-    pub(super) failing: Option<u64>,
-    /// If a log has coarse stamps, the end at which that value fails; if none does, the end that
-    /// is worse for the first goal.
-    pub(super) spacing: Option<Spacing>,
-    pub(super) binding_clients: BindingClients,
+    pub answer: Option<u64>,
+    /// The rank just before the answer, which fails. Without an answer, the rank that comes closest.
+    pub failing: Option<u64>,
+    /// If a log has coarse timestamps, the spacing with which that value fails. If no value fails,
+    /// the spacing that is worse for the first goal.
+    pub spacing: Option<Spacing>,
+    pub binding_clients: BindingClients,
     /// The layer's SPEC at the answer.
-    pub(super) spec: Option<Spec>,
+    pub spec: Option<Spec>,
 }
 
 /// A search that is ready to run.
 #[derive(Debug)]
 pub struct Tuning {
-    pub(super) experiment: Experiment,
+    pub experiment: Experiment,
     pub(super) grid: Grid,
     pub(super) target: Target,
     pub(super) goals: Vec<Goal>,
@@ -67,7 +54,7 @@ pub struct Tuning {
 #[derive(Debug)]
 pub struct TuneResults<'a> {
     pub(super) tuning: &'a Tuning,
-    pub(super) found: Vec<SearchResult>,
+    pub(super) found: Vec<SearchResult<'a>>,
 }
 
 fn check_searches(count: usize) -> Result<()> {
@@ -90,7 +77,9 @@ impl Tuning {
             Experiment::new(document, &grid.clone().with(target.key.clone())?, load)?;
         let goals = goals.iter().map(|text| Goal::parse(text, &experiment.catalogue));
         let goals: Vec<_> = goals.collect::<Result<_>>()?;
-        goals.iter().for_each(|goal| experiment.require(&goal.measured.metric));
+        for goal in &goals {
+            experiment.require(&goal.measured.metric)?;
+        }
         // A coarse timeline would hide a growing backlog, and no latency depends on its step.
         let needs_step = |goal: &Goal| {
             let metric = &goal.measured.metric;
@@ -100,67 +89,41 @@ impl Tuning {
         if goals.iter().any(|goal| goal.percentile().is_some()) && !goals.iter().any(needs_step) {
             experiment.document.table.remove("step");
         }
-        let (cases, untouched) = Default::default();
-        let mut tuning = Self { experiment, grid, target, goals, cases, untouched };
-        for point in 0..tuning.grid.points() {
-            let [first, last] =
-                [0, tuning.target.sequence.last()].map(|at| tuning.plans(point, at));
+        // The baseline never differs from itself, so it would meet such a goal at any value.
+        let skips_baseline = goals.iter().any(Goal::needs_baseline);
+        let (mut cases, mut untouched) = (Vec::new(), Vec::new());
+        for point in 0..grid.points() {
+            let [first, last] = [0, target.sequence.last()].map(|rank| {
+                let value = target.at(rank).text();
+                experiment.plans(&assignments(&grid, point, &target, &value))
+            });
             for (first, last) in first?.into_iter().zip(last?) {
-                if settings_of(&first) == settings_of(&last) {
-                    let is_new = |name: &String| !tuning.untouched.contains(name);
-                    tuning.untouched.extend(Some(first.name).filter(is_new));
-                    continue;
+                match Case::new(point, [&first, &last], &goals, repeat) {
+                    _ if skips_baseline && matches!(first.baseline, Some(Baseline::Itself)) => {}
+                    Some(case) => cases.push(case),
+                    None if untouched.contains(&first.name) => {}
+                    None => untouched.push(first.name),
                 }
-                let spec = |layer: &Layer| Spec::of(layer).to_string();
-                let layer =
-                    first.layers.iter().zip(&last.layers).position(|(a, b)| spec(a) != spec(b));
-                let is_deterministic =
-                    validity::is_deterministic(&first) && validity::is_deterministic(&last);
-                let seeds =
-                    repeat.map_or(if is_deterministic { 1 } else { DEFAULT_SEEDS }, Repeat::count);
-                let enforced = tuning.shadows_to_enforce(&first, layer);
-                let has_coarse_stamps = first.has_coarse_stamps();
-                let setup = first.name;
-                tuning.cases.push(Case { point, setup, seeds, layer, enforced, has_coarse_stamps });
             }
         }
-        check_searches(tuning.cases.len()).map(|()| tuning)
+        check_searches(cases.len())?;
+        Ok(Self { experiment, grid, target, goals, cases, untouched })
     }
 
-    /// A shadow rejects nobody, so any value would meet a goal about rejections. If the key belongs
-    /// to the layer at `searched`, other shadows stay as they are unless a goal is about them:
-    /// enforced, they would hide traffic from that layer.
-    fn shadows_to_enforce(&self, plan: &Plan, searched: Option<usize>) -> Vec<String> {
-        let is_judged = |layer: &&Layer| {
-            let scope = MetricScope::Layer(layer.name.clone());
-            searched.is_none_or(|at| plan.layers[at].written().name == layer.written().name)
-                || self.goals.iter().any(|goal| goal.measured.scope == scope)
+    /// The setup of `case` with the value at `rank`, as [`Case::prepare`] leaves it.
+    pub(super) fn plan(&self, case: &Case, rank: u64, spacing: Option<Spacing>) -> Result<Plan> {
+        let value = self.target.at(rank).text();
+        let assignments = assignments(&self.grid, case.point, &self.target, &value);
+        let plans = match case.step {
+            Some(_) => self.experiment.plans_named(&assignments, &case.setups_to_read),
+            None => self.experiment.plans(&assignments),
         };
-        let shadows = plan.layers.iter().filter(|layer| layer.shadow);
-        shadows.filter(is_judged).map(|layer| layer.name.clone()).collect()
-    }
-
-    /// The scenario and its logs.
-    pub fn experiment(&self) -> &Experiment {
-        &self.experiment
-    }
-
-    /// Gives `work` the settings of `point` with the value at `rank`.
-    pub(super) fn with_assignments<T>(
-        &self,
-        point: usize,
-        rank: u64,
-        work: impl FnOnce(&[Assignment<'_>]) -> T,
-    ) -> T {
-        let (mut assignments, value) = (self.grid.assignments(point), self.target.at(rank).text());
-        assignments.push(Assignment { key: &self.target.key, value: &value });
-        work(&assignments)
-    }
-
-    pub(super) fn plans(&self, point: usize, rank: u64) -> Result<Vec<Plan>> {
-        Ok(self
-            .with_assignments(point, rank, |assignments| self.experiment.scenario(assignments))?
-            .plans)
+        let plan = plans?.into_iter().find(|plan| plan.name == case.setup);
+        let mut plan = plan.ok_or_else(|| {
+            Error::new(format!("the setup `{}` does not exist at every value", case.setup))
+        })?;
+        case.prepare(&mut plan, spacing);
+        Ok(plan)
     }
 
     /// Searches each case.
@@ -170,15 +133,15 @@ impl Tuning {
         Ok(TuneResults { tuning: self, found })
     }
 
-    fn search(&self, runner: Runner<'_>, case: &Case) -> Result<SearchResult> {
+    fn search<'a>(&self, runner: Runner<'_>, case: &'a Case) -> Result<SearchResult<'a>> {
         let (mut trials, mut share_left) = (Trials::default(), 1.0);
         while let ranks @ [_, ..] = &trials.next(self.target.sequence.last())[..] {
             // The number of trials is not known in advance, so the last 5% wait for the end.
             let share = (ranks.len() as f64 / TYPICAL_TRIALS).min(share_left - 0.05);
-            let tried = runner
-                .part(share)
-                .map(ranks.len(), &|runner, at| self.trial(runner, case, ranks[at]))?;
-            trials.0.extend(ranks.iter().copied().zip(tried));
+            let trial = |runner: Runner<'_>, at| self.trial(runner, case, ranks[at]);
+            trials
+                .0
+                .extend(ranks.iter().copied().zip(runner.part(share).map(ranks.len(), &trial)?));
             share_left -= share;
         }
         let answer = trials.answer();
@@ -194,17 +157,56 @@ impl Tuning {
             binding_clients =
                 BindingClients::find(goal, evaluation.seed, &failing, passing.as_ref())?;
         }
-        let spec = passing.zip(case.layer).map(|(plan, at)| Spec::of(&plan.layers[at]));
+        let layer = case.changed_layers.first();
+        let spec = passing.zip(layer).map(|(plan, &at)| Spec::of(&plan.layers[at]));
         runner.advance(share_left);
-        Ok(SearchResult {
-            case: case.clone(),
-            trials,
-            answer,
-            failing,
-            spacing,
-            binding_clients,
-            spec,
-        })
+        Ok(SearchResult { case, trials, answer, failing, spacing, binding_clients, spec })
+    }
+
+    /// Evaluates the value at `rank`, with both spacings if a log has coarse timestamps.
+    fn trial(&self, runner: Runner<'_>, case: &Case, rank: u64) -> Result<Trial> {
+        if !case.has_coarse_stamps {
+            return self.worst_seed(runner, case, rank, None);
+        }
+        let spread = self.worst_seed(runner.part(0.5), case, rank, Some(Spacing::Spread))?;
+        let bunched = self.worst_seed(runner.part(0.5), case, rank, Some(Spacing::Bunched))?;
+        Ok(spread.combined(bunched, &self.goals, Goal::binding))
+    }
+
+    fn worst_seed(
+        &self,
+        runner: Runner<'_>,
+        case: &Case,
+        rank: u64,
+        spacing: Option<Spacing>,
+    ) -> Result<Trial> {
+        let plan = self.plan(case, rank, spacing)?;
+        let metrics = Vec::from_iter(self.goals.iter().map(|goal| goal.measured.clone()));
+        let mut worst: Option<Trial> = None;
+        let mut add_seed = |index, runs: Vec<Results>| {
+            let (run, seed) = (&runs[0], repeat::seed(plan.seed, index));
+            let values = self.goals.iter().zip(measure(&metrics, run));
+            let evaluations =
+                values.map(|(goal, it)| goal.evaluate(it, run, case.too_large(run), seed, spacing));
+            let (succeeded, ended) = (run.counts[CountKind::Succeeded], run.counts.ended());
+            let success_rate = (ended > 0).then(|| succeeded as f64 / ended as f64);
+            let trial = Trial { evaluations: evaluations.collect(), success_rate };
+            worst = Some(match worst.take() {
+                Some(worst) => worst.combined(trial, &self.goals, Goal::worse),
+                None => trial,
+            });
+        };
+        // Bunched requests are the same on every seed, so one run may stand for all.
+        let is_fixed =
+            spacing.is_some() && plan.baseline.is_none() && validity::is_deterministic(&plan);
+        let seeds = if is_fixed { 1 } else { case.seeds };
+        runner.for_each_seed(std::slice::from_ref(&plan), 0..seeds, &mut add_seed).map_err(
+            |error| {
+                let value = self.target.at(rank).text();
+                at_point(error, &assignments(&self.grid, case.point, &self.target, &value))
+            },
+        )?;
+        Ok(worst.unwrap_or_default())
     }
 
     /// The goals that `trial` does not meet.
@@ -212,17 +214,13 @@ impl Tuning {
         &'a self,
         trial: &'a Trial,
     ) -> impl Iterator<Item = (&'a Goal, &'a Evaluation)> {
-        self.goals
-            .iter()
-            .zip(&trial.evaluations)
-            .filter(|(_, evaluation)| evaluation.miss.is_some())
+        self.goals.iter().zip(&trial.evaluations).filter(|(_, it)| it.miss.is_some())
     }
 
     /// The rank that misses the fewest goals, and the first of them by the least.
     fn closest(&self, trials: &Trials) -> Option<u64> {
         let distance = |trial| {
-            let first =
-                self.missed(trial).next().map(|(goal, evaluation)| goal.badness(evaluation));
+            let first = self.missed(trial).next().map(|(goal, it)| goal.badness(it));
             (self.missed(trial).count(), first)
         };
         let nearer = |a: (_, _), b: (_, _)| if distance(b.1) < distance(a.1) { b } else { a };
@@ -230,28 +228,38 @@ impl Tuning {
     }
 }
 
-impl SearchResult {
-    pub(super) fn passing(&self) -> Option<&Trial> {
+/// The settings of `point`, with `value` for the searched key.
+fn assignments<'a>(
+    grid: &'a Grid,
+    point: usize,
+    target: &'a Target,
+    value: &'a str,
+) -> Vec<Assignment<'a>> {
+    [grid.assignments(point), vec![Assignment { key: &target.key, value }]].concat()
+}
+
+impl SearchResult<'_> {
+    pub fn passing(&self) -> Option<&Trial> {
         self.answer.map(|rank| &self.trials.0[&rank])
     }
 }
 
 impl TuneResults<'_> {
-    /// Whether any value meets the goals anywhere.
+    /// Whether any value meets the goals in any case.
     pub fn has_answer(&self) -> bool {
         self.found.iter().any(|found| found.answer.is_some())
     }
 
     pub(super) fn has_setups(&self) -> bool {
-        let is_other = |found: &SearchResult| found.case.setup != self.found[0].case.setup;
-        !self.tuning.untouched.is_empty() || self.found.iter().any(is_other)
+        let Tuning { cases, untouched, .. } = self.tuning;
+        !untouched.is_empty() || cases.iter().any(|case| case.setup != cases[0].setup)
     }
 
     pub(super) fn has_coarse_stamps(&self) -> bool {
-        self.found.iter().any(|found| found.case.has_coarse_stamps)
+        self.tuning.cases.iter().any(|case| case.has_coarse_stamps)
     }
 
     pub(super) fn seeds(&self) -> u32 {
-        self.found.iter().map(|found| found.case.seeds).max().unwrap_or(1)
+        self.tuning.cases.iter().map(|case| case.seeds).max().unwrap_or(1)
     }
 }
