@@ -206,10 +206,9 @@ impl Args {
             format!("traffic.any.at={}", times.iter().join(",")),
         ];
         let set = traffic.into_iter().chain(self.overrides.set.iter().cloned()).collect();
-        source::layers_alone(
-            &or_classic(&self.layer, CLASSIC_LAYERS),
-            &Overrides { set, ..self.overrides.clone() },
-        )
+        let overrides = Overrides { set, ..self.overrides.clone() };
+        let layers = or_classic(&self.layer, CLASSIC_LAYERS);
+        Scenario::prepare(&source::layers_alone(&layers, &overrides)?)
     }
 }
 

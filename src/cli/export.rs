@@ -9,7 +9,7 @@ use super::output::Status;
 use super::{console, source};
 use crate::export::{self, Chain, Variable};
 use rlsim_base::error::{Error, Result};
-use rlsim_scenario::{Flag, Plan};
+use rlsim_scenario::{Flag, Plan, Scenario};
 
 /// Print the layers as configuration that does exactly what was simulated, or say why none can
 #[derive(Debug, clap::Args)]
@@ -59,10 +59,20 @@ enum ExportFormat {
 impl Args {
     pub fn run(self) -> Result<Status> {
         let overrides = Overrides { set: self.set, seed: None };
-        let scenario = match &self.scenario {
-            None => source::layers_alone(&self.layer, &overrides)?,
-            Some(path) => overrides.prepare(&mut source::scenario(path)?, false)?.0,
+        let (scenario, document) = match &self.scenario {
+            None => {
+                let document = source::layers_alone(&self.layer, &overrides)?;
+                (Scenario::prepare(&document)?, document)
+            }
+            Some(path) => {
+                let mut document = source::scenario(path)?;
+                (overrides.prepare(&mut document, false)?.0, document)
+            }
         };
+        if let Some(flag) = Flag::all_where(&document.table, |path| !affects_export(path)).first() {
+            return Err(Error::new(format!("{flag} has no effect"))
+                .help("only layers are exported; the key of a layer is layer.NAME.KEY"));
+        }
         let plan = choose(&scenario.plans, self.setup.as_deref())?;
         let chain = Chain::new(plan, &self.only)?;
         let given = scenario.plans.iter().flat_map(|plan| Flag::all_in(&plan.settings));
@@ -79,6 +89,15 @@ impl Args {
             }
         })?;
         Ok(Status::Done)
+    }
+}
+
+/// Whether the setting at `path` can change what is exported. A log's `fields` tell nginx's export
+/// which variable holds a label.
+fn affects_export(path: &[&str]) -> bool {
+    match path {
+        ["setup", _, rest @ ..] => affects_export(rest),
+        _ => matches!(path, ["layer" | "layers" | "store", ..] | ["traffic", _, "fields", ..]),
     }
 }
 

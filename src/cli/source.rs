@@ -7,7 +7,7 @@ use crate::built_in::{BUILT_IN, BuiltIn};
 use crate::import;
 use rlsim_base::error::{Error, Result, SourceSpan};
 use rlsim_base::settings::{self, ConfigTable, Entry, Node, Value};
-use rlsim_scenario::{Document, Scenario};
+use rlsim_scenario::Document;
 
 /// The file at `path`, or else the built-in scenario of that name.
 pub fn scenario(path: &Path) -> Result<Document> {
@@ -156,7 +156,7 @@ pub fn add_layers(document: &mut Document, specs: &[String]) -> Result<()> {
 
 /// The scenario of `specs` alone. There is no traffic to check their labels against, so one
 /// request stands in for it, and carries them all.
-pub fn layers_alone(specs: &[String], overrides: &Overrides) -> Result<Scenario> {
+pub fn layers_alone(specs: &[String], overrides: &Overrides) -> Result<Document> {
     // A product may filter on `method` without a `match`.
     let traffic = r#"traffic.any = { pattern = "burst", size = 1, request.method = "0" }"#;
     let traffic = SourceSpan::of("", traffic);
@@ -188,7 +188,7 @@ pub fn layers_alone(specs: &[String], overrides: &Overrides) -> Result<Scenario>
         carried.entries[0].key = label;
         document.overlay(&carried.under("request").under("any").under("traffic"));
     }
-    Scenario::prepare(&document)
+    Ok(document)
 }
 
 /// The first of `stem`, `stem-2`, `stem-3` and so on that is not among `taken`, in any letter case.

@@ -16,7 +16,7 @@ use crate::report::{Artifact, Format};
 use rlsim_base::error::{Error, Result, SourceSpan};
 use rlsim_base::settings::{self, OneOrMany, Positive, Setting};
 use rlsim_base::units::Nanos;
-use rlsim_scenario::{Flag, Position, Spec};
+use rlsim_scenario::{Flag, Position, Scenario, Spec};
 
 /// Find the most that one client can get through a layer in a span, by playing against it
 #[derive(Debug, clap::Args)]
@@ -58,7 +58,7 @@ impl Args {
         });
         let overrides =
             Overrides { set: self.set.iter().cloned().chain(places).collect(), seed: None };
-        let scenario = source::layers_alone(&self.layer, &overrides)?;
+        let scenario = Scenario::prepare(&source::layers_alone(&self.layer, &overrides)?)?;
         let targets: Vec<_> = scenario.plans.iter().map(SearchTarget::of).collect::<Result<_>>()?;
         let is_unused = |path: &[&str]| {
             !matches!(path, ["layer", ..] | ["gateway" | "backend", "replicas"] | ["region", ..])
