@@ -3,7 +3,11 @@
 use super::config::CompareConfig;
 use super::workload::{Workload, WorkloadScale};
 use rlsim_base::error::{Result, SourceSpan};
+use rlsim_base::units::Nanos;
 use rlsim_scenario::{Document, Layer, Scenario};
+
+/// Requests are grouped only for an algorithm that allows at least this many groups at once.
+const MIN_GROUPS: u64 = 1000;
 
 /// A comparison that is ready to run.
 #[derive(Debug)]
@@ -22,11 +26,31 @@ impl Comparison {
         let config = CompareConfig::read(&settings.table)?;
         let scale = WorkloadScale::new(&config);
         let setups = Workload::ALL.map(|workload| scale.setup(workload));
-        let text = format!("{}\n{}", config.layer(), setups.join("\n"));
-        let mut document =
-            Document::parse(&settings.name, &SourceSpan::of("the comparison", text))?;
-        document.overlay(&settings.table);
-        Ok(Self { scenario: Scenario::prepare(&document)?, config, document, scale })
+        let prepare = |setups: &str| -> Result<_> {
+            let text = SourceSpan::of("the comparison", format!("{}\n{setups}", config.layer()));
+            let mut document = Document::parse(&settings.name, &text)?;
+            document.overlay(&settings.table);
+            Ok((Scenario::prepare(&document)?, document))
+        };
+        let (mut scenario, document) = prepare(&setups.join("\n"))?;
+
+        // People and bots make two thirds of all requests, and give only shares. A group of requests
+        // changes no share while it is a tiny part of what the algorithm allows at once. Keys such as
+        // `refill = "whole"` make every single request matter.
+        let group = scale.group_size();
+        if group > 1 && config.has_default_keys() {
+            let bots = Workload::Bots.part(scenario.plans.len());
+            for (plan, grouped) in
+                scenario.plans[bots].iter_mut().zip(prepare(&scale.bots(group))?.0.plans)
+            {
+                let allowance =
+                    plan.layers[0].rate().map_or(0, |it| it.limiter.quota(0, Nanos::ZERO).limit);
+                if allowance >= MIN_GROUPS * group {
+                    *plan = grouped;
+                }
+            }
+        }
+        Ok(Self { scenario, config, document, scale })
     }
 
     /// The layer of each algorithm.

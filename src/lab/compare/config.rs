@@ -63,6 +63,11 @@ impl CompareConfig {
         Ok(Self { limit, burst, left_out, algorithms, given: given.clone() })
     }
 
+    /// Whether every key of the algorithms but `burst` has its default.
+    pub(super) fn has_default_keys(&self) -> bool {
+        self.given.entries.iter().all(|it| ["type", "limit", "burst"].contains(&&*it.key))
+    }
+
     /// The layer as TOML. Whatever has room for a burst gets the same number, and nginx passes its
     /// burst at once, as the token bucket does.
     pub(super) fn layer(&self) -> String {

@@ -7,6 +7,9 @@ use rlsim_base::units::{Nanos, Rate};
 
 /// About how many requests a class makes. More would only add digits to the figures.
 const ENOUGH_REQUESTS: u64 = 100_000;
+/// Above a limit of [`ENOUGH_REQUESTS`], people and bots send their requests in groups, of which
+/// the limit allows this many.
+const GROUPS_PER_LIMIT: u64 = 10_000;
 /// Guava starts with nothing saved and is full after this, so no burst comes sooner.
 const GUAVA_FILL_TIME: Nanos = Nanos::SECOND;
 /// How many times the limit a bot sends.
@@ -81,7 +84,7 @@ impl WorkloadScale {
             Workload::Steady => self.steady(),
             Workload::Bursty => self.bursty(),
             Workload::Boundary => self.boundary(),
-            Workload::Bots => self.bots(),
+            Workload::Bots => self.bots(1),
         }
     }
 
@@ -145,7 +148,13 @@ traffic.client = {{ pattern = "boundary", start = "{start}", window = "{window}"
         )
     }
 
-    fn bots(self) -> String {
+    /// How many requests of a person or a bot can be simulated as one request of that cost.
+    pub fn group_size(self) -> u64 {
+        if self.count > ENOUGH_REQUESTS { self.count / GROUPS_PER_LIMIT } else { 1 }
+    }
+
+    /// The setup of people and bots, in which each request costs `group` and stands for that many.
+    pub fn bots(self, group: u64) -> String {
         const PAGES: u64 = 8;
         let (start, length) = (self.edge_from(GUAVA_FILL_TIME), self.period * 40);
         let largest = (3 * self.count).div_ceil(10);
@@ -156,7 +165,12 @@ traffic.client = {{ pattern = "boundary", start = "{start}", window = "{window}"
         // So many that two visits seldom come from one person.
         let people = 100 * visits;
         let bots = Self::enough(2 * BOT_OVERLOAD * self.count, 1, 20);
-        let flood = self.limit.times(BOT_OVERLOAD * bots);
+        let (mut flood, mut cost) = (self.limit.times(BOT_OVERLOAD * bots), String::new());
+        if group > 1 {
+            flood = Rate::nearest(flood.count() / group as f64, flood.period());
+            cost = format!("cost = {group}\n");
+        }
+        let largest = largest.div_ceil(group);
         let attack = start + self.part(2);
         let (duration, retreat, spread) =
             (start + length, attack + self.period * 2, self.part(100));
@@ -174,7 +188,7 @@ pages = {PAGES}
 size = {{ uniform = [1, {largest}] }}
 spread = "{spread}"
 think = {{ exponential = "{think}" }}
-
+{cost}
 [setup.bots.traffic.bots]
 pattern = "poisson"
 start = "{attack}"
@@ -182,7 +196,7 @@ stop = "{retreat}"
 rate = "{flood}"
 clients = {bots}
 bot = true
-"#
+{cost}"#
         )
     }
 }
