@@ -8,6 +8,7 @@ mod redis;
 pub use nginx::{NGINX_PATH_MAPS, Variable, nginx, nginx_network_patterns};
 pub use redis::redis_lua;
 
+use rlsim_base::display::text::wrap;
 use rlsim_base::error::{Error, Result, printable};
 use rlsim_base::units::{Cost, Nanos};
 use rlsim_model::traffic::Class;
@@ -59,46 +60,45 @@ impl<'a> Chain<'a> {
     /// Refuses what neither target can do.
     fn check(&self, target: &str) -> Result<()> {
         for layer in &self.layers {
-            let refuse = |key, reason: String| Err(refusal(layer, key, reason));
             let Some(rule) = layer.rate() else {
-                let reason = format!("it is of type {}, and only rate limits can be", layer.kind);
-                return refuse("type", reason);
+                let reason =
+                    format!("its type is {}, and only rate limits are exported", layer.kind);
+                return Err(refusal(layer, "type", reason));
             };
-            let is_usual_cost = rule.costs.flat() == Some(Cost::ONE)
-                && !self.plan.classes.iter().any(Class::has_costs);
-            if let Some(label) =
-                self.plan.derived_labels.iter().find(|it| layer.selector.uses(**it))
-            {
-                let name = &self.plan.labels[label.0];
-                return refuse("key", format!("the derived label `{name}` is not exported"));
-            } else if layer.ban.is_some() {
-                return refuse("ban", format!("{target} keeps no bans"));
-            } else if layer.adapter.is_some() {
-                return refuse("adapt", format!("{target} has no controller to move its limit"));
-            } else if rule.sync.is_some() {
-                return refuse("sync", format!("{target} does not exchange counts at intervals"));
-            } else if let Some(key) = layer.key_limits.first_key() {
-                return refuse(key, format!("{target} has one `{key}` for all keys"));
-            } else if let Some(key) = rule.costs.key_in_force().filter(|_| !is_usual_cost) {
-                return refuse(key, format!("{target} has nothing like `{key}`"));
-            } else if layer.shares_state_of.is_some() {
-                return refuse("zone", "each layer is exported with a state of its own".into());
-            } else if rule.group.is_some() {
-                return refuse("group", format!("{target} has no such groups"));
-            } else if layer.reject_delay > Nanos::ZERO {
-                return refuse("reject_delay", format!("{target} rejects at once"));
-            } else if rule.has_caller_clock {
-                return refuse(
-                    "store",
-                    format!("{target} goes by its own clock, not the caller's"),
-                );
-            } else if rule.split {
-                return refuse("split", format!("{target} does not know how many instances run"));
-            } else if layer.shadow != self.is_dry_run() && layer.shadow {
-                return refuse("shadow", "a dry run holds for all the layers or none".into());
+            if let Some(label) = self.derived_label(layer) {
+                return Err(refusal(
+                    layer,
+                    "key",
+                    format!("the derived label `{label}` is not exported"),
+                ));
+            }
+            let has_costs = rule.costs.flat() != Some(Cost::ONE)
+                || self.plan.classes.iter().any(Class::has_costs);
+            let (own_limit, cost) = (layer.key_limits.first_key(), rule.costs.key_in_force());
+            let lacking = [
+                (layer.ban.is_some(), "ban", "has no bans"),
+                (layer.adapter.is_some(), "adapt", "has no controller that changes its limit"),
+                (rule.sync.is_some(), "sync", "does not exchange counts at intervals"),
+                (own_limit.is_some(), own_limit.unwrap_or(""), "has the same limit for all keys"),
+                (has_costs && cost.is_some(), cost.unwrap_or(""), "cannot charge costs this way"),
+                (layer.shares_state_of.is_some(), "zone", "gets a separate state for each layer"),
+                (rule.group.is_some(), "group", "has no groups of layers"),
+                (layer.reject_delay > Nanos::ZERO, "reject_delay", "rejects without a delay"),
+                (rule.has_caller_clock, "store", "uses its own clock, not the caller's"),
+                (rule.split, "split", "does not know how many instances are running"),
+                (layer.shadow && !self.is_dry_run(), "shadow", "has one dry run for all layers"),
+            ];
+            if let Some((_, key, reason)) = lacking.iter().find(|(is_used, ..)| *is_used) {
+                return Err(refusal(layer, key, format!("{target} {reason}")));
             }
         }
         Ok(())
+    }
+
+    /// The name of a derived label that `layer` uses in its key or its filters.
+    fn derived_label(&self, layer: &Layer) -> Option<&str> {
+        let label = self.plan.derived_labels.iter().find(|&&it| layer.selector.uses(it))?;
+        Some(&self.plan.labels[label.0])
     }
 
     /// Adds to `error` the `nearest` layers that can be exported, as flags to paste.
@@ -130,14 +130,6 @@ fn refusal(layer: &Layer, key: &str, reason: impl AsRef<str>) -> Error {
 /// `text` as lines of comment that start with `mark`. No text can end the comment, and no line
 /// outgrows the 4,096 bytes that nginx reads at once.
 fn comment(mark: &str, text: &str) -> String {
-    const WIDTH: usize = 96;
-    let chars: Vec<_> = printable(text).chars().collect();
-    let (mut rest, mut lines) = (&chars[..], String::new());
-    while !rest.is_empty() {
-        let space = || rest[..=WIDTH].iter().rposition(|&c| c == ' ').filter(|&at| at > 0);
-        let end = if rest.len() <= WIDTH { rest.len() } else { space().unwrap_or(WIDTH) };
-        lines += &format!("{mark} {}\n", String::from_iter(&rest[..end]).trim_end());
-        rest = rest[end..].strip_prefix(&[' ']).unwrap_or(&rest[end..]);
-    }
-    lines
+    let lines = wrap(&printable(text), 96.0, usize::MAX, |_| 1.0);
+    lines.iter().map(|line| format!("{mark} {line}\n")).collect()
 }

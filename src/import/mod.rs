@@ -15,6 +15,8 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
+pub use self::print::Imported;
+
 use self::config::Config;
 use self::route::{Disk, LogFields, Router};
 use rlsim_base::error::{Error, Result};
@@ -31,15 +33,6 @@ pub struct Options {
     pub files: Option<PathBuf>,
     /// The values that variables have for all requests, by their names in lower case.
     pub assumed: BTreeMap<String, String>,
-}
-
-/// A configuration as a scenario.
-#[derive(Clone, Debug)]
-pub struct Imported {
-    /// The scenario's TOML, in which the logs are the class `log`.
-    pub scenario: String,
-    /// What the user should know about how it was read.
-    pub notes: Vec<String>,
 }
 
 /// Imports the file at `path`: nginx.conf, a site's file, or the output of `nginx -T`.
@@ -61,17 +54,14 @@ pub fn nginx(path: &Path, options: &Options) -> Result<Imported> {
 
 /// Whether the file at `path` looks like an nginx configuration, and so is no scenario and no log.
 pub fn is_nginx_file(path: &Path) -> bool {
-    path.is_file() && syntax::read_text(path).is_ok_and(|file| is_nginx(file.text()))
-}
-
-/// The same for a file's `text`.
-pub fn is_nginx(text: &str) -> bool {
-    text.lines().map(str::trim).any(|line| {
+    let is_nginx = |line: &str| {
         let (first, rest) = line.split_at(line.find([' ', '\t', '{']).unwrap_or(line.len()));
         let is_assignment = rest.trim_start().starts_with('=') && first != "location";
         let is_block =
             ["http", "events", "server", "location"].contains(&first) && rest.contains('{');
         let is_limit = first.starts_with("limit_req") || first.starts_with("limit_conn");
         !is_assignment && (is_block || is_limit && rest.contains(';'))
-    })
+    };
+    let has_such_line = |text: &str| text.lines().map(str::trim).any(is_nginx);
+    path.is_file() && syntax::read_text(path).is_ok_and(|file| has_such_line(file.text()))
 }

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::Imported;
 use super::config::LimitKind;
 use super::labels::{Condition, LabelId, Labels, Part, Pattern, Rule, Source, Test, Value};
 use super::route::{Layer, PEER, Register, Router, State, unique_name};
@@ -20,6 +19,15 @@ const MAX_CITED: usize = 5;
 const MAX_COMMENT: usize = 200;
 const GUESS_NOTE: &str = "went a way that depends on which files exist; a path with a file \
     extension was taken to exist, and --files LIST names the real ones";
+
+/// A configuration as a scenario.
+#[derive(Clone, Debug)]
+pub struct Imported {
+    /// The scenario's TOML, in which the logs are the class `log`.
+    pub scenario: String,
+    /// What the user should know about how it was read.
+    pub notes: Vec<String>,
+}
 
 /// A layer as it is written.
 struct Planned<'a> {
@@ -44,7 +52,7 @@ pub fn scenario(
         .iter()
         .flat_map(|it| it.key.into_iter().chain(it.condition.iter().map(|it| it.label)));
     let mut needed = router.labels.needed_for(roots);
-    if let Some(error) = needed.iter().find_map(|&it| router.labels.get(it).source.error()) {
+    if let Some(error) = router.labels.first_unknown(&needed) {
         return Err(error.clone());
     }
     let guess = guess_label(&mut router.labels, results, &mut needed);
@@ -112,8 +120,7 @@ fn guess_label(
     }
     let label = labels.label("guessed", &guessed);
     let inputs = labels.needed_for([label]);
-    let is_known = inputs.iter().all(|&it| labels.get(it).source.error().is_none());
-    is_known.then(|| needed.extend(inputs)).map(|()| label)
+    labels.first_unknown(&inputs).is_none().then(|| needed.extend(inputs)).map(|()| label)
 }
 
 fn traffic(router: &Router<'_>, logs: &[PathBuf], has_peer: bool) -> String {
@@ -253,17 +260,8 @@ fn comment(text: &str) -> String {
     format!("# {}{}\n", &line[..end], if end < line.len() { "..." } else { "" })
 }
 
-/// `text` as a TOML string on one line. Single quotes keep the backslashes of an expression.
 fn quoted(text: &str) -> String {
-    if text.contains(['\\', '"']) && !text.contains(|c: char| c == '\'' || c.is_control()) {
-        return format!("'{text}'");
-    }
-    let escaped = text.chars().map(|c| match c {
-        '"' | '\\' => format!("\\{c}"),
-        _ if c.is_control() => format!("\\u{:04X}", u32::from(c)),
-        _ => c.to_string(),
-    });
-    format!("\"{}\"", String::from_iter(escaped))
+    toml::Value::from(text).to_string()
 }
 
 /// A list of `items`, or the only one alone.

@@ -9,21 +9,13 @@ pub struct Blocks {
     taken: HashSet<String>,
     /// The variable of each block, by its directive and its body.
     written: HashMap<(String, String), String>,
-    text: String,
-    has_expressions: bool,
+    /// The blocks that the caller has not taken yet.
+    pub text: String,
+    /// Whether any entry is a regular expression.
+    pub has_expressions: bool,
 }
 
 impl Blocks {
-    /// The blocks that were written since the last call.
-    pub fn take_text(&mut self) -> String {
-        std::mem::take(&mut self.text)
-    }
-
-    /// Whether any entry is a regular expression.
-    pub fn has_expressions(&self) -> bool {
-        self.has_expressions
-    }
-
     /// A new name like `wanted`, short enough for nginx's default table of variables.
     pub fn unused_name(&mut self, wanted: &str) -> String {
         let words = wanted.split(|c: char| !c.is_ascii_alphanumeric()).filter(|it| !it.is_empty());
@@ -46,17 +38,18 @@ impl Blocks {
         self.block(name, format!("map {}", word(source)), &entries)
     }
 
-    /// A variable that holds the value of the narrowest of `ranges` that has the address in
-    /// `source`, or the client's if there is no source. It is empty if no range has it.
-    pub fn geo(&mut self, name: &str, source: Option<&str>, ranges: &[(&str, &str)]) -> String {
-        self.block(name, source.map_or("geo".to_owned(), |it| format!("geo {it}")), ranges)
-    }
-
-    fn block(&mut self, name: &str, directive: String, entries: &[(&str, &str)]) -> String {
-        self.has_expressions |= entries.iter().any(|(entry, _)| entry.starts_with('~'));
-        let width = entries.iter().map(|(entry, _)| word(entry).len()).max().unwrap_or(0).min(60);
-        let line = |&(entry, value)| format!("    {:width$} {};\n", word(entry), word(value));
-        let block = (directive, entries.iter().map(line).collect());
+    /// Writes the block of a `map` or `geo` `directive` unless it exists, and returns its variable.
+    pub fn block(
+        &mut self,
+        name: &str,
+        directive: String,
+        entries: &[(impl AsRef<str>, &str)],
+    ) -> String {
+        let keys = || entries.iter().map(|(key, _)| key.as_ref());
+        self.has_expressions |= keys().any(|key| key.starts_with('~'));
+        let width = keys().map(|key| word(key).len()).max().unwrap_or(0).min(60);
+        let line = |(key, value)| format!("    {:width$} {};\n", word(key), word(value));
+        let block = (directive, keys().zip(entries.iter().map(|it| it.1)).map(line).collect());
         if let Some(variable) = self.written.get(&block) {
             return variable.clone();
         }

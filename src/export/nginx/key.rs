@@ -58,7 +58,7 @@ impl<'a> KeyWriter<'a> {
 
     /// What whoever deploys the file must know about the variables in it.
     pub fn notes(&self) -> impl Iterator<Item = &'static str> {
-        let captures = (self.blocks.has_expressions() || self.path_maps().is_some()).then_some(
+        let captures = (self.blocks.has_expressions || self.path_maps().is_some()).then_some(
             "A map with patterns clears a location's captures $1 to $9: use named ones there.",
         );
         self.sources.iter().filter_map(LabelOrigin::note).chain(captures)
@@ -87,12 +87,10 @@ impl<'a> KeyWriter<'a> {
                 self.choice(zone, Role::Except, condition, &fitting, &key)
             });
         }
-        word(
-            &selector
-                .matches
-                .iter()
-                .fold(key, |key, condition| self.choice(zone, Role::Match, condition, &key, SKIP)),
-        )
+        for condition in &selector.matches {
+            key = self.choice(zone, Role::Match, condition, &key, SKIP);
+        }
+        word(&key)
     }
 
     /// The first of `labels` that is present. Among several, its position comes before its value,
@@ -192,8 +190,8 @@ impl<'a> KeyWriter<'a> {
         let entries = excluded.into_iter().chain(ranges.iter().map(|range| (*range, "1")));
         let entries = entries.unique_by(|(range, _)| *range);
         let entries = entries.map(|(range, value)| (range.to_string(), value)).collect_vec();
-        let entries = entries.iter().map(|(range, value)| (&**range, *value)).collect_vec();
-        self.blocks.geo(&format!("{zone} range"), source.as_deref(), &entries)
+        let directive = source.map_or("geo".to_owned(), |it| format!("geo {it}"));
+        self.blocks.block(&format!("{zone} range"), directive, &entries)
     }
 
     /// The text of the label called `name`, as the client sent it. A rewrite changes `$uri` and

@@ -47,7 +47,7 @@ fn write(chain: &Chain<'_>, variables: &Variables<'_>) -> Result<String> {
         let spec = Spec::of_rule(limit.layer).with_selector(&limit.layer.selector, &plan.labels);
         zones += &format!("\n{}", comment("#", &format!("{}: {spec}", limit.layer.name)));
         zones += &comment("#", &zone.explanation());
-        zones += &keys.blocks.take_text();
+        zones += &std::mem::take(&mut keys.blocks.text);
         let (size, rate) = (megabytes(plan), zone.rate());
         zones += &format!("limit_req_zone {key} zone={name}:{size}m rate={rate};\n");
         uses += &format!("limit_req zone={name}{};\n", zone.parameters());

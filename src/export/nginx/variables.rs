@@ -183,30 +183,21 @@ impl<'a> Variables<'a> {
     /// Refuses a label that nginx cannot know, a filter that it would misread, and a prefix that it cannot cut.
     pub fn check(&self, limit: RateLayer<'_>) -> Result<()> {
         let selector = &limit.layer.selector;
-        let named = |key, conditions: &[Condition]| {
-            Vec::from_iter(conditions.iter().map(|it| (key, self.name(it.label))))
-        };
-        let in_key = self.parts(&selector.key).concat();
-        let uses = (in_key.iter().map(|&name| ("key", name)))
-            .chain(named("match", &selector.matches))
-            .chain(named("except", &selector.except));
-        for (key, name) in uses {
-            if self.source(name).is_none() {
-                let reason = match name {
-                    "client" => {
-                        "nginx tells clients apart by address, and the traffic does not".into()
-                    }
-                    "user" => "the log's `user` is not the name in Basic authentication".into(),
-                    _ => format!("nginx has no variable for the label `{name}`"),
-                };
-                let help = format!("name its variable, such as --var '{name}=$http_x_api_key'");
-                return limit.refuse(key, reason).map_err(|error| error.help(help));
-            }
+        let in_key = self.parts(&selector.key).concat().into_iter().map(|name| ("key", name));
+        let matches = selector.matches.iter().map(|it| ("match", it));
+        let mut filters = matches.chain(selector.except.iter().map(|it| ("except", it)));
+        let mut uses = in_key.chain(filters.clone().map(|(key, it)| (key, self.name(it.label))));
+        if let Some((key, name)) = uses.find(|(_, name)| self.source(name).is_none()) {
+            let reason = match name {
+                "client" => "nginx tells clients apart by address, and the traffic does not".into(),
+                "user" => "the log's `user` is not the name in Basic authentication".into(),
+                _ => format!("nginx has no variable for the label `{name}`"),
+            };
+            let help = format!("name its variable, such as --var '{name}=$http_x_api_key'");
+            return limit.refuse(key, reason).map_err(|error| error.help(help));
         }
-        for (key, conditions) in [("match", &selector.matches), ("except", &selector.except)] {
-            if let Some(reason) = conditions.iter().find_map(obstacle) {
-                return limit.refuse(key, reason);
-            }
+        if let Some((key, reason)) = filters.find_map(|(key, it)| Some((key, obstacle(it)?))) {
+            return limit.refuse(key, reason);
         }
         match selector.ip_prefix {
             Some((v4, v6)) if v4 % 8 + v6 % 8 > 0 => {

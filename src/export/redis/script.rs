@@ -67,31 +67,24 @@ impl Script {
     /// The script that decides as `limit` does.
     pub fn exact(limit: RateLayer<'_>) -> Result<Self> {
         check_options(limit)?;
-        let max_wait = match limit.rule.options {
-            LimiterOptions::TokenBucket(bucket) => bucket.max_wait.0,
-            LimiterOptions::Gcra(gcra) => gcra.max_wait.0,
-            LimiterOptions::LeakyBucket(leaky) if leaky.mode == LeakyMode::Meter => Nanos::ZERO,
-            LimiterOptions::FixedWindow(_)
-            | LimiterOptions::SlidingLog(_)
-            | LimiterOptions::SlidingCounter(_) => match window_options(limit).1.first() {
-                Some((key, value)) => {
-                    let kind = limit.layer.kind;
-                    return limit
-                        .refuse(key, format!("the script for {kind} has no {key}={value}"));
-                }
-                None => Nanos::ZERO,
-            },
-            _ => {
-                return limit.refuse(
-                    "type",
-                    format!("there is no script for the type {}", limit.layer.kind),
-                );
+        let (kind, script) = (limit.layer.kind, Self::like(limit));
+        let max_wait = match (&limit.rule.options, script.function) {
+            (LimiterOptions::TokenBucket(bucket), _) => bucket.max_wait.0,
+            (LimiterOptions::Gcra(gcra), _) => gcra.max_wait.0,
+            (LimiterOptions::LeakyBucket(leaky), _) if leaky.mode == LeakyMode::Meter => {
+                Nanos::ZERO
             }
+            (LimiterOptions::SlidingBuckets(_), _) | (_, Function::Gcra) => {
+                return limit.refuse("type", format!("there is no script for the type {kind}"));
+            }
+            _ if let Some((key, value)) = window_options(limit).1.first() => {
+                return limit.refuse(key, format!("the script for {kind} has no {key}={value}"));
+            }
+            _ => Nanos::ZERO,
         };
         if max_wait == Nanos::NEVER {
             return limit.refuse("max_wait", "debt without bound would outgrow Lua's numbers");
         }
-        let script = Self::like(limit);
         script.obstacle().map_or(Ok(script), |(key, reason)| limit.refuse(key, reason))
     }
 
@@ -109,11 +102,7 @@ impl Script {
                 let burst = like.rate.floor();
                 let bucket =
                     BucketParameters { burst, max_wait: Nanos::ZERO, refill: Refill::Continuous };
-                Self {
-                    function: Function::Gcra,
-                    rate: like.rate,
-                    parameters: Parameters::Bucket(bucket),
-                }
+                Self { function: Function::Gcra, parameters: Parameters::Bucket(bucket), ..like }
             }
         };
         // A rounder count divides the period into fewer units.
@@ -136,11 +125,8 @@ impl Script {
         let window = || Parameters::Window(window_options(limit).0);
         let bucket = |refill| {
             let Allowance { at_once, max_wait, .. } = Allowance::of(limit);
-            Parameters::Bucket(BucketParameters {
-                burst: at_once.min(Rate::MAX_COUNT),
-                max_wait,
-                refill,
-            })
+            let burst = at_once.min(Rate::MAX_COUNT);
+            Parameters::Bucket(BucketParameters { burst, max_wait, refill })
         };
         let (function, parameters) = match limit.rule.options {
             LimiterOptions::FixedWindow(_) => (Function::FixedWindow, window()),

@@ -7,7 +7,7 @@ use super::script::{Check, Step};
 use super::settings::Settings;
 use super::template::{Template, expression, literal};
 use crate::import::labels::Expression;
-use crate::import::syntax::{Directive, Origin, Word};
+use crate::import::syntax::{Directive, Word};
 use rlsim_base::error::Result;
 
 /// The directives that hand a request to a backend.
@@ -33,7 +33,7 @@ pub struct Block {
 pub struct Location {
     pub kind: LocationKind,
     pub block: Block,
-    pub origin: Origin,
+    pub origin: String,
     pub citation: Rc<str>,
 }
 
@@ -162,6 +162,6 @@ impl Location {
         }
         let prefix = (!matches!(kind, LocationKind::Regex(_))).then_some(text);
         let block = Block::read(&children, &outer.settings, zones, prefix)?;
-        Ok(Self { kind, block, origin: directive.origin.clone(), citation: directive.citation() })
+        Ok(Self { kind, block, origin: directive.origin(), citation: directive.citation() })
     }
 }

@@ -13,6 +13,9 @@ pub enum LimitKind {
 }
 
 impl LimitKind {
+    /// Both kinds, in the order in which nginx applies them.
+    pub const ALL: [Self; 2] = [Self::Requests, Self::Connections];
+
     pub fn directive(self) -> &'static str {
         match self {
             Self::Requests => "limit_req",
@@ -43,17 +46,13 @@ impl Zone {
                 return Err(word.unexpected("`zone=` or `rate=`"));
             }
         }
-        match (name, key, kind, rate.is_some()) {
-            (Some(name), Some(key), LimitKind::Requests, true)
-            | (Some(name), Some(key), LimitKind::Connections, false) => {
-                Ok(Self { name: name.to_owned(), key, rate, citation: directive.citation() })
-            }
-            (.., LimitKind::Requests, _) => {
-                Err(directive
-                    .malformed("limit_req_zone $binary_remote_addr zone=api:10m rate=10r/s;"))
-            }
-            _ => Err(directive.malformed("limit_conn_zone $binary_remote_addr zone=addr:10m;")),
-        }
+        let usage = match kind {
+            LimitKind::Requests => "limit_req_zone $binary_remote_addr zone=api:10m rate=10r/s;",
+            LimitKind::Connections => "limit_conn_zone $binary_remote_addr zone=addr:10m;",
+        };
+        let whole = name.zip(key).filter(|_| rate.is_some() == (kind == LimitKind::Requests));
+        let (name, key) = whole.ok_or_else(|| directive.malformed(usage))?;
+        Ok(Self { name: name.to_owned(), key, rate, citation: directive.citation() })
     }
 
     pub fn kind(&self) -> LimitKind {

@@ -1,19 +1,19 @@
 //! `map` and `geo`: variables whose value is looked up by another.
 
 use std::cmp::Reverse;
-use std::collections::HashMap;
+
 use std::net::Ipv4Addr;
 use std::rc::Rc;
 
 use ipnet::{IpNet, Ipv4Subnets};
 use itertools::Itertools;
 
-use super::server::ServerName;
-use super::template::{Template, expression, literal};
+use super::server::{host_patterns, host_precedence};
+use super::template::{Template, expression, literal, read_range};
 use crate::import::labels::{Expression, Pattern};
 use crate::import::syntax::{Directive, Word};
 use rlsim_base::error::Result;
-use rlsim_base::label::{address_range, escape};
+use rlsim_base::label::escape;
 
 /// How many texts go into one expression that ignores their letter case.
 const TEXTS_PER_EXPRESSION: usize = 100;
@@ -72,7 +72,7 @@ impl Map {
                     _ => expressions.push(Entry::new(vec![pattern], value, entry)),
                 }
             } else if has_hostnames && (key.contains('*') || key.starts_with('.')) {
-                let names = ServerName::read(&entry.name)?.into_iter();
+                let names = host_patterns(&entry.name)?.into_iter();
                 wildcards.extend(names.map(|name| (name, value.clone(), entry)));
             } else {
                 literal(&entry.name)?;
@@ -80,14 +80,14 @@ impl Map {
             }
         }
         let mut entries = Vec::new();
-        for group in grouped(texts, |(_, value, _)| value.word.text.clone()) {
+        texts.sort_by(|a, b| a.1.word.text.cmp(&b.1.word.text));
+        for group in texts.chunk_by(|a, b| a.1.word.text == b.1.word.text) {
             let patterns = in_any_case(group.iter().map(|&(text, ..)| text))?;
             entries.push(Entry::new(patterns, group[0].1.clone(), group[0].2));
         }
-        wildcards.sort_by_key(|(name, ..)| name.precedence());
+        wildcards.sort_by_key(|(name, ..)| host_precedence(name));
         for (name, value, entry) in wildcards {
-            let source = name.pattern().to_regex();
-            let pattern = Pattern::Regex(Expression::new(&source, true)?);
+            let pattern = Pattern::Regex(Expression::new(&name.to_regex(), true)?);
             entries.push(Entry::new(vec![pattern], value, entry));
         }
         let (source, citation) = (Template::new(source), directive.citation());
@@ -99,17 +99,6 @@ impl<V> Entry<V> {
     fn new(patterns: Vec<Pattern>, value: V, first: &Directive) -> Self {
         Self { patterns, value, citation: first.citation() }
     }
-}
-
-/// `items` in groups with equal keys, in the order in which the keys first appear.
-fn grouped<T, K: Eq + std::hash::Hash>(items: Vec<T>, key: impl Fn(&T) -> K) -> Vec<Vec<T>> {
-    let (mut groups, mut places) = (Vec::<Vec<T>>::new(), HashMap::new());
-    for item in items {
-        let place = *places.entry(key(&item)).or_insert(groups.len());
-        groups.resize_with(groups.len().max(place + 1), Vec::new);
-        groups[place].push(item);
-    }
-    groups
 }
 
 /// Patterns for `texts` in any letter case.
@@ -166,26 +155,18 @@ impl Geo {
         }
         // A later entry overrides an earlier one. Among networks, the longest prefix comes first.
         ranges.reverse();
-        let groups = if has_ranges {
-            Vec::from_iter(ranges.chunk_by(|a, b| a.1 == b.1).map(<[_]>::to_vec))
-        } else {
-            ranges = ranges.into_iter().unique_by(|&(range, ..)| range).collect();
-            ranges.reverse();
-            ranges.sort_by_key(|(range, ..)| Reverse(range.prefix_len()));
-            grouped(ranges, |&(range, value, _)| (range.prefix_len(), value))
-        };
-        let entries = groups.iter().map(|group| {
+        if !has_ranges {
+            let order =
+                |&(range, value, _): &(IpNet, _, _)| (Reverse(range.prefix_len()), value, range);
+            ranges = ranges.into_iter().unique_by(|it| it.0).sorted_by_key(order).collect();
+        }
+        let entries = ranges.chunk_by(|a, b| a.1 == b.1).map(|group| {
             let patterns = group.iter().map(|&(range, ..)| Pattern::Range(range)).collect();
             Entry::new(patterns, group[0].1.to_owned(), group[0].2)
         });
         let (source, citation) = (source.map(Template::new), directive.citation());
         Ok(Self { source, entries: entries.collect(), default, citation })
     }
-}
-
-/// An address, or a network such as `10.0.0.0/8`.
-pub fn read_range(word: &Word) -> Result<IpNet> {
-    address_range(&word.text).map_err(|_| word.unexpected("an address or a range like 10.0.0.0/8"))
 }
 
 /// The networks that make up a span such as `10.0.0.5-10.0.0.20`.

@@ -5,7 +5,7 @@ use std::rc::Rc;
 use super::template::{Template, expression, variable_name};
 use crate::import::labels::Expression;
 use crate::import::syntax::{Directive, Word};
-use rlsim_base::error::{Error, Result};
+use rlsim_base::error::Result;
 
 #[derive(Debug)]
 pub enum Step {
@@ -130,7 +130,7 @@ impl Check {
     /// The condition of the `if` in `directive`, and whether it is negated.
     pub fn read(directive: &Directive) -> Result<(Self, bool)> {
         let malformed = || directive.malformed("if ($request_method = POST) { ... }");
-        let words = without_parentheses(&directive.arguments, malformed)?;
+        let words = without_parentheses(&directive.arguments).ok_or_else(malformed)?;
         let (operator, operands) = match &words[..] {
             [value] => return Ok((Self::IsTrue(Template::new(value)), false)),
             [operator, name] => (operator, (name, name)),
@@ -152,17 +152,11 @@ impl Check {
 }
 
 /// `words` without the parentheses around them, which may be words of their own.
-fn without_parentheses(words: &[Word], malformed: impl Fn() -> Error) -> Result<Vec<Word>> {
+fn without_parentheses(words: &[Word]) -> Option<Vec<Word>> {
     let mut words = words.to_vec();
-    let first = words.first_mut().filter(|it| it.text.starts_with('(')).ok_or_else(&malformed)?;
-    first.text.remove(0);
-    if first.text.is_empty() {
-        words.remove(0);
-    }
-    let last = words.last_mut().filter(|it| it.text.ends_with(')')).ok_or_else(&malformed)?;
-    last.text.pop();
-    if last.text.is_empty() {
-        words.pop();
-    }
-    Ok(words)
+    words.first_mut().filter(|it| it.text.starts_with('('))?.text.remove(0);
+    words.drain(..usize::from(words[0].text.is_empty()));
+    words.last_mut()?.text.pop().filter(|&last| last == ')')?;
+    words.pop_if(|last| last.text.is_empty());
+    Some(words)
 }

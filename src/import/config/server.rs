@@ -9,7 +9,7 @@ use super::block::Block;
 use super::limits::{LimitKind, Zone};
 use super::settings::Settings;
 use super::template::{expression, literal};
-use crate::import::labels::{Expression, Pattern};
+use crate::import::labels::Pattern;
 use crate::import::syntax::{Directive, Word};
 use rlsim_base::error::Result;
 
@@ -49,28 +49,32 @@ impl Server {
             listens.push(Listen::new(&[], is_ssl));
         }
         let names = named("server_name").flat_map(|it| it.arguments.clone()).collect();
-        let (name, word) = (opening.origin.to_string(), opening.name.clone());
+        let (name, word) = (opening.origin(), opening.name.clone());
         Ok(Self { listens, names, block: Block::read(directives, http, zones, None)?, name, word })
     }
 
     /// The ways in which a host can fit its names. Without any, it takes requests that name none.
-    pub fn read_names(&self) -> Result<Vec<ServerName>> {
+    pub fn read_names(&self) -> Result<Vec<Pattern>> {
         if self.names.is_empty() {
-            return Ok(vec![ServerName::Exact(String::new())]);
+            return Ok(vec![Pattern::equals("")]);
         }
-        self.names.iter().map(ServerName::read).flatten_ok().collect()
+        self.names.iter().map(host_patterns).flatten_ok().collect()
+    }
+
+    /// The patterns of its names, without any name that is malformed or a placeholder.
+    pub fn readable_names(&self) -> impl Iterator<Item = Pattern> {
+        self.names.iter().flat_map(host_patterns).flatten()
     }
 
     /// Whether `name` is its file and line, one of its names, or a host that fits a wildcard.
     pub fn is_called(&self, name: &str) -> bool {
-        let fits = |it: ServerName| it.pattern().matches(&name.to_ascii_lowercase());
         self.name == name
             || self.names.iter().any(|word| word.text == name)
-            || self.names.iter().flat_map(ServerName::read).flatten().any(fits)
+            || self.readable_names().any(|it| it.matches(&name.to_ascii_lowercase()))
     }
 
     pub fn has_limits(&self) -> bool {
-        [LimitKind::Requests, LimitKind::Connections].iter().any(|&it| self.block.has_limits(it))
+        LimitKind::ALL.into_iter().any(|kind| self.block.has_limits(kind))
     }
 
     /// Its place and its names, for a comment or a message.
@@ -99,51 +103,29 @@ impl Listen {
     }
 }
 
-/// One way in which a host can fit a `server_name`, or a name in a `map` of `hostnames`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub enum ServerName {
-    Exact(String),
-    /// What follows the star in `*.example.com`.
-    Suffix(String),
-    /// What precedes the star in `www.example.*`.
-    Prefix(String),
-    Regex(Expression),
+/// The patterns for a `server_name`, or for a name in a `map` of `hostnames`. `.example.com` has two.
+pub fn host_patterns(word: &Word) -> Result<Vec<Pattern>> {
+    let name = literal(word)?.to_ascii_lowercase();
+    Ok(if let Some(source) = word.text.strip_prefix('~') {
+        let has_capitals = source.contains(|c: char| c.is_ascii_uppercase());
+        vec![Pattern::Regex(expression(word, source, has_capitals)?)]
+    } else if let Some(suffix) = name.strip_prefix('*') {
+        vec![Pattern::Suffix(suffix.to_owned())]
+    } else if let Some(prefix) = name.strip_suffix('*') {
+        vec![Pattern::Prefix(prefix.to_owned())]
+    } else if let Some(domain) = name.strip_prefix('.') {
+        vec![Pattern::equals(domain), Pattern::Suffix(name)]
+    } else {
+        vec![Pattern::Equals(name)]
+    })
 }
 
-impl ServerName {
-    /// The names that `word` stands for. `.example.com` is two.
-    pub fn read(word: &Word) -> Result<Vec<Self>> {
-        let name = literal(word)?.to_ascii_lowercase();
-        Ok(if let Some(source) = word.text.strip_prefix('~') {
-            let has_capitals = source.contains(|c: char| c.is_ascii_uppercase());
-            vec![Self::Regex(expression(word, source, has_capitals)?)]
-        } else if let Some(suffix) = name.strip_prefix('*') {
-            vec![Self::Suffix(suffix.to_owned())]
-        } else if let Some(prefix) = name.strip_suffix('*') {
-            vec![Self::Prefix(prefix.to_owned())]
-        } else if let Some(domain) = name.strip_prefix('.') {
-            vec![Self::Exact(domain.to_owned()), Self::Suffix(name)]
-        } else {
-            vec![Self::Exact(name)]
-        })
-    }
-
-    /// Of the names that fit a host, the least by this key wins.
-    pub fn precedence(&self) -> (u8, Reverse<usize>) {
-        match self {
-            Self::Exact(_) => (0, Reverse(0)),
-            Self::Suffix(text) => (1, Reverse(text.len())),
-            Self::Prefix(text) => (2, Reverse(text.len())),
-            Self::Regex(_) => (3, Reverse(0)),
-        }
-    }
-
-    pub fn pattern(&self) -> Pattern {
-        match self.clone() {
-            Self::Exact(text) => Pattern::Equals(text),
-            Self::Suffix(text) => Pattern::Suffix(text),
-            Self::Prefix(text) => Pattern::Prefix(text),
-            Self::Regex(expression) => Pattern::Regex(expression),
-        }
+/// Sorts host patterns in the order in which nginx tries them.
+pub fn host_precedence(pattern: &Pattern) -> (u8, Reverse<usize>) {
+    match pattern {
+        Pattern::Equals(_) => (0, Reverse(0)),
+        Pattern::Suffix(text) => (1, Reverse(text.len())),
+        Pattern::Prefix(text) => (2, Reverse(text.len())),
+        _ => (3, Reverse(0)),
     }
 }

@@ -5,8 +5,8 @@ use std::rc::Rc;
 use ipnet::IpNet;
 
 use super::limits::{Limit, LimitKind, Limits, Zone};
-use super::lookup::read_range;
-use super::template::{Template, expression, literal};
+
+use super::template::{Template, expression, literal, read_range};
 use crate::import::labels::Expression;
 use crate::import::syntax::{Directive, Word};
 use rlsim_base::error::Result;

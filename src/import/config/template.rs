@@ -1,8 +1,11 @@
 //! Arguments with variables in them, and those that are regular expressions.
 
+use ipnet::IpNet;
+
 use crate::import::labels::Expression;
 use crate::import::syntax::{Word, has_placeholder};
 use rlsim_base::error::Result;
+use rlsim_base::label::address_range;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Piece {
@@ -71,4 +74,9 @@ pub fn literal(word: &Word) -> Result<&str> {
 pub fn variable_name(word: &Word) -> Result<String> {
     let name = word.text.strip_prefix('$').ok_or_else(|| word.unexpected("a `$variable`"))?;
     Ok(name.to_ascii_lowercase())
+}
+
+/// An address, or a network such as `10.0.0.0/8`.
+pub fn read_range(word: &Word) -> Result<IpNet> {
+    address_range(&word.text).map_err(|_| word.unexpected("an address or a range like 10.0.0.0/8"))
 }

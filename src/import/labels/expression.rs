@@ -1,6 +1,5 @@
 //! A regular expression that can be compared, and applied while importing.
 
-use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
 
@@ -9,48 +8,41 @@ use rlsim_base::label::Regex;
 
 const METACHARACTERS: &str = r"\.+*?()|[]{}^$";
 
-#[derive(Clone)]
-pub struct Expression(Rc<Compiled>);
-
-struct Compiled {
-    regex: Regex,
-    /// The text that every match starts with, in lower case, if the expression is anchored.
-    start: String,
-}
+#[derive(Clone, Debug)]
+pub struct Expression(Rc<Regex>);
 
 impl Expression {
     pub fn new(source: &str, ignores_case: bool) -> Result<Self> {
-        let (regex, start) = (Regex::new(source, ignores_case)?, literal_start(source));
-        Ok(Self(Rc::new(Compiled { regex, start })))
+        Ok(Self(Regex::new(source, ignores_case)?.into()))
     }
 
     pub fn source(&self) -> &str {
-        self.0.regex.as_str()
+        self.0.as_str()
     }
 
     pub fn ignores_case(&self) -> bool {
-        self.0.regex.ignores_case()
+        self.0.ignores_case()
     }
 
     /// How many groups it has.
     pub fn groups(&self) -> usize {
-        self.0.regex.groups().count()
+        self.0.groups().count()
     }
 
     /// The name and the number of each named group.
     pub fn names(&self) -> Vec<(String, usize)> {
-        let numbered = self.0.regex.groups().zip(1..);
+        let numbered = self.0.groups().zip(1..);
         numbered.filter_map(|(name, number)| Some((name?.to_owned(), number))).collect()
     }
 
     /// Whether it is found in `text`. It is not if that takes too much work to tell.
     pub fn is_match(&self, text: &str) -> bool {
-        self.0.regex.is_match(text.as_bytes()).unwrap_or(false)
+        self.0.is_match(text.as_bytes()).unwrap_or(false)
     }
 
     /// What the group numbered `group` takes from `text`.
     pub fn capture(&self, text: &str, group: usize) -> String {
-        let groups = self.0.regex.captures(text.as_bytes()).ok().flatten().unwrap_or_default();
+        let groups = self.0.captures(text.as_bytes()).ok().flatten().unwrap_or_default();
         groups.get(group).map(|it| String::from_utf8_lossy(it).into()).unwrap_or_default()
     }
 
@@ -67,7 +59,10 @@ impl Expression {
 
     /// Whether it may match a text that starts with `prefix`.
     pub fn may_match_after(&self, prefix: &str) -> bool {
-        self.0.start.bytes().zip(prefix.bytes()).all(|(a, b)| a == b.to_ascii_lowercase())
+        literal_start(self.source())
+            .bytes()
+            .zip(prefix.bytes())
+            .all(|(a, b)| a == b.to_ascii_lowercase())
     }
 }
 
@@ -89,6 +84,7 @@ fn has_outer_alternative(source: &str) -> bool {
     false
 }
 
+/// The text that every match of `source` starts with, in lower case, if `source` is anchored.
 fn literal_start(source: &str) -> String {
     let rest = source.strip_prefix('^').filter(|_| !has_outer_alternative(source));
     let Some(rest) = rest else { return String::new() };
@@ -111,11 +107,5 @@ impl Eq for Expression {}
 impl Hash for Expression {
     fn hash<H: Hasher>(&self, state: &mut H) {
         self.source().hash(state);
-    }
-}
-
-impl fmt::Debug for Expression {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(self.source())
     }
 }

@@ -36,13 +36,6 @@ pub enum Source {
     Unknown(Error),
 }
 
-impl Source {
-    /// Why the value cannot be known, if it cannot.
-    pub fn error(&self) -> Option<&Error> {
-        if let Self::Unknown(error) = self { Some(error) } else { None }
-    }
-}
-
 #[derive(Debug, Default)]
 pub struct Labels {
     all: Vec<Label>,
@@ -114,17 +107,12 @@ impl Labels {
 
     /// A label that holds `value`. If a new one is needed, it is named after `name`.
     pub fn label(&mut self, name: &str, value: &Value) -> LabelId {
-        match value.parts() {
-            [Part::Label(label)] => *label,
-            [Part::Group(label, expression, _)] => {
-                let tests = vec![matching(*label, expression)];
-                self.define(name, None, vec![Rule { tests, value: value.clone(), comment: None }])
-            }
-            _ => {
-                let rule = Rule { tests: Vec::new(), value: value.clone(), comment: None };
-                self.define(name, None, vec![rule])
-            }
-        }
+        let tests = match value.parts() {
+            [Part::Label(label)] => return *label,
+            [Part::Group(label, expression, _)] => vec![matching(*label, expression)],
+            _ => Vec::new(),
+        };
+        self.define(name, None, vec![Rule { tests, value: value.clone(), comment: None }])
     }
 
     /// Whether `value` fits one of `patterns`.
@@ -172,14 +160,10 @@ impl Labels {
 
     /// What the group numbered `group` of `expression` takes from `value`.
     pub fn group(&mut self, value: &Value, expression: &Expression, group: usize) -> Value {
-        match value.constant() {
-            Some(text) => Value::text(&expression.capture(text, group)),
-            None => Value::from_iter([Part::Group(
-                self.label("text", value),
-                expression.clone(),
-                group,
-            )]),
+        if let Some(text) = value.constant() {
+            return Value::text(&expression.capture(text, group));
         }
+        Value::from_iter([Part::Group(self.label("text", value), expression.clone(), group)])
     }
 
     /// The value of the first of `rules` that fits, or else the empty one. If that takes a new
@@ -277,6 +261,14 @@ impl Labels {
         let rule = Rule { tests: vec![condition], value: Value::yes(), comment: None };
         let (label, patterns) = (self.define(&name, None, vec![rule]), [Pattern::equals("yes")]);
         Condition { label, patterns: patterns.into(), is_negated: false, is_listed: true }
+    }
+
+    /// The error of the first of `labels` whose value cannot be known.
+    pub fn first_unknown(&self, labels: &BTreeSet<LabelId>) -> Option<&Error> {
+        labels.iter().find_map(|&label| match &self.get(label).source {
+            Source::Unknown(error) => Some(error),
+            _ => None,
+        })
     }
 
     /// `roots` and all that they depend on. Each comes after those that it reads.

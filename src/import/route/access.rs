@@ -8,8 +8,6 @@ use crate::import::labels::{Pattern, Rule, Test, Value};
 use crate::import::syntax::Word;
 use rlsim_base::error::Result;
 
-const KINDS: [LimitKind; 2] = [LimitKind::Requests, LimitKind::Connections];
-
 impl<'a> Router<'a> {
     /// Ends the requests that `block` does not let in.
     pub(super) fn check_access(&mut self, request: &mut Request, block: &'a Block) -> Result<()> {
@@ -66,16 +64,9 @@ impl<'a> Router<'a> {
         directive: &Word,
         status: u16,
     ) -> Result<()> {
-        let pages = block.settings.error_pages.iter();
-        let is_hidden =
-            pages.filter(|it| it.statuses.contains(&status)).any(|it| it.changes_status);
-        let logged = if is_hidden {
-            let message = "a limit depends on who was refused here, which `error_page` hides";
-            let help = "to let everyone in, remove this from a copy of the file";
-            self.labels.unknown(directive.place.error(message).help(help))
-        } else {
-            self.variable(request, "status", directive)?
-        };
+        let mut pages = block.settings.error_pages.iter();
+        let is_hidden = pages.any(|it| it.statuses.contains(&status) && it.changes_status);
+        let logged = self.logged_status(request, directive, is_hidden)?;
         let is_refused = self.labels.is(&logged, &status.to_string());
         self.when(request, [is_refused], |router, request| router.fail(request, block, status))
     }
@@ -99,7 +90,7 @@ impl<'a> Router<'a> {
         }
         let results = self.subrequest(request, uri)?;
         let is_new = |it: Register| results.get(&it) != request.state.get(&it);
-        if KINDS.map(Register::Limits).into_iter().any(is_new) {
+        if LimitKind::ALL.map(Register::Limits).into_iter().any(is_new) {
             let error = uri.place.error("a limit on a `mirror` cannot be followed");
             return Err(error.help("remove the `mirror` from a copy of the file"));
         }

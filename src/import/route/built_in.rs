@@ -7,15 +7,7 @@ use super::state::{Register, State};
 use crate::import::labels::{Expression, Rule, Value};
 use crate::import::syntax::{Word, has_placeholder};
 use rlsim_base::error::Result;
-use rlsim_base::label::{HOST, METHOD, PATH, escape};
-
-/// Variables that every log's reader gives under a common label.
-const COMMON: [(&str, &str); 4] = [
-    ("request_uri", "request_uri"),
-    ("http_user_agent", "agent"),
-    ("remote_user", "user"),
-    ("status", "status"),
-];
+use rlsim_base::label::{HOST, METHOD, PATH, escape, for_nginx_variable};
 
 impl<'a> Router<'a> {
     /// The state of a request that has just arrived. `word` is blamed for a label that is missing.
@@ -35,9 +27,6 @@ impl<'a> Router<'a> {
         word: &Word,
     ) -> Result<Value> {
         let settings = self.settings;
-        if let Some((_, label)) = COMMON.iter().find(|(variable, _)| *variable == name) {
-            return Ok(self.logged(label, name, word));
-        }
         let (uri, arguments) =
             (request.state.get(&Register::Uri), request.state.get(&Register::Arguments));
         if let Some(argument) = name.strip_prefix("arg_") {
@@ -86,7 +75,7 @@ impl<'a> Router<'a> {
             "http_referer" if !self.log.has(name) && self.log.has("referer") => {
                 self.logged("referer", name, word)
             }
-            _ => self.logged(name, name, word),
+            _ => self.logged(for_nginx_variable(name).unwrap_or(name), name, word),
         })
     }
 
@@ -113,9 +102,8 @@ impl<'a> Router<'a> {
         }
         if self.log.may_have(label) {
             // nginx refuses a line that has no path before it looks at a limit.
-            return self
-                .labels
-                .input(self.log.find(label).unwrap_or(label), ![METHOD, PATH].contains(&label));
+            let may_be_empty = ![METHOD, PATH].contains(&label);
+            return self.labels.input(self.log.find(label).unwrap_or(label), may_be_empty);
         }
         let example =
             if name.starts_with("http_") || name.starts_with("cookie_") { "" } else { "VALUE" };

@@ -16,21 +16,27 @@ const FAILED_SUBREQUEST: u16 = 500;
 impl<'a> Router<'a> {
     /// Applies the limits of `block`, and goes on to its response.
     pub(super) fn check_limits(&mut self, request: &mut Request, block: &'a Block) -> Result<()> {
-        self.check_kind(request, block, LimitKind::Requests)
+        self.check_kinds(request, block, &LimitKind::ALL)
     }
 
-    fn check_kind(
+    fn check_kinds(
         &mut self,
         request: &mut Request,
         block: &'a Block,
-        kind: LimitKind,
+        kinds: &[LimitKind],
     ) -> Result<()> {
+        let &[kind, ref later @ ..] = kinds else {
+            self.end_if_settled(request)?;
+            return self.when(request, [], |router, request| router.respond(request, block));
+        };
+        let go_on =
+            |router: &mut Self, request: &mut Request| router.check_kinds(request, block, later);
         let limits = block.settings.limits(kind);
         if limits.list.is_empty() {
-            return self.after_check(request, block, kind);
+            return go_on(self, request);
         }
         let is_checked = self.is_set(request, Register::Limits(kind));
-        self.when(request, [is_checked], |it, request| it.after_check(request, block, kind))?;
+        self.when(request, [is_checked], go_on)?;
         if request.has_ended {
             return Ok(());
         }
@@ -43,7 +49,7 @@ impl<'a> Router<'a> {
         let name = Value::text(&self.layers.add(kind, limits, status));
         let apply = |router: &mut Self, request: &mut Request| {
             router.record(request, kind, &name, &keys);
-            router.after_check(request, block, kind)
+            go_on(router, request)
         };
         let has_key = request.decide(self.any_present(&keys));
         if has_key == Test::Known(true) {
@@ -51,7 +57,7 @@ impl<'a> Router<'a> {
         }
         let mut keyless = request.clone();
         keyless.exclude(has_key.clone());
-        let leaves = self.collect(|router| router.after_check(&mut keyless, block, kind))?;
+        let leaves = self.collect(|router| go_on(router, &mut keyless))?;
         // A layer lets a request without its key pass, so the key needs a test only if a later
         // limit could apply in this one's place.
         let register = Register::Limits(kind);
@@ -99,24 +105,9 @@ impl<'a> Router<'a> {
         }
     }
 
-    fn after_check(
-        &mut self,
-        request: &mut Request,
-        block: &'a Block,
-        kind: LimitKind,
-    ) -> Result<()> {
-        match kind {
-            LimitKind::Requests => self.check_kind(request, block, LimitKind::Connections),
-            LimitKind::Connections => {
-                self.end_if_settled(request)?;
-                self.when(request, [], |router, request| router.respond(request, block))
-            }
-        }
-    }
-
     /// Ends `request` if no further limit can apply to it.
     pub(super) fn end_if_settled(&mut self, request: &mut Request) -> Result<()> {
-        let is_settled = [LimitKind::Requests, LimitKind::Connections].into_iter().all(|kind| {
+        let is_settled = LimitKind::ALL.into_iter().all(|kind| {
             let limits = request.state.get(&Register::Limits(kind));
             limits.constant().is_some_and(|it| !it.is_empty())
                 || !self.server.block.has_limits(kind)
@@ -126,10 +117,8 @@ impl<'a> Router<'a> {
 
     /// Refuses a program that runs for the requests of `block`.
     pub(super) fn check_programs(&self, block: &Block) -> Result<()> {
-        let mut blocks = block.ifs.iter().chain([block]);
-        blocks
-            .find_map(|it| it.settings.program.as_ref())
-            .map_or(Ok(()), |it| Err(unfollowable(it)))
+        let program = block.ifs.iter().chain([block]).find_map(|it| it.settings.program.as_ref());
+        program.map_or(Ok(()), |it| Err(unfollowable(it)))
     }
 }
 

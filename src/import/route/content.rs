@@ -46,7 +46,13 @@ impl<'a> Router<'a> {
             let exists = self.exists(request, &name, wanted, &block.settings)?;
             self.when(request, [exists], |router, request| {
                 request.state.set(Register::Uri, uri);
-                router.serve_found(request, block, wanted)
+                let is_final =
+                    wanted == FileCheck::File && block.handler.is_none() && !catches(block, 405);
+                if is_final {
+                    router.end(request, Next::Nothing)
+                } else {
+                    router.serve(request, block)
+                }
             })?;
         }
         request.comment = Some(citation.clone());
@@ -55,19 +61,6 @@ impl<'a> Router<'a> {
             Some(Err(_)) => Err(fallback.word.unexpected("a status such as =404")),
             None => self.redirect_to(request, fallback),
         }
-    }
-
-    /// Serves what `try_files` has found.
-    fn serve_found(
-        &mut self,
-        request: &mut Request,
-        block: &'a Block,
-        found: FileCheck,
-    ) -> Result<()> {
-        if found == FileCheck::File && block.handler.is_none() && !catches(block, 405) {
-            return self.end(request, Next::Nothing);
-        }
-        self.serve(request, block)
     }
 
     fn serve(&mut self, request: &mut Request, block: &'a Block) -> Result<()> {

@@ -84,7 +84,7 @@ impl Disk {
             let fitting = paths.iter().filter_map(|it| it.strip_prefix(start)?.strip_suffix(end));
             Rule::new([labels.test(&middle, fitting.map(Pattern::equals))], Value::text(kind))
         });
-        let comment = format!("What {} is, by the list of files", describe(labels, name));
+        let comment = "Whether the list of files has the path as a file or as a directory";
         labels.choose_citing("on_disk", Some(&comment.into()), rules)
     }
 }
@@ -144,13 +144,4 @@ fn split_fixed_ends(name: &Value) -> (&str, Value, &str) {
         parts => ("", parts),
     };
     (start, parts.iter().cloned().collect(), end)
-}
-
-fn describe(labels: &Labels, name: &Value) -> String {
-    let parts = name.parts().iter().map(|part| match part {
-        Part::Text(text) => text.clone(),
-        Part::Label(label) => format!("{{{}}}", labels.get(*label).name),
-        Part::Group(.., group) => format!("${group}"),
-    });
-    parts.collect()
 }

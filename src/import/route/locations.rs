@@ -46,7 +46,7 @@ impl<'a> Search<'a> {
         location: Option<&'a Location>,
         expressions: Vec<&'a Expression>,
     ) -> usize {
-        let stem = location.map_or("none".to_owned(), |it| it.origin.to_string());
+        let stem = location.map_or("none".to_owned(), |it| it.origin.clone());
         let numbered = (2..).map(|number| format!("{stem}.{number}"));
         let mut names = std::iter::once(stem.clone()).chain(numbered);
         let name = names.find(|name| self.names.insert(name.clone())).unwrap_or_default();

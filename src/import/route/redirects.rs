@@ -6,6 +6,7 @@ use super::router::{Next, Request, Router};
 use super::state::Register;
 use crate::import::config::{Block, LocationKind, Piece, Template};
 use crate::import::labels::{Part, Pattern, Value};
+use crate::import::syntax::Word;
 use rlsim_base::error::{Error, Result};
 
 /// nginx answers 500 to a request that would have more redirects than this.
@@ -135,18 +136,26 @@ impl<'a> Router<'a> {
         self.end(request, Next::Nothing)
     }
 
+    /// The logged status, which tells how `directive` answered, unless an `error_page` has replaced it.
+    pub(super) fn logged_status(
+        &mut self,
+        request: &mut Request,
+        directive: &Word,
+        is_replaced: bool,
+    ) -> Result<Value> {
+        if !is_replaced {
+            return self.variable(request, "status", directive);
+        }
+        let message = "a limit depends on the status that this gave, but an `error_page` with `=` replaces it in the log";
+        let help = "to simulate without these errors, remove this line from a copy of the file";
+        Ok(self.labels.unknown(directive.place.error(message).help(help)))
+    }
+
     /// Ends `request` with the backend's answer, or with the error page for it.
     pub(super) fn pass_to_backend(&mut self, request: &mut Request, block: &Block) -> Result<()> {
         if let Some(directive) = &block.settings.intercepts_errors {
             for page in block.settings.error_pages.iter() {
-                let status = if page.changes_status {
-                    let message =
-                        "a limit depends on the backend's status, which `error_page` hides";
-                    let help = "to leave the backend's errors out, turn this off in a copy";
-                    self.labels.unknown(directive.place.error(message).help(help))
-                } else {
-                    self.variable(request, "status", directive)?
-                };
+                let status = self.logged_status(request, directive, page.changes_status)?;
                 let statuses = page.statuses.iter().map(|it| Pattern::equals(it.to_string()));
                 let is_caught = self.labels.test(&status, statuses);
                 self.when(request, [is_caught], |it, request| {

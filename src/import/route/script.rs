@@ -88,13 +88,12 @@ impl<'a> Router<'a> {
                     })?;
                 }
                 Step::Rewrite(rewrite) => self.rewrite(request, rewrite, scope)?,
-                Step::Return { status: Some(status), citation } => {
+                Step::Return { status, citation } => {
                     request.comment = Some(citation.clone());
-                    self.fail_in(request, scope, *status)?;
-                }
-                Step::Return { status: None, citation } => {
-                    request.comment = Some(citation.clone());
-                    self.end(request, Next::Nothing)?;
+                    match *status {
+                        Some(status) => self.fail_in(request, scope, status)?,
+                        None => self.end(request, Next::Nothing)?,
+                    }
                 }
                 Step::Break => {
                     request.state.clear(Register::IsRewritten);
@@ -172,7 +171,14 @@ impl<'a> Router<'a> {
             Check::Matches(value, expression) => {
                 let value = self.evaluate(request, value)?;
                 let test = self.labels.test(&value, [Pattern::Regex(expression.clone())]);
-                self.apply_in_script(request, &value, expression, &test)?;
+                // A failed match clears `$1` to `$9`, but leaves named groups as they were.
+                if !expression.names().is_empty() {
+                    self.when(request, [test.clone()], |router, request| {
+                        router.capture(&mut request.state, &value, expression);
+                        Ok(())
+                    })?;
+                }
+                self.capture_numbered(&mut request.state, &value, expression);
                 test
             }
             Check::File(name, wanted) => {
@@ -180,24 +186,6 @@ impl<'a> Router<'a> {
                 self.exists(request, &name, *wanted, &block.settings)?
             }
         })
-    }
-
-    /// Sets the captures as an expression of a step does, which clears them if it does not match.
-    fn apply_in_script(
-        &mut self,
-        request: &mut Request,
-        value: &Value,
-        expression: &Expression,
-        matches: &Test,
-    ) -> Result<()> {
-        if !expression.names().is_empty() {
-            self.when(request, [matches.clone()], |router, request| {
-                router.capture(&mut request.state, value, expression);
-                Ok(())
-            })?;
-        }
-        self.capture_numbered(&mut request.state, value, expression);
-        Ok(())
     }
 
     fn rewrite(&mut self, request: &mut Request, rule: &Rewrite, scope: Scope<'a>) -> Result<()> {
@@ -225,10 +213,9 @@ impl<'a> Router<'a> {
             request.state.set(Register::Uri, path);
             request.state.set(Register::Arguments, arguments);
             request.state.set(Register::IsInternal, Value::yes());
-            request.state.set(Register::IsRewritten, Value::yes());
-            if rule.flag == Flag::Break {
-                request.state.clear(Register::IsRewritten);
-            }
+            let is_rewritten =
+                if rule.flag == Flag::Break { Value::default() } else { Value::yes() };
+            request.state.set(Register::IsRewritten, is_rewritten);
             if rule.flag == Flag::NextStep { Ok(()) } else { router.stop(request, scope) }
         })?;
         // A group is empty where its expression does not match.

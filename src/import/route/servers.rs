@@ -4,8 +4,8 @@ use itertools::Itertools;
 
 use super::router::{Request, Router};
 use super::state::{Branch, Register, State};
-use crate::import::config::{LimitKind, Listen, Server, ServerName};
-use crate::import::labels::{Rule, Test, Value};
+use crate::import::config::{LimitKind, Listen, Server, host_precedence};
+use crate::import::labels::{Pattern, Rule, Test, Value};
 use crate::import::syntax::Word;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::label::HOST;
@@ -23,10 +23,7 @@ impl Followed<'_> {
 
     /// Its value in the label `server`.
     fn name(&self) -> Value {
-        match self.is_limited() {
-            true => Value::text(&self.server.name),
-            false => Value::default(),
-        }
+        Value::text(if self.is_limited() { &self.server.name } else { "" })
     }
 }
 
@@ -69,20 +66,17 @@ impl<'a> Router<'a> {
         let mut state = self.arrival(&server.word)?;
         self.capture_host(&mut state, server);
         let results = self.resolve(Request::new(state, 0))?;
-        let kinds = [LimitKind::Requests, LimitKind::Connections];
-        let is_limited = kinds.iter().any(|&it| !results.get(&Register::Limits(it)).is_empty());
-        Ok(if is_limited { results } else { State::default() })
+        let is_met = |kind| !results.get(&Register::Limits(kind)).is_empty();
+        Ok(if LimitKind::ALL.into_iter().any(is_met) { results } else { State::default() })
     }
 
     /// Sets the groups of the expression among the names of `server` that the host fits.
     fn capture_host(&mut self, state: &mut State, server: &Server) {
-        let names = Vec::from_iter(server.names.iter().flat_map(ServerName::read).flatten());
         let host = self.host(server.names.first().unwrap_or(&server.word));
         let mut branches = Vec::new();
-        for name in names.iter().sorted_by_key(|name| name.precedence()) {
-            let mut branch =
-                Branch::new([self.labels.test(&host, [name.pattern()])], state.clone());
-            if let ServerName::Regex(expression) = name {
+        for name in server.readable_names().sorted_by_key(host_precedence) {
+            let mut branch = Branch::new([self.labels.test(&host, [name.clone()])], state.clone());
+            if let Some(expression) = name.expression() {
                 self.capture(&mut branch.state, &host, expression);
             }
             branches.push(branch);
@@ -144,7 +138,7 @@ impl<'a> Router<'a> {
                 return Ok(only.name());
             }
         }
-        let mut names: Vec<(ServerName, Vec<&Followed<'a>>)> = Vec::new();
+        let mut names: Vec<(Pattern, Vec<&Followed<'a>>)> = Vec::new();
         let mut defaults = Vec::new();
         for &socket in sockets {
             let is_default = |it: &&Followed<'a>| {
@@ -163,7 +157,7 @@ impl<'a> Router<'a> {
                 }
             }
         }
-        names.sort_by_key(|(name, _)| name.precedence());
+        names.sort_by_key(|(name, _)| host_precedence(name));
         let host = self.labels.input(self.log.find(HOST).unwrap_or(HOST), true);
         let mut rules = Vec::new();
         for (name, owners) in names {
@@ -171,7 +165,7 @@ impl<'a> Router<'a> {
             if owners.iter().any(|it| it.is_limited() != owner.is_limited()) {
                 self.note_choice(owner, "the log names no scheme or port");
             }
-            let test = self.labels.test(&host, [name.pattern()]);
+            let test = self.labels.test(&host, [name]);
             rules.push(Rule::new([test], owner.name()).citing(&owner.server.citation()));
         }
         // Few requests are for a host that no server names, so a doubt about those is only noted.

@@ -109,13 +109,8 @@ impl State {
 
     /// The registers that matter once the request has ended.
     pub fn results(&self) -> Self {
-        Self(
-            self.0
-                .iter()
-                .filter(|(it, _)| it.is_result())
-                .map(|(a, b)| (a.clone(), b.clone()))
-                .collect(),
-        )
+        let results = self.0.iter().filter(|(register, _)| register.is_result());
+        Self(results.map(|(register, value)| (register.clone(), value.clone())).collect())
     }
 
     /// Takes over the registers that `other` has.

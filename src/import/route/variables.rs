@@ -61,12 +61,8 @@ impl<'a> Router<'a> {
 
     /// Whether the variable has a value other than the empty one before anything assigns it.
     fn has_fallback(&self, name: &str) -> bool {
-        match self.config.variables.get(name) {
-            Some(Definition::Assigned) => {
-                ["http_", "arg_", "cookie_"].iter().any(|it| name.starts_with(it))
-            }
-            _ => true,
-        }
+        !matches!(self.config.variables.get(name), Some(Definition::Assigned))
+            || ["http_", "arg_", "cookie_"].iter().any(|it| name.starts_with(it))
     }
 
     pub(super) fn assign(&self, state: &mut State, name: &str, value: Value) {
@@ -98,10 +94,7 @@ impl<'a> Router<'a> {
             Ok(())
         })?;
         // A request's own header or argument is read anew each time, until something assigns it.
-        if matches!(
-            definition,
-            Definition::Geo(_) | Definition::Map(Map { is_volatile: false, .. })
-        ) {
+        if let Definition::Geo(_) | Definition::Map(Map { is_volatile: false, .. }) = definition {
             request.state.set(flag, Value::yes());
         }
         Ok(request.state.get(&register))
@@ -118,9 +111,8 @@ impl<'a> Router<'a> {
             return Err(word.place.error(format!("`${name}` loops: its value depends on itself")));
         }
         if self.open_maps.len() == MAX_OPEN_MAPS {
-            return Err(word
-                .place
-                .error(format!("maps are nested more than {MAX_OPEN_MAPS} deep")));
+            let message = format!("maps are nested more than {MAX_OPEN_MAPS} deep");
+            return Err(word.place.error(message));
         }
         self.open_maps.push(name.to_owned());
         let value = body(self);
@@ -147,11 +139,8 @@ impl<'a> Router<'a> {
             }
             let value = self.evaluate(&mut inner, &entry.value)?;
             inner.state.set(register.clone(), value);
-            branches.push(Branch {
-                tests,
-                state: inner.state,
-                comment: Some(entry.citation.clone()),
-            });
+            let comment = Some(entry.citation.clone());
+            branches.push(Branch { tests, state: inner.state, comment });
         }
         let default = map.default.as_ref().map(|it| self.evaluate(request, it)).transpose()?;
         request.state.set(register.clone(), default.unwrap_or_default());

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
@@ -37,6 +37,7 @@ pub struct File {
 }
 
 /// The files of one configuration.
+#[derive(Default)]
 pub struct FileTree {
     /// The folder of the main file.
     folder: PathBuf,
@@ -58,11 +59,6 @@ pub fn read_text(path: &Path) -> Result<SourceSpan> {
 }
 
 impl FileTree {
-    /// A tree in which there is nothing to include.
-    pub fn empty() -> Self {
-        Self { folder: PathBuf::new(), dump: Some(BTreeMap::new()) }
-    }
-
     /// The tree around the file at `path`, and its main file. A folder stands for its `nginx.conf`.
     pub fn open(path: &Path) -> Result<(Self, File)> {
         let path = if path.is_dir() { path.join("nginx.conf") } else { path.to_owned() };
@@ -161,10 +157,7 @@ impl FileTree {
             _ => path.to_owned(),
         };
         if !source.is_file() {
-            return Err(Error::io(
-                format_args!("include {}", path.display()),
-                io::ErrorKind::NotFound,
-            ));
+            return Err(Error::new(format!("cannot include {}: it is not a file", path.display())));
         }
         Ok(self.file(path, read_text(&source)?))
     }

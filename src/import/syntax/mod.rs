@@ -4,7 +4,6 @@ mod includes;
 mod lexer;
 mod parser;
 
-use std::fmt;
 use std::rc::Rc;
 
 pub use includes::read_text;
@@ -13,27 +12,14 @@ pub use parser::{parse_file, parse_text};
 
 use rlsim_base::error::Error;
 
-/// The file and line of a directive.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Origin {
-    /// The file's path below the folder of the main file.
-    pub file: Rc<str>,
-    pub line: usize,
-}
-
-impl fmt::Display for Origin {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}:{}", self.file, self.line)
-    }
-}
-
 /// A name with its arguments, and perhaps a block. An entry of a `map` is one too.
 #[derive(Clone, Debug)]
 pub struct Directive {
     pub name: Word,
     pub arguments: Vec<Word>,
     pub block: Option<Vec<Directive>>,
-    pub origin: Origin,
+    /// The path of its file, relative to the folder of the main file.
+    pub file: Rc<str>,
 }
 
 impl Directive {
@@ -52,10 +38,15 @@ impl Directive {
         self.block.as_deref().unwrap_or_default()
     }
 
+    /// Its place as `FILE:LINE`.
+    pub fn origin(&self) -> String {
+        format!("{}:{}", self.file, self.name.line)
+    }
+
     /// Its place and its words as they were written, for a comment.
     pub fn citation(&self) -> Rc<str> {
         let words = Vec::from_iter(self.words().map(|word| word.place.text()));
-        format!("{}: {}", self.origin, words.join(" ")).into()
+        format!("{}: {}", self.origin(), words.join(" ")).into()
     }
 
     /// The error for a directive that does not have the form of `usage`.

@@ -1,10 +1,10 @@
 //! Builds the tree of directives, and follows `include`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use super::Directive;
 use super::includes::{File, FileTree};
 use super::lexer::{Lexer, Token, Word, has_template_marks};
-use super::{Directive, Origin};
 use rlsim_base::error::{Result, SourceSpan};
 
 /// How deep blocks and includes may be nested, together.
@@ -19,19 +19,20 @@ const UNRELATED_BLOCKS: [&str; 6] = ["events", "stream", "mail", "rtmp", "types"
 /// The directives of the file at `path`, which may be the output of `nginx -T`.
 pub fn parse_file(path: &Path) -> Result<Vec<Directive>> {
     let (tree, main) = FileTree::open(path)?;
-    Parser::new(tree).file(main, 0)
+    Parser { tree, ..Parser::default() }.file(main, 0)
 }
 
-/// The directives of `text`, which can include nothing.
+/// The directives of `text`, which must have no `include`.
 pub fn parse_text(name: &str, text: &str) -> Result<Vec<Directive>> {
     let file = File { path: name.into(), name: name.into(), text: SourceSpan::of(name, text) };
-    Parser::new(FileTree::empty()).file(file, 0)
+    Parser::default().file(file, 0)
 }
 
+#[derive(Default)]
 struct Parser {
     tree: FileTree,
     /// The files that are being read, the outermost first.
-    open: Vec<File>,
+    open: Vec<PathBuf>,
     words: usize,
     bytes: usize,
     /// Whether the parser is inside one of [`UNRELATED_BLOCKS`].
@@ -39,12 +40,8 @@ struct Parser {
 }
 
 impl Parser {
-    fn new(tree: FileTree) -> Self {
-        Self { tree, open: Vec::new(), words: 0, bytes: 0, is_unrelated: false }
-    }
-
     fn file(&mut self, file: File, depth: usize) -> Result<Vec<Directive>> {
-        self.open.push(file.clone());
+        self.open.push(file.path.clone());
         let directives = self.block(&mut Lexer::new(&file.text), &file, None, depth)?;
         self.open.pop();
         Ok(directives)
@@ -91,8 +88,8 @@ impl Parser {
                 }
             };
             let name = words.remove(0);
-            let origin = Origin { file: file.name.clone(), line: name.line };
-            let directive = Directive { name, arguments: words.split_off(0), block, origin };
+            let (arguments, file) = (words.split_off(0), file.name.clone());
+            let directive = Directive { name, arguments, block, file };
             if directive.name.text == "include" && !self.is_unrelated {
                 directives.extend(self.include(&directive, depth + 1)?);
             } else {
@@ -123,7 +120,7 @@ impl Parser {
         };
         let mut directives = Vec::new();
         for file in self.tree.find(pattern)? {
-            if self.open.iter().any(|open| open.path == file.path) {
+            if self.open.contains(&file.path) {
                 let message = format!("this include loops: {} includes itself", file.name);
                 return Err(pattern.place.error(message).help("remove it, or narrow its pattern"));
             }
