@@ -67,15 +67,16 @@ impl Allowance {
 /// Refuses the options that no target has.
 pub fn check_options(limit: RateLayer<'_>) -> Result<()> {
     if let Some((key, _)) = limit.rule.retention.values().first() {
-        return limit.refuse(key, "an exported limit keeps each key for as long as it matters");
+        return limit
+            .refuse(key, "an exported limit keeps each key until its limit has fully reset");
     }
     let LimiterOptions::TokenBucket(bucket) = limit.rule.options else { return Ok(()) };
     if bucket.initial != Initial::Full {
         limit.refuse("initial", "an exported limit gives a new key its whole burst")
     } else if bucket.ticks_from == Some(TickOrigin::Created) {
-        limit.refuse("ticks_from", "an exported limit does not keep the phase of a rested key")
+        limit.refuse("ticks_from", "an exported limit forgets when an idle key was created")
     } else if bucket.max_queued.is_some() {
-        limit.refuse("max_queued", "an exported limit bounds its waiting by `max_wait` alone")
+        limit.refuse("max_queued", "an exported limit bounds its queue only by `max_wait`")
     } else if bucket.oversize == Some(true) {
         limit.refuse("oversize", "an exported limit rejects a cost above its burst")
     } else {

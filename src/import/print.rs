@@ -17,8 +17,8 @@ const RESERVED: &str = "client attempt global ip user method path endpoint reque
 const MAX_CITED: usize = 5;
 /// Comments are cut at this many characters.
 const MAX_COMMENT: usize = 200;
-const GUESS_NOTE: &str = "went a way that depends on which files exist; a path with a file \
-    extension was taken to exist, and --files LIST names the real ones";
+const GUESS_NOTE: &str = "were routed by a guess about which files exist (only paths with a file \
+    extension do); list the real files with --files LIST";
 
 /// A configuration as a scenario.
 #[derive(Clone, Debug)]
@@ -59,7 +59,7 @@ pub fn scenario(
     let writer = Writer::new(&router, &needed, &layers);
     let mut notes = router.notes.clone();
     if layers.is_empty() {
-        notes.push(format!("{name} has no limit that a request can meet"));
+        notes.push(format!("{name} has no limit that applies to any request"));
     }
 
     let mut text =
@@ -135,8 +135,7 @@ fn traffic(router: &Router<'_>, logs: &[PathBuf], has_peer: bool) -> String {
     text.extend(survey.format.iter().map(|format| format!("format = {}\n", quoted(format))));
     if let Some(field) = &survey.peer {
         if has_peer {
-            text +=
-                &format!("fields.{PEER} = {}  # nginx's own view of the address\n", quoted(field));
+            text += &format!("fields.{PEER} = {}  # nginx's $remote_addr\n", quoted(field));
         }
         let servers = router.config.servers.iter();
         let proxies = servers.flat_map(|it| it.block.settings.real_ip.ranges()).flatten().unique();

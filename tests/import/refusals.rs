@@ -40,6 +40,10 @@ fn an_error_names_its_line_and_its_cause() {
             "set_by_lua $k 'x'; limit_req_zone $k zone=a:1m rate=1r/s; limit_req zone=a;",
             "`set_by_lua` cannot",
         ),
+        (
+            "map $binary_remote_addr $k { ~^(...) $1; } limit_req_zone $k zone=a:1m rate=1r/s; limit_req zone=a;",
+            "the bytes of",
+        ),
         ("limit_req zone=y;", "did you mean `z`"),
         ("limit_request zone=z;", "not a directive"),
         ("Limit_Req zone=z;", "small letters"),
@@ -78,6 +82,17 @@ fn includes_that_multiply_are_refused() {
     }
     sandbox.write("4.conf", "#".repeat(1 << 20));
     assert!(sandbox.refuses("import 0.conf").contains("64 MiB"));
+}
+
+#[test]
+fn exporting_an_import_gives_the_numbers_to_edit() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("nginx.conf", format!("{ZONE}location /a {{ limit_req zone=z burst=2 nodelay; }}"));
+    sandbox.write("log", log_of("/"));
+    sandbox.write("site.toml", sandbox.succeeds("import nginx.conf --log log"));
+    let refusal = sandbox.refuses("export nginx site.toml --set layer.z.burst=7");
+    assert!(refusal.contains("edit it to have z: rate=1r/m burst=7 nodelay"), "{refusal}");
 }
 
 #[test]

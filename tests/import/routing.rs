@@ -18,6 +18,11 @@ fn a_request_meets_the_limit_that_nginx_gives_it() {
         ("location /a*b { limit_req zone=z; }", "/axb /axb /a*b /a*b", "...x"),
         ("location = /a%41 { limit_req zone=z; }", "/aA /aA /a%2541 /a%2541", "...x"),
         ("location ~ // { limit_req zone=z; }", "//a //a", ".."),
+        (
+            "merge_slashes off; location /a/b { limit_req zone=z; }",
+            "/a/b /a//b //a/b /a/%62?u=// /a/b//c",
+            "...xx",
+        ),
         ("SecRulesEnabled; location /é { limit_req zone=z; }", "/%C3%A9 /é /e", ".x."),
         (
             "limit_req zone=z; if ($arg_a = $arg_b) { return 204; }",
@@ -57,7 +62,47 @@ fn a_log_without_hosts_goes_to_the_one_server_with_limits() {
     );
     assert_eq!(verdicts(&sandbox, "log --config nginx.conf --server c.test"), "..x");
     assert_eq!(verdicts(&sandbox, "log --config nginx.conf --server nginx.conf:3"), ".xx");
+    assert_eq!(verdicts(&sandbox, "log --config nginx.conf --assume '$host=c.test'"), "..x");
+    assert_eq!(verdicts(&sandbox, "log --config nginx.conf --assume '$host=a.test'"), "...");
     assert!(sandbox.refuses("replay log --config nginx.conf --server c.tset").contains("`c.test`"));
+}
+
+#[test]
+fn the_binary_address_matches_no_address_that_is_written_as_text() {
+    for (table, wanted) in [
+        ("geo $remote_addr", ".."),
+        ("map $remote_addr", ".."),
+        ("geo $binary_remote_addr", ".x"),
+        ("map $binary_remote_addr", ".x"),
+    ] {
+        let config = format!(
+            "{table} $key {{ default all; 192.0.2.1 ''; }}
+            limit_req_zone $key zone=k:1m rate=1r/m; limit_req zone=k;"
+        );
+        let sandbox = sandbox_with(&config, &log_of("/ /"));
+        assert_eq!(verdicts(&sandbox, "log --config nginx.conf"), wanted, "{table}");
+        let is_noted = sandbox.succeeds("import nginx.conf").contains("matches no client");
+        assert_eq!(is_noted, table.contains("binary"));
+    }
+}
+
+#[test]
+fn limited_requests_that_the_log_leaves_out_are_noted() {
+    for (location, is_noted) in [
+        ("limit_req zone=z; access_log off;", true),
+        ("limit_req zone=z; access_log a.log combined if=$arg_log;", true),
+        ("limit_req zone=z; access_log a.log; access_log b.log combined if=$arg_log;", false),
+        ("limit_req zone=z; access_log off; return 204;", false),
+        ("access_log off;", false),
+    ] {
+        let config = format!("access_log a.log; server {{ location /a {{ {location} }} }}");
+        let scenario = sandbox_with(&config, "").succeeds("import nginx.conf");
+        assert_eq!(
+            scenario.contains("leaves out of the log at nginx.conf:2"),
+            is_noted,
+            "{location}"
+        );
+    }
 }
 
 #[test]
@@ -68,7 +113,7 @@ fn a_guess_about_files_is_counted() {
     assert_eq!(verdicts(&sandbox, "log --config nginx.conf"), "...x.x");
     let notes =
         |flags| sandbox.rlsim(&format!("replay log --config nginx.conf --out out {flags}")).stderr;
-    assert!(notes("").contains("4 requests went a way that depends on which files exist"));
+    assert!(notes("").contains("4 requests were routed by a guess about which files exist"));
     for list in ["/www/page\n", "./page\r\n\r\n", "/www\n/www/page\n"] {
         sandbox.write("files.txt", list);
         assert_eq!(verdicts(&sandbox, "log --config nginx.conf --files files.txt"), ".x...x");

@@ -13,7 +13,7 @@ pub use variables::Variable;
 use super::{Chain, RateLayer, comment};
 use key::KeyWriter;
 use overlap::overlap;
-use rlsim_base::error::Result;
+use rlsim_base::error::{Error, Result};
 use rlsim_model::traffic::Class;
 use rlsim_scenario::{KeyRule, Plan, Position, Spec};
 use variables::Variables;
@@ -28,7 +28,25 @@ pub fn nginx(chain: &Chain<'_>, given: &[Variable]) -> Result<String> {
             Zone::nearest(limit).spec().with_if(selector.key == KeyRule::Client, "key", "ip");
         spec.with_selector(&selector, &chain.plan.labels).replacing(limit.layer)
     };
-    write(chain, &variables).map_err(|error| chain.offer(error, chain.kept().map(nearest)))
+    write(chain, &variables)
+        .map_err(|error| chain.offer(advise_editing(error, chain), chain.kept().map(nearest)))
+}
+
+/// An imported configuration has its keys and locations in derived labels, which are not exported.
+/// Its owner needs only the numbers, to put them into the files that were imported.
+fn advise_editing(error: Error, chain: &Chain<'_>) -> Error {
+    let is_imported =
+        |it: &RateLayer<'_>| it.rule.algorithm.stacks && chain.derived_label(it.layer).is_some();
+    let settings = chain.limits().filter(is_imported).filter_map(|limit| {
+        let zone = Zone::exact(limit).ok()?;
+        Some(format!("{}: rate={}{}", limit.layer.name, zone.rate(), zone.parameters()))
+    });
+    match settings.collect::<Vec<_>>().join("; ") {
+        none if none.is_empty() => error,
+        all => error.help(format!(
+            "to keep the keys and locations of an imported configuration, edit it to have {all}"
+        )),
+    }
 }
 
 fn write(chain: &Chain<'_>, variables: &Variables<'_>) -> Result<String> {
@@ -59,8 +77,8 @@ fn write(chain: &Chain<'_>, variables: &Variables<'_>) -> Result<String> {
     Ok(format!(
         "# Written by rlsim {version}. Include it in the http block, as a file in conf.d/ is.\n\
          {notes}{zones}\n\
-         # Here these lines hold for every server and location without a limit_req of its own.\n\
-         # Move them into one to limit only that.\n\
+         # In the http block, these lines apply to every server and location without its own limit_req.\n\
+         # To limit only one server or location, move them there.\n\
          {uses}limit_req_status 429;\n{dry_run}{path}"
     ))
 }

@@ -88,7 +88,7 @@ impl Zone {
             0 => String::new(),
             held => format!(", and {held} more after a delay"),
         };
-        let first = format!("A rested key passes {} at once{held}.", self.free + 1);
+        let first = format!("After an idle time, a key may send {} at once{held}.", self.free + 1);
         let kept = thousandths(self.rate);
         let (requests, nanos) = self.rate.lowest_terms();
         let is_rounded = kept * nanos != requests * 1000 * u128::from(Nanos::SECOND.0);

@@ -83,7 +83,7 @@ impl Script {
             _ => Nanos::ZERO,
         };
         if max_wait == Nanos::NEVER {
-            return limit.refuse("max_wait", "debt without bound would outgrow Lua's numbers");
+            return limit.refuse("max_wait", "a wait without bound would overflow Lua's numbers");
         }
         script.obstacle().map_or(Ok(script), |(key, reason)| limit.refuse(key, reason))
     }

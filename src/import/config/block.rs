@@ -157,7 +157,7 @@ impl Location {
         };
         let children = Vec::from_iter(directive.children());
         if let Some(real_ip) = children.iter().find(|it| it.name.text.contains("real_ip")) {
-            let error = real_ip.name.place.error("realip inside a location cannot be followed");
+            let error = real_ip.name.place.error("realip inside a location cannot be simulated");
             return Err(error.help("move it to the `server` block"));
         }
         let prefix = (!matches!(kind, LocationKind::Regex(_))).then_some(text);

@@ -91,6 +91,15 @@ impl Map {
             entries.push(Entry::new(vec![pattern], value, entry));
         }
         let (source, citation) = (Template::new(source), directive.citation());
+        if source.is_binary_address() && !expressions.is_empty() {
+            let message =
+                "cannot simulate a regular expression on the bytes of `$binary_remote_addr`";
+            return Err(source
+                .word
+                .place
+                .error(message)
+                .help("in a copy of the file, write it for `$remote_addr`"));
+        }
         Ok(Self { source, texts: entries, expressions, default, is_volatile, citation })
     }
 }
@@ -139,7 +148,7 @@ impl Geo {
                     ranges.retain(|(range, ..)| *range != deleted);
                 }
                 ("proxy" | "proxy_recursive" | "delete", _) => {
-                    let message = format!("`{}` in a `geo` cannot be followed", entry.name.text);
+                    let message = format!("`{}` in a `geo` cannot be simulated", entry.name.text);
                     return Err(entry.name.place.error(message));
                 }
                 (_, [value]) => {

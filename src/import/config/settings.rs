@@ -25,6 +25,10 @@ pub struct Settings {
     /// The directive that hands the backend's errors to `error_page`.
     pub intercepts_errors: Option<Word>,
     pub is_internal: bool,
+    /// Whether `merge_slashes` is off.
+    pub keeps_slashes: bool,
+    /// The place of an `access_log` that is `off` or has an `if=`, so that the log lacks requests.
+    pub unlogged: Option<String>,
     /// Each `allow` and `deny`: whether it allows, and its range unless it is for all.
     pub access: Rc<Vec<(bool, Option<Word>)>>,
     pub satisfies_any: bool,
@@ -106,6 +110,13 @@ impl Settings {
             Ok((it.name.text == "allow", Some(range.clone()).filter(|it| it.text != "all")))
         });
         replace(&mut own.access, access.collect::<Result<_>>()?);
+        if let Some(first) = named(&["access_log"]).next() {
+            let has = |log: &Directive, test: fn(&&str) -> bool| log.texts().iter().any(test);
+            let is_off = named(&["access_log"]).any(|log| has(log, |it| *it == "off"));
+            let is_filtered =
+                named(&["access_log"]).all(|log| has(log, |it| it.starts_with("if=")));
+            own.unlogged = (is_off || is_filtered).then(|| first.origin());
+        }
         Ok(own)
     }
 
@@ -136,6 +147,7 @@ impl Settings {
             "autoindex" => self.lists_directories = is_on()?,
             "recursive_error_pages" => self.has_recursive_error_pages = is_on()?,
             "internal" => self.is_internal = true,
+            "merge_slashes" => self.keeps_slashes = !is_on()?,
             "satisfy" => self.satisfies_any = literal(argument()?)? == "any",
             "auth_basic" => self.auth_basic = unless_off()?,
             "auth_request" => self.auth_request = unless_off()?,

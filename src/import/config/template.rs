@@ -31,6 +31,11 @@ impl Template {
         Self::of_part(word, &word.text)
     }
 
+    /// Whether this is `$binary_remote_addr` alone, which is raw bytes and not an address as text.
+    pub fn is_binary_address(&self) -> bool {
+        matches!(&self.pieces[..], [Piece::Variable(name)] if name == "binary_remote_addr")
+    }
+
     /// The template for `text`, which is a part of `word`.
     pub fn of_part(word: &Word, text: &str) -> Self {
         // A name in capitals may be a placeholder too, but only if no such variable is defined.

@@ -172,6 +172,12 @@ impl Labels {
         self.choose_citing(name, None, rules)
     }
 
+    /// The value `first` unless it is empty, and else `second`.
+    pub fn first_present(&mut self, name: &str, first: Value, second: Value) -> Value {
+        let rule = Rule::new([self.is_present(&first)], first);
+        self.choose(name, [rule, Rule::otherwise(second)])
+    }
+
     /// Like [`Labels::choose`], with a comment for the label.
     pub fn choose_citing(
         &mut self,

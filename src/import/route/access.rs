@@ -91,7 +91,7 @@ impl<'a> Router<'a> {
         let results = self.subrequest(request, uri)?;
         let is_new = |it: Register| results.get(&it) != request.state.get(&it);
         if LimitKind::ALL.map(Register::Limits).into_iter().any(is_new) {
-            let error = uri.place.error("a limit on a `mirror` cannot be followed");
+            let error = uri.place.error("a limit on a `mirror` cannot be simulated");
             return Err(error.help("remove the `mirror` from a copy of the file"));
         }
         Ok(())

@@ -13,9 +13,15 @@ impl<'a> Router<'a> {
     /// The state of a request that has just arrived. `word` is blamed for a label that is missing.
     pub(super) fn arrival(&mut self, word: &Word) -> Result<State> {
         let mut state = State::default();
-        state.set(Register::Uri, self.logged(PATH, "uri", word));
+        let mut uri = self.logged(PATH, "uri", word);
         state.set(Register::Method, self.logged(METHOD, "request_method", word));
         let target = self.logged("request_uri", "request_uri", word);
+        if self.server.block.settings.keeps_slashes {
+            // The label `path` has merged slashes, so a path with `//` is taken as it was sent.
+            let sent = self.extract("unmerged_path", &target, "^((?:/[^?#]*)?//[^?#]*)", false)?;
+            uri = self.labels.first_present("unmerged_uri", sent, uri);
+        }
+        state.set(Register::Uri, uri);
         state.set(Register::Arguments, self.extract("query", &target, r"\?([^#]*)", false)?);
         Ok(state)
     }
@@ -60,8 +66,7 @@ impl<'a> Router<'a> {
             "fastcgi_script_name" => match &settings.split_path_info {
                 Some(split) => {
                     let script = self.labels.group(&uri, split, 1);
-                    let rule = Rule::new([self.labels.is_present(&script)], script);
-                    self.labels.choose(name, [rule, Rule::otherwise(uri)])
+                    self.labels.first_present(name, script, uri)
                 }
                 None => uri,
             },
@@ -121,7 +126,7 @@ impl<'a> Router<'a> {
             return self.logged(name, name, directive);
         }
         let message =
-            format!("a limit depends on `${name}`, and `{}` cannot be followed", directive.text);
+            format!("a limit depends on `${name}`, and `{}` cannot be simulated", directive.text);
         let help = format!("add ${name} to the log_format, or use --assume '${name}=VALUE'");
         self.labels.unknown(directive.place.error(message).help(help))
     }

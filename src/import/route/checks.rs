@@ -41,6 +41,7 @@ impl<'a> Router<'a> {
             return Ok(());
         }
         self.settings = &block.settings;
+        self.unlogged.extend(block.settings.unlogged.clone());
         let mut keys = Vec::new();
         for limit in limits.list.iter() {
             keys.push((limit.zone, self.evaluate(request, &self.config.zones[limit.zone].key)?));
@@ -118,15 +119,15 @@ impl<'a> Router<'a> {
     /// Refuses a program that runs for the requests of `block`.
     pub(super) fn check_programs(&self, block: &Block) -> Result<()> {
         let program = block.ifs.iter().chain([block]).find_map(|it| it.settings.program.as_ref());
-        program.map_or(Ok(()), |it| Err(unfollowable(it)))
+        program.map_or(Ok(()), |it| Err(program_error(it)))
     }
 }
 
 /// The error for a `directive` that runs a program.
-pub fn unfollowable(directive: &Word) -> Error {
+pub fn program_error(directive: &Word) -> Error {
     let language = if directive.text.contains("lua") { "Lua" } else { "a program" };
     let message = format!(
-        "`{}` runs {language}, which may limit or redirect a request and cannot be followed",
+        "`{}` runs {language}, which rlsim cannot simulate, and it may limit or redirect requests",
         directive.text
     );
     directive.place.error(message).help("if it does neither, remove it from a copy of the file")

@@ -1,6 +1,6 @@
 //! `try_files`, `index` and files: the responses that may send a request to another location.
 
-use super::checks::unfollowable;
+use super::checks::program_error;
 use super::router::{Next, Request, Router};
 use super::state::Register;
 use crate::import::config::{Block, FileCheck, Root, Settings, Template};
@@ -65,7 +65,7 @@ impl<'a> Router<'a> {
 
     fn serve(&mut self, request: &mut Request, block: &'a Block) -> Result<()> {
         if let Some(program) = block.content_program() {
-            return Err(unfollowable(program));
+            return Err(program_error(program));
         }
         if block.handler.is_some() {
             return self.pass_to_backend(request, block);

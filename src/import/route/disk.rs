@@ -116,7 +116,8 @@ fn guess(labels: &mut Labels, name: &Value, root: &Value) -> Result<Value> {
         Rule::new([labels.test(&path, [Pattern::Regex(extension)])], Value::text(FILE)),
         Rule::new([labels.test(&path, ["/", ""].map(Pattern::equals))], Value::text(DIRECTORY)),
     ];
-    let comment = "A guess, as no files were listed: a path with a file extension exists".into();
+    let comment =
+        "A guess, because --files was not given: only paths with a file extension exist".into();
     Ok(labels.choose_citing("on_disk", Some(&comment), rules))
 }
 

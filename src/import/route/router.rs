@@ -1,6 +1,6 @@
 //! The router itself, and how it follows both ways of a test.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::disk::Disk;
@@ -36,6 +36,8 @@ pub struct Router<'a> {
     pub(super) open_maps: Vec<String>,
     /// The value of each `geo` for each address. A large one is costly to build again.
     pub(super) geo_values: HashMap<(Rc<str>, Value), Value>,
+    /// The places of the `access_log` directives that leave limited requests out of the log.
+    pub(super) unlogged: BTreeSet<String>,
     /// Whether a subrequest is being followed.
     pub(super) is_in_subrequest: bool,
     steps: usize,
@@ -124,6 +126,7 @@ impl<'a> Router<'a> {
             leaves: Vec::new(),
             open_maps: Vec::new(),
             geo_values: HashMap::new(),
+            unlogged: BTreeSet::new(),
             is_in_subrequest: false,
             steps: 0,
         }
@@ -140,12 +143,11 @@ impl<'a> Router<'a> {
         self.steps += steps;
         if self.steps > MAX_STEPS {
             let message = format!(
-                "the server at {} has too many ways through its rewrites and maps to follow",
+                "the server at {} has too many combinations of rewrites and maps to simulate",
                 self.server.name
             );
-            return Err(
-                Error::new(message).help("remove the parts that have no bearing on a limit")
-            );
+            return Err(Error::new(message)
+                .help("in a copy of the file, remove those that do not affect a limit"));
         }
         Ok(())
     }

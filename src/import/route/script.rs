@@ -144,7 +144,7 @@ impl<'a> Router<'a> {
         };
         let is_switch = self.disk.is_guessed() && name.pieces.iter().all(is_fixed);
         if is_switch {
-            self.note(format!("without --files LIST, this is taken not to hold: {citation}"));
+            self.note(format!("without --files LIST, this condition is assumed false: {citation}"));
         }
         is_switch
     }

@@ -10,6 +10,9 @@ use crate::import::syntax::Word;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::label::HOST;
 
+const NO_HOST: &str = "the log has no $host";
+const NO_PORT: &str = "the log has no $scheme or $server_port";
+
 /// A server, and the results of its requests. They are empty if it has no limit that can apply.
 struct Followed<'a> {
     server: &'a Server,
@@ -39,12 +42,15 @@ impl<'a> Router<'a> {
         }
         // Without any limit, a program is the likeliest place for one, and must not be missed.
         let has_limits = servers.iter().any(Server::has_limits);
-        let mut followed = Vec::new();
+        let (mut followed, assumed) = (Vec::new(), self.assumed.clone());
         for server in servers {
             let follows = is_wanted(server) && (server.has_limits() || !has_limits);
             let results = if follows { self.follow(server, only)? } else { State::default() };
             followed.push(Followed { server, results });
         }
+        // The host that `follow` assumes for `only` must not choose another server.
+        self.assumed = assumed;
+        self.note_unlogged();
         let chosen = self.choose_server(&followed)?;
         let limited = followed.iter().filter(|it| it.is_limited());
         let mut branches = Vec::from_iter(limited.map(|it| Branch {
@@ -131,10 +137,10 @@ impl<'a> Router<'a> {
         match limited[..] {
             [] => return Ok(Value::default()),
             [only] if listening.len() == 1 => return Ok(only.name()),
-            _ if self.log.has(HOST) || needs_host => {}
+            _ if self.knows(HOST) || needs_host => {}
             _ => {
-                let only = one_of(&limited, "the log names no host")?;
-                self.note_choice(only, "the log names no host");
+                let only = one_of(&limited, NO_HOST)?;
+                self.note_choice(only, NO_HOST);
                 return Ok(only.name());
             }
         }
@@ -158,12 +164,12 @@ impl<'a> Router<'a> {
             }
         }
         names.sort_by_key(|(name, _)| host_precedence(name));
-        let host = self.labels.input(self.log.find(HOST).unwrap_or(HOST), true);
+        let host = self.logged(HOST, HOST, &all[0].server.word);
         let mut rules = Vec::new();
         for (name, owners) in names {
-            let owner = one_of(&owners, "the log does not say which port a request came to")?;
+            let owner = one_of(&owners, NO_PORT)?;
             if owners.iter().any(|it| it.is_limited() != owner.is_limited()) {
-                self.note_choice(owner, "the log names no scheme or port");
+                self.note_choice(owner, NO_PORT);
             }
             let test = self.labels.test(&host, [name]);
             rules.push(Rule::new([test], owner.name()).citing(&owner.server.citation()));
@@ -172,7 +178,7 @@ impl<'a> Router<'a> {
         let default = defaults.iter().copied().find(|it| it.is_limited()).unwrap_or(defaults[0]);
         if defaults.iter().any(|it| it.is_limited() && it.results != default.results) {
             self.note(format!(
-                "requests for unknown hosts are taken to reach {}",
+                "requests for unknown hosts are assumed to go to {}",
                 default.server.citation()
             ));
         }
@@ -180,9 +186,20 @@ impl<'a> Router<'a> {
         Ok(self.labels.choose("server", rules))
     }
 
+    /// If nginx writes no log at all, the log comes from elsewhere and may be complete.
+    fn note_unlogged(&mut self) {
+        if !self.unlogged.is_empty() && self.config.access_log.is_some() {
+            self.note(format!(
+                "nginx may reject more than is shown here, because its limits also count the \
+                 requests that `access_log` leaves out of the log at {}",
+                self.unlogged.iter().format(", ")
+            ));
+        }
+    }
+
     fn note_choice(&mut self, chosen: &Followed<'_>, reason: &str) {
         let note = format!(
-            "{reason}, so requests are taken to reach the server with limits, {}",
+            "{reason}, so requests are assumed to go to the server that has limits: {}",
             chosen.server.citation()
         );
         self.note(note);
@@ -198,8 +215,11 @@ fn one_of<'f, 'a>(candidates: &[&'f Followed<'a>], reason: &str) -> Result<&'f F
     if limited.iter().map(|it| &it.results).all_equal() {
         return Ok(limited.first().map_or(candidates[0], |it| it));
     }
-    let error =
-        limited[1].server.word.place.error(format!("several servers have limits, and {reason}"));
+    let error = limited[1]
+        .server
+        .word
+        .place
+        .error(format!("several servers have limits, and {reason} to choose among them"));
     let choices = limited.iter().take(20).map(|it| {
         let is_own =
             |name: &&Word| limited.iter().filter(|it| it.server.is_called(&name.text)).count() == 1;

@@ -123,7 +123,11 @@ impl<'a> Router<'a> {
     fn map(&mut self, request: &mut Request, name: &str, map: &Map) -> Result<Value> {
         let source = self.evaluate(request, &map.source)?;
         let register = Register::Cached(name.into());
-        let texts = map.texts.iter().map(|entry| (entry, false));
+        let never_matches = map.source.is_binary_address() && !map.texts.is_empty();
+        if never_matches {
+            self.note_binary_address(&map.citation);
+        }
+        let texts = map.texts.iter().filter(|_| !never_matches).map(|entry| (entry, false));
         let mut branches = Vec::new();
         for (entry, is_expression) in texts.chain(map.expressions.iter().map(|entry| (entry, true)))
         {
@@ -151,6 +155,11 @@ impl<'a> Router<'a> {
 
     fn geo(&mut self, request: &mut Request, name: &str, geo: &Geo) -> Result<Value> {
         let address = match &geo.source {
+            Some(source) if source.is_binary_address() => {
+                self.note_binary_address(&geo.citation);
+                // nginx looks up this address in place of any value that it cannot parse.
+                Value::text("255.255.255.255")
+            }
             Some(source) => self.evaluate(request, source)?,
             None => self.address.clone(),
         };
@@ -166,6 +175,13 @@ impl<'a> Router<'a> {
         let value = self.labels.choose_citing(name, Some(&geo.citation), rules);
         self.geo_values.insert(key, value.clone());
         Ok(value)
+    }
+
+    fn note_binary_address(&mut self, citation: &str) {
+        self.note(format!(
+            "nginx matches no client against the addresses in {citation}, because \
+             $binary_remote_addr is not text; you probably meant $remote_addr"
+        ));
     }
 
     /// Sets the groups of `expression`, which has matched `value`.
