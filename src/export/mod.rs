@@ -1,7 +1,7 @@
 //! Writes layers as configuration to deploy. The result decides exactly as the simulation did.
 //! Anything else is refused, with the reason and the nearest layers that can be exported.
 
-mod allowance;
+mod bucket;
 mod nginx;
 mod redis;
 
@@ -47,7 +47,7 @@ impl<'a> Chain<'a> {
         self.layers.iter().filter_map(|&layer| Some(RateLayer { layer, rule: layer.rate()? }))
     }
 
-    /// The limits to offer after a refusal. Shadows are left out unless all limits are shadows.
+    /// The limits to suggest after a refusal. Shadows are left out unless all limits are shadows.
     fn kept(&self) -> impl Iterator<Item = RateLayer<'a>> {
         let is_dry_run = self.is_dry_run();
         self.limits().filter(move |limit| limit.layer.shadow == is_dry_run)
@@ -57,7 +57,8 @@ impl<'a> Chain<'a> {
         self.limits().all(|limit| limit.layer.shadow)
     }
 
-    /// Refuses what neither target can do.
+    /// Refuses the features that neither nginx nor a Redis script has. `target` names the one in
+    /// use.
     fn check(&self, target: &str) -> Result<()> {
         for layer in &self.layers {
             let Some(rule) = layer.rate() else {
@@ -80,7 +81,11 @@ impl<'a> Chain<'a> {
                 (layer.adapter.is_some(), "adapt", "has no controller that changes its limit"),
                 (rule.sync.is_some(), "sync", "does not exchange counts at intervals"),
                 (own_limit.is_some(), own_limit.unwrap_or(""), "has the same limit for all keys"),
-                (has_costs && cost.is_some(), cost.unwrap_or(""), "cannot charge costs this way"),
+                (
+                    has_costs && cost.is_some(),
+                    cost.unwrap_or(""),
+                    "does not support this way of charging",
+                ),
                 (layer.shares_state_of.is_some(), "zone", "gets a separate state for each layer"),
                 (rule.group.is_some(), "group", "has no groups of layers"),
                 (layer.reject_delay > Nanos::ZERO, "reject_delay", "rejects without a delay"),
@@ -121,7 +126,7 @@ impl RateLayer<'_> {
     }
 }
 
-/// Why `layer` cannot be exported, pointing at the `key` that is the cause.
+/// The error for a `layer` that cannot be exported. It points at the `key` that is the cause.
 fn refusal(layer: &Layer, key: &str, reason: impl AsRef<str>) -> Error {
     let message = format!("`{}` cannot be exported exactly: {}", layer.name, reason.as_ref());
     layer.table.error_at(key, message)

@@ -1,8 +1,8 @@
 //! Turns an nginx configuration into an ordinary scenario of derived labels, layers and zones.
 //!
-//! `syntax` reads the files into directives, and `config` types those that bear on a limit. `route`
-//! follows a request through them, with the values and tests of `labels`. `print` writes what is
-//! left of those as TOML.
+//! `syntax` parses the files into directives, and `config` gives types to those that affect a
+//! limit. `route` runs nginx's request phases on a symbolic request, whose values are built by
+//! `labels`. `print` writes the labels and layers that result as TOML.
 
 mod config;
 mod labels;
@@ -27,11 +27,11 @@ use rlsim_logs::DecodeOptions;
 pub struct Options {
     /// The logs that will be replayed. Their first lines say which variables are known.
     pub log: DecodeOptions,
-    /// The only server to follow: one of its names, or its file and line.
+    /// The only server to simulate: one of its names, or its `FILE:LINE`.
     pub server: Option<String>,
     /// A file that lists the files which exist on the server.
     pub files: Option<PathBuf>,
-    /// The values that variables have for all requests, by their names in lower case.
+    /// Fixed values for variables, by the variable's name in lower case.
     pub assumed: BTreeMap<String, String>,
 }
 

@@ -1,4 +1,4 @@
-//! Writes the labels and layers that a request's results depend on as a commented scenario.
+//! Writes the routed configuration as a scenario in TOML, with comments that cite its directives.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::{Path, PathBuf};
@@ -6,8 +6,10 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::config::LimitKind;
-use super::labels::{Condition, LabelId, Labels, Part, Pattern, Rule, Source, Test, Value};
-use super::route::{Layer, PEER, Register, Router, State, unique_name};
+use super::labels::{
+    Case, Condition, Fragment, LabelGraph, LabelId, LabelKind, Matcher, Predicate, Term,
+};
+use super::route::{LimitLayer, PEER, Register, Registers, Router, unique_name};
 use rlsim_base::error::{Result, printable};
 
 /// Names that a derived label must not have, because they mean something to a scenario.
@@ -25,13 +27,12 @@ const GUESS_NOTE: &str = "were routed by a guess about which files exist (only p
 pub struct Imported {
     /// The scenario's TOML, in which the logs are the class `log`.
     pub scenario: String,
-    /// What the user should know about how it was read.
+    /// The assumptions and surprises to tell the user about.
     pub notes: Vec<String>,
 }
 
-/// A layer as it is written.
 struct Planned<'a> {
-    layer: &'a Layer,
+    layer: &'a LimitLayer,
     name: String,
     /// `None` if all requests share one key.
     key: Option<LabelId>,
@@ -39,10 +40,11 @@ struct Planned<'a> {
     condition: Option<Condition>,
 }
 
-/// The scenario in which `logs` meet the `results` that `router` found in the file called `name`.
+/// Builds the scenario that replays `logs`. `results` says which limits apply to a request, and
+/// `name` is the configuration's file.
 pub fn scenario(
     mut router: Router<'_>,
-    results: &State,
+    results: &Registers,
     name: &str,
     logs: &[PathBuf],
 ) -> Result<Imported> {
@@ -56,7 +58,7 @@ pub fn scenario(
         return Err(error.clone());
     }
     let guess = guess_label(&mut router.labels, results, &mut needed);
-    let writer = Writer::new(&router, &needed, &layers);
+    let writer = TomlWriter::new(&router, &needed, &layers);
     let mut notes = router.notes.clone();
     if layers.is_empty() {
         notes.push(format!("{name} has no limit that applies to any request"));
@@ -74,8 +76,12 @@ pub fn scenario(
     Ok(Imported { scenario: text, notes })
 }
 
-/// The layers that some request can meet, in the order in which it meets them.
-fn plan<'a>(router: &mut Router<'_>, all: &'a [Layer], results: &State) -> Vec<Planned<'a>> {
+/// The layers that apply to at least some requests, in the order in which nginx checks them.
+fn plan<'a>(
+    router: &mut Router<'_>,
+    all: &'a [LimitLayer],
+    results: &Registers,
+) -> Vec<Planned<'a>> {
     let mut planned = Vec::new();
     let mut names = HashSet::from_iter(all.iter().map(|layer| layer.name.to_lowercase()));
     for (register, kind) in [
@@ -88,11 +94,11 @@ fn plan<'a>(router: &mut Router<'_>, all: &'a [Layer], results: &State) -> Vec<P
             let zone_key = Register::Key(layer.limit.zone);
             let key = results.get(&zone_key);
             let condition =
-                match router.labels.test(&lists, layer.lists.iter().map(Pattern::equals)) {
+                match router.labels.test(&lists, layer.lists.iter().map(Matcher::equals)) {
                     _ if key.is_empty() => continue,
-                    Test::Known(false) => continue,
-                    Test::Known(true) => None,
-                    Test::Open(condition) => Some(condition),
+                    Predicate::Known(false) => continue,
+                    Predicate::Known(true) => None,
+                    Predicate::If(condition) => Some(condition),
                 };
             let key = key.constant().is_none().then(|| router.labels.label(zone_key.name(), &key));
             let name = match register {
@@ -107,11 +113,11 @@ fn plan<'a>(router: &mut Router<'_>, all: &'a [Layer], results: &State) -> Vec<P
     planned
 }
 
-/// The label of the requests that a guess about files has decided, if any limit depends on one.
-/// It is added to those that are `needed`.
+/// The label that marks requests whose limits depend on a guess about files, if there can be any.
+/// It is added to `needed`, together with the labels that it reads.
 fn guess_label(
-    labels: &mut Labels,
-    results: &State,
+    labels: &mut LabelGraph,
+    results: &Registers,
     needed: &mut BTreeSet<LabelId>,
 ) -> Option<LabelId> {
     let guessed = results.get(&Register::IsGuessed);
@@ -147,33 +153,34 @@ fn traffic(router: &Router<'_>, logs: &[PathBuf], has_peer: bool) -> String {
     text
 }
 
-struct Writer<'a> {
+struct TomlWriter<'a> {
     router: &'a Router<'a>,
     names: HashMap<LabelId, String>,
 }
 
-impl<'a> Writer<'a> {
-    /// Names each of the `needed` labels. No derived one may hide a field of the log, or be hidden
-    /// by a group of an expression.
+impl<'a> TomlWriter<'a> {
+    /// Gives each of the `needed` labels a name. A derived label's name must differ from every
+    /// field of the log and from every named group of a regular expression.
     fn new(router: &'a Router<'a>, needed: &BTreeSet<LabelId>, layers: &[Planned<'_>]) -> Self {
         let mut taken = HashSet::from_iter(RESERVED.split_whitespace().map(String::from));
         taken.extend(router.log.survey.labels.iter().map(|name| name.to_lowercase()));
         for label in needed.iter().map(|&it| router.labels.get(it)) {
             match &label.source {
-                Source::Rules { rules, .. } => {
+                LabelKind::Rules { rules, .. } => {
                     let patterns =
                         rules.iter().flat_map(|it| &it.tests).flat_map(|it| &*it.patterns);
-                    let groups = patterns.filter_map(Pattern::expression).flat_map(|it| it.names());
+                    let groups = patterns.filter_map(Matcher::expression).flat_map(|it| it.names());
                     taken.extend(groups.map(|(name, _)| name.to_lowercase()));
                 }
-                Source::Log => taken.extend([label.name.to_lowercase()]),
+                LabelKind::Log => taken.extend([label.name.to_lowercase()]),
                 _ => {}
             }
         }
-        // Labels of one name are numbered, and those that layers match on go first.
+        // Duplicate names are numbered. Labels that layers match on go first, to get the plain
+        // name.
         let matched = layers.iter().flat_map(|it| &it.condition).map(|it| &it.label);
         let names = matched.chain(needed).unique().map(|&id| match router.labels.get(id) {
-            label if matches!(label.source, Source::Log) => (id, label.name.clone()),
+            label if matches!(label.source, LabelKind::Log) => (id, label.name.clone()),
             label => (id, unique_name(&label.name, '_', &mut taken)),
         });
         Self { router, names: names.collect() }
@@ -183,12 +190,12 @@ impl<'a> Writer<'a> {
         let heading = format!("[label.{}]\n", self.names[&label]);
         let note = note.map(|note| format!("note = {}\n", quoted(note))).unwrap_or_default();
         match &self.router.labels.get(label).source {
-            Source::Log | Source::Unknown(_) => String::new(),
-            Source::Network(address, (v4, v6)) => {
-                let value = self.value(&Value::from(*address));
+            LabelKind::Log | LabelKind::Unknown(_) => String::new(),
+            LabelKind::Network(address, (v4, v6)) => {
+                let value = self.value(&Term::from(*address));
                 format!("\n{heading}ip_prefix = [{v4}, {v6}]\nrules = [{{ value = {value} }}]\n")
             }
-            Source::Rules { rules, comment: origin } => {
+            LabelKind::Rules { rules, comment: origin } => {
                 let origin = origin.as_deref().map(comment).unwrap_or_default();
                 let rules = String::from_iter(rules.iter().map(|rule| self.rule(rule)));
                 format!("\n{origin}{heading}{note}rules = [\n{rules}]\n")
@@ -196,7 +203,7 @@ impl<'a> Writer<'a> {
         }
     }
 
-    fn rule(&self, rule: &Rule<Condition>) -> String {
+    fn rule(&self, rule: &Case<Condition>) -> String {
         let value = format!("value = {}", self.value(&rule.value));
         let keys = rule.tests.iter().map(|it| self.condition(it)).chain([value]).join(", ");
         match &rule.comment {
@@ -214,11 +221,11 @@ impl<'a> Writer<'a> {
         format!("{table}.{key} = {}", list(filters.collect()))
     }
 
-    fn value(&self, value: &Value) -> String {
+    fn value(&self, value: &Term) -> String {
         quoted(&String::from_iter(value.parts().iter().map(|part| match part {
-            Part::Text(text) => text.replace('{', "{{").replace('}', "}}"),
-            Part::Label(label) => format!("{{{}}}", self.names[label]),
-            Part::Group(.., group) => format!("{{{group}}}"),
+            Fragment::Text(text) => text.replace('{', "{{").replace('}', "}}"),
+            Fragment::Label(label) => format!("{{{}}}", self.names[label]),
+            Fragment::Group(.., group) => format!("{{{group}}}"),
         })))
     }
 

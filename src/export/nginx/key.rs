@@ -1,4 +1,4 @@
-//! The variables that give a zone its key. nginx lets a request by if its key is empty.
+//! Writes the variables that give a zone its key. nginx does not limit a request with an empty key.
 
 use std::collections::BTreeSet;
 
@@ -6,7 +6,7 @@ use ipnet::IpNet;
 use itertools::Itertools;
 
 use super::blocks::{Blocks, word};
-use super::pattern::{NO_ADDRESS, Pattern};
+use super::map_key::{MapKey, NO_ADDRESS};
 use super::variables::{LabelOrigin, Variables};
 use rlsim_scenario::{Condition, Selector};
 
@@ -28,17 +28,17 @@ pub fn network_patterns((v4, v6): (u8, u8)) -> [String; 2] {
 
 /// Whether a condition is part of `match` or of `except`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Role {
+enum FilterSide {
     Match,
     Except,
 }
 
-/// What a label is read for, which decides what stands for a path that is too long to normalize.
+/// What a label is read for. This decides what replaces a path that is too long to normalize.
 #[derive(Clone, Copy, Debug)]
-enum Use {
-    /// The empty value does.
+enum Purpose {
+    /// The path is replaced by the empty value.
     Filter,
-    /// `$uri` does, since an empty key would not be limited.
+    /// The path is replaced by `$uri`, because an empty key would not be limited.
     Key,
 }
 
@@ -47,7 +47,7 @@ enum Use {
 pub struct KeyWriter<'a> {
     variables: &'a Variables<'a>,
     pub blocks: Blocks,
-    /// Where the labels so far come from.
+    /// The origins of the labels that have been used so far.
     sources: BTreeSet<LabelOrigin>,
 }
 
@@ -84,17 +84,17 @@ impl<'a> KeyWriter<'a> {
         };
         if !selector.except.is_empty() {
             key = selector.except.iter().fold(SKIP.to_owned(), |fitting, condition| {
-                self.choice(zone, Role::Except, condition, &fitting, &key)
+                self.choice(zone, FilterSide::Except, condition, &fitting, &key)
             });
         }
         for condition in &selector.matches {
-            key = self.choice(zone, Role::Match, condition, &key, SKIP);
+            key = self.choice(zone, FilterSide::Match, condition, &key, SKIP);
         }
         word(&key)
     }
 
-    /// The first of `labels` that is present. Among several, its position comes before its value,
-    /// so that a user who is named like an address does not share that address's key.
+    /// The first of `labels` that is present. If there are several, the value is tagged with its
+    /// position, so that a user who is named like an address does not share that address's key.
     fn part(
         &mut self,
         zone: &str,
@@ -104,7 +104,7 @@ impl<'a> KeyWriter<'a> {
     ) -> String {
         let values: Vec<_> = (labels.iter())
             .map(|label| {
-                let text = self.value(label, Use::Key);
+                let text = self.value(label, Purpose::Key);
                 match (self.variables.source(label), prefix) {
                     (Some(LabelOrigin::Address), Some(prefix)) => self.network(zone, prefix),
                     (Some(LabelOrigin::Address), None) if is_whole_key && labels.len() == 1 => {
@@ -135,30 +135,30 @@ impl<'a> KeyWriter<'a> {
     fn choice(
         &mut self,
         zone: &str,
-        role: Role,
+        role: FilterSide,
         condition: &Condition,
         fitting: &str,
         other: &str,
     ) -> String {
         let (name, label) = (format!("{zone} {role:?}"), self.variables.name(condition.label));
-        let value = self.value(label, Use::Filter);
-        let patterns: Vec<_> = condition.patterns.iter().flat_map(|it| Pattern::of(it)).collect();
+        let value = self.value(label, Purpose::Filter);
+        let patterns: Vec<_> = condition.patterns.iter().flat_map(|it| MapKey::of(it)).collect();
         let (mut entries, mut ranges) = (Vec::new(), Vec::new());
         let (mut fits_absent, mut may_give_up) = (false, false);
         for pattern in &patterns {
             match pattern {
-                Pattern::Absent => fits_absent = true,
-                Pattern::Range(range) => ranges.push(*range),
-                Pattern::Glob(entry) | Pattern::Regex(entry) => entries.push((&**entry, fitting)),
+                MapKey::Absent => fits_absent = true,
+                MapKey::Range(range) => ranges.push(*range),
+                MapKey::Glob(entry) | MapKey::Regex(entry) => entries.push((&**entry, fitting)),
             }
-            may_give_up |= matches!(pattern, Pattern::Regex(_));
+            may_give_up |= matches!(pattern, MapKey::Regex(_));
         }
         let mut otherwise = other.to_owned();
         if !ranges.is_empty() {
             let is_inside = self.is_inside(zone, label, &value, &ranges);
             otherwise = self.blocks.map(&name, &is_inside, &[("1", fitting)], other);
         }
-        let limiting = if role == Role::Match { fitting } else { other };
+        let limiting = if role == FilterSide::Match { fitting } else { other };
         let mut default = &*otherwise;
         // When PCRE gives up, nginx skips the remaining entries and takes the default.
         if may_give_up && default != limiting {
@@ -196,7 +196,7 @@ impl<'a> KeyWriter<'a> {
 
     /// The text of the label called `name`, as the client sent it. A rewrite changes `$uri` and
     /// `$arg_*`, and `error_page` changes `$request_method`, so these come from the request line.
-    fn value(&mut self, name: &str, purpose: Use) -> String {
+    fn value(&mut self, name: &str, purpose: Purpose) -> String {
         let source = self.variables.source(name).expect("the labels were checked");
         self.sources.insert(source.clone());
         let mut capture = |source: &str, pattern: &str| {
@@ -211,8 +211,8 @@ impl<'a> KeyWriter<'a> {
                 "$request_uri",
                 &format!(r"~*^[^?#]*\?(?:[^#]*?&)??{argument}=(?<rl_value>[^&#]*)"),
             ),
-            (LabelOrigin::Path, Use::Filter) => "$rl_path".to_owned(),
-            (LabelOrigin::Path, Use::Key) => {
+            (LabelOrigin::Path, Purpose::Filter) => "$rl_path".to_owned(),
+            (LabelOrigin::Path, Purpose::Key) => {
                 self.blocks.map("path key", "$rl_path", &[("", "$uri")], "$rl_path")
             }
             (LabelOrigin::Endpoint, _) => {

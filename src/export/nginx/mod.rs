@@ -2,8 +2,8 @@
 
 mod blocks;
 mod key;
+mod map_key;
 mod overlap;
-mod pattern;
 mod variables;
 mod zone;
 
@@ -17,7 +17,7 @@ use rlsim_base::error::{Error, Result};
 use rlsim_model::traffic::Class;
 use rlsim_scenario::{KeyRule, Plan, Position, Spec};
 use variables::Variables;
-use zone::Zone;
+use zone::LimitReq;
 
 /// The configuration that makes nginx decide as `chain` does. `given` says where labels come from.
 pub fn nginx(chain: &Chain<'_>, given: &[Variable]) -> Result<String> {
@@ -25,7 +25,7 @@ pub fn nginx(chain: &Chain<'_>, given: &[Variable]) -> Result<String> {
     let nearest = |limit: RateLayer<'_>| {
         let selector = variables.nearest(&limit.layer.selector);
         let spec =
-            Zone::nearest(limit).spec().with_if(selector.key == KeyRule::Client, "key", "ip");
+            LimitReq::nearest(limit).spec().with_if(selector.key == KeyRule::Client, "key", "ip");
         spec.with_selector(&selector, &chain.plan.labels).replacing(limit.layer)
     };
     write(chain, &variables)
@@ -38,7 +38,7 @@ fn advise_editing(error: Error, chain: &Chain<'_>) -> Error {
     let is_imported =
         |it: &RateLayer<'_>| it.rule.algorithm.stacks && chain.derived_label(it.layer).is_some();
     let settings = chain.limits().filter(is_imported).filter_map(|limit| {
-        let zone = Zone::exact(limit).ok()?;
+        let zone = LimitReq::exact(limit).ok()?;
         Some(format!("{}: rate={}{}", limit.layer.name, zone.rate(), zone.parameters()))
     });
     match settings.collect::<Vec<_>>().join("; ") {
@@ -55,7 +55,7 @@ fn write(chain: &Chain<'_>, variables: &Variables<'_>) -> Result<String> {
     let mut keys = KeyWriter::new(variables);
     let (mut zones, mut uses) = (String::new(), String::new());
     for (index, &limit) in limits.iter().enumerate() {
-        let zone = Zone::exact(limit)?;
+        let zone = LimitReq::exact(limit)?;
         check_context(limit, plan)?;
         check_order(&limits[..=index])?;
         variables.check(limit)?;
@@ -77,7 +77,7 @@ fn write(chain: &Chain<'_>, variables: &Variables<'_>) -> Result<String> {
     Ok(format!(
         "# Written by rlsim {version}. Include it in the http block, as a file in conf.d/ is.\n\
          {notes}{zones}\n\
-         # In the http block, these lines apply to every server and location without its own limit_req.\n\
+         # These lines apply to every server and location that has no limit_req of its own.\n\
          # To limit only one server or location, move them there.\n\
          {uses}limit_req_status 429;\n{dry_run}{path}"
     ))
@@ -89,7 +89,7 @@ fn megabytes(plan: &Plan) -> u64 {
     (u64::from(plan.clients()) * BYTES_PER_KEY).div_ceil(1 << 20).max(10)
 }
 
-/// Refuses what the scenario does around `limit` that nginx would not.
+/// Refuses a placement, a response or traffic around `limit` that nginx could not reproduce.
 fn check_context(limit: RateLayer<'_>, plan: &Plan) -> Result<()> {
     let RateLayer { layer, rule } = limit;
     let awaits_retry_after =
@@ -116,8 +116,9 @@ fn check_context(limit: RateLayer<'_>, plan: &Plan) -> Result<()> {
     }
 }
 
-/// Zones decide together. The last of `limits` does so with a run of `nginx` layers, and with any
-/// other it is the same only if no request meets both.
+/// nginx charges a request to all of its zones or to none, and so do consecutive `nginx` layers.
+/// Refuses the last of `limits` if a request can also meet an earlier layer that is charged
+/// separately.
 fn check_order(limits: &[RateLayer<'_>]) -> Result<()> {
     let Some((&last, earlier)) = limits.split_last() else { return Ok(()) };
     let stacked = limits.iter().rev().take_while(|it| it.rule.algorithm.stacks).count();

@@ -3,7 +3,7 @@
 use rlsim_base::label::{Filter, FilterKind};
 use rlsim_scenario::{Condition, Selector};
 
-/// Whether some request may meet both selectors. If in doubt, it may.
+/// Whether some request may match both selectors. The answer is yes whenever that is unclear.
 pub fn overlap(one: &Selector, other: &Selector) -> bool {
     let clash = |a: &Condition, b: &Condition| {
         let shares = |one: &Filter| b.patterns.iter().any(|other| may_share_a_value(one, other));
@@ -13,7 +13,7 @@ pub fn overlap(one: &Selector, other: &Selector) -> bool {
     !(clashes || excepts(one, other) || excepts(other, one))
 }
 
-/// Whether `one` passes by every request that `other` matches.
+/// Whether the `except` of `one` covers every request that `other` matches.
 fn excepts(one: &Selector, other: &Selector) -> bool {
     let implies = |narrow: &Condition, wide: &Condition| {
         let is_covered = |filter: &Filter| wide.patterns.iter().any(|it| covers(it, filter));
@@ -26,7 +26,7 @@ fn excepts(one: &Selector, other: &Selector) -> bool {
 /// Whether `wide` is sure to fit every value that `narrow` does.
 fn covers(wide: &Filter, narrow: &Filter) -> bool {
     match (wide.kind(), narrow.kind()) {
-        // A glob that fits the text of another, stars and all, fits whatever that one does.
+        // A glob that matches another glob's text, stars included, matches all that the other does.
         (FilterKind::Glob(_), FilterKind::Glob(_)) => wide.matches(narrow.text()),
         (FilterKind::Range(wide), FilterKind::Range(narrow)) => wide.contains(narrow),
         _ => wide == narrow || only_value(narrow).is_some_and(|value| wide.matches(value)),

@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::str::FromStr;
 
-use super::pattern::Pattern;
+use super::map_key::MapKey;
 use crate::export::RateLayer;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::label::Symbol;
@@ -59,7 +59,7 @@ pub enum LabelOrigin {
 }
 
 impl LabelOrigin {
-    /// What whoever deploys a file that reads it must know.
+    /// A warning for whoever deploys a file that reads this variable.
     pub fn note(&self) -> Option<&'static str> {
         match self {
             Self::Address => Some(
@@ -132,8 +132,8 @@ impl<'a> Variables<'a> {
         }
     }
 
-    /// Whether no class has addresses apart from its clients, as behind a NAT or in a botnet, and
-    /// no log names its clients by something else, such as an API key.
+    /// Whether each client is one address. That is false behind a NAT, in a botnet, and in a log
+    /// that names its clients by something else, such as an API key.
     fn clients_are_addresses(&self) -> bool {
         !self.plan.classes.iter().any(|class| {
             let sets_ip = |table| self.setting(class, table, "ip").is_some();
@@ -180,7 +180,8 @@ impl<'a> Variables<'a> {
         &self.plan.labels[label.0]
     }
 
-    /// Refuses a label that nginx cannot know, a filter that it would misread, and a prefix that it cannot cut.
+    /// Refuses a label without a variable, a filter that nginx would misread, and an `ip_prefix`
+    /// that it cannot apply.
     pub fn check(&self, limit: RateLayer<'_>) -> Result<()> {
         let selector = &limit.layer.selector;
         let in_key = self.parts(&selector.key).concat().into_iter().map(|name| ("key", name));
@@ -196,7 +197,7 @@ impl<'a> Variables<'a> {
             let help = format!("name its variable, such as --var '{name}=$http_x_api_key'");
             return limit.refuse(key, reason).map_err(|error| error.help(help));
         }
-        if let Some((key, reason)) = filters.find_map(|(key, it)| Some((key, obstacle(it)?))) {
+        if let Some((key, reason)) = filters.find_map(|(key, it)| Some((key, unsupported(it)?))) {
             return limit.refuse(key, reason);
         }
         match selector.ip_prefix {
@@ -210,7 +211,7 @@ impl<'a> Variables<'a> {
         }
     }
 
-    /// Whether the addresses in `key`, which `ip_prefix` cuts, are that of the connection.
+    /// Whether the address in `key` is that of the connection, the only one that nginx can cut.
     fn can_cut(&self, key: &KeyRule) -> bool {
         let mut addresses = self.parts(key).concat();
         addresses.retain(|name| ["ip", "client"].contains(name));
@@ -218,7 +219,7 @@ impl<'a> Variables<'a> {
         *key == KeyRule::Global || !addresses.is_empty() && !addresses.iter().any(is_given)
     }
 
-    /// `selector` without what [`Variables::check`] refuses. A key with no label left is the client.
+    /// `selector` without what [`Variables::check`] refuses. A key with no label becomes `client`.
     pub fn nearest(&self, selector: &Selector) -> Selector {
         let is_known = |label: &Label| self.source(self.name(*label)).is_some();
         let mut selector = selector.clone();
@@ -229,7 +230,7 @@ impl<'a> Variables<'a> {
                 selector.key = KeyRule::Client;
             }
         }
-        let is_exact = |it: &Condition| is_known(&it.label) && obstacle(it).is_none();
+        let is_exact = |it: &Condition| is_known(&it.label) && unsupported(it).is_none();
         selector.matches.retain(is_exact);
         if !selector.except.iter().all(is_exact) {
             selector.except.clear();
@@ -242,6 +243,6 @@ impl<'a> Variables<'a> {
 }
 
 /// Why nginx cannot test one of the filters of `condition`.
-fn obstacle(condition: &Condition) -> Option<String> {
-    condition.patterns.iter().find_map(|filter| Pattern::of(filter).err())
+fn unsupported(condition: &Condition) -> Option<String> {
+    condition.patterns.iter().find_map(|filter| MapKey::of(filter).err())
 }

@@ -1,26 +1,26 @@
 //! A limit's rate, burst and delay in nginx's terms.
 
 use crate::export::RateLayer;
-use crate::export::allowance::{Allowance, check_options};
+use crate::export::bucket::{EquivalentBucket, check_options};
 use rlsim_base::error::Result;
 use rlsim_base::units::{Nanos, Rate};
 use rlsim_model::limiter::{LimiterOptions, Refill};
 use rlsim_scenario::Spec;
 
-/// What `limit_req` is told.
+/// The parameters of a `limit_req_zone` and its `limit_req`.
 #[derive(Clone, Copy, Debug)]
-pub struct Zone {
+pub struct LimitReq {
     /// A whole count per second or minute, which is all that nginx reads.
     rate: Rate,
     burst: u64,
     /// How much of the burst is not delayed.
-    free: u64,
+    undelayed: u64,
 }
 
-impl Zone {
+impl LimitReq {
     /// The zone that is most like `limit`.
     pub fn nearest(limit: RateLayer<'_>) -> Self {
-        let Allowance { rate, at_once, queued, .. } = Allowance::of(limit);
+        let EquivalentBucket { rate, at_once, queued, .. } = EquivalentBucket::of(limit);
         let (requests, nanos) = rate.lowest_terms();
         let in_period = |period: Nanos| {
             let count = (2 * requests * u128::from(period.0) + nanos) / (2 * nanos);
@@ -30,7 +30,7 @@ impl Zone {
         let is_per_second = rate.period() != Nanos::MINUTE && is_whole_per_second(rate);
         let rate = if is_per_second { per_second } else { per_minute };
         let burst = (at_once - 1 + queued).min(Rate::MAX_COUNT);
-        Self { rate, burst, free: at_once - 1 }
+        Self { rate, burst, undelayed: at_once - 1 }
     }
 
     /// The zone that decides as `limit` does, to the millisecond.
@@ -58,37 +58,39 @@ impl Zone {
         }
     }
 
-    /// The layer that simulates it.
+    /// The layer that simulates this zone.
     pub fn spec(self) -> Spec {
         (Spec::new("nginx").with("limit", self.rate))
             .with_if(self.burst > 0, "burst", self.burst)
-            .with_if(self.burst > 0 && self.free == self.burst, "nodelay", true)
-            .with_if(self.free > 0 && self.free < self.burst, "delay", self.free)
+            .with_if(self.burst > 0 && self.undelayed == self.burst, "nodelay", true)
+            .with_if(self.undelayed > 0 && self.undelayed < self.burst, "delay", self.undelayed)
     }
 
-    /// As it stands after `rate=`.
+    /// The value of `rate=`.
     pub fn rate(self) -> String {
         let unit = if self.rate.period() == Nanos::SECOND { 's' } else { 'm' };
         format!("{}r/{unit}", self.rate.floor())
     }
 
-    /// What follows the zone's name. nginx refuses `burst=0` and `delay=0`, which are its defaults.
+    /// The parameters of `limit_req`. nginx refuses `burst=0` and `delay=0`, which are its
+    /// defaults.
     pub fn parameters(self) -> String {
-        match (self.burst, self.free) {
+        match (self.burst, self.undelayed) {
             (0, _) => String::new(),
             (burst, 0) => format!(" burst={burst}"),
-            (burst, free) if free == burst => format!(" burst={burst} nodelay"),
-            (burst, free) => format!(" burst={burst} delay={free}"),
+            (burst, undelayed) if undelayed == burst => format!(" burst={burst} nodelay"),
+            (burst, undelayed) => format!(" burst={burst} delay={undelayed}"),
         }
     }
 
-    /// What a reader would not guess from the numbers.
+    /// A comment on what the numbers mean in practice.
     pub fn explanation(self) -> String {
-        let held = match self.burst - self.free {
+        let held = match self.burst - self.undelayed {
             0 => String::new(),
             held => format!(", and {held} more after a delay"),
         };
-        let first = format!("After an idle time, a key may send {} at once{held}.", self.free + 1);
+        let first =
+            format!("After an idle time, a key may send {} at once{held}.", self.undelayed + 1);
         let kept = thousandths(self.rate);
         let (requests, nanos) = self.rate.lowest_terms();
         let is_rounded = kept * nanos != requests * 1000 * u128::from(Nanos::SECOND.0);
@@ -103,7 +105,7 @@ fn thousandths(rate: Rate) -> u128 {
     requests * 1000 * u128::from(Nanos::SECOND.0) / nanos
 }
 
-/// Only such a rate earns whole thousandths in each millisecond, so that nginx drops nothing.
+/// Only at such a rate does nginx lose nothing by rounding to thousandths in each millisecond.
 fn is_whole_per_second(rate: Rate) -> bool {
     u128::from(Nanos::SECOND.0).is_multiple_of(rate.lowest_terms().1)
         && rate.over(Nanos::SECOND) <= Rate::MAX_COUNT as f64
@@ -114,7 +116,7 @@ fn check_bucket(limit: RateLayer<'_>) -> Result<()> {
     if !is_whole_per_second(rate) {
         let reason = format!("`{rate}` is not a whole count per second, so nginx rounds it");
         limit.refuse("limit", reason)
-    } else if !Allowance::of(limit).is_whole {
+    } else if !EquivalentBucket::of(limit).is_whole {
         limit.refuse("max_wait", "nginx bounds its queue by a whole count of requests, not by time")
     } else {
         Ok(())

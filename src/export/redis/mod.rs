@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::{Chain, RateLayer, comment};
 use rlsim_base::error::Result;
 use rlsim_scenario::{KeyRule, Label, OnFailure, Plan, Position, Spec};
-use script::Script;
+use script::LuaLayer;
 
 const HEADER: &str = include_str!("header.lua");
 const PRELUDE: &str = include_str!("prelude.lua");
@@ -17,7 +17,7 @@ const DRIVER: &str = include_str!("driver.lua");
 pub fn redis_lua(chain: &Chain<'_>) -> Result<String> {
     let count = chain.kept().count();
     let nearest = |(index, limit): (usize, RateLayer<'_>)| {
-        let spec = Script::nearest(limit, index + 1 == count).spec();
+        let spec = LuaLayer::nearest(limit, index + 1 == count).spec();
         spec.with_selector(&limit.layer.selector, &chain.plan.labels).replacing(limit.layer)
     };
     write(chain).map_err(|error| chain.offer(error, chain.kept().enumerate().map(nearest)))
@@ -28,7 +28,7 @@ fn write(chain: &Chain<'_>) -> Result<String> {
     let (plan, count) = (chain.plan, chain.layers.len());
     let (mut keys, mut layers, mut functions) = (String::new(), String::new(), Vec::new());
     for (index, limit) in chain.limits().enumerate() {
-        let script = Script::exact(limit)?;
+        let script = LuaLayer::exact(limit)?;
         check_placement(limit, plan)?;
         if script.delays() && index + 1 < count {
             return limit.refuse("max_wait", "the layers after it would decide after its delay");
@@ -71,7 +71,7 @@ fn check_placement(limit: RateLayer<'_>, plan: &Plan) -> Result<()> {
     }
 }
 
-/// The part of a layer that is left to the caller.
+/// Describes what the script's caller must do for a layer: build its key and apply its filters.
 fn describe_key(RateLayer { layer, rule }: RateLayer<'_>, plan: &Plan) -> String {
     let (selector, name) = (&layer.selector, &layer.name);
     let mut text = match &selector.key {

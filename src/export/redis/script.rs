@@ -6,7 +6,7 @@
 use std::iter::successors;
 
 use crate::export::RateLayer;
-use crate::export::allowance::{Allowance, check_options};
+use crate::export::bucket::{EquivalentBucket, check_options};
 use rlsim_base::error::Result;
 use rlsim_base::settings::Scalar;
 use rlsim_base::units::{Nanos, Rate};
@@ -33,29 +33,29 @@ choice! {
 
 /// One layer of a script.
 #[derive(Clone, Debug)]
-pub struct Script {
+pub struct LuaLayer {
     function: Function,
     rate: Rate,
-    parameters: Parameters,
+    parameters: LuaSettings,
 }
 
-type Options = Vec<(&'static str, Scalar)>;
+type OptionValues = Vec<(&'static str, Scalar)>;
 
 #[derive(Clone, Debug)]
-enum Parameters {
+enum LuaSettings {
     /// With the options that are not at their defaults.
-    Window(Options),
-    Bucket(BucketParameters),
+    Window(OptionValues),
+    Bucket(BucketSettings),
 }
 
 #[derive(Clone, Debug)]
-struct BucketParameters {
+struct BucketSettings {
     burst: u64,
     max_wait: Nanos,
     refill: Refill,
 }
 
-/// A bucket in whole units, of which a token has `token` and each `step` earns `gain`.
+/// A bucket in integer units: a token is `token` units, and each `step` of time adds `gain` units.
 #[derive(Clone, Copy, Debug)]
 struct Units {
     token: u128,
@@ -63,7 +63,7 @@ struct Units {
     step: Nanos,
 }
 
-impl Script {
+impl LuaLayer {
     /// The script that decides as `limit` does.
     pub fn exact(limit: RateLayer<'_>) -> Result<Self> {
         check_options(limit)?;
@@ -85,24 +85,24 @@ impl Script {
         if max_wait == Nanos::NEVER {
             return limit.refuse("max_wait", "a wait without bound would overflow Lua's numbers");
         }
-        script.obstacle().map_or(Ok(script), |(key, reason)| limit.refuse(key, reason))
+        script.unsupported().map_or(Ok(script), |(key, reason)| limit.refuse(key, reason))
     }
 
     /// The exact script that is most like `limit`, with delays only if it `may_delay`.
     pub fn nearest(limit: RateLayer<'_>, may_delay: bool) -> Self {
         let mut like = Self::like(limit);
         let whole = |time: Nanos| Nanos(time.min(MAX_HORIZON).0.next_multiple_of(MICROSECOND));
-        if let Parameters::Bucket(bucket) = &mut like.parameters {
+        if let LuaSettings::Bucket(bucket) = &mut like.parameters {
             bucket.max_wait = if may_delay { whole(bucket.max_wait) } else { Nanos::ZERO };
         }
         let (count, period) = (like.rate.count(), whole(like.rate.period()));
         let bucket = match &like.parameters {
-            Parameters::Bucket(_) => like.clone(),
-            Parameters::Window(_) => {
+            LuaSettings::Bucket(_) => like.clone(),
+            LuaSettings::Window(_) => {
                 let burst = like.rate.floor();
                 let bucket =
-                    BucketParameters { burst, max_wait: Nanos::ZERO, refill: Refill::Continuous };
-                Self { function: Function::Gcra, parameters: Parameters::Bucket(bucket), ..like }
+                    BucketSettings { burst, max_wait: Nanos::ZERO, refill: Refill::Continuous };
+                Self { function: Function::Gcra, parameters: LuaSettings::Bucket(bucket), ..like }
             }
         };
         // A rounder count divides the period into fewer units.
@@ -114,26 +114,27 @@ impl Script {
         let window = Self {
             function: Function::FixedWindow,
             rate: Rate::new(like.rate.floor().max(1), period),
-            parameters: Parameters::Window(Vec::new()),
+            parameters: LuaSettings::Window(Vec::new()),
         };
         let same = Self { rate: Rate::nearest(count, period), ..like.clone() };
-        [like, same].into_iter().chain(rounded).find(|it| it.obstacle().is_none()).unwrap_or(window)
+        let mut candidates = [like, same].into_iter().chain(rounded);
+        candidates.find(|it| it.unsupported().is_none()).unwrap_or(window)
     }
 
     /// `limit` in the terms of the function that suits it best.
     fn like(limit: RateLayer<'_>) -> Self {
-        let window = || Parameters::Window(window_options(limit).0);
+        let window = || LuaSettings::Window(window_options(limit).0);
         let bucket = |refill| {
-            let Allowance { at_once, max_wait, .. } = Allowance::of(limit);
+            let EquivalentBucket { at_once, max_wait, .. } = EquivalentBucket::of(limit);
             let burst = at_once.min(Rate::MAX_COUNT);
-            Parameters::Bucket(BucketParameters { burst, max_wait, refill })
+            LuaSettings::Bucket(BucketSettings { burst, max_wait, refill })
         };
         let (function, parameters) = match limit.rule.options {
             LimiterOptions::FixedWindow(_) => (Function::FixedWindow, window()),
             LimiterOptions::SlidingLog(_) => (Function::SlidingLog, window()),
             LimiterOptions::SlidingCounter(_) => (Function::SlidingCounter, window()),
             LimiterOptions::SlidingBuckets(_) => {
-                (Function::SlidingLog, Parameters::Window(Vec::new()))
+                (Function::SlidingLog, LuaSettings::Window(Vec::new()))
             }
             LimiterOptions::TokenBucket(options) => (Function::TokenBucket, bucket(options.refill)),
             _ => (Function::Gcra, bucket(Refill::Continuous)),
@@ -141,24 +142,24 @@ impl Script {
         Self { function, rate: limit.rule.limit, parameters }
     }
 
-    /// The key that keeps it from being exact, and why.
-    fn obstacle(&self) -> Option<(&'static str, &'static str)> {
+    /// The key that the script cannot reproduce exactly, and the reason.
+    fn unsupported(&self) -> Option<(&'static str, &'static str)> {
         const TOO_FINE: &str = "Redis's clock counts whole microseconds";
         const TOO_LARGE: &str = "its arithmetic needs whole numbers beyond Lua's 53 bits";
         let is_whole = |time: Nanos| time.0.is_multiple_of(MICROSECOND);
         let period = self.rate.period();
         let (step, amount, reach) = match &self.parameters {
-            Parameters::Bucket(bucket) if !is_whole(bucket.max_wait) => {
+            LuaSettings::Bucket(bucket) if !is_whole(bucket.max_wait) => {
                 return Some(("max_wait", TOO_FINE));
             }
-            Parameters::Bucket(bucket) => {
+            LuaSettings::Bucket(bucket) => {
                 let Units { token, gain, step } = bucket.units(self.rate);
                 let lent = gain.saturating_mul(u128::from(bucket.max_wait.0 / step.0) + 2);
                 let amount =
                     token.saturating_mul(u128::from(bucket.burst) + 2).saturating_add(lent);
                 (step, amount, (amount / gain).saturating_mul(step.0.into()))
             }
-            Parameters::Window(_) => {
+            LuaSettings::Window(_) => {
                 let weight =
                     if self.function == Function::SlidingCounter { micros(period) } else { 1 };
                 (period, u128::from(self.rate.floor()) * u128::from(weight), period.0.into())
@@ -171,24 +172,24 @@ impl Script {
         }
     }
 
-    /// Whether it can hold a request back.
+    /// Whether the layer can delay a request.
     pub fn delays(&self) -> bool {
-        matches!(&self.parameters, Parameters::Bucket(bucket) if bucket.max_wait > Nanos::ZERO)
+        matches!(&self.parameters, LuaSettings::Bucket(bucket) if bucket.max_wait > Nanos::ZERO)
     }
 
-    /// The layer that simulates it.
+    /// The layer that simulates this script.
     pub fn spec(&self) -> Spec {
         let spec = Spec::new(self.function).with("limit", self.rate);
         match &self.parameters {
-            Parameters::Window(options) => spec.with_all(options.clone()),
-            Parameters::Bucket(BucketParameters { burst, max_wait, refill }) => (spec
+            LuaSettings::Window(options) => spec.with_all(options.clone()),
+            LuaSettings::Bucket(BucketSettings { burst, max_wait, refill }) => (spec
                 .with("burst", burst))
             .with_if(self.delays(), "max_wait", max_wait)
             .with_if(*refill != Refill::Continuous, "refill", refill),
         }
     }
 
-    /// The source of its function.
+    /// The Lua source of the algorithm.
     pub fn function(&self) -> &'static str {
         match self.function {
             Function::FixedWindow => include_str!("fixed_window.lua"),
@@ -199,11 +200,11 @@ impl Script {
         }
     }
 
-    /// The Lua table that names its function and holds its settings.
+    /// The Lua table with the algorithm's name and settings.
     pub fn table(&self) -> String {
         let mut fields = vec![format!("type = '{}'", self.function.to_string().replace('-', "_"))];
         match &self.parameters {
-            Parameters::Window(options) => {
+            LuaSettings::Window(options) => {
                 fields.push(format!("limit = {}", self.rate.floor()));
                 fields.push(format!("window = {}", micros(self.rate.period())));
                 fields.extend(options.iter().map(|(key, value)| match value {
@@ -211,7 +212,7 @@ impl Script {
                     value => format!("{key} = {value}"),
                 }));
             }
-            Parameters::Bucket(bucket @ BucketParameters { burst, max_wait, refill }) => {
+            LuaSettings::Bucket(bucket @ BucketSettings { burst, max_wait, refill }) => {
                 let Units { token, gain, step } = bucket.units(self.rate);
                 fields.push(format!("burst = {burst}, token = {token}, gain = {gain}"));
                 if self.function == Function::TokenBucket {
@@ -227,11 +228,11 @@ impl Script {
     }
 }
 
-impl BucketParameters {
+impl BucketSettings {
     fn units(&self, rate: Rate) -> Units {
         let ticks = self.refill == Refill::Tick;
         let step = if ticks { rate.period() } else { Nanos(MICROSECOND) };
-        // The same count, in as many nanoseconds as its period has steps.
+        // `gain / token` is the number of tokens that one step adds, in lowest terms.
         let (gain, token) = match ticks {
             true => Rate::nearest(rate.count(), Nanos(1)).lowest_terms(),
             false => {
@@ -245,8 +246,8 @@ impl BucketParameters {
     }
 }
 
-/// The options of a window that are not at their defaults: those that its function has, and the rest.
-fn window_options(limit: RateLayer<'_>) -> (Options, Options) {
+/// Splits a window's non-default options into those that its Lua function supports and the rest.
+fn window_options(limit: RateLayer<'_>) -> (OptionValues, OptionValues) {
     let known: &[&str] = match limit.rule.options {
         LimiterOptions::FixedWindow(window) if window.anchor != WindowAnchor::Created => {
             &["anchor", "edge", "count_rejected"]

@@ -1,11 +1,12 @@
 //! The contents of a `server`, a `location`, an `if` or a `limit_except`.
+//! `limit_except`.
 
 use std::rc::Rc;
 
+use super::arguments::{ComplexValue, expression, literal};
+use super::inherited::Inherited;
 use super::limits::{LimitKind, Zone};
-use super::script::{Check, Step};
-use super::settings::Settings;
-use super::template::{Template, expression, literal};
+use super::script::{IfTest, Statement};
 use crate::import::labels::Expression;
 use crate::import::syntax::{Directive, Word};
 use rlsim_base::error::Result;
@@ -15,24 +16,25 @@ const BACKENDS: [&str; 6] =
     ["proxy_pass", "fastcgi_pass", "uwsgi_pass", "scgi_pass", "grpc_pass", "memcached_pass"];
 
 #[derive(Debug, Default)]
-pub struct Block {
-    pub settings: Settings,
-    pub steps: Vec<Step>,
+pub struct ConfigBlock {
+    pub settings: Inherited,
+    pub steps: Vec<Statement>,
     /// The directive that makes the response. Without one, a file is served.
     pub handler: Option<Word>,
     /// The files of `try_files`, and last its fallback.
-    pub try_files: Option<(Vec<Template>, Rc<str>)>,
+    pub try_files: Option<(Vec<ComplexValue>, Rc<str>)>,
     pub locations: Vec<Location>,
-    /// Each `if` as a block. The last whose condition holds takes the location's place.
-    pub ifs: Vec<Block>,
-    /// The methods of `limit_except`, and the block that takes the location's place for others.
-    pub limit_except: Option<(Vec<String>, Box<Block>)>,
+    /// The block of each `if`. nginx uses the last one whose condition holds in place of this
+    /// block.
+    pub ifs: Vec<ConfigBlock>,
+    /// The methods that `limit_except` lists, and the block that nginx uses for all other methods.
+    pub limit_except: Option<(Vec<String>, Box<ConfigBlock>)>,
 }
 
 #[derive(Debug)]
 pub struct Location {
     pub kind: LocationKind,
-    pub block: Block,
+    pub block: ConfigBlock,
     pub origin: String,
     pub citation: Rc<str>,
 }
@@ -40,7 +42,7 @@ pub struct Location {
 #[derive(Debug)]
 pub enum LocationKind {
     Exact(String),
-    /// `stops_search` is for `^~`.
+    /// `stops_search` is true for `^~`, after which no regular expression is tried.
     Prefix {
         text: String,
         stops_search: bool,
@@ -49,11 +51,11 @@ pub enum LocationKind {
     Named(String),
 }
 
-impl Block {
-    /// Reads a block inside one with the settings `outer`. `prefix` is its location's.
+impl ConfigBlock {
+    /// Reads a block that inherits the settings `outer`. `prefix` is the path of its location.
     pub fn read(
         directives: &[&Directive],
-        outer: &Settings,
+        outer: &Inherited,
         zones: &[Zone],
         prefix: Option<&str>,
     ) -> Result<Self> {
@@ -64,11 +66,11 @@ impl Block {
             match directive.name.text.as_str() {
                 "location" => block.locations.push(Location::read(directive, &block, zones)?),
                 "if" => {
-                    let (check, is_negated) = Check::read(directive)?;
+                    let (check, is_negated) = IfTest::read(directive)?;
                     let mut inner = block.variant(directive, zones)?;
                     let (steps, citation) = (inner.steps.split_off(0), directive.citation());
                     let index = block.ifs.len();
-                    block.steps.push(Step::If { check, is_negated, steps, block: index, citation });
+                    block.steps.push(Statement::If { check, is_negated, steps, index, citation });
                     block.ifs.push(inner);
                 }
                 "limit_except" => {
@@ -82,16 +84,16 @@ impl Block {
                     return Err(directive.malformed("try_files $uri /index.php;"));
                 }
                 "try_files" => {
-                    let files = directive.arguments.iter().map(Template::new).collect();
+                    let files = directive.arguments.iter().map(ComplexValue::new).collect();
                     block.try_files = Some((files, directive.citation()));
                 }
-                _ => block.steps.extend(Step::read(directive)?),
+                _ => block.steps.extend(Statement::read(directive)?),
             }
         }
         Ok(block)
     }
 
-    /// The block of an `if` or a `limit_except` in this one. It keeps the handler, but not the
+    /// Reads an `if` or a `limit_except` inside this block. It inherits the handler, but not
     /// `try_files`.
     fn variant(&self, directive: &Directive, zones: &[Zone]) -> Result<Self> {
         let children = Vec::from_iter(directive.children());
@@ -105,17 +107,16 @@ impl Block {
         Ok(Self { handler: inner.handler.or(self.handler.clone()), ..inner })
     }
 
-    /// Whether it hands requests to a backend.
     pub fn has_backend(&self) -> bool {
         self.handler.as_ref().is_some_and(|name| BACKENDS.contains(&name.text.as_str()))
     }
 
-    /// Its handler, if that is a program, which can redirect a request at will.
+    /// The handler, if it is a Lua, JavaScript or Perl program, which could redirect a request.
     pub fn content_program(&self) -> Option<&Word> {
         self.handler.as_ref().filter(|name| is_content_program(&name.text))
     }
 
-    /// Whether it, or a location in it, has a limit of `kind`.
+    /// Whether this block or any location inside it has a limit of `kind`.
     pub fn has_limits(&self, kind: LimitKind) -> bool {
         !self.settings.limits(kind).list.is_empty()
             || self.locations.iter().any(|location| location.block.has_limits(kind))
@@ -133,7 +134,7 @@ fn is_handler(name: &str) -> bool {
 }
 
 impl Location {
-    fn read(directive: &Directive, outer: &Block, zones: &[Zone]) -> Result<Self> {
+    fn read(directive: &Directive, outer: &ConfigBlock, zones: &[Zone]) -> Result<Self> {
         let malformed = || directive.malformed("location /api/ { ... }");
         let (modifier, word, text) = match &directive.arguments[..] {
             _ if directive.block.is_none() => return Err(malformed()),
@@ -161,7 +162,7 @@ impl Location {
             return Err(error.help("move it to the `server` block"));
         }
         let prefix = (!matches!(kind, LocationKind::Regex(_))).then_some(text);
-        let block = Block::read(&children, &outer.settings, zones, prefix)?;
+        let block = ConfigBlock::read(&children, &outer.settings, zones, prefix)?;
         Ok(Self { kind, block, origin: directive.origin(), citation: directive.citation() })
     }
 }

@@ -1,11 +1,12 @@
-//! The two constructs that `rlsim export nginx` writes for what a scenario has built in. They work
-//! on single bytes, which labels do not, so they are recognised whole and turned back.
+//! Recognises the maps that `rlsim export nginx` writes to normalize a path and to cut an address
+//! to its prefix. These maps work on single bytes, which derived labels cannot do, so each is
+//! replaced whole by the feature of a scenario that it was exported from.
 
 use crate::export;
 use crate::import::syntax::{Directive, parse_text};
 use rlsim_base::error::Result;
 
-/// The variable that the exported maps give the normalized path in.
+/// The variable in which the exported maps leave the normalized path.
 pub const PATH_VARIABLE: &str = "rl_path";
 
 /// Whether `directives` hold all of the exported maps that normalize the path, word for word.

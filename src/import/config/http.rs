@@ -2,22 +2,22 @@
 
 use std::collections::{HashMap, HashSet};
 
+use super::arguments::{ComplexValue, variable_name};
 use super::exported;
+use super::inherited::Inherited;
 use super::limits::{LimitKind, Zone};
 use super::lookup::{Geo, Map};
 use super::server::Server;
-use super::settings::Settings;
-use super::template::{Template, variable_name};
 use crate::import::syntax::{Directive, Word};
 use rlsim_base::error::{Error, Result};
 
-/// The directives whose loss would change a result without a sign. A misspelling of one, or one
-/// that a missing `;` has made an argument of another, is refused.
+/// Directives that would silently change the result if they were overlooked. It is an error to
+/// misspell one, or to leave out the `;` before it so that it becomes an argument.
 const GUARDED: &str = "limit_req limit_req_zone limit_req_status limit_req_dry_run \
     limit_req_log_level limit_conn limit_conn_zone limit_conn_status limit_conn_dry_run \
     limit_conn_log_level location include rewrite return try_files error_page set_real_ip_from \
     real_ip_header";
-/// Blocks that hold directives. Others hold entries, or nothing that bears on a limit.
+/// The blocks that hold directives. Other blocks hold a table's entries, or nothing about limits.
 const CONTEXTS: [&str; 5] = ["http", "server", "location", "if", "limit_except"];
 
 #[derive(Debug)]
@@ -27,7 +27,7 @@ pub struct Config {
     /// The variables that the configuration defines, by name.
     pub variables: HashMap<String, Definition>,
     /// Each `log_format`, by name.
-    pub log_formats: Vec<(String, Template)>,
+    pub log_formats: Vec<(String, ComplexValue)>,
     /// The path and the format's name of the first `access_log`.
     pub access_log: Option<(String, Option<String>)>,
 }
@@ -37,15 +37,15 @@ pub struct Config {
 pub enum Definition {
     Map(Map),
     Geo(Geo),
-    /// `set` or a named group assigns it, and it is empty until then.
+    /// `set` or a named group assigns the variable, which is empty until then.
     Assigned,
-    /// It is the path that the client asked for.
+    /// The exported maps that give the normalized path.
     Path,
-    /// It is the network of the client's address, with these prefixes for IPv4 and IPv6.
+    /// The exported map that cuts the client's address to these prefixes for IPv4 and IPv6.
     Network((u8, u8)),
-    /// This directive works it out in a way that cannot be followed.
+    /// A directive that cannot be simulated, such as `set_by_lua`.
     Opaque(Word),
-    /// Its `map` or `geo` has this fault.
+    /// A `map` or `geo` with this error, which is reported only if a limit depends on the variable.
     Unreadable(Error),
 }
 
@@ -66,12 +66,12 @@ impl Config {
         let (zones, variables) = (read_zones(&all)?, read_variables(&all)?);
         let blocks = Vec::from_iter(top.iter().filter(|it| is_block(it, "server")));
         let mut servers: Vec<Server> = if blocks.is_empty() {
-            vec![Server::read(&top, top.first().unwrap_or(&all[0]), &Settings::default(), &zones)?]
+            vec![Server::read(&top, top.first().unwrap_or(&all[0]), &Inherited::default(), &zones)?]
         } else {
             if let Some(stray) = top.iter().find(|it| it.name.text == "location") {
                 return Err(stray.name.place.error("this `location` is outside every `server`"));
             }
-            let shared = Settings::default().overridden(&top, &zones, None)?;
+            let shared = Inherited::default().overridden(&top, &zones, None)?;
             let read = |it: &&&Directive| {
                 Server::read(&Vec::from_iter(it.children()), it, &shared, &zones)
             };
@@ -89,7 +89,7 @@ impl Config {
             let strings =
                 strings.iter().map(|it| &*it.text).filter(|it| !it.starts_with("escape="));
             let word = Word { text: strings.collect(), ..name.clone() };
-            Some((name.text.clone(), Template::new(&word)))
+            Some((name.text.clone(), ComplexValue::new(&word)))
         });
         let access_log =
             named("access_log").map(|it| it.texts()).find_map(|texts| match texts[..] {
@@ -159,7 +159,6 @@ fn read_variables(all: &[&Directive]) -> Result<HashMap<String, Definition>> {
         let words = directive.arguments.iter().chain(entries.map(|entry| &entry.name));
         assigned.extend(words.flat_map(|word| group_names(&word.text)));
         let opaque = || Definition::Opaque(directive.name.clone());
-        // A table that cannot be read is an error only if a limit depends on it.
         let (variable, definition) = match (directive.name.text.as_str(), &directive.arguments[..])
         {
             ("map", [source, variable]) => match exported::network_prefix(directive) {
@@ -198,7 +197,7 @@ fn read_variables(all: &[&Directive]) -> Result<HashMap<String, Definition>> {
     Ok(variables)
 }
 
-/// The names of the groups in `text`, if it is an expression.
+/// The names of the groups in `text`, if it is a regular expression.
 fn group_names(text: &str) -> impl Iterator<Item = String> {
     text.split("(?").skip(1).filter_map(|rest| {
         let name = rest.trim_start_matches('P').strip_prefix(['<', '\''])?;

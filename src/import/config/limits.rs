@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::template::{Template, literal};
+use super::arguments::{ComplexValue, literal};
 use crate::import::syntax::{Directive, Word};
 use rlsim_base::error::Result;
 
@@ -28,8 +28,8 @@ impl LimitKind {
 #[derive(Debug)]
 pub struct Zone {
     pub name: String,
-    pub key: Template,
-    /// The rate as a scenario writes it. Only a zone of requests has one.
+    pub key: ComplexValue,
+    /// The rate as a scenario writes it, such as `10/s`. A `limit_conn_zone` has none.
     pub rate: Option<String>,
     pub citation: Rc<str>,
 }
@@ -42,7 +42,7 @@ impl Zone {
                 name = zone.split(':').next();
             } else if let Some(text) = word.text.strip_prefix("rate=") {
                 rate = Some(read_rate(word, text)?);
-            } else if word.text != "sync" && key.replace(Template::new(word)).is_some() {
+            } else if word.text != "sync" && key.replace(ComplexValue::new(word)).is_some() {
                 return Err(word.unexpected("`zone=` or `rate=`"));
             }
         }
@@ -75,8 +75,8 @@ fn positive(text: &str) -> Option<u32> {
 
 /// One `limit_req` or `limit_conn`.
 #[derive(Clone, Debug)]
-pub struct Limit {
-    /// The place of its zone among those of the configuration.
+pub struct LimitDirective {
+    /// The index of the zone in `Config::zones`.
     pub zone: usize,
     /// The burst of requests, or the number of connections.
     pub size: u32,
@@ -85,7 +85,7 @@ pub struct Limit {
     pub citation: Rc<str>,
 }
 
-impl Limit {
+impl LimitDirective {
     pub fn read(directive: &Directive, kind: LimitKind, zones: &[Zone]) -> Result<Self> {
         let number = |word: &Word, text| {
             positive(text).ok_or_else(|| word.unexpected("a whole number above 0"))
@@ -124,14 +124,14 @@ impl Limit {
 
 /// The limits of one kind in a block. Each field is inherited on its own.
 #[derive(Clone, Debug)]
-pub struct Limits {
-    pub list: Rc<Vec<Limit>>,
+pub struct LimitSettings {
+    pub list: Rc<Vec<LimitDirective>>,
     pub is_dry_run: bool,
     /// The status of a rejection.
     pub status: u16,
 }
 
-impl Default for Limits {
+impl Default for LimitSettings {
     fn default() -> Self {
         Self { list: Rc::default(), is_dry_run: false, status: 503 }
     }

@@ -8,33 +8,34 @@ use std::rc::Rc;
 use ipnet::{IpNet, Ipv4Subnets};
 use itertools::Itertools;
 
+use super::arguments::{ComplexValue, expression, literal, read_range};
 use super::server::{host_patterns, host_precedence};
-use super::template::{Template, expression, literal, read_range};
-use crate::import::labels::{Expression, Pattern};
+use crate::import::labels::{Expression, Matcher};
 use crate::import::syntax::{Directive, Word};
 use rlsim_base::error::Result;
 use rlsim_base::label::escape;
 
-/// How many texts go into one expression that ignores their letter case.
+/// The most texts that are joined into one case-insensitive regular expression.
 const TEXTS_PER_EXPRESSION: usize = 100;
 
 /// Patterns that give one value.
 #[derive(Debug)]
-pub struct Entry<V> {
-    pub patterns: Vec<Pattern>,
+pub struct TableEntry<V> {
+    pub patterns: Vec<Matcher>,
     pub value: V,
     pub citation: Rc<str>,
 }
 
 #[derive(Debug)]
 pub struct Map {
-    pub source: Template,
+    pub source: ComplexValue,
     /// The entries for texts and host names, in the order of their precedence.
-    pub texts: Vec<Entry<Template>>,
-    /// The entries for expressions, which are tried next. One with groups stands alone.
-    pub expressions: Vec<Entry<Template>>,
-    pub default: Option<Template>,
-    /// Whether it is worked out at each use, and not only at the first.
+    pub texts: Vec<TableEntry<ComplexValue>>,
+    /// The entries for regular expressions, which are tried next. One with groups is never merged
+    /// with another, because its value may use them.
+    pub expressions: Vec<TableEntry<ComplexValue>>,
+    pub default: Option<ComplexValue>,
+    /// Whether nginx evaluates the map at each use, and not only at the first.
     pub is_volatile: bool,
     pub citation: Rc<str>,
 }
@@ -43,7 +44,7 @@ impl Map {
     pub fn read(directive: &Directive, source: &Word) -> Result<Self> {
         let (mut default, mut is_volatile, mut has_hostnames) = (None, false, false);
         let (mut texts, mut wildcards) = (Vec::new(), Vec::new());
-        let mut expressions: Vec<Entry<Template>> = Vec::new();
+        let mut expressions: Vec<TableEntry<ComplexValue>> = Vec::new();
         for entry in directive.children() {
             let (key, value) = match (entry.name.text.as_str(), &entry.arguments[..]) {
                 ("volatile" | "hostnames", []) => {
@@ -51,7 +52,7 @@ impl Map {
                     has_hostnames |= entry.name.text == "hostnames";
                     continue;
                 }
-                (key, [value]) => (key, Template::new(value)),
+                (key, [value]) => (key, ComplexValue::new(value)),
                 _ => return Err(entry.name.place.error("a map's entry is a key and one value")),
             };
             if key == "default" {
@@ -59,8 +60,8 @@ impl Map {
             } else if let Some(source) = key.strip_prefix('~') {
                 let ignores_case = source.starts_with('*');
                 let regex = expression(&entry.name, &source[ignores_case.into()..], ignores_case)?;
-                let is_plain = |it: &Pattern| it.expression().is_some_and(|it| it.groups() == 0);
-                let pattern = Pattern::Regex(regex);
+                let is_plain = |it: &Matcher| it.expression().is_some_and(|it| it.groups() == 0);
+                let pattern = Matcher::Regex(regex);
                 match expressions.last_mut() {
                     Some(last)
                         if last.value.pieces == value.pieces
@@ -69,7 +70,7 @@ impl Map {
                     {
                         last.patterns.push(pattern);
                     }
-                    _ => expressions.push(Entry::new(vec![pattern], value, entry)),
+                    _ => expressions.push(TableEntry::new(vec![pattern], value, entry)),
                 }
             } else if has_hostnames && (key.contains('*') || key.starts_with('.')) {
                 let names = host_patterns(&entry.name)?.into_iter();
@@ -83,14 +84,14 @@ impl Map {
         texts.sort_by(|a, b| a.1.word.text.cmp(&b.1.word.text));
         for group in texts.chunk_by(|a, b| a.1.word.text == b.1.word.text) {
             let patterns = in_any_case(group.iter().map(|&(text, ..)| text))?;
-            entries.push(Entry::new(patterns, group[0].1.clone(), group[0].2));
+            entries.push(TableEntry::new(patterns, group[0].1.clone(), group[0].2));
         }
         wildcards.sort_by_key(|(name, ..)| host_precedence(name));
         for (name, value, entry) in wildcards {
-            let pattern = Pattern::Regex(Expression::new(&name.to_regex(), true)?);
-            entries.push(Entry::new(vec![pattern], value, entry));
+            let pattern = Matcher::Regex(Expression::new(&name.to_regex(), true)?);
+            entries.push(TableEntry::new(vec![pattern], value, entry));
         }
-        let (source, citation) = (Template::new(source), directive.citation());
+        let (source, citation) = (ComplexValue::new(source), directive.citation());
         if source.is_binary_address() && !expressions.is_empty() {
             let message =
                 "cannot simulate a regular expression on the bytes of `$binary_remote_addr`";
@@ -104,23 +105,23 @@ impl Map {
     }
 }
 
-impl<V> Entry<V> {
-    fn new(patterns: Vec<Pattern>, value: V, first: &Directive) -> Self {
+impl<V> TableEntry<V> {
+    fn new(patterns: Vec<Matcher>, value: V, first: &Directive) -> Self {
         Self { patterns, value, citation: first.citation() }
     }
 }
 
 /// Patterns for `texts` in any letter case.
-fn in_any_case<'a>(texts: impl Iterator<Item = &'a str>) -> Result<Vec<Pattern>> {
+fn in_any_case<'a>(texts: impl Iterator<Item = &'a str>) -> Result<Vec<Matcher>> {
     let (cased, plain): (Vec<_>, Vec<_>) =
         texts.partition(|text| text.contains(|c: char| c.is_ascii_alphabetic()));
-    let mut patterns = Vec::from_iter(plain.into_iter().map(Pattern::equals));
+    let mut patterns = Vec::from_iter(plain.into_iter().map(Matcher::equals));
     for chunk in cased.chunks(TEXTS_PER_EXPRESSION) {
         let source = match chunk {
             [only] => format!("^{}$", escape(only)),
             _ => format!("^(?:{})$", chunk.iter().copied().map(escape).join("|")),
         };
-        patterns.push(Pattern::Regex(Expression::new(&source, true)?));
+        patterns.push(Matcher::Regex(Expression::new(&source, true)?));
     }
     Ok(patterns)
 }
@@ -128,9 +129,9 @@ fn in_any_case<'a>(texts: impl Iterator<Item = &'a str>) -> Result<Vec<Pattern>>
 #[derive(Debug)]
 pub struct Geo {
     /// The variable with the address, if that is not the client's.
-    pub source: Option<Template>,
-    /// The ranges, in the order of their precedence.
-    pub entries: Vec<Entry<String>>,
+    pub source: Option<ComplexValue>,
+    /// The address ranges, in the order of their precedence.
+    pub entries: Vec<TableEntry<String>>,
     pub default: String,
     pub citation: Rc<str>,
 }
@@ -170,10 +171,10 @@ impl Geo {
             ranges = ranges.into_iter().unique_by(|it| it.0).sorted_by_key(order).collect();
         }
         let entries = ranges.chunk_by(|a, b| a.1 == b.1).map(|group| {
-            let patterns = group.iter().map(|&(range, ..)| Pattern::Range(range)).collect();
-            Entry::new(patterns, group[0].1.to_owned(), group[0].2)
+            let patterns = group.iter().map(|&(range, ..)| Matcher::Range(range)).collect();
+            TableEntry::new(patterns, group[0].1.to_owned(), group[0].2)
         });
-        let (source, citation) = (source.map(Template::new), directive.citation());
+        let (source, citation) = (source.map(ComplexValue::new), directive.citation());
         Ok(Self { source, entries: entries.collect(), default, citation })
     }
 }

@@ -1,20 +1,20 @@
-//! The parts of a configuration that bear on limits, typed and with inheritance applied.
+//! The directives that affect limits, as typed values with inheritance applied.
 
+mod arguments;
 mod block;
 mod exported;
 mod http;
+mod inherited;
 mod limits;
 mod lookup;
 mod script;
 mod server;
-mod settings;
-mod template;
 
-pub use block::{Block, Location, LocationKind};
+pub use arguments::{ComplexValue, Segment, read_range};
+pub use block::{ConfigBlock, Location, LocationKind};
 pub use http::{Config, Definition};
-pub use limits::{Limit, LimitKind, Limits, Zone};
+pub use inherited::{Inherited, Root};
+pub use limits::{LimitDirective, LimitKind, LimitSettings, Zone};
 pub use lookup::{Geo, Map};
-pub use script::{Check, FileCheck, Flag, Rewrite, Step};
+pub use script::{FileCheck, IfTest, Rewrite, RewriteFlag, Statement};
 pub use server::{Listen, Server, host_precedence};
-pub use settings::{Root, Settings};
-pub use template::{Piece, Template, read_range};

@@ -2,27 +2,27 @@
 
 use std::rc::Rc;
 
-use super::template::{Template, expression, variable_name};
+use super::arguments::{ComplexValue, expression, variable_name};
 use crate::import::labels::Expression;
 use crate::import::syntax::{Directive, Word};
 use rlsim_base::error::Result;
 
 #[derive(Debug)]
-pub enum Step {
+pub enum Statement {
     Set {
         variable: String,
-        value: Template,
+        value: ComplexValue,
     },
-    /// `block` is its place among the location's `if` blocks.
+    /// `index` is the position of its block in the `ifs` of the block around it.
     If {
-        check: Check,
+        check: IfTest,
         is_negated: bool,
-        steps: Vec<Step>,
-        block: usize,
+        steps: Vec<Statement>,
+        index: usize,
         citation: Rc<str>,
     },
     Rewrite(Rewrite),
-    /// `status` is that which `error_page` may catch, if it can.
+    /// `status` is `None` if no `error_page` can catch the response.
     Return {
         status: Option<u16>,
         citation: Rc<str>,
@@ -32,12 +32,12 @@ pub enum Step {
 
 /// The condition of an `if`.
 #[derive(Debug)]
-pub enum Check {
+pub enum IfTest {
     /// The value is neither empty nor `0`.
-    IsTrue(Template),
-    Equals(Template, Template),
-    Matches(Template, Expression),
-    File(Template, FileCheck),
+    IsTrue(ComplexValue),
+    Equals(ComplexValue, ComplexValue),
+    Matches(ComplexValue, Expression),
+    File(ComplexValue, FileCheck),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,17 +50,17 @@ pub enum FileCheck {
 #[derive(Debug)]
 pub struct Rewrite {
     pub expression: Expression,
-    pub path: Template,
-    /// The new arguments, which come before any old ones.
-    pub arguments: Option<Template>,
+    pub path: ComplexValue,
+    /// The new query, which nginx puts before the old one.
+    pub arguments: Option<ComplexValue>,
     pub keeps_arguments: bool,
-    pub flag: Flag,
+    pub flag: RewriteFlag,
     pub citation: Rc<str>,
 }
 
 /// What follows a rewrite.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Flag {
+pub enum RewriteFlag {
     NextStep,
     Last,
     Break,
@@ -68,19 +68,19 @@ pub enum Flag {
     Redirect(u16),
 }
 
-impl Step {
-    /// The step that `directive` is, if it is one other than `if`.
+impl Statement {
+    /// Parses `directive` if it belongs to the rewrite module. `if` is left to the block.
     pub fn read(directive: &Directive) -> Result<Option<Self>> {
         let citation = || directive.citation();
         Ok(Some(match (directive.name.text.as_str(), &directive.arguments[..]) {
             ("set", [variable, value]) => {
-                Self::Set { variable: variable_name(variable)?, value: Template::new(value) }
+                Self::Set { variable: variable_name(variable)?, value: ComplexValue::new(value) }
             }
             ("set", _) => return Err(directive.malformed("set $name value;")),
             ("rewrite", _) => Self::Rewrite(Rewrite::read(directive)?),
             ("return", [first, rest @ ..]) if rest.len() < 2 => {
                 let status = first.text.parse().unwrap_or(302);
-                // A response with a text of its own is sent as it is.
+                // An `error_page` does not replace a response that has a text of its own.
                 let has_text = rest.iter().any(|text| !text.text.is_empty());
                 let is_redirect = matches!(status, 301..=303 | 307 | 308);
                 let is_caught = is_redirect || !has_text && status >= 400 && status != 444;
@@ -103,12 +103,12 @@ impl Rewrite {
         let is_url =
             ["http://", "https://", "$scheme"].iter().any(|it| target.text.starts_with(it));
         let flag = match flag.map(|word| (word.text.as_str(), word)) {
-            Some(("permanent", _)) => Flag::Redirect(301),
-            Some(("redirect", _)) => Flag::Redirect(302),
-            None | Some(("last" | "break", _)) if is_url => Flag::Redirect(302),
-            None => Flag::NextStep,
-            Some(("last", _)) => Flag::Last,
-            Some(("break", _)) => Flag::Break,
+            Some(("permanent", _)) => RewriteFlag::Redirect(301),
+            Some(("redirect", _)) => RewriteFlag::Redirect(302),
+            None | Some(("last" | "break", _)) if is_url => RewriteFlag::Redirect(302),
+            None => RewriteFlag::NextStep,
+            Some(("last", _)) => RewriteFlag::Last,
+            Some(("break", _)) => RewriteFlag::Break,
             Some((_, word)) => {
                 return Err(word.unexpected("`last`, `break`, `redirect` or `permanent`"));
             }
@@ -117,8 +117,8 @@ impl Rewrite {
         let (path, arguments) = text.split_once('?').map_or((text, None), |(a, b)| (a, Some(b)));
         Ok(Self {
             expression: expression(source, &source.text, false)?,
-            path: Template::of_part(target, path),
-            arguments: arguments.map(|text| Template::of_part(target, text)),
+            path: ComplexValue::of_part(target, path),
+            arguments: arguments.map(|text| ComplexValue::of_part(target, text)),
             keeps_arguments: !target.text.ends_with('?'),
             flag,
             citation: directive.citation(),
@@ -126,20 +126,20 @@ impl Rewrite {
     }
 }
 
-impl Check {
+impl IfTest {
     /// The condition of the `if` in `directive`, and whether it is negated.
     pub fn read(directive: &Directive) -> Result<(Self, bool)> {
         let malformed = || directive.malformed("if ($request_method = POST) { ... }");
         let words = without_parentheses(&directive.arguments).ok_or_else(malformed)?;
         let (operator, operands) = match &words[..] {
-            [value] => return Ok((Self::IsTrue(Template::new(value)), false)),
+            [value] => return Ok((Self::IsTrue(ComplexValue::new(value)), false)),
             [operator, name] => (operator, (name, name)),
             [left, operator, right] => (operator, (left, right)),
             _ => return Err(malformed()),
         };
-        let (left, right) = (Template::new(operands.0), operands.1);
+        let (left, right) = (ComplexValue::new(operands.0), operands.1);
         let check = match (operator.text.trim_start_matches('!'), words.len()) {
-            ("=", 3) => Self::Equals(left, Template::new(right)),
+            ("=", 3) => Self::Equals(left, ComplexValue::new(right)),
             ("~", 3) => Self::Matches(left, expression(right, &right.text, false)?),
             ("~*", 3) => Self::Matches(left, expression(right, &right.text, true)?),
             ("-f" | "-x", 2) => Self::File(left, FileCheck::File),

@@ -5,23 +5,24 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use super::block::Block;
+use super::arguments::{expression, literal};
+use super::block::ConfigBlock;
+use super::inherited::Inherited;
 use super::limits::{LimitKind, Zone};
-use super::settings::Settings;
-use super::template::{expression, literal};
-use crate::import::labels::Pattern;
+use crate::import::labels::Matcher;
 use crate::import::syntax::{Directive, Word};
 use rlsim_base::error::Result;
 
 #[derive(Debug)]
 pub struct Server {
     pub listens: Vec<Listen>,
-    /// The arguments of `server_name`. They are read when a host has to choose among servers.
+    /// The arguments of `server_name`. They are parsed only when needed, so that a placeholder in
+    /// one is harmless if there is no other server to choose.
     pub names: Vec<Word>,
-    pub block: Block,
-    /// Its file and line, with a number if others share those.
+    pub block: ConfigBlock,
+    /// Its `FILE:LINE`, with a number added if another server is on the same line.
     pub name: String,
-    /// The word that opens it, for errors.
+    /// The word `server`, at which errors point.
     pub word: Word,
 }
 
@@ -38,7 +39,7 @@ impl Server {
     pub fn read(
         directives: &[&Directive],
         opening: &Directive,
-        http: &Settings,
+        http: &Inherited,
         zones: &[Zone],
     ) -> Result<Self> {
         let named = |name: &'static str| directives.iter().filter(move |it| it.name.text == name);
@@ -50,19 +51,20 @@ impl Server {
         }
         let names = named("server_name").flat_map(|it| it.arguments.clone()).collect();
         let (name, word) = (opening.origin(), opening.name.clone());
-        Ok(Self { listens, names, block: Block::read(directives, http, zones, None)?, name, word })
+        let block = ConfigBlock::read(directives, http, zones, None)?;
+        Ok(Self { listens, names, block, name, word })
     }
 
-    /// The ways in which a host can fit its names. Without any, it takes requests that name none.
-    pub fn read_names(&self) -> Result<Vec<Pattern>> {
+    /// The patterns of its names. A server without a name gets the requests that have no host.
+    pub fn read_names(&self) -> Result<Vec<Matcher>> {
         if self.names.is_empty() {
-            return Ok(vec![Pattern::equals("")]);
+            return Ok(vec![Matcher::equals("")]);
         }
         self.names.iter().map(host_patterns).flatten_ok().collect()
     }
 
     /// The patterns of its names, without any name that is malformed or a placeholder.
-    pub fn readable_names(&self) -> impl Iterator<Item = Pattern> {
+    pub fn readable_names(&self) -> impl Iterator<Item = Matcher> {
         self.names.iter().flat_map(host_patterns).flatten()
     }
 
@@ -103,29 +105,29 @@ impl Listen {
     }
 }
 
-/// The patterns for a `server_name`, or for a name in a `map` of `hostnames`. `.example.com` has two.
-pub fn host_patterns(word: &Word) -> Result<Vec<Pattern>> {
+/// The patterns for a `server_name`, or for a `map`'s host name. `.example.com` has two.
+pub fn host_patterns(word: &Word) -> Result<Vec<Matcher>> {
     let name = literal(word)?.to_ascii_lowercase();
     Ok(if let Some(source) = word.text.strip_prefix('~') {
         let has_capitals = source.contains(|c: char| c.is_ascii_uppercase());
-        vec![Pattern::Regex(expression(word, source, has_capitals)?)]
+        vec![Matcher::Regex(expression(word, source, has_capitals)?)]
     } else if let Some(suffix) = name.strip_prefix('*') {
-        vec![Pattern::Suffix(suffix.to_owned())]
+        vec![Matcher::Suffix(suffix.to_owned())]
     } else if let Some(prefix) = name.strip_suffix('*') {
-        vec![Pattern::Prefix(prefix.to_owned())]
+        vec![Matcher::Prefix(prefix.to_owned())]
     } else if let Some(domain) = name.strip_prefix('.') {
-        vec![Pattern::equals(domain), Pattern::Suffix(name)]
+        vec![Matcher::equals(domain), Matcher::Suffix(name)]
     } else {
-        vec![Pattern::Equals(name)]
+        vec![Matcher::Equals(name)]
     })
 }
 
 /// Sorts host patterns in the order in which nginx tries them.
-pub fn host_precedence(pattern: &Pattern) -> (u8, Reverse<usize>) {
+pub fn host_precedence(pattern: &Matcher) -> (u8, Reverse<usize>) {
     match pattern {
-        Pattern::Equals(_) => (0, Reverse(0)),
-        Pattern::Suffix(text) => (1, Reverse(text.len())),
-        Pattern::Prefix(text) => (2, Reverse(text.len())),
+        Matcher::Equals(_) => (0, Reverse(0)),
+        Matcher::Suffix(text) => (1, Reverse(text.len())),
+        Matcher::Prefix(text) => (2, Reverse(text.len())),
         _ => (3, Reverse(0)),
     }
 }

@@ -1,4 +1,4 @@
-//! A regular expression that can be compared, and applied while importing.
+//! A regular expression that can be compared and hashed, with a little static analysis.
 
 use std::hash::{Hash, Hasher};
 use std::rc::Rc;
@@ -24,7 +24,7 @@ impl Expression {
         self.0.ignores_case()
     }
 
-    /// How many groups it has.
+    /// The number of capturing groups.
     pub fn groups(&self) -> usize {
         self.0.groups().count()
     }
@@ -35,12 +35,12 @@ impl Expression {
         numbered.filter_map(|(name, number)| Some((name?.to_owned(), number))).collect()
     }
 
-    /// Whether it is found in `text`. It is not if that takes too much work to tell.
+    /// Whether it matches `text`. Reaching the limit on backtracking counts as no match.
     pub fn is_match(&self, text: &str) -> bool {
         self.0.is_match(text.as_bytes()).unwrap_or(false)
     }
 
-    /// What the group numbered `group` takes from `text`.
+    /// The text that `group` captures, which is empty if there is no match.
     pub fn capture(&self, text: &str, group: usize) -> String {
         let groups = self.0.captures(text.as_bytes()).ok().flatten().unwrap_or_default();
         groups.get(group).map(|it| String::from_utf8_lossy(it).into()).unwrap_or_default()
@@ -74,7 +74,7 @@ fn has_outer_alternative(source: &str) -> bool {
             _ if is_escaped => {}
             '(' => depth += 1,
             ')' => depth -= 1,
-            // A class may hide a parenthesis, so after one any bar may be at the top level.
+            // A character class may contain a parenthesis, so the depth is unknown after one.
             '[' => depth = i32::MIN / 2,
             '|' if depth <= 0 => return true,
             _ => {}

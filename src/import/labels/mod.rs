@@ -1,17 +1,17 @@
 //! Builds derived labels from values and tests. Nothing here knows nginx.
 //!
-//! A [`Value`] is text that may depend on the request. [`Labels::choose`] makes a value from rules,
-//! and [`Labels::test`] makes a condition from a value. Both work out at once whatever is the same
-//! for all requests, so that only real choices become labels.
+//! A [`Term`] is symbolic text: a sequence of constants and labels. [`LabelGraph::choose`] makes a
+//! term from cases, and [`LabelGraph::test`] makes a predicate from a term. Both fold constants, so
+//! only a choice that differs between requests becomes a label.
 
 mod expression;
 mod graph;
-mod pattern;
+mod matcher;
 mod shape;
 mod simplify;
-mod value;
+mod term;
 
 pub use expression::Expression;
-pub use graph::{Labels, Source};
-pub use pattern::Pattern;
-pub use value::{Condition, LabelId, Part, Rule, Test, Value};
+pub use graph::{LabelGraph, LabelKind};
+pub use matcher::Matcher;
+pub use term::{Case, Condition, Fragment, LabelId, Predicate, Term};

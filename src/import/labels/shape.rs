@@ -1,11 +1,11 @@
-//! What is known of a value before any request is seen. It lets a test be decided while
-//! importing, so that a redirect to `/api/$1` is not followed into `location /static/`.
+//! What is known about a value before any request is seen. This decides some tests during the
+//! import, so that a redirect to `/api/$1` is not followed into `location /static/`.
 
-use super::Pattern;
+use super::Matcher;
 
 /// The texts that a value may have.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Shape {
+pub enum TextShape {
     Exact(String),
     /// Any text that starts with `prefix` and ends with `suffix`.
     Open {
@@ -15,7 +15,7 @@ pub enum Shape {
     },
 }
 
-impl Shape {
+impl TextShape {
     pub fn any(may_be_empty: bool) -> Self {
         Self::Open { prefix: String::new(), suffix: String::new(), may_be_empty }
     }
@@ -31,7 +31,7 @@ impl Shape {
         }
     }
 
-    /// The shape of this followed by `next`.
+    /// The shape of a concatenation.
     pub fn then(&self, next: &Self) -> Self {
         let (prefix, suffix) = match (self, next) {
             (Self::Exact(a), Self::Exact(b)) => return Self::Exact(format!("{a}{b}")),
@@ -48,20 +48,20 @@ impl Shape {
         Self::Open { prefix, suffix, may_be_empty: self.may_be_empty() && next.may_be_empty() }
     }
 
-    /// Whether `pattern` matches, if that is the same for all of its texts.
-    pub fn decide(&self, pattern: &Pattern) -> Option<bool> {
+    /// Whether `pattern` matches, or `None` if that differs between the texts of this shape.
+    pub fn decide(&self, pattern: &Matcher) -> Option<bool> {
         let (prefix, suffix, may_be_empty) = match self {
             Self::Exact(text) => return Some(pattern.matches(text)),
             Self::Open { prefix, suffix, may_be_empty } => (prefix, suffix, *may_be_empty),
         };
         let (must, may) = match pattern {
-            Pattern::Equals(text) if text.is_empty() => (false, may_be_empty),
-            Pattern::Equals(text) => (false, text.starts_with(prefix) && text.ends_with(suffix)),
-            Pattern::Prefix(text) => (prefix.starts_with(text), text.starts_with(prefix)),
-            Pattern::Suffix(text) => (suffix.ends_with(text), text.ends_with(suffix)),
-            Pattern::Present => (!may_be_empty, true),
-            Pattern::Range(_) => (false, true),
-            Pattern::Regex(expression) => (false, expression.may_match_after(prefix)),
+            Matcher::Equals(text) if text.is_empty() => (false, may_be_empty),
+            Matcher::Equals(text) => (false, text.starts_with(prefix) && text.ends_with(suffix)),
+            Matcher::Prefix(text) => (prefix.starts_with(text), text.starts_with(prefix)),
+            Matcher::Suffix(text) => (suffix.ends_with(text), text.ends_with(suffix)),
+            Matcher::Present => (!may_be_empty, true),
+            Matcher::Range(_) => (false, true),
+            Matcher::Regex(expression) => (false, expression.may_match_after(prefix)),
         };
         (must || !may).then_some(must)
     }

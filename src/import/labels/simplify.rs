@@ -2,23 +2,23 @@
 
 use std::collections::HashSet;
 
-use super::{Condition, Rule, Test};
+use super::{Case, Condition, Predicate};
 
-/// How many later rules are searched for the one that would take a rule's requests.
+/// How many later rules are examined to decide whether a rule is redundant.
 const MAX_LOOKAHEAD: usize = 2000;
 
-/// The rules that can fit and make a difference, with their open conditions.
-pub fn simplify(rules: Vec<Rule>) -> Vec<Rule<Condition>> {
+/// Drops the rules that are unreachable or redundant, and the tests that always hold.
+pub fn simplify(rules: Vec<Case>) -> Vec<Case<Condition>> {
     let (mut live, mut seen) = (Vec::new(), HashSet::new());
-    for Rule { tests, value, comment } in rules {
+    for Case { tests, value, comment } in rules {
         let Some(tests) = conjunction(tests).filter(|it| seen.insert(it.clone())) else { continue };
         let is_last = tests.is_empty();
-        live.push(Rule { tests, value, comment });
+        live.push(Case { tests, value, comment });
         if is_last {
             break;
         }
     }
-    let mut reversed: Vec<Rule<Condition>> = Vec::new();
+    let mut reversed: Vec<Case<Condition>> = Vec::new();
     for rule in live.into_iter().rev() {
         if !is_redundant(&rule, &reversed) {
             reversed.push(rule);
@@ -28,16 +28,16 @@ pub fn simplify(rules: Vec<Rule>) -> Vec<Rule<Condition>> {
     reversed
 }
 
-/// The open conditions among `tests`, unless they can never hold together.
-fn conjunction(tests: Vec<Test>) -> Option<Vec<Condition>> {
+/// The conditions that remain of `tests`, or `None` if they can never all hold.
+fn conjunction(tests: Vec<Predicate>) -> Option<Vec<Condition>> {
     let mut all: Vec<Condition> = Vec::new();
     for test in tests {
         match test {
-            Test::Known(true) => {}
-            Test::Known(false) => return None,
-            Test::Open(new) if all.iter().any(|old| old.excludes(&new)) => return None,
-            Test::Open(new) if all.iter().any(|old| old.implies(&new)) => {}
-            Test::Open(new) => {
+            Predicate::Known(true) => {}
+            Predicate::Known(false) => return None,
+            Predicate::If(new) if all.iter().any(|old| old.excludes(&new)) => return None,
+            Predicate::If(new) if all.iter().any(|old| old.implies(&new)) => {}
+            Predicate::If(new) => {
                 all.retain(|old| !new.implies(old));
                 all.push(new);
             }
@@ -46,9 +46,9 @@ fn conjunction(tests: Vec<Test>) -> Option<Vec<Condition>> {
     Some(all)
 }
 
-/// Whether the requests that fit `rule` would get the same value from the rules after it, which
-/// are given from the last to the first.
-fn is_redundant(rule: &Rule<Condition>, reversed: &[Rule<Condition>]) -> bool {
+/// Whether the requests that match `rule` would get the same value from the later rules, which are
+/// given in `reversed` order.
+fn is_redundant(rule: &Case<Condition>, reversed: &[Case<Condition>]) -> bool {
     let is_known = |how: fn(&Condition, &Condition) -> bool, other| {
         rule.tests.iter().any(|own| how(own, other))
     };

@@ -3,16 +3,17 @@
 use itertools::Itertools;
 
 use super::router::{Request, Router};
-use super::state::{Register, State};
-use crate::import::labels::{Expression, Rule, Value};
+use super::state::{Register, Registers};
+use crate::import::labels::{Case, Expression, Term};
 use crate::import::syntax::{Word, has_placeholder};
 use rlsim_base::error::Result;
 use rlsim_base::label::{HOST, METHOD, PATH, escape, for_nginx_variable};
 
 impl<'a> Router<'a> {
-    /// The state of a request that has just arrived. `word` is blamed for a label that is missing.
-    pub(super) fn arrival(&mut self, word: &Word) -> Result<State> {
-        let mut state = State::default();
+    /// The state of a request that has just arrived. An error about a missing label points at
+    /// `word`.
+    pub(super) fn arrival(&mut self, word: &Word) -> Result<Registers> {
+        let mut state = Registers::default();
         let mut uri = self.logged(PATH, "uri", word);
         state.set(Register::Method, self.logged(METHOD, "request_method", word));
         let target = self.logged("request_uri", "request_uri", word);
@@ -31,7 +32,7 @@ impl<'a> Router<'a> {
         request: &mut Request,
         name: &str,
         word: &Word,
-    ) -> Result<Value> {
+    ) -> Result<Term> {
         let settings = self.settings;
         let (uri, arguments) =
             (request.state.get(&Register::Uri), request.state.get(&Register::Arguments));
@@ -52,14 +53,14 @@ impl<'a> Router<'a> {
             "uri" | "document_uri" => uri,
             "args" | "query_string" => arguments,
             "is_args" => {
-                let rule = Rule::new([self.labels.is_present(&arguments)], Value::text("?"));
+                let rule = Case::new([self.labels.is_present(&arguments)], Term::text("?"));
                 self.labels.choose(name, [rule])
             }
             "request_method" => request.state.get(&Register::Method),
             "request" if !self.log.is_certain || !self.log.has(name) => {
                 let (method, target) =
                     (self.logged(METHOD, name, word), self.logged("request_uri", name, word));
-                Value::concat([&method, &Value::text(" "), &target, &Value::text(" HTTP/1.1")])
+                Term::concat([&method, &Term::text(" "), &target, &Term::text(" HTTP/1.1")])
             }
             "document_root" | "realpath_root" => self.document_root(request, settings)?,
             "request_filename" => self.file_name(request, &uri, settings)?,
@@ -72,7 +73,7 @@ impl<'a> Router<'a> {
             },
             "server_name" => {
                 let first = self.server.names.first().map_or("", |name| &name.text);
-                Value::text(&first.trim_start_matches('.').to_ascii_lowercase())
+                Term::text(&first.trim_start_matches('.').to_ascii_lowercase())
             }
             "host" => self.host(word),
             "http_host" if !self.log.has(name) => self.host(word),
@@ -88,18 +89,18 @@ impl<'a> Router<'a> {
     fn extract(
         &mut self,
         name: &str,
-        value: &Value,
+        value: &Term,
         source: &str,
         ignores_case: bool,
-    ) -> Result<Value> {
+    ) -> Result<Term> {
         let group = self.labels.group(value, &Expression::new(source, ignores_case)?, 1);
         Ok(if group.constant().is_some() { group } else { self.labels.label(name, &group).into() })
     }
 
-    /// The log's `label`, which holds the variable called `name` that `word` uses.
-    pub(super) fn logged(&mut self, label: &str, name: &str, word: &Word) -> Value {
+    /// Reads the variable `name` from the log's `label`. Errors point at `word`, which uses it.
+    pub(super) fn logged(&mut self, label: &str, name: &str, word: &Word) -> Term {
         if let Some(text) = self.assumed.get(name) {
-            return Value::text(text);
+            return Term::text(text);
         }
         let is_unfilled = has_placeholder(&word.text) && word.text.contains(&name.to_uppercase());
         if is_unfilled && !self.log.has(label) {
@@ -120,8 +121,9 @@ impl<'a> Router<'a> {
         self.labels.unknown(error)
     }
 
-    /// A variable that only the log can tell, because `directive` works it out.
-    pub(super) fn opaque(&mut self, name: &str, directive: &Word) -> Value {
+    /// A variable that `directive` sets in a way that cannot be simulated, so it must be in the
+    /// log.
+    pub(super) fn opaque(&mut self, name: &str, directive: &Word) -> Term {
         if self.log.has(name) {
             return self.logged(name, name, directive);
         }
@@ -131,20 +133,21 @@ impl<'a> Router<'a> {
         self.labels.unknown(directive.place.error(message).help(help))
     }
 
-    /// In a log without hosts, a server with one name has only requests for that.
-    pub(super) fn host(&mut self, word: &Word) -> Value {
+    /// The request's host. If the log has none and the server has one plain name, it is that name.
+    pub(super) fn host(&mut self, word: &Word) -> Term {
         let is_plain =
             |name: &str| !name.contains(['*', '~', '$']) && !name.starts_with(['.', '_']);
         match &self.server.names[..] {
             [only] if !self.log.has(HOST) && is_plain(&only.text) => {
-                Value::text(&only.text.to_ascii_lowercase())
+                Term::text(&only.text.to_ascii_lowercase())
             }
             _ => self.logged(HOST, HOST, word),
         }
     }
 
-    /// A variable that the server's `listen` decides, if it is the same for each of them.
-    fn of_the_socket(&mut self, name: &str, word: &Word) -> Value {
+    /// A variable that follows from `listen`. It is read from the log if the server's sockets
+    /// differ.
+    fn of_the_socket(&mut self, name: &str, word: &Word) -> Term {
         let values = self.server.listens.iter().map(|listen| match (name, listen.is_ssl) {
             ("scheme", true) => "https",
             ("scheme", false) => "http",
@@ -153,10 +156,10 @@ impl<'a> Router<'a> {
             _ => &listen.port,
         });
         match values.clone().all_equal_value() {
-            Ok(only) => Value::text(only),
+            Ok(only) => Term::text(only),
             _ if name == "https" && !self.log.has(name) && !self.assumed.contains_key(name) => {
                 let scheme = self.logged("scheme", "scheme", word);
-                let rule = Rule::new([self.labels.is(&scheme, "https")], Value::text("on"));
+                let rule = Case::new([self.labels.is(&scheme, "https")], Term::text("on"));
                 self.labels.choose(name, [rule])
             }
             _ => self.logged(name, name, word),

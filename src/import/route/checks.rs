@@ -3,30 +3,34 @@
 
 use super::router::{Next, Request, Router};
 use super::state::Register;
-use crate::import::config::{Block, LimitKind};
-use crate::import::labels::{Rule, Test, Value};
+use crate::import::config::{ConfigBlock, LimitKind};
+use crate::import::labels::{Case, Predicate, Term};
 use crate::import::syntax::Word;
 use rlsim_base::error::{Error, Result};
 
-/// What [`Register::Limits`] holds for connections once [`Register::EarlyConnections`] has them.
+/// Marks `limit_conn` as checked once its layers have moved to [`Register::EarlyConnections`].
 const EARLIER: &str = "(earlier)";
 /// The status of a request whose subrequest was rejected.
 const FAILED_SUBREQUEST: u16 = 500;
 
 impl<'a> Router<'a> {
     /// Applies the limits of `block`, and goes on to its response.
-    pub(super) fn check_limits(&mut self, request: &mut Request, block: &'a Block) -> Result<()> {
+    pub(super) fn check_limits(
+        &mut self,
+        request: &mut Request,
+        block: &'a ConfigBlock,
+    ) -> Result<()> {
         self.check_kinds(request, block, &LimitKind::ALL)
     }
 
     fn check_kinds(
         &mut self,
         request: &mut Request,
-        block: &'a Block,
+        block: &'a ConfigBlock,
         kinds: &[LimitKind],
     ) -> Result<()> {
         let &[kind, ref later @ ..] = kinds else {
-            self.end_if_settled(request)?;
+            self.end_if_fully_checked(request)?;
             return self.when(request, [], |router, request| router.respond(request, block));
         };
         let go_on =
@@ -47,27 +51,27 @@ impl<'a> Router<'a> {
             keys.push((limit.zone, self.evaluate(request, &self.config.zones[limit.zone].key)?));
         }
         let status = if self.is_in_subrequest { FAILED_SUBREQUEST } else { limits.status };
-        let name = Value::text(&self.layers.add(kind, limits, status));
+        let name = Term::text(&self.layers.add(kind, limits, status));
         let apply = |router: &mut Self, request: &mut Request| {
             router.record(request, kind, &name, &keys);
             go_on(router, request)
         };
         let has_key = request.decide(self.any_present(&keys));
-        if has_key == Test::Known(true) {
+        if has_key == Predicate::Known(true) {
             return apply(self, request);
         }
         let mut keyless = request.clone();
         keyless.exclude(has_key.clone());
         let leaves = self.collect(|router| go_on(router, &mut keyless))?;
-        // A layer lets a request without its key pass, so the key needs a test only if a later
-        // limit could apply in this one's place.
+        // A layer ignores a request that has no key, so the key must be tested only if a limit in a
+        // later location could apply instead.
         let register = Register::Limits(kind);
         let before = request.state.get(&register);
         let is_last = !self.is_in_subrequest
             && leaves
                 .iter()
                 .all(|it| it.next == Next::Nothing && it.branch.state.get(&register) == before);
-        if is_last && has_key != Test::Known(false) {
+        if is_last && has_key != Predicate::Known(false) {
             return apply(self, request);
         }
         self.when(request, [has_key], apply)?;
@@ -76,27 +80,27 @@ impl<'a> Router<'a> {
         Ok(())
     }
 
-    fn any_present(&mut self, keys: &[(usize, Value)]) -> Test {
+    fn any_present(&mut self, keys: &[(usize, Term)]) -> Predicate {
         let mut tests = Vec::from_iter(keys.iter().map(|(_, key)| self.labels.is_present(key)));
         if tests.len() == 1 {
             return tests.remove(0);
         }
-        let rules = tests.into_iter().map(|test| Rule::new([test], Value::yes()));
+        let rules = tests.into_iter().map(|test| Case::new([test], Term::yes()));
         let any = self.labels.choose("has_key", rules);
         self.labels.is_present(&any)
     }
 
-    /// Records that `request` has met the list of limits called `name`, with `keys` in its zones.
+    /// Records that the layers listed in `name` have checked `request`, with `keys` in their zones.
     fn record(
         &mut self,
         request: &mut Request,
         kind: LimitKind,
-        name: &Value,
-        keys: &[(usize, Value)],
+        name: &Term,
+        keys: &[(usize, Term)],
     ) {
         if kind == LimitKind::Requests {
             let register = Register::Limits(LimitKind::Connections);
-            let rule = Rule::new([self.is_set(request, register.clone())], Value::text(EARLIER));
+            let rule = Case::new([self.is_set(request, register.clone())], Term::text(EARLIER));
             request.state.set(Register::EarlyConnections, request.state.get(&register));
             request.state.set(register, self.labels.choose("has_limit_conn", [rule]));
         }
@@ -107,7 +111,7 @@ impl<'a> Router<'a> {
     }
 
     /// Ends `request` if no further limit can apply to it.
-    pub(super) fn end_if_settled(&mut self, request: &mut Request) -> Result<()> {
+    pub(super) fn end_if_fully_checked(&mut self, request: &mut Request) -> Result<()> {
         let is_settled = LimitKind::ALL.into_iter().all(|kind| {
             let limits = request.state.get(&Register::Limits(kind));
             limits.constant().is_some_and(|it| !it.is_empty())
@@ -116,14 +120,13 @@ impl<'a> Router<'a> {
         if is_settled { self.end(request, Next::Nothing) } else { Ok(()) }
     }
 
-    /// Refuses a program that runs for the requests of `block`.
-    pub(super) fn check_programs(&self, block: &Block) -> Result<()> {
+    /// Refuses Lua or JavaScript that runs before the response of `block`.
+    pub(super) fn check_programs(&self, block: &ConfigBlock) -> Result<()> {
         let program = block.ifs.iter().chain([block]).find_map(|it| it.settings.program.as_ref());
         program.map_or(Ok(()), |it| Err(program_error(it)))
     }
 }
 
-/// The error for a `directive` that runs a program.
 pub fn program_error(directive: &Word) -> Error {
     let language = if directive.text.contains("lua") { "Lua" } else { "a program" };
     let message = format!(

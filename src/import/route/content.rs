@@ -3,8 +3,8 @@
 use super::checks::program_error;
 use super::router::{Next, Request, Router};
 use super::state::Register;
-use crate::import::config::{Block, FileCheck, Root, Settings, Template};
-use crate::import::labels::{Expression, Pattern, Test, Value};
+use crate::import::config::{ComplexValue, ConfigBlock, FileCheck, Inherited, Root};
+use crate::import::labels::{Expression, Matcher, Predicate, Term};
 use rlsim_base::error::Result;
 use rlsim_base::label::{METHOD, escape};
 
@@ -13,13 +13,13 @@ const DEFAULT_ROOT: &str = "html";
 
 impl<'a> Router<'a> {
     /// Follows `request` from the limits of `block` to its end.
-    pub(super) fn respond(&mut self, request: &mut Request, block: &'a Block) -> Result<()> {
+    pub(super) fn respond(&mut self, request: &mut Request, block: &'a ConfigBlock) -> Result<()> {
         let before = request.state.get(&Register::IsGuessed);
         let mut leaves = self.collect(|router| {
             router.check_access(request, block)?;
             router.when(request, [], |router, request| router.try_files(request, block))
         })?;
-        // A guess about a file has decided nothing if every way ends with the same limits.
+        // A guess about a file does not matter if every branch ends with the same limits.
         let mut results = Vec::from_iter(leaves.iter().map(|leaf| leaf.branch.state.clone()));
         results.iter_mut().for_each(|state| state.set(Register::IsGuessed, before.clone()));
         if leaves.iter().all(|it| it.next == Next::Nothing)
@@ -31,17 +31,17 @@ impl<'a> Router<'a> {
         Ok(())
     }
 
-    fn try_files(&mut self, request: &mut Request, block: &'a Block) -> Result<()> {
+    fn try_files(&mut self, request: &mut Request, block: &'a ConfigBlock) -> Result<()> {
         self.settings = &block.settings;
         let Some((files, citation)) = &block.try_files else { return self.serve(request, block) };
         let (fallback, files) = files.split_last().expect("try_files has two arguments or more");
-        for Template { word, .. } in files {
+        for ComplexValue { word, .. } in files {
             self.settings = &block.settings;
             let (text, wanted) = match word.text.strip_suffix('/') {
                 Some(text) => (text, FileCheck::Directory),
                 None => (word.text.as_str(), FileCheck::File),
             };
-            let uri = self.evaluate(request, &Template::of_part(word, text))?;
+            let uri = self.evaluate(request, &ComplexValue::of_part(word, text))?;
             let name = self.file_name(request, &uri, &block.settings)?;
             let exists = self.exists(request, &name, wanted, &block.settings)?;
             self.when(request, [exists], |router, request| {
@@ -63,7 +63,7 @@ impl<'a> Router<'a> {
         }
     }
 
-    fn serve(&mut self, request: &mut Request, block: &'a Block) -> Result<()> {
+    fn serve(&mut self, request: &mut Request, block: &'a ConfigBlock) -> Result<()> {
         if let Some(program) = block.content_program() {
             return Err(program_error(program));
         }
@@ -91,11 +91,16 @@ impl<'a> Router<'a> {
     }
 
     /// Whether `uri` asks for a folder's index.
-    pub(super) fn is_folder(&mut self, uri: &Value) -> Test {
-        self.labels.test(uri, [Pattern::Suffix("/".to_owned())])
+    pub(super) fn is_folder(&mut self, uri: &Term) -> Predicate {
+        self.labels.test(uri, [Matcher::Suffix("/".to_owned())])
     }
 
-    fn serve_index(&mut self, request: &mut Request, block: &'a Block, uri: &Value) -> Result<()> {
+    fn serve_index(
+        &mut self,
+        request: &mut Request,
+        block: &'a ConfigBlock,
+        uri: &Term,
+    ) -> Result<()> {
         let settings = &block.settings;
         let folder = self.file_name(request, uri, settings)?;
         let mut names = Vec::new();
@@ -103,15 +108,15 @@ impl<'a> Router<'a> {
             names.push((template.word.text.starts_with('/'), self.evaluate(request, template)?));
         }
         if names.is_empty() {
-            names.push((false, Value::text("index.html")));
+            names.push((false, Term::text("index.html")));
         }
         for (place, (is_absolute, name)) in names.into_iter().enumerate() {
             if is_absolute {
                 return self.when(request, [], |router, request| router.redirect(request, name));
             }
-            let file = Value::concat([&folder, &name]);
+            let file = Term::concat([&folder, &name]);
             let exists = self.exists(request, &file, FileCheck::Either, settings)?;
-            let target = Value::concat([uri, &name]);
+            let target = Term::concat([uri, &name]);
             self.when(request, [exists], |router, request| router.redirect(request, target))?;
             if place == 0 && !request.has_ended {
                 let exists = self.exists(request, &folder, FileCheck::Directory, settings)?;
@@ -127,12 +132,12 @@ impl<'a> Router<'a> {
         self.fail(request, block, 403)
     }
 
-    /// Whether a request for a file has one of `methods`. A log that names none has only GET.
-    fn method_is(&mut self, request: &Request, methods: &[&str]) -> Test {
+    /// Whether the request has one of `methods`. If the log has no methods, every request is a GET.
+    fn method_is(&mut self, request: &Request, methods: &[&str]) -> Predicate {
         if self.is_in_subrequest || !self.log.has(METHOD) {
-            return Test::Known(methods.contains(&"GET"));
+            return Predicate::Known(methods.contains(&"GET"));
         }
-        let patterns = methods.iter().map(|&method| Pattern::equals(method));
+        let patterns = methods.iter().map(|&method| Matcher::equals(method));
         self.labels.test(&request.state.get(&Register::Method), patterns)
     }
 
@@ -140,13 +145,13 @@ impl<'a> Router<'a> {
     pub(super) fn document_root(
         &mut self,
         request: &mut Request,
-        settings: &Settings,
-    ) -> Result<Value> {
+        settings: &Inherited,
+    ) -> Result<Term> {
         match &settings.root {
             Some(Root::Folder(root) | Root::Alias { target: root, .. }) => {
                 self.guarding_loops("document_root", &root.word, |it| it.evaluate(request, root))
             }
-            None => Ok(Value::text(DEFAULT_ROOT)),
+            None => Ok(Term::text(DEFAULT_ROOT)),
         }
     }
 
@@ -154,37 +159,37 @@ impl<'a> Router<'a> {
     pub(super) fn file_name(
         &mut self,
         request: &mut Request,
-        uri: &Value,
-        settings: &Settings,
-    ) -> Result<Value> {
+        uri: &Term,
+        settings: &Inherited,
+    ) -> Result<Term> {
         let root = self.document_root(request, settings)?;
         let rest = match &settings.root {
             Some(Root::Alias { prefix: Some(prefix), .. }) => {
                 let source = format!("(?s)^(?:{})?(.*)", escape(prefix));
                 self.labels.group(uri, &Expression::new(&source, false)?, 1)
             }
-            Some(Root::Alias { prefix: None, .. }) => Value::default(),
+            Some(Root::Alias { prefix: None, .. }) => Term::default(),
             _ => uri.clone(),
         };
-        Ok(Value::concat([&root, &rest]))
+        Ok(Term::concat([&root, &rest]))
     }
 
-    /// Whether `name` is on the disk as what is `wanted`.
+    /// Whether `name` exists as the `wanted` kind of entry. Marks `request` if that is a guess.
     pub(super) fn exists(
         &mut self,
         request: &mut Request,
-        name: &Value,
+        name: &Term,
         wanted: FileCheck,
-        settings: &Settings,
-    ) -> Result<Test> {
+        settings: &Inherited,
+    ) -> Result<Predicate> {
         if self.disk.is_guessed() {
-            request.state.set(Register::IsGuessed, Value::yes());
+            request.state.set(Register::IsGuessed, Term::yes());
         }
         let root = self.document_root(request, settings)?;
         self.disk.test(&mut self.labels, name, &root, wanted)
     }
 }
 
-fn catches(block: &Block, status: u16) -> bool {
+fn catches(block: &ConfigBlock, status: u16) -> bool {
     block.settings.error_pages.iter().any(|page| page.statuses.contains(&status))
 }

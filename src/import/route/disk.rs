@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 
 use crate::import::config::FileCheck;
-use crate::import::labels::{Expression, Labels, Part, Pattern, Rule, Test, Value};
+use crate::import::labels::{Case, Expression, Fragment, LabelGraph, Matcher, Predicate, Term};
 use rlsim_base::error::Result;
 
 const FILE: &str = "file";
@@ -15,15 +15,15 @@ const EXTENSION: &str = r"\.[^/.]+$";
 pub struct Disk {
     /// The listed paths. One that ends in a slash is a directory.
     list: Option<Vec<String>>,
-    /// What each name is, in each root.
-    kinds: HashMap<(Value, Value), Value>,
+    /// Caches, by file name and root, whether the name is a file, a directory or missing.
+    kinds: HashMap<(Term, Term), Term>,
     /// The roots that were searched, and whether the list has anything in any of them.
     roots: BTreeSet<String>,
     has_found: bool,
 }
 
 impl Disk {
-    /// The disk with the paths on the lines of `list`, each whole or relative to the `root`.
+    /// Reads `list`, which has one path on each line: absolute, or relative to the `root`.
     pub fn listed(list: &str) -> Self {
         let lines = list.lines().map(str::trim).filter(|it| !it.is_empty() && !it.starts_with('#'));
         let paths = lines.map(|line| line.strip_prefix("./").unwrap_or(line).to_owned());
@@ -34,20 +34,20 @@ impl Disk {
         self.list.is_none()
     }
 
-    /// The roots that were searched, if the list has paths but none in any of them.
+    /// The roots that were searched, if the list is not empty but has no path in any of them.
     pub fn missed_roots(&self) -> Option<&BTreeSet<String>> {
         let has_paths = self.list.as_ref().is_some_and(|list| !list.is_empty());
         (has_paths && !self.has_found && !self.roots.is_empty()).then_some(&self.roots)
     }
 
-    /// Whether `name` is what is `wanted`, for a server whose files are in `root`.
+    /// Whether `name` exists as the `wanted` kind of entry, for a server whose files are in `root`.
     pub fn test(
         &mut self,
-        labels: &mut Labels,
-        name: &Value,
-        root: &Value,
+        labels: &mut LabelGraph,
+        name: &Term,
+        root: &Term,
         wanted: FileCheck,
-    ) -> Result<Test> {
+    ) -> Result<Predicate> {
         let key = (name.clone(), root.clone());
         let kind = match self.kinds.get(&key) {
             Some(kind) => kind.clone(),
@@ -63,7 +63,7 @@ impl Disk {
         Ok(test)
     }
 
-    fn look_up(&mut self, labels: &mut Labels, name: &Value, root: &Value) -> Value {
+    fn look_up(&mut self, labels: &mut LabelGraph, name: &Term, root: &Term) -> Term {
         let root = root.constant().map(|root| root.trim_end_matches('/'));
         let paths = self.list.iter().flatten().flat_map(|path| spellings(path, root));
         let mut files = BTreeSet::from_iter(paths);
@@ -78,18 +78,18 @@ impl Disk {
         let directories =
             BTreeSet::from_iter(parents.iter().flat_map(|&it| [it.to_owned(), format!("{it}/")]));
         files.retain(|path| !directories.contains(path));
-        // The fixed start and end of the name are taken off the list, which saves a label.
+        // Removing the name's constant start and end from the listed paths saves a label.
         let (start, middle, end) = split_fixed_ends(name);
         let rules = [(files, FILE), (directories, DIRECTORY)].map(|(paths, kind)| {
             let fitting = paths.iter().filter_map(|it| it.strip_prefix(start)?.strip_suffix(end));
-            Rule::new([labels.test(&middle, fitting.map(Pattern::equals))], Value::text(kind))
+            Case::new([labels.test(&middle, fitting.map(Matcher::equals))], Term::text(kind))
         });
         let comment = "Whether the list of files has the path as a file or as a directory";
         labels.choose_citing("on_disk", Some(&comment.into()), rules)
     }
 }
 
-/// The names by which a server with `root` may know the listed `path`.
+/// The file names that the listed `path` may stand for in a server with `root`.
 fn spellings(path: &str, root: Option<&str>) -> Vec<String> {
     let mut names = vec![path.to_owned()];
     match root {
@@ -104,29 +104,29 @@ fn spellings(path: &str, root: Option<&str>) -> Vec<String> {
 }
 
 /// A name with a file extension is a file, the root is a directory, and nothing else exists.
-fn guess(labels: &mut Labels, name: &Value, root: &Value) -> Result<Value> {
+fn guess(labels: &mut LabelGraph, name: &Term, root: &Term) -> Result<Term> {
     let extension = Expression::new(EXTENSION, false)?;
-    if matches!(name.parts().last(), Some(Part::Text(end)) if extension.is_match(end))
+    if matches!(name.parts().last(), Some(Fragment::Text(end)) if extension.is_match(end))
         && name != root
     {
-        return Ok(Value::text(FILE));
+        return Ok(Term::text(FILE));
     }
     let path = strip_root(name, root);
     let rules = [
-        Rule::new([labels.test(&path, [Pattern::Regex(extension)])], Value::text(FILE)),
-        Rule::new([labels.test(&path, ["/", ""].map(Pattern::equals))], Value::text(DIRECTORY)),
+        Case::new([labels.test(&path, [Matcher::Regex(extension)])], Term::text(FILE)),
+        Case::new([labels.test(&path, ["/", ""].map(Matcher::equals))], Term::text(DIRECTORY)),
     ];
     let comment =
         "A guess, because --files was not given: only paths with a file extension exist".into();
     Ok(labels.choose_citing("on_disk", Some(&comment), rules))
 }
 
-fn strip_root(name: &Value, root: &Value) -> Value {
+fn strip_root(name: &Term, root: &Term) -> Term {
     let mut parts = name.parts().to_vec();
     for part in root.parts() {
         match (parts.first_mut(), part) {
             (Some(first), _) if first == part => drop(parts.remove(0)),
-            (Some(Part::Text(text)), Part::Text(start)) if text.starts_with(start) => {
+            (Some(Fragment::Text(text)), Fragment::Text(start)) if text.starts_with(start) => {
                 text.drain(..start.len());
             }
             _ => return name.clone(),
@@ -135,13 +135,13 @@ fn strip_root(name: &Value, root: &Value) -> Value {
     parts.into_iter().collect()
 }
 
-fn split_fixed_ends(name: &Value) -> (&str, Value, &str) {
+fn split_fixed_ends(name: &Term) -> (&str, Term, &str) {
     let (start, parts) = match name.parts() {
-        [Part::Text(start), rest @ ..] => (start.as_str(), rest),
+        [Fragment::Text(start), rest @ ..] => (start.as_str(), rest),
         parts => ("", parts),
     };
     let (end, parts) = match parts {
-        [rest @ .., Part::Text(end)] => (end.as_str(), rest),
+        [rest @ .., Fragment::Text(end)] => (end.as_str(), rest),
         parts => ("", parts),
     };
     (start, parts.iter().cloned().collect(), end)

@@ -1,35 +1,34 @@
-//! The layers that limits become. Equal directives share one.
+//! Turns `limit_req` and `limit_conn` directives into layers. Equal directives share one layer.
 
 use std::collections::{BTreeSet, HashSet};
 use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::import::config::{Limit, LimitKind, Limits, Zone};
+use crate::import::config::{LimitDirective, LimitKind, LimitSettings, Zone};
 
 #[derive(Debug)]
-pub struct Layer {
+pub struct LimitLayer {
     pub name: String,
     pub kind: LimitKind,
-    pub limit: Limit,
+    pub limit: LimitDirective,
     pub is_dry_run: bool,
     pub status: u16,
-    /// The names of the lists of limits that it is in.
+    /// The values of the label `limit_req` or `limit_conn` that select this layer.
     pub lists: BTreeSet<String>,
-    /// The directives that it stands for.
     pub citations: Vec<Rc<str>>,
 }
 
 #[derive(Debug)]
-pub struct Layers {
-    /// Each list of limits finds its layers here in its own order.
-    pub all: Vec<Layer>,
+pub struct LimitLayers {
+    /// The layers of each block are in this list in the order of the block's directives.
+    pub all: Vec<LimitLayer>,
     /// The name that each zone has in the scenario.
     pub zone_names: Vec<String>,
     taken: HashSet<String>,
 }
 
-/// `stem` with only the characters of a bare key, and numbered if that is `taken` in any case.
+/// Makes `stem` a bare TOML key, and numbers it if the name is `taken` in any letter case.
 pub fn unique_name(stem: &str, separator: char, taken: &mut HashSet<String>) -> String {
     let plain = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
     let stem = String::from_iter(stem.chars().take(60).map(plain));
@@ -39,7 +38,7 @@ pub fn unique_name(stem: &str, separator: char, taken: &mut HashSet<String>) -> 
     names.find(|name| taken.insert(name.to_lowercase())).unwrap_or_default()
 }
 
-impl Layers {
+impl LimitLayers {
     pub fn new(zones: &[Zone]) -> Self {
         let mut taken = HashSet::new();
         let zone_names =
@@ -47,12 +46,12 @@ impl Layers {
         Self { all: Vec::new(), zone_names, taken }
     }
 
-    /// Makes layers for `limits` where there are none yet, and returns the name of their list.
-    pub fn add(&mut self, kind: LimitKind, limits: &Limits, status: u16) -> String {
+    /// Finds or adds the layers for `limits`, and returns their names, joined by `+`.
+    pub fn add(&mut self, kind: LimitKind, limits: &LimitSettings, status: u16) -> String {
         let mut places: Vec<usize> = Vec::new();
         for limit in limits.list.iter() {
-            let key = |it: &Limit| (it.zone, it.size, it.undelayed);
-            let is_same = |it: &Layer| {
+            let key = |it: &LimitDirective| (it.zone, it.size, it.undelayed);
+            let is_same = |it: &LimitLayer| {
                 (key(&it.limit), it.is_dry_run, it.status)
                     == (key(limit), limits.is_dry_run, status)
             };
@@ -62,7 +61,15 @@ impl Layers {
                 let name = self.layer_name(limit.zone);
                 let (limit, is_dry_run) = (limit.clone(), limits.is_dry_run);
                 let (lists, citations) = Default::default();
-                self.all.push(Layer { name, kind, limit, is_dry_run, status, lists, citations });
+                self.all.push(LimitLayer {
+                    name,
+                    kind,
+                    limit,
+                    is_dry_run,
+                    status,
+                    lists,
+                    citations,
+                });
                 self.all.len() - 1
             }));
         }
@@ -77,7 +84,7 @@ impl Layers {
         name
     }
 
-    /// A new name for a layer of `zone`. The first has the zone's own.
+    /// A name for a new layer of `zone`. The zone's first layer has the name of the zone.
     fn layer_name(&mut self, zone: usize) -> String {
         let name = &self.zone_names[zone];
         match self.all.iter().any(|layer| layer.limit.zone == zone) {

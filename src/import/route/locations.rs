@@ -1,4 +1,4 @@
-//! The choice of a location.
+//! Chooses the location of a request, in the order in which nginx searches.
 
 use std::cmp::Reverse;
 use std::collections::HashSet;
@@ -6,31 +6,31 @@ use std::collections::HashSet;
 use super::router::{Next, Request, Router};
 use super::state::Register;
 use crate::import::config::{Location, LocationKind};
-use crate::import::labels::{Expression, Pattern, Rule, Test, Value};
+use crate::import::labels::{Case, Expression, Matcher, Predicate, Term};
 use rlsim_base::error::Result;
 use rlsim_base::label::PATH;
 
-/// What the search for a location may find.
-struct Target<'a> {
+/// One possible result of the search for a location.
+struct Destination<'a> {
     /// Its value in the label `location`.
     name: String,
     /// `None` stands for the server itself.
     location: Option<&'a Location>,
     /// Whether the path only lacks the location's final slash, so that nginx redirects it.
     adds_slash: bool,
-    /// The expressions that matched on the way to it.
+    /// The regular expressions of this location and of the locations around it.
     expressions: Vec<&'a Expression>,
 }
 
 /// The locations of one server, as rules in the order in which nginx tries them.
 #[derive(Default)]
 struct Search<'a> {
-    targets: Vec<Target<'a>>,
+    targets: Vec<Destination<'a>>,
     names: HashSet<String>,
     /// The exact and the prefix locations, each with its target.
-    plain: Vec<(Pattern, usize)>,
-    /// The expressions, the innermost first: each one's target, and the plain targets after which
-    /// it is tried.
+    plain: Vec<(Matcher, usize)>,
+    /// The regex locations, the innermost first. Each has its target, and the prefix targets after
+    /// which nginx tries it.
     regular: Vec<(usize, Vec<usize>)>,
 }
 
@@ -50,12 +50,12 @@ impl<'a> Search<'a> {
         let numbered = (2..).map(|number| format!("{stem}.{number}"));
         let mut names = std::iter::once(stem.clone()).chain(numbered);
         let name = names.find(|name| self.names.insert(name.clone())).unwrap_or_default();
-        self.targets.push(Target { name, location, adds_slash: false, expressions });
+        self.targets.push(Destination { name, location, adds_slash: false, expressions });
         self.targets.len() - 1
     }
 
-    /// Adds the `locations` inside `parent`, and then `parent` itself, whose text is `prefix`.
-    /// Returns the plain targets among them that leave the search open for outer expressions.
+    /// Adds the `locations` inside `parent`, and then `parent` itself, whose path is `prefix`.
+    /// Returns the prefix targets after which nginx still tries the outer regex locations.
     fn add_level(
         &mut self,
         parent: Option<&'a Location>,
@@ -68,7 +68,7 @@ impl<'a> Search<'a> {
             match &location.kind {
                 LocationKind::Exact(text) => {
                     let target = self.add_target(Some(location), Vec::new());
-                    self.plain.push((Pattern::equals(text), target));
+                    self.plain.push((Matcher::equals(text), target));
                     texts.push((text.as_str(), location));
                 }
                 LocationKind::Prefix { text, stops_search } => {
@@ -87,7 +87,7 @@ impl<'a> Search<'a> {
                 let added = &mut self.targets[target];
                 self.names.remove(&added.name);
                 (added.adds_slash, added.name) = (true, format!("{bare} redirect"));
-                self.plain.push((Pattern::equals(bare), target));
+                self.plain.push((Matcher::equals(bare), target));
             }
         }
         let (mut open, mut open_here) = (vec![own], vec![own]);
@@ -96,7 +96,7 @@ impl<'a> Search<'a> {
             open_here.extend(inner.iter().filter(|_| !stops_search));
             open.extend(inner);
         }
-        self.plain.push((Pattern::Prefix(prefix.to_owned()), own));
+        self.plain.push((Matcher::Prefix(prefix.to_owned()), own));
         self.add_expressions(locations, &[], &open_here);
         open
     }
@@ -117,18 +117,18 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn rule(&self, tests: impl IntoIterator<Item = Test>, target: usize) -> Rule {
-        let Target { name, location, adds_slash, .. } = &self.targets[target];
+    fn rule(&self, tests: impl IntoIterator<Item = Predicate>, target: usize) -> Case {
+        let Destination { name, location, adds_slash, .. } = &self.targets[target];
         let comment = location.map(|it| match adds_slash {
             true => format!("{}, to which nginx redirects", it.citation).into(),
             false => it.citation.clone(),
         });
-        Rule { comment, ..Rule::new(tests, Value::text(name)) }
+        Case { comment, ..Case::new(tests, Term::text(name)) }
     }
 
-    /// Whether every expression is tried after every prefix, as without `^~` and nesting.
+    /// Whether every regex location is tried after every prefix, as it is without `^~` and nesting.
     fn is_flat(&self) -> bool {
-        let prefixes = self.plain.iter().filter(|(it, _)| matches!(it, Pattern::Prefix(_))).count();
+        let prefixes = self.plain.iter().filter(|(it, _)| matches!(it, Matcher::Prefix(_))).count();
         self.regular.iter().all(|(_, after)| after.len() == prefixes)
     }
 }
@@ -138,7 +138,7 @@ impl<'a> Router<'a> {
     pub(super) fn choose_location(&mut self, request: &mut Request) -> Result<()> {
         let server = &self.server.block;
         let (search, uri) = (Search::new(&server.locations), request.state.get(&Register::Uri));
-        self.spend(search.targets.len() / 8)?;
+        self.count_steps(search.targets.len() / 8)?;
         let chosen = self.location_of(&uri, &search);
         for target in &search.targets {
             let is_chosen = self.labels.is(&chosen, &target.name);
@@ -166,13 +166,13 @@ impl<'a> Router<'a> {
                 })
             })?;
         }
-        // What is left has no path, and nginx has refused it before any limit.
+        // The remaining lines have no path, and nginx has refused them before any limit.
         request.comment = None;
         self.end(request, Next::Nothing)
     }
 
-    /// The name of the target for `uri`.
-    fn location_of(&mut self, uri: &Value, search: &Search<'a>) -> Value {
+    /// The name of the target that nginx finds for `uri`.
+    fn location_of(&mut self, uri: &Term, search: &Search<'a>) -> Term {
         let uri = &match uri.constant() {
             Some(_) => uri.clone(),
             None => self.labels.label(Register::Uri.name(), uri).into(),
@@ -180,40 +180,40 @@ impl<'a> Router<'a> {
         let mut plain = Vec::new();
         for (pattern, target) in &search.plain {
             let test = match pattern {
-                Pattern::Prefix(text) if text.is_empty() => self.is_request(uri),
+                Matcher::Prefix(text) if text.is_empty() => self.is_request(uri),
                 _ => self.labels.test(uri, [pattern.clone()]),
             };
-            plain.push((matches!(pattern, Pattern::Equals(_)), search.rule([test], *target)));
+            plain.push((matches!(pattern, Matcher::Equals(_)), search.rule([test], *target)));
         }
         let prefix = (!search.is_flat())
             .then(|| self.labels.choose("prefix", plain.iter().map(|(_, rule)| rule.clone())));
         let mut rules = Vec::new();
         for (target, after) in &search.regular {
-            let names = after.iter().map(|&it| Pattern::equals(&search.targets[it].name));
+            let names = after.iter().map(|&it| Matcher::equals(&search.targets[it].name));
             let mut tests = Vec::from_iter(prefix.as_ref().map(|it| self.labels.test(it, names)));
             for &expression in &search.targets[*target].expressions {
-                tests.push(self.labels.test(uri, [Pattern::Regex(expression.clone())]));
+                tests.push(self.labels.test(uri, [Matcher::Regex(expression.clone())]));
             }
             rules.push(search.rule(tests, *target));
         }
         let comment = self.server.citation();
         let rules = match prefix {
-            Some(prefix) => Vec::from_iter(rules.into_iter().chain([Rule::otherwise(prefix)])),
+            Some(prefix) => Vec::from_iter(rules.into_iter().chain([Case::otherwise(prefix)])),
             None if rules.is_empty() => plain.into_iter().map(|(_, rule)| rule).collect(),
             None => {
                 let (exact, prefixes): (Vec<_>, Vec<_>) = plain.into_iter().partition(|it| it.0);
-                let bare = |rules: Vec<(bool, Rule)>| rules.into_iter().map(|(_, rule)| rule);
+                let bare = |rules: Vec<(bool, Case)>| rules.into_iter().map(|(_, rule)| rule);
                 bare(exact).chain(rules).chain(bare(prefixes)).collect()
             }
         };
         self.labels.choose_citing("location", Some(&comment), rules)
     }
 
-    /// Whether `uri` is that of a request, and not of a line with junk in its place.
-    fn is_request(&mut self, uri: &Value) -> Test {
+    /// Whether `uri` is a path. A logged request line may hold junk, such as a TLS handshake.
+    fn is_request(&mut self, uri: &Term) -> Predicate {
         match self.log.has(PATH) && *uri == self.labels.input(PATH, false) {
-            true => self.labels.test(uri, [Pattern::Prefix("/".to_owned())]),
-            false => Test::Known(true),
+            true => self.labels.test(uri, [Matcher::Prefix("/".to_owned())]),
+            false => Predicate::Known(true),
         }
     }
 }

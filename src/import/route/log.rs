@@ -1,25 +1,25 @@
 //! Which labels the log has.
 
-use crate::import::config::{Config, Piece, Template};
+use crate::import::config::{ComplexValue, Config, Segment};
 use rlsim_base::error::Result;
 use rlsim_base::label::{HOST, METHOD, PATH};
 use rlsim_logs::{DecodeOptions, Survey};
 
-/// The log's labels, as read from the log itself or foretold by the configuration's format.
+/// The log's labels, as read from its first lines or else inferred from the `log_format`.
 #[derive(Debug)]
 pub struct LogFields {
     pub survey: Survey,
-    /// Whether the log was read. Otherwise it may have any label.
+    /// Whether the labels were read from the log. If not, it may have any others too.
     pub is_certain: bool,
     /// Each variable that a JSON format of the configuration writes, and its key there.
     keys: Vec<(String, String)>,
 }
 
 impl LogFields {
-    /// Reads the start of the logs in `options`. If there are none, or they can be read only once,
-    /// they are taken to have the format of the `access_log` in `config`.
+    /// Reads the first lines of the logs in `options`. If there is no log, or it is a pipe, it is
+    /// assumed to have the format of the first `access_log` in `config`.
     pub fn new(config: &Config, options: &DecodeOptions) -> Result<Self> {
-        let is_json = |format: &Template| format.word.text.trim_start().starts_with('{');
+        let is_json = |format: &ComplexValue| format.word.text.trim_start().starts_with('{');
         let (json, lines): (Vec<_>, Vec<_>) =
             config.log_formats.iter().map(|(_, format)| format).partition(|it| is_json(it));
         let keys = json.into_iter().flat_map(json_keys).collect();
@@ -31,8 +31,8 @@ impl LogFields {
         let format = config.log_formats.iter().find(|(own, _)| Some(own) == name).map(|it| &it.1);
         let pieces = format.into_iter().flat_map(|format| &format.pieces);
         let mut labels = Vec::from_iter(pieces.filter_map(|piece| match piece {
-            Piece::Variable(name) if name == "http_host" => Some(HOST.to_owned()),
-            Piece::Variable(name) => Some(name.clone()),
+            Segment::Variable(name) if name == "http_host" => Some(HOST.to_owned()),
+            Segment::Variable(name) => Some(name.clone()),
             _ => None,
         }));
         labels.extend([PATH, METHOD].map(String::from));
@@ -64,9 +64,9 @@ impl LogFields {
 }
 
 /// Each variable of a JSON format, with the key that stands before it.
-fn json_keys(format: &Template) -> impl Iterator<Item = (String, String)> {
+fn json_keys(format: &ComplexValue) -> impl Iterator<Item = (String, String)> {
     format.pieces.windows(2).filter_map(|pair| {
-        let [Piece::Text(before), Piece::Variable(variable)] = pair else { return None };
+        let [Segment::Text(before), Segment::Variable(variable)] = pair else { return None };
         let before = before.trim_end_matches([' ', '"']).strip_suffix(':')?;
         Some((variable.clone(), before.rsplit('"').nth(1)?.to_owned()))
     })

@@ -1,8 +1,9 @@
-//! Follows a request through a configuration without knowing the request.
+//! Symbolic execution of a configuration: finds the limits and keys of every possible request.
 //!
-//! The [`Router`] runs nginx's phases on values that depend on the request. Where a test cannot be
-//! decided, it follows both ways. Each way ends in a leaf, and the leaves in their order are the
-//! rules of the labels that say which limits the request meets, and with which keys.
+//! The [`Router`] runs nginx's phases on a symbolic request. Where the result of a test depends on
+//! the request, it follows both branches. Each branch ends in a leaf, and the leaves, in order,
+//! become the rules of the labels that say which limits apply to a request and with which keys. The
+//! router runs once, before the simulation.
 
 mod access;
 mod built_in;
@@ -21,8 +22,8 @@ mod state;
 mod variables;
 
 pub use disk::Disk;
-pub use layers::{Layer, unique_name};
+pub use layers::{LimitLayer, unique_name};
 pub use log::LogFields;
 pub use real_ip::PEER;
 pub use router::Router;
-pub use state::{Register, State};
+pub use state::{Register, Registers};

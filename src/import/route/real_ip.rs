@@ -3,19 +3,19 @@
 use ipnet::IpNet;
 
 use super::router::Router;
-use crate::import::labels::{Expression, Pattern, Rule, Value};
+use crate::import::labels::{Case, Expression, Matcher, Term};
 use crate::import::syntax::Word;
 use rlsim_base::error::Result;
 use rlsim_base::label::IP;
 
 /// How many addresses are read from the end of a header with `real_ip_recursive on`.
 const MAX_HOPS: usize = 6;
-/// The label for the logged address, where `ip` may hold a forwarded one.
+/// The label for `$remote_addr` in a log whose `ip` may be taken from X-Forwarded-For.
 pub const PEER: &str = "peer";
 
 impl Router<'_> {
     /// The address that the log gives for the connection.
-    pub(super) fn peer(&mut self, word: &Word) -> Value {
+    pub(super) fn peer(&mut self, word: &Word) -> Term {
         if self.log.survey.peer.is_some() {
             return self.labels.input(PEER, false);
         }
@@ -25,9 +25,9 @@ impl Router<'_> {
         }
     }
 
-    /// The address of the client in the current server. A log that lacks the header has the
-    /// restored address already.
-    pub(super) fn client_address(&mut self, word: &Word) -> Result<Value> {
+    /// The client's address in the current server. If the log lacks the realip header, its
+    /// `$remote_addr` is used as it is, because nginx logs the address after realip.
+    pub(super) fn client_address(&mut self, word: &Word) -> Result<Term> {
         let (peer, settings) = (self.peer(word), &self.server.block.settings.real_ip);
         let header = settings.header.as_ref().map_or("X-Real-IP", |it| &it.text);
         let name = format!("http_{}", header.to_ascii_lowercase().replace('-', "_"));
@@ -38,29 +38,29 @@ impl Router<'_> {
         for hop in 0..if settings.is_recursive { MAX_HOPS } else { 1 } {
             let next = self.forwarded(&header, hop)?;
             let is_trusted =
-                self.labels.test(&current, proxies.iter().copied().map(Pattern::Range));
+                self.labels.test(&current, proxies.iter().copied().map(Matcher::Range));
             let any = ["0.0.0.0/0", "::/0"].into_iter().flat_map(str::parse::<IpNet>);
-            let is_address = self.labels.test(&next, any.map(Pattern::Range));
+            let is_address = self.labels.test(&next, any.map(Matcher::Range));
             for test in [is_trusted, is_address] {
-                rules.push(Rule::new([self.labels.not(test)], current.clone()));
+                rules.push(Case::new([self.labels.not(test)], current.clone()));
             }
             current = next;
         }
-        rules.push(Rule::otherwise(current));
+        rules.push(Case::otherwise(current));
         let first = &settings.proxies[0];
         let comment = format!("{}:{}: set_real_ip_from", first.place.source().name, first.line);
         let address = self.labels.choose_citing("real_ip", Some(&comment.into()), rules);
         Ok(self.labels.never_empty(address))
     }
 
-    /// The entry of `header` that has `hop` others after it, without a port.
-    fn forwarded(&mut self, header: &Value, hop: usize) -> Result<Value> {
+    /// The address in `header` that is `hop` places from the end, without its port.
+    fn forwarded(&mut self, header: &Term, hop: usize) -> Result<Term> {
         let mut rules = Vec::new();
         for form in [r"([\d.]+):\d+", r"\[([^\]]+)\]:\d+", "([^ ,]+)"] {
             let source = format!("(?:^|[ ,]){form}(?:[ ,]+[^ ,]+){{{hop}}}[ ,]*$");
             let expression = Expression::new(&source, false)?;
             let value = self.labels.group(header, &expression, 1);
-            rules.push(Rule::new([self.labels.test(header, [Pattern::Regex(expression)])], value));
+            rules.push(Case::new([self.labels.test(header, [Matcher::Regex(expression)])], value));
         }
         Ok(self.labels.choose("forwarded", rules))
     }

@@ -4,19 +4,23 @@ use std::rc::Rc;
 
 use super::router::{Next, Request, Router};
 use super::state::Register;
-use crate::import::config::{Block, LocationKind, Piece, Template};
-use crate::import::labels::{Part, Pattern, Value};
+use crate::import::config::{ComplexValue, ConfigBlock, LocationKind, Segment};
+use crate::import::labels::{Fragment, Matcher, Term};
 use crate::import::syntax::Word;
 use rlsim_base::error::{Error, Result};
 
 /// nginx answers 500 to a request that would have more redirects than this.
 const MAX_REDIRECTS: u8 = 10;
-/// So many rewrites in a row, with nothing else to decide between them, are a loop.
+/// This many rewrites in a row, without a fork between them, are reported as a loop.
 const MIN_LOOP: u8 = 8;
 
 impl<'a> Router<'a> {
     /// Sends `request` to `target`, which is a named location or a URI with any arguments.
-    pub(super) fn redirect_to(&mut self, request: &mut Request, target: &Template) -> Result<()> {
+    pub(super) fn redirect_to(
+        &mut self,
+        request: &mut Request,
+        target: &ComplexValue,
+    ) -> Result<()> {
         if request.has_ended {
             return Ok(());
         }
@@ -24,7 +28,7 @@ impl<'a> Router<'a> {
         if text.starts_with('@') {
             return self.enter_named(request, target);
         }
-        if !text.starts_with(['/', '$']) && target.pieces != [Piece::Placeholder]
+        if !text.starts_with(['/', '$']) && target.pieces != [Segment::Placeholder]
             || text.starts_with("$scheme")
         {
             // The client is sent to another site.
@@ -32,14 +36,14 @@ impl<'a> Router<'a> {
         }
         let mark = ["?", "$is_args"].iter().find_map(|mark| text.split_once(mark));
         let (path, arguments) = mark.unwrap_or((text, ""));
-        let uri = self.evaluate(request, &Template::of_part(&target.word, path))?;
-        let arguments = self.evaluate(request, &Template::of_part(&target.word, arguments))?;
+        let uri = self.evaluate(request, &ComplexValue::of_part(&target.word, path))?;
+        let arguments = self.evaluate(request, &ComplexValue::of_part(&target.word, arguments))?;
         request.state.set(Register::Arguments, arguments);
         self.redirect(request, uri)
     }
 
     /// Starts over with `uri`, from the server's rewrites.
-    pub(super) fn redirect(&mut self, request: &mut Request, uri: Value) -> Result<()> {
+    pub(super) fn redirect(&mut self, request: &mut Request, uri: Term) -> Result<()> {
         request.state.set(Register::Uri, uri);
         request.certain_rewrites = 0;
         self.start_over(request)
@@ -50,7 +54,7 @@ impl<'a> Router<'a> {
         if request.has_ended {
             return Ok(());
         }
-        request.state.set(Register::SkipsServer, Value::yes());
+        request.state.set(Register::SkipsServer, Term::yes());
         request.certain_rewrites += 1;
         let uri = request.state.get(&Register::Uri);
         if request.certain_rewrites == MIN_LOOP {
@@ -61,10 +65,10 @@ impl<'a> Router<'a> {
                 .help("use `break` in place of `last`, or give the target a location of its own"));
         }
         if uri.constant().is_none() && request.redirects == 0 {
-            // Only a fixed URI is followed far enough to show a loop, so one is tried out.
+            // Only a constant URI is followed far enough to reveal a loop, so an example is tried.
             let sample = uri.parts().iter().map(|part| match part {
-                Part::Text(_) => part.clone(),
-                _ => Part::Text("x".to_owned()),
+                Fragment::Text(_) => part.clone(),
+                _ => Fragment::Text("x".to_owned()),
             });
             let mut trial = request.clone();
             trial.state.set(Register::Uri, sample.collect());
@@ -86,17 +90,17 @@ impl<'a> Router<'a> {
         }
     }
 
-    /// Tells whether `request` may go on after one more redirect.
+    /// Counts a redirect, and returns whether `request` may continue.
     fn count_redirect(&mut self, request: &mut Request) -> Result<bool> {
         request.redirects += 1;
-        request.state.set(Register::IsInternal, Value::yes());
+        request.state.set(Register::IsInternal, Term::yes());
         if request.redirects > MAX_REDIRECTS {
             self.end(request, Next::Nothing)?;
         }
         Ok(!request.has_ended)
     }
 
-    fn enter_named(&mut self, request: &mut Request, name: &Template) -> Result<()> {
+    fn enter_named(&mut self, request: &mut Request, name: &ComplexValue) -> Result<()> {
         let mut locations = self.server.block.locations.iter();
         let named = locations
             .find(|it| matches!(&it.kind, LocationKind::Named(own) if *own == name.word.text));
@@ -113,19 +117,24 @@ impl<'a> Router<'a> {
     }
 
     /// Answers `request` with `status`, unless an `error_page` of `block` catches that.
-    pub(super) fn fail(&mut self, request: &mut Request, block: &Block, status: u16) -> Result<()> {
+    pub(super) fn fail(
+        &mut self,
+        request: &mut Request,
+        block: &ConfigBlock,
+        status: u16,
+    ) -> Result<()> {
         let settings = &block.settings;
         if let Some(page) = settings.error_pages.iter().find(|it| it.statuses.contains(&status)) {
             let is_first = self.is_unset(request, Register::IsFailed);
             self.when(request, [is_first], |router, request| {
                 if !settings.has_recursive_error_pages {
-                    request.state.set(Register::IsFailed, Value::yes());
+                    request.state.set(Register::IsFailed, Term::yes());
                 }
                 if !page.target.word.text.starts_with('@') {
                     let method = request.state.get(&Register::Method);
                     let is_other = router.labels.is(&method, "HEAD");
                     router.when(request, [router.labels.not(is_other)], |_, request| {
-                        request.state.set(Register::Method, Value::text("GET"));
+                        request.state.set(Register::Method, Term::text("GET"));
                         Ok(())
                     })?;
                 }
@@ -136,27 +145,32 @@ impl<'a> Router<'a> {
         self.end(request, Next::Nothing)
     }
 
-    /// The logged status, which tells how `directive` answered, unless an `error_page` has replaced it.
+    /// The logged status, which shows how `directive` answered unless an `error_page` replaced it.
     pub(super) fn logged_status(
         &mut self,
         request: &mut Request,
         directive: &Word,
         is_replaced: bool,
-    ) -> Result<Value> {
+    ) -> Result<Term> {
         if !is_replaced {
             return self.variable(request, "status", directive);
         }
-        let message = "a limit depends on the status that this gave, but an `error_page` with `=` replaces it in the log";
+        let message =
+            "a limit depends on a status that an `error_page` with `=` hides from the log";
         let help = "to simulate without these errors, remove this line from a copy of the file";
         Ok(self.labels.unknown(directive.place.error(message).help(help)))
     }
 
-    /// Ends `request` with the backend's answer, or with the error page for it.
-    pub(super) fn pass_to_backend(&mut self, request: &mut Request, block: &Block) -> Result<()> {
+    /// Ends `request` with the backend's response, or with the error page that intercepts it.
+    pub(super) fn pass_to_backend(
+        &mut self,
+        request: &mut Request,
+        block: &ConfigBlock,
+    ) -> Result<()> {
         if let Some(directive) = &block.settings.intercepts_errors {
             for page in block.settings.error_pages.iter() {
                 let status = self.logged_status(request, directive, page.changes_status)?;
-                let statuses = page.statuses.iter().map(|it| Pattern::equals(it.to_string()));
+                let statuses = page.statuses.iter().map(|it| Matcher::equals(it.to_string()));
                 let is_caught = self.labels.test(&status, statuses);
                 self.when(request, [is_caught], |it, request| {
                     it.fail(request, block, page.statuses[0])

@@ -1,106 +1,107 @@
-//! The router itself, and how it follows both ways of a test.
+//! The router, and how it forks and joins the branches of a test.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 use super::disk::Disk;
-use super::layers::Layers;
+use super::layers::LimitLayers;
 use super::log::LogFields;
-use super::state::{Branch, Register, State};
-use crate::import::config::{Config, Server, Settings};
-use crate::import::labels::{Condition, Labels, Test, Value};
+use super::state::{Branch, Register, Registers};
+use crate::import::config::{Config, Inherited, Server};
+use crate::import::labels::{Condition, LabelGraph, Predicate, Term};
 use rlsim_base::error::{Error, Result};
 
-/// How many tests and variables an import may follow.
+/// The most tests and variables that an import evaluates, over all branches.
 const MAX_STEPS: usize = 2_000_000;
 
 pub struct Router<'a> {
     pub config: &'a Config,
-    pub labels: Labels,
-    pub layers: Layers,
+    pub labels: LabelGraph,
+    pub layers: LimitLayers,
     pub log: LogFields,
     pub disk: Disk,
-    /// The values that the user has given to variables.
+    /// The fixed values of `--assume`.
     pub assumed: BTreeMap<String, String>,
-    /// What the user should know about how the configuration was read.
+    /// The assumptions and surprises to tell the user about.
     pub notes: Vec<String>,
-    /// The server that is being followed.
     pub(super) server: &'a Server,
-    /// The settings of the block that is being followed, which some variables depend on.
-    pub(super) settings: &'a Settings,
-    /// The client's address in that server.
-    pub(super) address: Value,
-    /// The ways that have ended in the current pass, in order.
+    /// The settings of the current block, on which variables such as `$document_root` depend.
+    pub(super) settings: &'a Inherited,
+    /// The client's address in the current server, after realip.
+    pub(super) address: Term,
+    /// The branches that have ended in the current pass, in order.
     pub(super) leaves: Vec<Leaf>,
-    /// The maps that are being worked out.
+    /// The stack of variables that are being evaluated, to detect a loop.
     pub(super) open_maps: Vec<String>,
-    /// The value of each `geo` for each address. A large one is costly to build again.
-    pub(super) geo_values: HashMap<(Rc<str>, Value), Value>,
+    /// Caches each `geo` by its name and its address, because a large one is slow to build.
+    pub(super) geo_values: HashMap<(Rc<str>, Term), Term>,
     /// The places of the `access_log` directives that leave limited requests out of the log.
     pub(super) unlogged: BTreeSet<String>,
-    /// Whether a subrequest is being followed.
     pub(super) is_in_subrequest: bool,
     steps: usize,
 }
 
-/// The end of a way through one pass.
+/// The end of a branch. A pass runs from the server's rewrites to a response or an internal
+/// redirect.
 #[derive(Clone, Debug)]
 pub struct Leaf {
     pub branch: Branch,
     pub next: Next,
-    /// The conditions that are known to fail on this way.
-    failing: Vec<Condition>,
+    /// The conditions that are false for every request on this branch.
+    known_false: Vec<Condition>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Next {
     Nothing,
-    /// The server's rewrites have stopped early, and the choice of a location follows.
+    /// The server's rewrites have ended, and nginx chooses a location next.
     Location,
     /// Another pass, after this many redirects.
     Pass(u8),
 }
 
-/// The requests that have come one way so far.
+/// A symbolic request, which stands for all the requests on one branch.
 #[derive(Clone, Debug, Default)]
 pub struct Request {
-    pub state: State,
-    /// The conditions that hold on this way.
-    pub holding: Vec<Condition>,
-    /// Conditions whose requests have all ended on earlier ways.
-    failing: Vec<Condition>,
+    pub state: Registers,
+    /// The conditions that are true for every request on this branch.
+    pub known_true: Vec<Condition>,
+    /// Conditions that are false here, because their requests have all ended on earlier branches.
+    known_false: Vec<Condition>,
     /// How many internal redirects and rewrites it has had.
     pub redirects: u8,
-    /// How many of the last of those were rewrites with no open test between them.
+    /// How many rewrites in a row it has had without a fork between them, to detect a loop.
     pub certain_rewrites: u8,
-    /// The directive that last decided its way.
+    /// The directive that last changed its route, to cite beside its rule.
     pub comment: Option<Rc<str>>,
     pub has_ended: bool,
 }
 
 impl Request {
-    pub fn new(state: State, redirects: u8) -> Self {
+    pub fn new(state: Registers, redirects: u8) -> Self {
         Self { state, redirects, ..Self::default() }
     }
 
-    /// `test`, decided if this way has already decided it.
-    pub fn decide(&self, test: Test) -> Test {
+    /// Replaces `test` by its result if the conditions of this branch imply one.
+    pub fn decide(&self, test: Predicate) -> Predicate {
         match &test {
-            Test::Open(new) if self.holding.iter().any(|it| it.implies(new)) => Test::Known(true),
-            Test::Open(new)
-                if self.holding.iter().any(|it| it.excludes(new))
-                    || self.failing.iter().any(|it| new.implies(it)) =>
+            Predicate::If(new) if self.known_true.iter().any(|it| it.implies(new)) => {
+                Predicate::Known(true)
+            }
+            Predicate::If(new)
+                if self.known_true.iter().any(|it| it.excludes(new))
+                    || self.known_false.iter().any(|it| new.implies(it)) =>
             {
-                Test::Known(false)
+                Predicate::Known(false)
             }
             _ => test,
         }
     }
 
-    /// Records that no request on this way passes `test`.
-    pub fn exclude(&mut self, test: Test) {
-        if let Test::Open(condition) = test {
-            self.failing.push(condition);
+    /// Records that `test` is false for every request on this branch.
+    pub fn exclude(&mut self, test: Predicate) {
+        if let Predicate::If(condition) = test {
+            self.known_false.push(condition);
         }
     }
 }
@@ -114,15 +115,15 @@ impl<'a> Router<'a> {
     ) -> Self {
         Self {
             config,
-            labels: Labels::default(),
-            layers: Layers::new(&config.zones),
+            labels: LabelGraph::default(),
+            layers: LimitLayers::new(&config.zones),
             log,
             disk,
             assumed,
             notes: Vec::new(),
             server: &config.servers[0],
             settings: &config.servers[0].block.settings,
-            address: Value::default(),
+            address: Term::default(),
             leaves: Vec::new(),
             open_maps: Vec::new(),
             geo_values: HashMap::new(),
@@ -138,8 +139,7 @@ impl<'a> Router<'a> {
         }
     }
 
-    /// Counts `steps` of work against the limit.
-    pub(super) fn spend(&mut self, steps: usize) -> Result<()> {
+    pub(super) fn count_steps(&mut self, steps: usize) -> Result<()> {
         self.steps += steps;
         if self.steps > MAX_STEPS {
             let message = format!(
@@ -152,21 +152,21 @@ impl<'a> Router<'a> {
         Ok(())
     }
 
-    /// Applies `body` to the requests for which all of `tests` hold. Unless it ends them, they
-    /// rejoin the others afterwards.
+    /// Runs `body` on the branch where all of `tests` hold, unless `request` has ended. If `body`
+    /// does not end that branch, its state is merged back into `request`.
     pub(super) fn when(
         &mut self,
         request: &mut Request,
-        tests: impl IntoIterator<Item = Test>,
+        tests: impl IntoIterator<Item = Predicate>,
         body: impl FnOnce(&mut Self, &mut Request) -> Result<()>,
     ) -> Result<()> {
-        self.spend(1)?;
+        self.count_steps(1)?;
         let mut open = Vec::new();
         for test in tests {
             match request.decide(test) {
-                Test::Known(false) => return Ok(()),
-                Test::Known(true) => {}
-                Test::Open(condition) => open.push(condition),
+                Predicate::Known(false) => return Ok(()),
+                Predicate::Known(true) => {}
+                Predicate::If(condition) => open.push(condition),
             }
         }
         if request.has_ended {
@@ -176,44 +176,45 @@ impl<'a> Router<'a> {
             return body(self, request);
         }
         let mut inner = Request { certain_rewrites: 0, ..request.clone() };
-        inner.holding.extend(open.iter().cloned());
+        inner.known_true.extend(open.iter().cloned());
         body(self, &mut inner)?;
         if !inner.has_ended {
             let taken = Branch {
                 comment: inner.comment.filter(|it| Some(it) != request.comment.as_ref()),
-                ..Branch::new(open.into_iter().map(Test::Open), inner.state)
+                ..Branch::new(open.into_iter().map(Predicate::If), inner.state)
             };
             let branches = [taken, Branch::new([], request.state.clone())];
-            request.state = State::merge(&mut self.labels, None, &branches);
+            request.state = Registers::merge(&mut self.labels, None, &branches);
         } else if let Ok([only]) = <[_; 1]>::try_from(open) {
-            request.failing.push(only);
+            request.known_false.push(only);
         }
         Ok(())
     }
 
     /// Whether the flag in `register` is set.
-    pub(super) fn is_set(&mut self, request: &Request, register: Register) -> Test {
+    pub(super) fn is_set(&mut self, request: &Request, register: Register) -> Predicate {
         self.labels.is_present(&request.state.get(&register))
     }
 
-    pub(super) fn is_unset(&mut self, request: &Request, register: Register) -> Test {
+    pub(super) fn is_unset(&mut self, request: &Request, register: Register) -> Predicate {
         self.labels.is(&request.state.get(&register), "")
     }
 
-    /// Ends this way through the current pass.
+    /// Ends the branch of `request` with a leaf.
     pub(super) fn end(&mut self, request: &mut Request, next: Next) -> Result<()> {
         if !std::mem::replace(&mut request.has_ended, true) {
             let state =
                 if next == Next::Nothing { request.state.results() } else { request.state.clone() };
-            let tests = request.holding.iter().cloned().map(Test::Open).collect();
+            let tests = request.known_true.iter().cloned().map(Predicate::If).collect();
             let branch = Branch { tests, state, comment: request.comment.clone() };
-            let failing = if next == Next::Nothing { Vec::new() } else { request.failing.clone() };
-            self.leaves.push(Leaf { branch, next, failing });
+            let known_false =
+                if next == Next::Nothing { Vec::new() } else { request.known_false.clone() };
+            self.leaves.push(Leaf { branch, next, known_false });
         }
-        self.spend(1 + request.holding.len())
+        self.count_steps(1 + request.known_true.len())
     }
 
-    /// The leaves of the ways that `body` ends.
+    /// Runs `body`, and returns its leaves without adding them to the current pass.
     pub(super) fn collect(
         &mut self,
         body: impl FnOnce(&mut Self) -> Result<()>,
@@ -223,11 +224,12 @@ impl<'a> Router<'a> {
         Ok(std::mem::replace(&mut self.leaves, outer))
     }
 
-    /// The results of `request`, from the server's rewrites to its end.
+    /// Routes `request` from the server's rewrites to its end, and returns its limits and keys.
     ///
-    /// A redirect to a fixed URI is followed where it happens. All others are followed together in
-    /// a next pass, so that the work grows with the number of passes and not of ways.
-    pub(super) fn resolve(&mut self, mut request: Request) -> Result<State> {
+    /// A redirect to a constant URI is followed at once. All other redirects are merged and
+    /// followed together in the next pass, so that the work grows with the number of passes, not of
+    /// branches.
+    pub(super) fn resolve(&mut self, mut request: Request) -> Result<Registers> {
         let mut leaves = self.collect(|router| router.enter_server(&mut request))?;
         let redirects = leaves.iter().filter_map(|leaf| match leaf.next {
             Next::Pass(redirects) => Some(redirects),
@@ -237,14 +239,14 @@ impl<'a> Router<'a> {
             let goes_on = |leaf: &&mut Leaf| leaf.next != Next::Nothing;
             let mut going = Vec::from_iter(leaves.iter_mut().filter(goes_on));
             let branches = Vec::from_iter(going.iter().map(|leaf| leaf.branch.clone()));
-            let merged = State::merge(&mut self.labels, None, &branches);
+            let merged = Registers::merge(&mut self.labels, None, &branches);
             let mut next = Request::new(merged, redirects);
-            next.failing.clone_from(&going[0].failing);
-            next.failing.retain(|it| going.iter().all(|leaf| leaf.failing.contains(it)));
+            next.known_false.clone_from(&going[0].known_false);
+            next.known_false.retain(|it| going.iter().all(|leaf| leaf.known_false.contains(it)));
             let results = self.resolve(next)?;
             going.iter_mut().for_each(|leaf| leaf.branch.state = results.clone());
         }
         let branches = Vec::from_iter(leaves.into_iter().map(|leaf| leaf.branch));
-        Ok(State::merge(&mut self.labels, None, &branches))
+        Ok(Registers::merge(&mut self.labels, None, &branches))
     }
 }

@@ -1,11 +1,11 @@
-//! The choice of a server, by what the log says of each request's port and host.
+//! Routes each server, and chooses among them by the port and the host in the log.
 
 use itertools::Itertools;
 
 use super::router::{Request, Router};
-use super::state::{Branch, Register, State};
+use super::state::{Branch, Register, Registers};
 use crate::import::config::{LimitKind, Listen, Server, host_precedence};
-use crate::import::labels::{Pattern, Rule, Test, Value};
+use crate::import::labels::{Case, Matcher, Predicate, Term};
 use crate::import::syntax::Word;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::label::HOST;
@@ -13,26 +13,26 @@ use rlsim_base::label::HOST;
 const NO_HOST: &str = "the log has no $host";
 const NO_PORT: &str = "the log has no $scheme or $server_port";
 
-/// A server, and the results of its requests. They are empty if it has no limit that can apply.
-struct Followed<'a> {
+/// A server with the limits and keys of its requests. `results` is empty if no limit can apply.
+struct Routed<'a> {
     server: &'a Server,
-    results: State,
+    results: Registers,
 }
 
-impl Followed<'_> {
+impl Routed<'_> {
     fn is_limited(&self) -> bool {
-        self.results != State::default()
+        self.results != Registers::default()
     }
 
-    /// Its value in the label `server`.
-    fn name(&self) -> Value {
-        Value::text(if self.is_limited() { &self.server.name } else { "" })
+    /// The server's value in the label `server`, which is empty if it has no limits.
+    fn name(&self) -> Term {
+        Term::text(if self.is_limited() { &self.server.name } else { "" })
     }
 }
 
 impl<'a> Router<'a> {
-    /// The results of any request. With `only`, no other server than that one has limits.
-    pub fn route(&mut self, only: Option<&str>) -> Result<State> {
+    /// Finds the limits and keys of every request. `only` names the one server whose limits apply.
+    pub fn route(&mut self, only: Option<&str>) -> Result<Registers> {
         let servers = &self.config.servers;
         let is_wanted = |server: &Server| only.is_none_or(|name| server.is_called(name));
         if let Some(name) = only.filter(|_| !servers.iter().any(is_wanted)) {
@@ -40,13 +40,14 @@ impl<'a> Router<'a> {
             let known = names.chain(servers.iter().map(|server| server.name.clone()));
             return Err(Error::new(format!("there is no server `{name}`")).suggest(name, known));
         }
-        // Without any limit, a program is the likeliest place for one, and must not be missed.
+        // If no server has a limit, Lua may be doing the limiting. All servers are then routed, so
+        // that the Lua is found and refused.
         let has_limits = servers.iter().any(Server::has_limits);
         let (mut followed, assumed) = (Vec::new(), self.assumed.clone());
         for server in servers {
             let follows = is_wanted(server) && (server.has_limits() || !has_limits);
-            let results = if follows { self.follow(server, only)? } else { State::default() };
-            followed.push(Followed { server, results });
+            let results = if follows { self.follow(server, only)? } else { Registers::default() };
+            followed.push(Routed { server, results });
         }
         // The host that `follow` assumes for `only` must not choose another server.
         self.assumed = assumed;
@@ -58,12 +59,12 @@ impl<'a> Router<'a> {
             state: it.results.clone(),
             comment: Some(it.server.citation()),
         }));
-        branches.push(Branch::new([], State::default()));
-        branches.retain(|branch| branch.tests != [Test::Known(false)]);
-        Ok(State::merge(&mut self.labels, None, &branches))
+        branches.push(Branch::new([], Registers::default()));
+        branches.retain(|branch| branch.tests != [Predicate::Known(false)]);
+        Ok(Registers::merge(&mut self.labels, None, &branches))
     }
 
-    fn follow(&mut self, server: &'a Server, only: Option<&str>) -> Result<State> {
+    fn follow(&mut self, server: &'a Server, only: Option<&str>) -> Result<Registers> {
         (self.server, self.settings) = (server, &server.block.settings);
         if let Some(name) = only.filter(|&name| !self.log.has(HOST) && name != server.name) {
             self.assumed.entry(HOST.to_owned()).or_insert(name.to_ascii_lowercase());
@@ -73,11 +74,11 @@ impl<'a> Router<'a> {
         self.capture_host(&mut state, server);
         let results = self.resolve(Request::new(state, 0))?;
         let is_met = |kind| !results.get(&Register::Limits(kind)).is_empty();
-        Ok(if LimitKind::ALL.into_iter().any(is_met) { results } else { State::default() })
+        Ok(if LimitKind::ALL.into_iter().any(is_met) { results } else { Registers::default() })
     }
 
-    /// Sets the groups of the expression among the names of `server` that the host fits.
-    fn capture_host(&mut self, state: &mut State, server: &Server) {
+    /// Sets the captures of the regular expression in `server_name` that matches the host.
+    fn capture_host(&mut self, state: &mut Registers, server: &Server) {
         let host = self.host(server.names.first().unwrap_or(&server.word));
         let mut branches = Vec::new();
         for name in server.readable_names().sorted_by_key(host_precedence) {
@@ -88,11 +89,11 @@ impl<'a> Router<'a> {
             branches.push(branch);
         }
         branches.push(Branch::new([], state.clone()));
-        *state = State::merge(&mut self.labels, None, &branches);
+        *state = Registers::merge(&mut self.labels, None, &branches);
     }
 
-    /// The name of the server that a request reaches, if that has limits.
-    fn choose_server(&mut self, all: &[Followed<'a>]) -> Result<Value> {
+    /// The name of the server that a request reaches, which is empty if that server has no limits.
+    fn choose_server(&mut self, all: &[Routed<'a>]) -> Result<Term> {
         let listens = all.iter().flat_map(|it| &it.server.listens);
         let word = &all[0].server.word;
         let label = ["server_port", "scheme"].into_iter().find(|it| self.knows(it));
@@ -112,9 +113,9 @@ impl<'a> Router<'a> {
                     let value = self.logged(label, label, word);
                     self.labels.is(&value, key)
                 }
-                None => Test::Known(true),
+                None => Predicate::Known(true),
             };
-            rules.push(Rule::new([test], self.choose_on(sockets, all)?));
+            rules.push(Case::new([test], self.choose_on(sockets, all)?));
         }
         Ok(self.labels.choose("server", rules))
     }
@@ -123,8 +124,8 @@ impl<'a> Router<'a> {
         self.log.has(label) || self.assumed.contains_key(label)
     }
 
-    /// The same, for a request that came to one of `sockets`.
-    fn choose_on(&mut self, sockets: &[&str], all: &[Followed<'a>]) -> Result<Value> {
+    /// Like [`Router::choose_server`], for a request that came to one of `sockets`.
+    fn choose_on(&mut self, sockets: &[&str], all: &[Routed<'a>]) -> Result<Term> {
         let on = |socket: &str| {
             let socket = socket.to_owned();
             all.iter().filter(move |it| it.server.listens.iter().any(|it| it.socket == socket))
@@ -135,7 +136,7 @@ impl<'a> Router<'a> {
         let limited = Vec::from_iter(listening.iter().copied().filter(|it| it.is_limited()));
         let needs_host = limited.len() > 1 && !self.log.is_certain;
         match limited[..] {
-            [] => return Ok(Value::default()),
+            [] => return Ok(Term::default()),
             [only] if listening.len() == 1 => return Ok(only.name()),
             _ if self.knows(HOST) || needs_host => {}
             _ => {
@@ -144,10 +145,10 @@ impl<'a> Router<'a> {
                 return Ok(only.name());
             }
         }
-        let mut names: Vec<(Pattern, Vec<&Followed<'a>>)> = Vec::new();
+        let mut names: Vec<(Matcher, Vec<&Routed<'a>>)> = Vec::new();
         let mut defaults = Vec::new();
         for &socket in sockets {
-            let is_default = |it: &&Followed<'a>| {
+            let is_default = |it: &&Routed<'a>| {
                 it.server.listens.iter().any(|it| it.socket == socket && it.is_default)
             };
             defaults.extend(on(socket).find(is_default).or(on(socket).next()));
@@ -172,9 +173,10 @@ impl<'a> Router<'a> {
                 self.note_choice(owner, NO_PORT);
             }
             let test = self.labels.test(&host, [name]);
-            rules.push(Rule::new([test], owner.name()).citing(&owner.server.citation()));
+            rules.push(Case::new([test], owner.name()).citing(&owner.server.citation()));
         }
-        // Few requests are for a host that no server names, so a doubt about those is only noted.
+        // Few requests have a host that no server names, so an ambiguous default server is only
+        // noted.
         let default = defaults.iter().copied().find(|it| it.is_limited()).unwrap_or(defaults[0]);
         if defaults.iter().any(|it| it.is_limited() && it.results != default.results) {
             self.note(format!(
@@ -182,7 +184,7 @@ impl<'a> Router<'a> {
                 default.server.citation()
             ));
         }
-        rules.push(Rule::otherwise(default.name()).citing(&default.server.citation()));
+        rules.push(Case::otherwise(default.name()).citing(&default.server.citation()));
         Ok(self.labels.choose("server", rules))
     }
 
@@ -197,7 +199,7 @@ impl<'a> Router<'a> {
         }
     }
 
-    fn note_choice(&mut self, chosen: &Followed<'_>, reason: &str) {
+    fn note_choice(&mut self, chosen: &Routed<'_>, reason: &str) {
         let note = format!(
             "{reason}, so requests are assumed to go to the server that has limits: {}",
             chosen.server.citation()
@@ -206,9 +208,9 @@ impl<'a> Router<'a> {
     }
 }
 
-/// The one of `candidates` that has limits, or any if none has. Several are an error for `reason`,
-/// unless their limits are the same.
-fn one_of<'f, 'a>(candidates: &[&'f Followed<'a>], reason: &str) -> Result<&'f Followed<'a>> {
+/// Picks the candidate with limits, or the first if none has any. If several have different limits,
+/// the error gives `reason` as the cause.
+fn one_of<'f, 'a>(candidates: &[&'f Routed<'a>], reason: &str) -> Result<&'f Routed<'a>> {
     let limited = Vec::from_iter(
         candidates.iter().filter(|it| it.is_limited()).unique_by(|it| &it.server.name),
     );

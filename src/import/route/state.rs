@@ -1,4 +1,4 @@
-//! What nginx remembers about a request, as values that depend on the request.
+//! nginx's state for one request, as registers that hold symbolic values.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
@@ -6,51 +6,52 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use crate::import::config::LimitKind;
-use crate::import::labels::{Labels, Rule, Test, Value};
+use crate::import::labels::{Case, LabelGraph, Predicate, Term};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Register {
-    /// The limits of this kind that the request has met: the names of their layers, joined by `+`.
+    /// The limits of this kind that have checked the request: their layers' names, joined by `+`.
     Limits(LimitKind),
-    /// The limits on connections that it met before those on requests.
+    /// The `limit_conn` layers of an earlier location, which come before the `limit_req` layers.
     EarlyConnections,
-    /// Its key in the zone of this number.
+    /// The request's key in the zone with this index.
     Key(usize),
-    /// Whether its way depended on a guess about a file.
+    /// Whether the route depended on a guess about a file.
     IsGuessed,
     Uri,
     Arguments,
     Method,
-    /// Whether it has been rewritten or redirected, and so may enter an `internal` location.
+    /// Whether the request was rewritten or redirected, and so may enter an `internal` location.
     IsInternal,
     /// Whether a rewrite in its location has changed the URI.
     IsRewritten,
-    /// Whether it is on its way to an error page, and so will not be sent to another.
+    /// Whether the request was sent to an error page, and so will not be sent to another.
     IsFailed,
-    /// Whether it goes on with the choice of a location, and not with the server's rewrites.
+    /// Whether the next pass skips the server's rewrites, as it does after `rewrite ... last`.
     SkipsServer,
-    /// The number of the last `if` of its location that held.
+    /// The index of the last `if` in the location whose condition held.
     IfBlock,
-    /// The value of a variable that would otherwise be worked out.
+    /// The kept value of a `map` or `geo`, or the value that `set` has given a header's variable.
     Cached(Rc<str>),
-    /// Whether it has that value.
+    /// Whether [`Register::Cached`] has been set for this variable.
     IsCached(Rc<str>),
     Variable(Rc<str>),
     Capture(usize),
 }
 
 impl Register {
-    /// Whether it still matters once the request has ended.
+    /// Whether the register still matters once the request has ended.
     fn is_result(&self) -> bool {
         matches!(self, Self::Limits(_) | Self::EarlyConnections | Self::Key(_) | Self::IsGuessed)
     }
 
-    /// Whether it is never read before it is set. Any other register starts empty.
+    /// Whether the register is never read before it is set, so that a merge may ignore the branches
+    /// that lack it. Any other register starts empty.
     fn is_optional(&self) -> bool {
         matches!(self, Self::Key(_) | Self::Cached(_))
     }
 
-    /// What a label that holds it is named after.
+    /// The name for a label that holds the register.
     pub fn name(&self) -> &str {
         match self {
             Self::Limits(kind) => kind.directive(),
@@ -73,29 +74,29 @@ impl Register {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct State(BTreeMap<Register, Value>);
+pub struct Registers(BTreeMap<Register, Term>);
 
-/// One way that a request may have gone.
+/// The state at the end of one branch.
 #[derive(Clone, Debug)]
 pub struct Branch {
-    /// A request goes the first way whose tests all hold.
-    pub tests: Vec<Test>,
-    pub state: State,
+    /// A request takes the first branch whose tests all hold.
+    pub tests: Vec<Predicate>,
+    pub state: Registers,
     pub comment: Option<Rc<str>>,
 }
 
 impl Branch {
-    pub fn new(tests: impl IntoIterator<Item = Test>, state: State) -> Self {
+    pub fn new(tests: impl IntoIterator<Item = Predicate>, state: Registers) -> Self {
         Self { tests: tests.into_iter().collect(), state, comment: None }
     }
 }
 
-impl State {
-    pub fn get(&self, register: &Register) -> Value {
+impl Registers {
+    pub fn get(&self, register: &Register) -> Term {
         self.0.get(register).cloned().unwrap_or_default()
     }
 
-    pub fn set(&mut self, register: Register, value: Value) {
+    pub fn set(&mut self, register: Register, value: Term) {
         if value.is_empty() && !register.is_optional() {
             self.0.remove(&register);
         } else {
@@ -104,7 +105,7 @@ impl State {
     }
 
     pub fn clear(&mut self, register: Register) {
-        self.set(register, Value::default());
+        self.set(register, Term::default());
     }
 
     /// The registers that matter once the request has ended.
@@ -113,13 +114,13 @@ impl State {
         Self(results.map(|(register, value)| (register.clone(), value.clone())).collect())
     }
 
-    /// Takes over the registers that `other` has.
+    /// Overwrites the registers that are set in `other`.
     pub fn adopt(&mut self, other: Self) {
         self.0.extend(other.0);
     }
 
-    /// The state of a request that has gone one of `branches`.
-    pub fn merge(labels: &mut Labels, comment: Option<&Rc<str>>, branches: &[Branch]) -> Self {
+    /// Joins `branches` into one state. A register that differs between them becomes a label.
+    pub fn merge(labels: &mut LabelGraph, comment: Option<&Rc<str>>, branches: &[Branch]) -> Self {
         let mut merged = Self::default();
         for register in BTreeSet::from_iter(branches.iter().flat_map(|it| it.state.0.keys())) {
             let having = branches
@@ -127,7 +128,7 @@ impl State {
                 .filter(|it| !register.is_optional() || it.state.0.contains_key(register));
             let value = having.clone().map(|it| it.state.get(register)).all_equal_value().ok();
             let value = value.unwrap_or_else(|| {
-                let mut rules = Vec::from_iter(having.map(|it| Rule {
+                let mut rules = Vec::from_iter(having.map(|it| Case {
                     tests: it.tests.clone(),
                     value: it.state.get(register),
                     comment: it.comment.clone(),

@@ -1,50 +1,55 @@
-//! The values of variables: those that the configuration defines, and nginx's own.
+//! Evaluates the variables that a configuration defines with `set`, `map`, `geo` and groups.
 
 use std::rc::Rc;
 
 use super::router::{Request, Router};
-use super::state::{Branch, Register, State};
-use crate::import::config::{Definition, Geo, Map, Piece, Template};
-use crate::import::labels::{Expression, Part, Rule, Value};
+use super::state::{Branch, Register, Registers};
+use crate::import::config::{ComplexValue, Definition, Geo, Map, Segment};
+use crate::import::labels::{Case, Expression, Fragment, Term};
 use crate::import::syntax::Word;
 use rlsim_base::error::Result;
 
-/// How long a value may grow, in bytes or parts.
+/// The longest value in bytes. A label in it counts as 64.
 const MAX_VALUE_LENGTH: usize = 65_536;
-/// How many maps may be worked out within each other.
+/// How deep maps may depend on other maps.
 const MAX_OPEN_MAPS: usize = 100;
 /// nginx numbers this many groups of an expression.
 const CAPTURES: usize = 9;
 
 impl<'a> Router<'a> {
-    pub(super) fn evaluate(&mut self, request: &mut Request, template: &Template) -> Result<Value> {
+    pub(super) fn evaluate(
+        &mut self,
+        request: &mut Request,
+        template: &ComplexValue,
+    ) -> Result<Term> {
         let mut values = Vec::new();
         for piece in &template.pieces {
             values.push(match piece {
-                Piece::Text(text) => Value::text(text),
-                Piece::Variable(name) => self.variable(request, name, &template.word)?,
-                Piece::Capture(group) => request.state.get(&Register::Capture(*group)),
-                Piece::Placeholder => self.labels.unknown(template.word.placeholder_error()),
+                Segment::Text(text) => Term::text(text),
+                Segment::Variable(name) => self.variable(request, name, &template.word)?,
+                Segment::Capture(group) => request.state.get(&Register::Capture(*group)),
+                Segment::Placeholder => self.labels.unknown(template.word.placeholder_error()),
             });
         }
-        let value = Value::concat(&values);
-        let length = |part: &Part| if let Part::Text(text) = part { text.len() } else { 64 };
+        let value = Term::concat(&values);
+        let length =
+            |part: &Fragment| if let Fragment::Text(text) = part { text.len() } else { 64 };
         if value.parts().iter().map(length).sum::<usize>() > MAX_VALUE_LENGTH {
             return Err(template.word.place.error("this value grows past the limit of 64 KiB"));
         }
         Ok(value)
     }
 
-    /// The value of the variable called `name`, which `word` uses.
+    /// The value of the variable `name`. Errors point at `word`, which uses it.
     pub(super) fn variable(
         &mut self,
         request: &mut Request,
         name: &str,
         word: &Word,
-    ) -> Result<Value> {
-        self.spend(1)?;
+    ) -> Result<Term> {
+        self.count_steps(1)?;
         if let Some(text) = self.assumed.get(name) {
-            return Ok(Value::text(text));
+            return Ok(Term::text(text));
         }
         Ok(match self.config.variables.get(name) {
             Some(Definition::Assigned) if !self.has_fallback(name) => {
@@ -65,23 +70,23 @@ impl<'a> Router<'a> {
             || ["http_", "arg_", "cookie_"].iter().any(|it| name.starts_with(it))
     }
 
-    pub(super) fn assign(&self, state: &mut State, name: &str, value: Value) {
+    pub(super) fn assign(&self, state: &mut Registers, name: &str, value: Term) {
         if self.has_fallback(name) {
-            state.set(Register::IsCached(name.into()), Value::yes());
+            state.set(Register::IsCached(name.into()), Term::yes());
             state.set(Register::Cached(name.into()), value);
         } else {
             state.set(variable_register(name), value);
         }
     }
 
-    /// The value of a variable that is worked out at its first use, and then kept.
+    /// Evaluates a variable at its first use, and keeps the value for later uses.
     fn cached(
         &mut self,
         request: &mut Request,
         name: &str,
         word: &Word,
         definition: &Definition,
-    ) -> Result<Value> {
+    ) -> Result<Term> {
         let (flag, register) = (Register::IsCached(name.into()), Register::Cached(name.into()));
         let is_missing = self.is_unset(request, flag.clone());
         self.when(request, [is_missing], |router, request| {
@@ -95,18 +100,18 @@ impl<'a> Router<'a> {
         })?;
         // A request's own header or argument is read anew each time, until something assigns it.
         if let Definition::Geo(_) | Definition::Map(Map { is_volatile: false, .. }) = definition {
-            request.state.set(flag, Value::yes());
+            request.state.set(flag, Term::yes());
         }
         Ok(request.state.get(&register))
     }
 
-    /// Works out the variable called `name` by `body`, unless that is already being done.
+    /// Evaluates the variable `name` with `body`, and refuses a variable that depends on itself.
     pub(super) fn guarding_loops(
         &mut self,
         name: &str,
         word: &Word,
-        body: impl FnOnce(&mut Self) -> Result<Value>,
-    ) -> Result<Value> {
+        body: impl FnOnce(&mut Self) -> Result<Term>,
+    ) -> Result<Term> {
         if self.open_maps.iter().any(|open| open == name) {
             return Err(word.place.error(format!("`${name}` loops: its value depends on itself")));
         }
@@ -120,7 +125,7 @@ impl<'a> Router<'a> {
         value
     }
 
-    fn map(&mut self, request: &mut Request, name: &str, map: &Map) -> Result<Value> {
+    fn map(&mut self, request: &mut Request, name: &str, map: &Map) -> Result<Term> {
         let source = self.evaluate(request, &map.source)?;
         let register = Register::Cached(name.into());
         let never_matches = map.source.is_binary_address() && !map.texts.is_empty();
@@ -131,7 +136,7 @@ impl<'a> Router<'a> {
         let mut branches = Vec::new();
         for (entry, is_expression) in texts.chain(map.expressions.iter().map(|entry| (entry, true)))
         {
-            self.spend(1 + entry.patterns.len() / 100)?;
+            self.count_steps(1 + entry.patterns.len() / 100)?;
             let mut tests = vec![self.labels.test(&source, entry.patterns.iter().cloned())];
             let mut inner = request.clone();
             if let Some(expression) = entry.patterns[0].expression().filter(|_| is_expression) {
@@ -149,16 +154,16 @@ impl<'a> Router<'a> {
         let default = map.default.as_ref().map(|it| self.evaluate(request, it)).transpose()?;
         request.state.set(register.clone(), default.unwrap_or_default());
         branches.push(Branch::new([], request.state.clone()));
-        request.state = State::merge(&mut self.labels, Some(&map.citation), &branches);
+        request.state = Registers::merge(&mut self.labels, Some(&map.citation), &branches);
         Ok(request.state.get(&register))
     }
 
-    fn geo(&mut self, request: &mut Request, name: &str, geo: &Geo) -> Result<Value> {
+    fn geo(&mut self, request: &mut Request, name: &str, geo: &Geo) -> Result<Term> {
         let address = match &geo.source {
             Some(source) if source.is_binary_address() => {
                 self.note_binary_address(&geo.citation);
                 // nginx looks up this address in place of any value that it cannot parse.
-                Value::text("255.255.255.255")
+                Term::text("255.255.255.255")
             }
             Some(source) => self.evaluate(request, source)?,
             None => self.address.clone(),
@@ -169,9 +174,9 @@ impl<'a> Router<'a> {
         }
         let mut rules = Vec::from_iter(geo.entries.iter().map(|entry| {
             let test = self.labels.test(&address, entry.patterns.iter().cloned());
-            Rule::new([test], Value::text(&entry.value)).citing(&entry.citation)
+            Case::new([test], Term::text(&entry.value)).citing(&entry.citation)
         }));
-        rules.push(Rule::otherwise(Value::text(&geo.default)));
+        rules.push(Case::otherwise(Term::text(&geo.default)));
         let value = self.labels.choose_citing(name, Some(&geo.citation), rules);
         self.geo_values.insert(key, value.clone());
         Ok(value)
@@ -185,7 +190,7 @@ impl<'a> Router<'a> {
     }
 
     /// Sets the groups of `expression`, which has matched `value`.
-    pub(super) fn capture(&mut self, state: &mut State, value: &Value, expression: &Expression) {
+    pub(super) fn capture(&mut self, state: &mut Registers, value: &Term, expression: &Expression) {
         self.capture_numbered(state, value, expression);
         for (name, group) in expression.names() {
             let captured = self.labels.group(value, expression, group);
@@ -196,8 +201,8 @@ impl<'a> Router<'a> {
     /// Sets `$1` to `$9`, which are empty where `expression` does not match `value`.
     pub(super) fn capture_numbered(
         &mut self,
-        state: &mut State,
-        value: &Value,
+        state: &mut Registers,
+        value: &Term,
         expression: &Expression,
     ) {
         for group in 1..=CAPTURES {

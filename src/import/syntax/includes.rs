@@ -14,7 +14,7 @@ use rlsim_base::error::{Error, Result, SourceSpan};
 const MAX_FILE_BYTES: u64 = 16 << 20;
 /// `nginx -T` writes this, a path and a colon above each file.
 const DUMP_HEADING: &str = "# configuration file ";
-/// Files and folders that come with nginx or certbot, and hold nothing that bears on a limit.
+/// Files and folders that come with nginx or certbot. They affect no limit, so they may be missing.
 const STOCK: &str = "mime.types fastcgi_params fastcgi.conf fastcgi-php.conf uwsgi_params \
     scgi_params proxy_params koi-utf koi-win win-utf snakeoil.conf options-ssl-nginx.conf \
     modules-enabled modules";
@@ -29,9 +29,9 @@ const INSTALLED: [&str; 5] = [
 
 #[derive(Clone, Debug)]
 pub struct File {
-    /// What tells it from other files.
+    /// The canonical path, which is used to detect an include that loops.
     pub path: PathBuf,
-    /// What comments call it.
+    /// The path relative to the main file's folder, as comments cite it.
     pub name: Rc<str>,
     pub text: SourceSpan,
 }
@@ -59,7 +59,7 @@ pub fn read_text(path: &Path) -> Result<SourceSpan> {
 }
 
 impl FileTree {
-    /// The tree around the file at `path`, and its main file. A folder stands for its `nginx.conf`.
+    /// Opens the main file at `path`, or `nginx.conf` if `path` is a folder.
     pub fn open(path: &Path) -> Result<(Self, File)> {
         let path = if path.is_dir() { path.join("nginx.conf") } else { path.to_owned() };
         let text = read_text(&path)?;
@@ -115,12 +115,12 @@ impl FileTree {
         self.candidates(pattern).iter().find_map(|candidate| expand(candidate))
     }
 
-    /// Where `pattern` may be, the likeliest first. A copied tree is never mixed with the files of
-    /// the nginx on this machine.
+    /// The paths at which to look for `pattern`, the likeliest first. A copied tree never reads the
+    /// files of the nginx that is installed on this machine.
     fn candidates(&self, pattern: &Path) -> Vec<PathBuf> {
         let real = Path::new(".").join(&self.folder).canonicalize().unwrap_or_default();
         let mut roots = vec![self.folder.clone()];
-        // A site's includes are relative to the folder of nginx.conf, which is above its own.
+        // Includes are relative to the folder of nginx.conf, which is above a site's folder.
         let own_name = real.file_name().unwrap_or_default().to_string_lossy();
         if own_name.starts_with("sites-") || own_name.ends_with(".d") {
             roots.insert(0, self.folder.join(".."));
@@ -133,7 +133,8 @@ impl FileTree {
         }
         let parts = Vec::from_iter(pattern.iter());
         let is_top = |part| ["nginx", "conf"].map(std::ffi::OsStr::new).contains(&part);
-        // A bare `*.conf` would take files that have nothing to do with the missing folder.
+        // An absolute path is tried with ever fewer leading folders. A bare `*.conf` is not tried
+        // unless it stood in nginx's own folder, because it would match unrelated files.
         let starts = (1..parts.len()).filter(|&start| {
             start + 1 < parts.len() || !is_glob(pattern) || is_top(parts[start - 1])
         });
@@ -141,8 +142,8 @@ impl FileTree {
         tails.flat_map(|tail| roots.iter().map(move |root| root.join(&tail))).collect()
     }
 
-    /// Reads `path`. A link that was copied with its tree still points into the original, so an
-    /// absolute target is sought like an include.
+    /// Reads `path`. A symbolic link that was copied with its tree still points into the original
+    /// tree, so an absolute target is resolved in the same way as an include.
     fn read(&self, path: &Path) -> Result<File> {
         let source = match path.read_link() {
             Ok(target) if target.is_absolute() => {
@@ -163,7 +164,7 @@ impl FileTree {
     }
 }
 
-/// The path and the text of each file in the output of `nginx -T`. Other text has none.
+/// Splits the output of `nginx -T` into each file's path and text. Any other text gives no files.
 fn dump_sections(dump: &SourceSpan) -> Vec<(PathBuf, SourceSpan)> {
     let (mut headings, mut at) = (Vec::new(), 0);
     for line in dump.text().split_inclusive('\n') {
@@ -178,7 +179,7 @@ fn dump_sections(dump: &SourceSpan) -> Vec<(PathBuf, SourceSpan)> {
     }
     let ends = headings.iter().skip(1).map(|&(_, start, _)| start).chain([at]);
     let section = |(&(path, _, start), end): (&(&str, _, _), _)| {
-        // With both streams in one file, nginx's own messages may come last.
+        // If stderr was redirected to the same file, nginx's own messages may come last.
         let length = dump.text()[start..end].find("\nnginx: ").unwrap_or(end - start);
         (path.into(), dump.part(start..start + length))
     };
@@ -203,7 +204,7 @@ fn fits(pattern: &Path, path: &Path) -> bool {
         })
 }
 
-/// The paths on disk that fit `pattern`, in order, unless the part before any wildcard is missing.
+/// The sorted paths that match `pattern`, or `None` if its part before any wildcard is missing.
 fn expand(pattern: &Path) -> Option<Vec<PathBuf>> {
     if !is_glob(pattern) {
         return pattern.symlink_metadata().is_ok().then(|| vec![pattern.to_owned()]);

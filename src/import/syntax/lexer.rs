@@ -15,7 +15,7 @@ pub struct Word {
 }
 
 impl Word {
-    /// The error for a word that a template has yet to fill in.
+    /// The error for a word with a placeholder that a template engine should have replaced.
     pub fn placeholder_error(&self) -> Error {
         let error = self.place.error(format!("`{}` has a template's placeholder", self.text));
         error.help("give the rendered file, such as the output of `nginx -T` on the server")
@@ -157,7 +157,7 @@ impl<'a> Lexer<'a> {
         Ok(Word { text, place: self.file.part(start..self.at), line })
     }
 
-    /// Moves past the Lua in the block that `open` has begun, and past its closing brace.
+    /// Skips the Lua code after the brace `open`, up to and including the closing brace.
     pub fn skip_lua(&mut self, open: &SourceSpan) -> Result<()> {
         let mut depth = 1;
         while depth > 0 {

@@ -1,4 +1,4 @@
-//! nginx's syntax: from files to a tree of directives, with every `include` in its place.
+//! Parses nginx's files into a tree of directives, with each `include` replaced by its files.
 
 mod includes;
 mod lexer;
@@ -12,7 +12,7 @@ pub use parser::{parse_file, parse_text};
 
 use rlsim_base::error::Error;
 
-/// A name with its arguments, and perhaps a block. An entry of a `map` is one too.
+/// A name, its arguments and an optional block. An entry of a `map` is parsed as a directive too.
 #[derive(Clone, Debug)]
 pub struct Directive {
     pub name: Word,
@@ -28,12 +28,10 @@ impl Directive {
         std::iter::once(&self.name).chain(&self.arguments)
     }
 
-    /// The texts of the arguments.
     pub fn texts(&self) -> Vec<&str> {
         self.arguments.iter().map(|word| word.text.as_str()).collect()
     }
 
-    /// The directives in its block.
     pub fn children(&self) -> &[Directive] {
         self.block.as_deref().unwrap_or_default()
     }
@@ -43,7 +41,7 @@ impl Directive {
         format!("{}:{}", self.file, self.name.line)
     }
 
-    /// Its place and its words as they were written, for a comment.
+    /// The place and the words as they were written, to quote in a comment.
     pub fn citation(&self) -> Rc<str> {
         let words = Vec::from_iter(self.words().map(|word| word.place.text()));
         format!("{}: {}", self.origin(), words.join(" ")).into()

@@ -11,9 +11,9 @@ use rlsim_base::error::{Result, SourceSpan};
 const MAX_DEPTH: usize = 32;
 /// How many words a configuration may have, counting a file each time that it is included.
 const MAX_WORDS: usize = 2_000_000;
-/// How many bytes it may have, counted in the same way.
+/// How many bytes a configuration may have, counted in the same way.
 const MAX_BYTES: usize = 64 << 20;
-/// Blocks that have no bearing on HTTP limits, and whose includes are therefore not sought.
+/// Blocks that cannot affect an HTTP limit. Their includes are not read, and so may be missing.
 const UNRELATED_BLOCKS: [&str; 6] = ["events", "stream", "mail", "rtmp", "types", "upstream"];
 
 /// The directives of the file at `path`, which may be the output of `nginx -T`.
@@ -47,7 +47,7 @@ impl Parser {
         Ok(directives)
     }
 
-    /// The directives up to the brace that closes `open`, or without one to the end of the file.
+    /// Parses up to the brace that closes `open`, or to the end of the file if `open` is `None`.
     fn block(
         &mut self,
         lexer: &mut Lexer<'_>,
@@ -124,7 +124,7 @@ impl Parser {
                 let message = format!("this include loops: {} includes itself", file.name);
                 return Err(pattern.place.error(message).help("remove it, or narrow its pattern"));
             }
-            // Even an empty file takes time to find.
+            // Finding a file takes time even if it is empty, so each counts as 1 KiB at least.
             self.bytes += file.text.text().len().max(1024);
             if self.bytes > MAX_BYTES {
                 return Err(pattern.place.error("the included files are over the limit of 64 MiB"));

@@ -8,13 +8,13 @@ use rlsim_base::label::{Filter, FilterKind, escape};
 
 /// nginx reads no word of 4,096 bytes.
 const MAX_WORD: usize = 4000;
-/// `geo` looks up whatever is not an address as 255.255.255.255. It refuses that as an entry, and
-/// this is the narrowest range that it takes in its place. No client has such an address.
+/// `geo` looks up any value that is not an address as 255.255.255.255. nginx refuses that address
+/// as an entry, and this is the narrowest range around it that nginx accepts. No client is in it.
 pub const NO_ADDRESS: IpNet = IpNet::V4(Ipv4Net::new_assert(Ipv4Addr::new(255, 255, 255, 254), 31));
 
-/// What makes nginx test a value as a filter does.
+/// The entry that makes nginx test a value as a filter does.
 #[derive(Debug)]
-pub enum Pattern {
+pub enum MapKey {
     /// The empty value, on which a `map` tries no expression.
     Absent,
     /// An entry of a `map` that never backtracks far. Even plain text needs an expression, since
@@ -26,7 +26,7 @@ pub enum Pattern {
     Range(IpNet),
 }
 
-impl Pattern {
+impl MapKey {
     /// The pattern for `filter`, or the reason why there is none.
     pub fn of(filter: &Filter) -> Result<Self, String> {
         let entry = |text: String| match text.len() {
@@ -51,7 +51,7 @@ impl Pattern {
     }
 }
 
-/// The expression that fits what the glob `text` does.
+/// The regular expression that is equivalent to the glob `text`.
 fn glob(text: &str) -> String {
     let parts: Vec<_> = text.split('*').map(escape).collect();
     let [first, middle @ .., last] = &parts[..] else { return format!(r"^{}\z", parts[0]) };

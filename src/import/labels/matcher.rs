@@ -1,4 +1,4 @@
-//! The ways to test a text, and how a scenario's filter writes each.
+//! Tests of a text, and the scenario filters that they are printed as.
 
 use std::net::IpAddr;
 
@@ -8,7 +8,7 @@ use super::Expression;
 use rlsim_base::label::{Filter, FilterKind, escape};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Pattern {
+pub enum Matcher {
     Equals(String),
     Prefix(String),
     Suffix(String),
@@ -18,7 +18,7 @@ pub enum Pattern {
     Regex(Expression),
 }
 
-impl Pattern {
+impl Matcher {
     pub fn equals(text: impl Into<String>) -> Self {
         Self::Equals(text.into())
     }
@@ -40,7 +40,7 @@ impl Pattern {
         }
     }
 
-    /// The source of an expression that does the same, unless this is a range.
+    /// An equivalent regular expression. A range has none, and gives one that matches any text.
     pub fn to_regex(&self) -> String {
         match self {
             Self::Equals(text) => format!(r"^{}\z", escape(text)),
@@ -70,8 +70,8 @@ impl Pattern {
     }
 }
 
-/// A filter refuses an expression that looks like a slip, such as one with `//` for a path. nginx
-/// takes it as it is, and so does a filter once it is in a group.
+/// A filter refuses a regular expression that looks like a mistake, such as one with `//` for a
+/// path. nginx accepts those, so they are wrapped in a group, which a filter accepts too.
 fn regex_filter(label: &str, source: &str, ignores_case: bool) -> String {
     let mark = if ignores_case { "~*" } else { "~" };
     let plain = format!("{mark}{source}");

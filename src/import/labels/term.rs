@@ -2,26 +2,26 @@
 
 use std::rc::Rc;
 
-use super::{Expression, Pattern};
+use super::{Expression, Matcher};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct LabelId(pub usize);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Part {
+pub enum Fragment {
     Text(String),
     Label(LabelId),
-    /// The group of this number, when the expression is applied to the label.
+    /// The text that the numbered group captures when the expression is applied to the label.
     Group(LabelId, Expression, usize),
 }
 
 /// Text that may depend on the request. Empty text and an absent label are the same.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Value(Rc<[Part]>);
+pub struct Term(Rc<[Fragment]>);
 
-impl Value {
+impl Term {
     pub fn text(text: &str) -> Self {
-        Self::from_iter([Part::Text(text.to_owned())])
+        Self::from_iter([Fragment::Text(text.to_owned())])
     }
 
     /// The value that stands for true. The empty one stands for false.
@@ -29,7 +29,7 @@ impl Value {
         Self::text("yes")
     }
 
-    pub fn parts(&self) -> &[Part] {
+    pub fn parts(&self) -> &[Fragment] {
         &self.0
     }
 
@@ -37,11 +37,11 @@ impl Value {
         self.0.is_empty()
     }
 
-    /// Its text, if that is the same for all requests.
+    /// The text, if it is the same for all requests.
     pub fn constant(&self) -> Option<&str> {
         match self.parts() {
             [] => Some(""),
-            [Part::Text(text)] => Some(text),
+            [Fragment::Text(text)] => Some(text),
             _ => None,
         }
     }
@@ -50,29 +50,28 @@ impl Value {
         values.into_iter().flat_map(|value| value.parts().iter().cloned()).collect()
     }
 
-    /// The labels that it reads.
     pub fn labels(&self) -> impl Iterator<Item = LabelId> {
         self.0.iter().filter_map(|part| match part {
-            Part::Text(_) => None,
-            Part::Label(label) | Part::Group(label, ..) => Some(*label),
+            Fragment::Text(_) => None,
+            Fragment::Label(label) | Fragment::Group(label, ..) => Some(*label),
         })
     }
 }
 
-impl From<LabelId> for Value {
+impl From<LabelId> for Term {
     fn from(label: LabelId) -> Self {
-        Self::from_iter([Part::Label(label)])
+        Self::from_iter([Fragment::Label(label)])
     }
 }
 
 /// Joins adjacent texts and drops empty ones, so that equal values have equal parts.
-impl FromIterator<Part> for Value {
-    fn from_iter<I: IntoIterator<Item = Part>>(parts: I) -> Self {
+impl FromIterator<Fragment> for Term {
+    fn from_iter<I: IntoIterator<Item = Fragment>>(parts: I) -> Self {
         let mut joined = Vec::new();
         for part in parts {
             match (joined.last_mut(), part) {
-                (_, Part::Text(text)) if text.is_empty() => {}
-                (Some(Part::Text(last)), Part::Text(text)) => *last += &text,
+                (_, Fragment::Text(text)) if text.is_empty() => {}
+                (Some(Fragment::Text(last)), Fragment::Text(text)) => *last += &text,
                 (_, part) => joined.push(part),
             }
         }
@@ -80,14 +79,14 @@ impl FromIterator<Part> for Value {
     }
 }
 
-/// Holds if the label fits one of the patterns, or when negated, if it fits none.
+/// Holds if the label matches one of the patterns. A negated condition holds if it matches none.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Condition {
     pub label: LabelId,
-    pub patterns: Rc<[Pattern]>,
+    pub patterns: Rc<[Matcher]>,
     pub is_negated: bool,
-    /// Whether the label's values are all known, and the patterns list those that pass.
-    pub is_listed: bool,
+    /// Whether the label has a known set of values, and the patterns enumerate those that pass.
+    pub is_enumerated: bool,
 }
 
 impl Condition {
@@ -109,32 +108,32 @@ impl Condition {
     }
 
     fn is_comparable(&self, other: &Self) -> bool {
-        self.label == other.label && self.is_listed && other.is_listed
+        self.label == other.label && self.is_enumerated && other.is_enumerated
     }
 }
 
-/// A condition, unless its result is the same for all requests.
+/// A test whose result is either known during the import or left to each request.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Test {
+pub enum Predicate {
     Known(bool),
-    Open(Condition),
+    If(Condition),
 }
 
 /// Gives `value` if all of `tests` hold.
 #[derive(Clone, Debug)]
-pub struct Rule<T = Test> {
+pub struct Case<T = Predicate> {
     pub tests: Vec<T>,
-    pub value: Value,
-    /// Where it came from.
+    pub value: Term,
+    /// The directive to cite beside the rule.
     pub comment: Option<Rc<str>>,
 }
 
-impl Rule {
-    pub fn new(tests: impl IntoIterator<Item = Test>, value: Value) -> Self {
+impl Case {
+    pub fn new(tests: impl IntoIterator<Item = Predicate>, value: Term) -> Self {
         Self { tests: tests.into_iter().collect(), value, comment: None }
     }
 
-    pub fn otherwise(value: Value) -> Self {
+    pub fn otherwise(value: Term) -> Self {
         Self::new([], value)
     }
 

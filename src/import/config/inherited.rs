@@ -4,21 +4,21 @@ use std::rc::Rc;
 
 use ipnet::IpNet;
 
-use super::limits::{Limit, LimitKind, Limits, Zone};
+use super::limits::{LimitDirective, LimitKind, LimitSettings, Zone};
 
-use super::template::{Template, expression, literal, read_range};
+use super::arguments::{ComplexValue, expression, literal, read_range};
 use crate::import::labels::Expression;
 use crate::import::syntax::{Directive, Word};
 use rlsim_base::error::Result;
 
 #[derive(Clone, Debug, Default)]
-pub struct Settings {
-    pub requests: Limits,
-    pub connections: Limits,
+pub struct Inherited {
+    pub requests: LimitSettings,
+    pub connections: LimitSettings,
     pub real_ip: RealIp,
     pub root: Option<Root>,
     /// The files of `index`. Without any, it is `index.html`.
-    pub index: Rc<Vec<Template>>,
+    pub index: Rc<Vec<ComplexValue>>,
     pub lists_directories: bool,
     pub error_pages: Rc<Vec<ErrorPage>>,
     pub has_recursive_error_pages: bool,
@@ -29,7 +29,7 @@ pub struct Settings {
     pub keeps_slashes: bool,
     /// The place of an `access_log` that is `off` or has an `if=`, so that the log lacks requests.
     pub unlogged: Option<String>,
-    /// Each `allow` and `deny`: whether it allows, and its range unless it is for all.
+    /// Each `allow` (true) and `deny` (false) with its address range, which is `None` for `all`.
     pub access: Rc<Vec<(bool, Option<Word>)>>,
     pub satisfies_any: bool,
     pub auth_basic: Option<Word>,
@@ -55,33 +55,34 @@ impl RealIp {
     }
 }
 
-/// Where a path's file is.
+/// How nginx maps a path to a file.
 #[derive(Clone, Debug)]
 pub enum Root {
     /// The path is appended to this folder.
-    Folder(Template),
-    /// This replaces the location's prefix, or for an expression the whole path.
-    Alias { target: Template, prefix: Option<String> },
+    Folder(ComplexValue),
+    /// `target` replaces the location's prefix, or the whole path in a regex location.
+    Alias { target: ComplexValue, prefix: Option<String> },
 }
 
 #[derive(Clone, Debug)]
 pub struct ErrorPage {
     pub statuses: Vec<u16>,
-    /// Whether the response gets another status than that of the error.
+    /// Whether `=` replaces the error's status, in the response and in the log.
     pub changes_status: bool,
-    pub target: Template,
+    pub target: ComplexValue,
     pub citation: Rc<str>,
 }
 
-impl Settings {
-    pub fn limits(&self, kind: LimitKind) -> &Limits {
+impl Inherited {
+    pub fn limits(&self, kind: LimitKind) -> &LimitSettings {
         match kind {
             LimitKind::Requests => &self.requests,
             LimitKind::Connections => &self.connections,
         }
     }
 
-    /// These settings as the block of `directives` has them. `prefix` is its location's.
+    /// Applies the `directives` of an inner block to these settings. `prefix` is the path of that
+    /// block's location.
     pub fn overridden(
         &self,
         directives: &[&Directive],
@@ -92,7 +93,7 @@ impl Settings {
         for directive in directives {
             own.apply(directive, prefix)?;
         }
-        // A block with any directive of a list replaces the whole inherited list.
+        // For a directive that may be repeated, one use in a block replaces all inherited ones.
         let named = |names: &'static [&str]| {
             directives.iter().copied().filter(|it| names.contains(&it.name.text.as_str()))
         };
@@ -101,7 +102,7 @@ impl Settings {
         replace(&mut own.connections.list, limits(LimitKind::Connections, &["limit_conn"])?);
         let words = |names| named(names).flat_map(|it| &it.arguments);
         replace(&mut own.real_ip.proxies, words(&["set_real_ip_from"]).cloned().collect());
-        replace(&mut own.index, words(&["index"]).map(Template::new).collect());
+        replace(&mut own.index, words(&["index"]).map(ComplexValue::new).collect());
         replace(&mut own.mirrors, words(&["mirror"]).cloned().collect());
         let pages = named(&["error_page"]).map(ErrorPage::read);
         replace(&mut own.error_pages, pages.collect::<Result<_>>()?);
@@ -137,11 +138,11 @@ impl Settings {
             "real_ip_recursive" => self.real_ip.is_recursive = is_on()?,
             "root" => {
                 let word = argument()?;
-                let folder = Template::of_part(word, word.text.trim_end_matches('/'));
+                let folder = ComplexValue::of_part(word, word.text.trim_end_matches('/'));
                 self.root = Some(Root::Folder(folder));
             }
             "alias" => {
-                let (target, prefix) = (Template::new(argument()?), prefix.map(str::to_owned));
+                let (target, prefix) = (ComplexValue::new(argument()?), prefix.map(str::to_owned));
                 self.root = Some(Root::Alias { target, prefix });
             }
             "autoindex" => self.lists_directories = is_on()?,
@@ -180,10 +181,10 @@ fn read_limits<'a>(
     directives: impl Iterator<Item = &'a Directive>,
     kind: LimitKind,
     zones: &[Zone],
-) -> Result<Vec<Limit>> {
-    let mut limits: Vec<Limit> = Vec::new();
+) -> Result<Vec<LimitDirective>> {
+    let mut limits: Vec<LimitDirective> = Vec::new();
     for directive in directives {
-        let limit = Limit::read(directive, kind, zones)?;
+        let limit = LimitDirective::read(directive, kind, zones)?;
         if limits.iter().any(|earlier| earlier.zone == limit.zone) {
             let message = format!("this block uses the zone `{}` twice", zones[limit.zone].name);
             return Err(directive.name.place.error(message).help("nginx refuses that: remove one"));
@@ -215,7 +216,7 @@ impl ErrorPage {
         Ok(Self {
             statuses: statuses.map(status).collect::<Result<_>>()?,
             changes_status: codes.iter().any(|word| word.text.starts_with('=')),
-            target: Template::new(target),
+            target: ComplexValue::new(target),
             citation: directive.citation(),
         })
     }

@@ -1,5 +1,5 @@
-//! What both targets can say of a rate limit: the bucket that approximates it, and the options that
-//! neither has.
+//! The token bucket that is equivalent or closest to a rate limit, and the options that no target
+//! has.
 
 use super::RateLayer;
 use rlsim_base::error::Result;
@@ -8,23 +8,24 @@ use rlsim_model::limiter::algorithms::leaky_bucket::LeakyMode;
 use rlsim_model::limiter::algorithms::token_bucket::TickOrigin;
 use rlsim_model::limiter::{Initial, LimiterOptions};
 
-/// What a rested key may do with requests of cost 1.
+/// What a key that has been idle may send, in requests of cost 1.
 #[derive(Clone, Copy, Debug)]
-pub struct Allowance {
-    /// The rate at which the allowance is restored.
+pub struct EquivalentBucket {
+    /// The rate at which the bucket refills.
     pub rate: Rate,
     /// How many pass at once; at least one.
     pub at_once: u64,
-    /// How many more are held back until their turn.
+    /// How many more are delayed instead of rejected.
     pub queued: u64,
-    /// The longest that one is held back.
+    /// The longest delay.
     pub max_wait: Nanos,
-    /// Whether the limit holds back exactly `queued`, as opposed to a fraction more or any number.
+    /// Whether `queued` is exact. It is not if `max_wait` is unbounded or ends between two
+    /// requests.
     pub is_whole: bool,
 }
 
-impl Allowance {
-    /// What stands in for a wait without bound.
+impl EquivalentBucket {
+    /// The wait to suggest in place of an unbounded one.
     const LONG_WAIT: Nanos = Nanos::MINUTE;
 
     pub fn of(limit: RateLayer<'_>) -> Self {
@@ -55,9 +56,9 @@ impl Allowance {
             },
             LimiterOptions::Nginx(nginx) => {
                 let burst = nginx.burst.0;
-                let free =
+                let undelayed =
                     if nginx.nodelay { burst } else { nginx.delay.map_or(0, |it| it.0.min(burst)) };
-                with_queue(free + 1, burst - free)
+                with_queue(undelayed + 1, burst - undelayed)
             }
             _ => with_queue(rate.floor().max(1), 0),
         }

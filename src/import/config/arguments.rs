@@ -1,4 +1,4 @@
-//! Arguments with variables in them, and those that are regular expressions.
+//! Parses arguments: text with variables, regular expressions and address ranges.
 
 use ipnet::IpNet;
 
@@ -8,7 +8,7 @@ use rlsim_base::error::Result;
 use rlsim_base::label::address_range;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Piece {
+pub enum Segment {
     Text(String),
     /// A variable's name, in lower case.
     Variable(String),
@@ -18,32 +18,32 @@ pub enum Piece {
     Placeholder,
 }
 
-/// Text that is worked out for each request.
+/// Text with variables, which nginx calls a complex value and evaluates for each request.
 #[derive(Clone, Debug)]
-pub struct Template {
-    pub pieces: Vec<Piece>,
-    /// The argument that it is, or is a part of.
+pub struct ComplexValue {
+    pub pieces: Vec<Segment>,
+    /// The argument that holds the text.
     pub word: Word,
 }
 
-impl Template {
+impl ComplexValue {
     pub fn new(word: &Word) -> Self {
         Self::of_part(word, &word.text)
     }
 
     /// Whether this is `$binary_remote_addr` alone, which is raw bytes and not an address as text.
     pub fn is_binary_address(&self) -> bool {
-        matches!(&self.pieces[..], [Piece::Variable(name)] if name == "binary_remote_addr")
+        matches!(&self.pieces[..], [Segment::Variable(name)] if name == "binary_remote_addr")
     }
 
-    /// The template for `text`, which is a part of `word`.
+    /// Parses `text`, which is a part of `word`.
     pub fn of_part(word: &Word, text: &str) -> Self {
         // A name in capitals may be a placeholder too, but only if no such variable is defined.
         if has_placeholder(&text.replace('$', "")) {
-            return Self { pieces: vec![Piece::Placeholder], word: word.clone() };
+            return Self { pieces: vec![Segment::Placeholder], word: word.clone() };
         }
         let mut parts = text.split('$');
-        let mut pieces = Vec::from_iter(parts.next().map(|text| Piece::Text(text.to_owned())));
+        let mut pieces = Vec::from_iter(parts.next().map(|text| Segment::Text(text.to_owned())));
         for part in parts {
             let is_name = |c: char| c.is_ascii_alphanumeric() || c == '_';
             let braced = part.strip_prefix('{').and_then(|rest| rest.split_once('}'));
@@ -52,12 +52,12 @@ impl Template {
                 _ => part.split_at(part.find(|c| !is_name(c)).unwrap_or(part.len())),
             });
             pieces.push(match name.as_bytes() {
-                &[digit @ b'1'..=b'9'] => Piece::Capture(usize::from(digit - b'0')),
-                _ => Piece::Variable(name.to_ascii_lowercase()),
+                &[digit @ b'1'..=b'9'] => Segment::Capture(usize::from(digit - b'0')),
+                _ => Segment::Variable(name.to_ascii_lowercase()),
             });
-            pieces.push(Piece::Text(rest.to_owned()));
+            pieces.push(Segment::Text(rest.to_owned()));
         }
-        pieces.retain(|piece| !matches!(piece, Piece::Text(text) if text.is_empty()));
+        pieces.retain(|piece| !matches!(piece, Segment::Text(text) if text.is_empty()));
         Self { pieces, word: word.clone() }
     }
 }
