@@ -12,22 +12,48 @@ use rlsim_scenario::Balance;
 #[derive(Clone, Debug)]
 pub struct Balancer {
     balance: Balance,
-    /// Never empty. Replicas join and leave at its end.
-    pub ready: Vec<u32>,
+    /// Never empty. A replica's index here is its position.
+    ready: Vec<u32>,
+    /// By replica, its position while it is ready.
+    positions: Dense<Option<u32>>,
     rotation: Rotation,
     affinity: Affinity,
-    in_flight: Dense<u32>,
+    /// The attempts in flight at each position. Only `least-busy` counts them.
+    in_flight: MinTree,
 }
 
 impl Balancer {
     pub fn new(balance: Balance, ready: impl Iterator<Item = u32>) -> Self {
-        Self {
+        let mut balancer = Self {
             balance,
-            ready: ready.collect(),
+            ready: Vec::new(),
+            positions: Dense::default(),
             rotation: Rotation::default(),
             affinity: Affinity::default(),
-            in_flight: Dense::default(),
-        }
+            in_flight: MinTree::default(),
+        };
+        ready.for_each(|replica| balancer.add(replica));
+        balancer
+    }
+
+    pub fn ready(&self) -> &[u32] {
+        &self.ready
+    }
+
+    /// Adds a replica that has never been ready before.
+    pub fn add(&mut self, replica: u32) {
+        *self.positions.at(replica) = Some(self.ready.len() as u32);
+        self.in_flight.set(self.ready.len(), 0);
+        self.ready.push(replica);
+    }
+
+    /// Removes the newest replica and returns it, if there are more than `wanted`.
+    pub fn remove_beyond(&mut self, wanted: usize) -> Option<u32> {
+        let count = self.ready.len();
+        let replica = self.ready.pop_if(|_| count > wanted)?;
+        *self.positions.at(replica) = None;
+        self.in_flight.set(count - 1, MinTree::ABSENT);
+        Some(replica)
     }
 
     /// The replica for `attempt`, which under `least-busy` must be given back with [`Balancer::release`].
@@ -42,34 +68,73 @@ impl Balancer {
             Balance::RoundRobin => self.rotation.turn(count, periodic_client, draw),
             Balance::Random => draw(),
             Balance::Sticky => self.affinity.position(attempt.client, count, draw),
+            // Of equally busy replicas, the one whose turn comes first, so that they share the work.
             Balance::LeastBusy => {
-                let turn = self.rotation.turn(count, periodic_client, draw);
-                self.least_busy(turn)
+                self.in_flight.next_min(self.rotation.turn(count, periodic_client, draw))
             }
         };
         self.rotation.next = position + 1;
         if self.balance == Balance::LeastBusy {
-            *self.in_flight.at(self.ready[position]) += 1;
+            self.in_flight.set(position, self.in_flight.get(position) + 1);
         }
         self.ready[position]
     }
 
-    /// Of equals, the first from `turn` on, so that idle replicas share the work.
-    fn least_busy(&self, turn: usize) -> usize {
-        let mut best = (u32::MAX, turn);
-        for position in (turn..self.ready.len()).chain(0..turn) {
-            match self.in_flight.get(self.ready[position]) {
-                0 => return position,
-                busy if busy < best.0 => best = (busy, position),
-                _ => {}
-            }
-        }
-        best.1
-    }
-
     #[inline]
     pub fn release(&mut self, replica: u32) {
-        *self.in_flight.at(replica) -= 1;
+        if let Some(position) = self.positions.get(replica) {
+            self.in_flight.set(position as usize, self.in_flight.get(position as usize) - 1);
+        }
+    }
+}
+
+/// A segment tree that finds the smallest of some counts in logarithmic time. Node 1 is the root,
+/// node `n` holds the smaller of nodes `2n` and `2n + 1`, and the second half holds the counts.
+#[derive(Clone, Debug, Default)]
+struct MinTree(Vec<u32>);
+
+impl MinTree {
+    /// The count of a position that is not in use.
+    const ABSENT: u32 = u32::MAX;
+
+    fn leaves(&self) -> usize {
+        self.0.len() / 2
+    }
+
+    fn get(&self, position: usize) -> u32 {
+        self.0[self.leaves() + position]
+    }
+
+    fn set(&mut self, position: usize, count: u32) {
+        if position >= self.leaves() {
+            self.grow(position + 1);
+        }
+        let (mut node, mut min) = (self.leaves() + position, count);
+        while node > 0 && self.0[node] != min {
+            self.0[node] = min;
+            (node, min) = (node / 2, min.min(self.0[node ^ 1]));
+        }
+    }
+
+    #[cold]
+    fn grow(&mut self, positions: usize) {
+        let larger = Self(vec![Self::ABSENT; 2 * positions.next_power_of_two()]);
+        let old = std::mem::replace(self, larger);
+        (0..old.leaves()).for_each(|position| self.set(position, old.get(position)));
+    }
+
+    /// The first position from `start` on, going round, that has the smallest count.
+    fn next_min(&self, start: usize) -> usize {
+        let (min, mut node) = (self.0[1], self.leaves() + start);
+        // Each step goes to the largest subtree that begins where this one ends. After the last
+        // position, that is the root.
+        while self.0[node] != min {
+            node = (node + 1) >> (node + 1).trailing_zeros();
+        }
+        while node < self.leaves() {
+            node = 2 * node + usize::from(self.0[2 * node] != min);
+        }
+        node - self.leaves()
     }
 }
 
@@ -138,5 +203,29 @@ impl Affinity {
         self.positions.insert(client, position as u32);
         *self.clients.at(position as u32) += 1;
         position
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_tree_finds_what_a_linear_search_does() {
+        let (mut tree, mut counts, mut rng) = (MinTree::default(), Vec::new(), Seed(1).rng(0));
+        for _ in 0..20_000 {
+            if counts.is_empty() || rng.random_ratio(1, 100) {
+                tree.set(counts.len(), 0);
+                counts.push(0);
+            } else if counts.len() > 1 && rng.random_ratio(1, 150) {
+                counts.pop();
+                tree.set(counts.len(), MinTree::ABSENT);
+            }
+            let [changed, start] = [(); 2].map(|()| rng.random_range(0..counts.len()));
+            counts[changed] = rng.random_range(0..12);
+            tree.set(changed, counts[changed]);
+            let first = (start..counts.len()).chain(0..start).min_by_key(|&it| counts[it]);
+            assert_eq!(Some(tree.next_min(start)), first);
+        }
     }
 }

@@ -112,7 +112,7 @@ impl Fleet {
     fn add_replicas(&mut self, now: Nanos, index: usize) {
         let region = &mut self.regions[index];
         while region.starting.pop_front_if(|ready_at| *ready_at <= now).is_some() {
-            region.balancer.ready.push(self.replicas.len() as u32);
+            region.balancer.add(self.replicas.len() as u32);
             region.workers.change(now, self.workers.into());
             self.replicas.push(Replica { region: index, ..Replica::default() });
         }
@@ -143,12 +143,12 @@ impl Fleet {
 
     /// The replicas that take new attempts.
     pub fn ready_replicas(&self) -> impl Iterator<Item = u32> {
-        self.regions.iter().flat_map(|region| region.balancer.ready.iter().copied())
+        self.regions.iter().flat_map(|region| region.balancer.ready().iter().copied())
     }
 
     /// How many those are.
     pub fn ready(&self) -> u32 {
-        self.regions.iter().map(|region| region.balancer.ready.len() as u32).sum()
+        self.regions.iter().map(|region| region.balancer.ready().len() as u32).sum()
     }
 
     /// The most that were ready at once.
@@ -168,7 +168,7 @@ impl Fleet {
     /// Lets each region's autoscaler decide. New replicas are ready at `ready_at`.
     pub(super) fn autoscale(&mut self, now: Nanos, ready_at: Nanos) {
         for region in &mut self.regions {
-            let (time, ready) = (region.worker_time(now), region.balancer.ready.len());
+            let (time, ready) = (region.worker_time(now), region.balancer.ready().len());
             let Some((autoscaler, before)) = &mut region.autoscaler else { continue };
             // A replica that has just become ready counts as idle for the time before.
             let busy = time.busy - std::mem::replace(before, time).busy;
@@ -177,7 +177,7 @@ impl Fleet {
                 (region.starting.len() as u32, (busy as f64 / capacity).min(1.0));
             let wanted = autoscaler.decide(now, ready as u32, starting, load) as usize;
             region.starting.resize(wanted.saturating_sub(ready), ready_at);
-            for replica in region.balancer.ready.drain(wanted.min(ready)..) {
+            while let Some(replica) = region.balancer.remove_beyond(wanted) {
                 self.replicas[replica as usize].is_retired = true;
                 region.workers.change(now, -i64::from(self.workers));
             }
