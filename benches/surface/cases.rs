@@ -115,6 +115,7 @@ fn shapes() -> Vec<Case> {
         format!("traffic.c{n} = {{ pattern = 'poisson', rate = '1000/s', clients = 1500 }}\n")
     });
     let labels = "traffic.users.request.path=/p/{1..500} traffic.users.client.tier={a=1,b=3}";
+    let moving = "traffic.users.clients=1000000 limit=100/d adapt.by=aimd adapt.every=10ms";
     vec![
         plain("keys 1", "traffic.users.clients=1"),
         plain("keys 10 million", "traffic.users.clients=10000000 traffic.users.skew=0"),
@@ -122,6 +123,7 @@ fn shapes() -> Vec<Case> {
         plain("keys of labels, filtered", &format!("{labels} key=user,path match.tier=b")),
         plain("breakdown", &format!("{labels} by=tier,path")),
         plain("state measured", "measure_state=true"),
+        plain("state measured, limit moving", &format!("{moving} measure_state=true")),
         plain("steps of 1ms", "step=1ms"),
         run("classes 20", REQUESTS, &[&classes, BUCKET], ""),
         run("layers 50", REQUESTS, &[USERS, &layers], ""),
@@ -132,6 +134,7 @@ fn shapes() -> Vec<Case> {
 
 fn systems() -> Vec<Case> {
     let fleet = "backend.replicas=100 backend.workers=4 at=server";
+    let busy_fleet = "backend.replicas=10000 backend.workers=2 backend.service=1.5s";
     let store = format!("{fleet} store.redis.latency=1ms layer.api.store=redis");
     let each = [
         ("backend", String::new()),
@@ -143,6 +146,7 @@ fn systems() -> Vec<Case> {
         ("deep queue", "backend.workers=100 backend.queue=200000".into()),
         ("100 replicas", fleet.into()),
         ("100 replicas, least busy", format!("{fleet} backend.balance=least-busy")),
+        ("10000 replicas, least busy", format!("{busy_fleet} backend.balance=least-busy")),
         ("100 replicas, store", store.clone()),
         ("100 replicas, sync", format!("{store} sync=1s key=global limit=10000/s")),
         ("forecast", "key=global limit=10000/s adapt.by=forecast".into()),

@@ -1,14 +1,16 @@
 //! The keys and bytes alive.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
+use rand::RngExt;
+use rlsim_base::random::Seed;
 use rlsim_base::table::Cell;
-use rlsim_base::units::Cost;
+use rlsim_base::units::{Cost, Nanos, Rate};
 use rlsim_model::limiter::ALGORITHMS;
-use rlsim_model::metrics::StateSize;
+use rlsim_model::metrics::{StateSize, StateTracker, StateUpdate};
 
 use crate::common::{decisions, prepare, run, summary};
-use crate::{only, per_second};
+use crate::{adjustable, only, per_second};
 
 /// Replays the attempts of a scenario, and looks at every key after each.
 fn counted_naively(toml: &str) -> StateSize {
@@ -41,6 +43,49 @@ fn the_most_alive_is_what_looking_at_every_key_finds() {
             );
             let found = only(&toml).layers[0].max_state_size();
             assert_eq!(found, Some(counted_naively(&toml)), "{}", algorithm.name);
+        }
+    }
+}
+
+/// Makes random charges, refunds and moves of the limit, and compares the tracker's size in each
+/// step with a count of the living keys. `rarity` is the mean number of attempts in a step.
+fn assert_tracker_is_exact(layer: &str, rarity: u32) {
+    let toml = format!("traffic.a = {{ pattern = 'burst', size = 1 }}\n[layer.api]\n{layer}");
+    let mut limiter =
+        prepare(&toml).unwrap().plans[0].layers[0].rate().unwrap().limiter.boxed_clone();
+    let (mut tracker, mut rng) = (StateTracker::default(), Seed(rarity.into()).rng(0));
+    let (mut living, mut max, mut now) = (BTreeSet::new(), StateSize::default(), Nanos::ZERO);
+    for _ in 0..12_000 {
+        now += Nanos(rng.random_range(0..5) * 10_000_000);
+        living.retain(|&slot| limiter.expires(slot) > now);
+        if rng.random_ratio(1, rarity) {
+            let limit = Rate::nearest(rng.random_range(1..9).into(), Nanos::SECOND);
+            tracker.move_limit(now, &mut *limiter, |it| it.set_limit(now, limit, 1));
+        }
+        let slot = rng.random_range(0..40);
+        limiter.decide(slot, now, Cost(2));
+        let (receipt, cost) = (limiter.receipt(slot, now), Cost(rng.random_range(0..4)));
+        limiter.settle(slot, now, receipt, Cost(2), cost);
+        let update = StateUpdate { slot, time: now, footprint: limiter.footprint(slot) };
+        tracker.record([update], &*limiter);
+        living.insert(slot);
+        living.retain(|&slot| limiter.expires(slot) > now);
+        let bytes = living.iter().map(|&slot| limiter.bytes(slot)).sum();
+        let size = StateSize { keys: living.len() as u64, bytes };
+        max = max.max(size);
+        if rng.random_ratio(1, rarity) {
+            let expected = std::mem::replace(&mut max, size);
+            assert_eq!(tracker.close_step(now, &*limiter), expected, "{layer} at {now}");
+        }
+    }
+    assert_eq!(tracker.close_step(now, &*limiter), max, "{layer}");
+}
+
+#[test]
+fn each_step_is_exact_under_refunds_and_a_moving_limit() {
+    for algorithm in adjustable() {
+        for (expire, rarity) in [("", 3), ("expire = '500ms'", 20), ("", 5000)] {
+            assert_tracker_is_exact(&format!("{}\n{expire}", per_second(algorithm, 4)), rarity);
         }
     }
 }

@@ -11,7 +11,7 @@ use rlsim_model::attempt::Attempt;
 use rlsim_model::limiter::{
     Footprint, KeyedLimiter, Mode, Probe, Reading, Receipt, RecentKeys, Slot,
 };
-use rlsim_model::metrics::{StateSize, StateTracker};
+use rlsim_model::metrics::{StateSize, StateTracker, StateUpdate};
 use rlsim_scenario::{Layer, Plan, Position, RateRule};
 
 /// Runs that charge states more often than this measure their size only if asked to.
@@ -57,15 +57,21 @@ impl LimiterState {
     /// Tells the tracker that the state in `slot` was replaced.
     fn track(&mut self, slot: Slot, now: Nanos) {
         if let Some(tracker) = &mut self.tracker {
-            tracker.record(slot, now, self.limiter.footprint(slot));
+            let update = StateUpdate { slot, time: now, footprint: self.limiter.footprint(slot) };
+            tracker.record([update], &*self.limiter);
         }
     }
 
-    /// Tells the tracker that the limit has moved.
-    fn retrack(&mut self, now: Nanos) {
-        if let Some(tracker) = &mut self.tracker {
-            tracker.reschedule(now, |slot| self.limiter.footprint(slot).expires);
+    /// Lets `change` move the limit at `now`, and tells the tracker.
+    fn move_limit(&mut self, now: Nanos, change: impl FnOnce(&mut dyn KeyedLimiter)) {
+        match &mut self.tracker {
+            Some(tracker) => tracker.move_limit(now, &mut *self.limiter, change),
+            None => change(&mut *self.limiter),
         }
+    }
+
+    fn close_step(&mut self, now: Nanos) -> Option<StateSize> {
+        Some(self.tracker.as_mut()?.close_step(now, &*self.limiter))
     }
 }
 
@@ -204,11 +210,8 @@ impl<'a> RateLimit<'a> {
         change(&mut **limiter);
         if let Some(tracker) = tracker {
             let now = attempt.time(cx.now);
-            tracker.record(
-                attempt.slot,
-                now,
-                in_true_time(limiter.footprint(attempt.slot), clock, now),
-            );
+            let footprint = in_true_time(limiter.footprint(attempt.slot), clock, now);
+            tracker.record([StateUpdate { slot: attempt.slot, time: now, footprint }], &**limiter);
         }
         self.show_state(Moment::AfterChange, attempt, clock, placement, cx);
     }
@@ -293,26 +296,36 @@ impl<'a> RateLimit<'a> {
         cx: &mut Context<'_>,
     ) {
         let LimiterState { limiter, tracker, .. } = &mut self.states[access.placement as usize];
-        let mut readings = limiter.readings().iter();
-        for attempt in attempts.iter().filter(|it| it.has_key()) {
-            let now = attempt.time(cx.now);
-            let is_counted = match access.mode {
-                Mode::Decide | Mode::Commit => access.placement == Placement::Local,
+        let (Access { placement, mode, .. }, now) = (access, cx.now);
+        let keyed = || attempts.iter().filter(|it| it.has_key());
+        if let Some(exchange) = &mut self.exchange {
+            let is_counted = |attempt: &&Attempt| match mode {
+                Mode::Decide | Mode::Commit => placement == Placement::Local,
                 Mode::Check => attempt.decision.is_rejection(),
                 Mode::Peek => false,
             };
-            if let Some(exchange) = self.exchange.as_mut().filter(|_| is_counted) {
-                exchange
-                    .record(attempt, clock.filter(|_| self.rule.has_caller_clock).unwrap_or(now));
+            let clock = clock.filter(|_| self.rule.has_caller_clock);
+            for attempt in keyed().filter(is_counted) {
+                exchange.record(attempt, clock.unwrap_or(attempt.time(now)));
             }
-            let Some(&Reading { quota, footprint }) = readings.next() else { continue };
-            if let Some(tracker) = tracker.as_mut().filter(|_| access.mode != Mode::Peek) {
-                let footprint = clock.map_or(footprint, |it| in_true_time(footprint, it, now));
-                tracker.record(attempt.slot, now, footprint);
+        }
+        let readings = limiter.readings();
+        if let Some(tracker) = tracker.as_mut().filter(|_| mode != Mode::Peek) {
+            let update = |(attempt, reading): (&Attempt, &Reading)| {
+                let (time, own) = (attempt.time(now), reading.footprint);
+                let footprint = clock.map_or(own, |clock| in_true_time(own, clock, time));
+                StateUpdate { slot: attempt.slot, time, footprint }
+            };
+            // A zip of two slices has a known length, which makes appending it much quicker.
+            if readings.len() == attempts.len() {
+                tracker.record(attempts.iter().zip(readings).map(update), &**limiter);
+            } else {
+                tracker.record(keyed().zip(readings).map(update), &**limiter);
             }
-            if let Some(quota) = quota {
-                cx.emit(Event::Read { mode: access.mode, quota }, slice::from_ref(attempt));
-            }
+        }
+        for (attempt, reading) in keyed().zip(readings) {
+            let Some(quota) = reading.quota else { break };
+            cx.emit(Event::Read { mode, quota }, slice::from_ref(attempt));
         }
     }
 
@@ -324,8 +337,7 @@ impl<'a> RateLimit<'a> {
             let limit = count.map_or(limit, |count| Rate::nearest(count, limit.period()));
             let shares = if split { shares } else { 1 };
             for (state, shares) in self.states.iter_mut().zip([shares, 1]) {
-                state.limiter.set_limit(now, limit, shares);
-                state.retrack(now);
+                state.move_limit(now, |limiter| limiter.set_limit(now, limit, shares));
             }
             if let Some(exchange) = &mut self.exchange {
                 exchange.pending.set_limit(now, limit, 1);
@@ -358,8 +370,7 @@ impl<'a> RateLimit<'a> {
         }
         exchange.start_round(instances);
         if std::mem::take(&mut exchange.was_split) {
-            local.limiter.copy_limit(&*store.limiter);
-            local.retrack(now);
+            local.move_limit(now, |limiter| limiter.copy_limit(&*store.limiter));
         }
         // Real instances hold their copies from now on, so the tracker has to see them.
         if local.tracker.is_some() {
@@ -373,8 +384,7 @@ impl<'a> RateLimit<'a> {
 
     /// The most state that was alive in the step that ends `now`, if that is measured.
     pub fn close_step(&mut self, now: Nanos) -> Option<StateSize> {
-        let trackers = self.states.iter_mut().filter_map(|state| state.tracker.as_mut());
-        trackers.map(|tracker| tracker.close_step(now)).reduce(|a, b| a + b)
+        self.states.iter_mut().filter_map(|state| state.close_step(now)).reduce(|a, b| a + b)
     }
 
     /// The most state alive at once in the instances, plus the most in the store, if it is measured.

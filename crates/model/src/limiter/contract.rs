@@ -3,7 +3,9 @@
 use std::any::Any;
 use std::fmt::Debug;
 
-use super::query::{BackwardTime, Footprint, Mode, Probe, Quota, Reading, Receipt, Slot, Verdict};
+use super::query::{
+    BackwardTime, Footprint, Mode, MovingExpiry, Probe, Quota, Reading, Receipt, Slot, Verdict,
+};
 use super::snapshot::Snapshot;
 use crate::attempt::Attempt;
 use crate::decision::Retry;
@@ -92,6 +94,17 @@ pub trait Limiter: Clone + Debug + Send + Sync + 'static {
     /// The first instant at which the state, left alone, decides as the default does.
     fn expires(&self, state: &Self::State) -> Nanos;
 
+    /// If a change of the limit moves [`Limiter::expires`], a number that orders all states by their
+    /// expiry under any limit.
+    fn expiry_rank(&self, _state: &Self::State) -> Option<i128> {
+        None
+    }
+
+    /// When a state with this [`Limiter::expiry_rank`] expires under the limit in force.
+    fn expiry_of_rank(&self, _rank: i128) -> Nanos {
+        Nanos::NEVER
+    }
+
     /// The bytes that a real limiter must store for this state, without its key.
     fn bytes(&self, state: &Self::State) -> u64;
 
@@ -141,6 +154,9 @@ pub trait KeyedLimiter: Any + Debug + Send + Sync {
     fn quota(&self, slot: Slot, now: Nanos) -> Quota;
     fn snapshot(&self, slot: Slot, now: Nanos) -> Snapshot;
     fn expires(&self, slot: Slot) -> Nanos;
+    /// What the key's expiry depends on, if a change of the limit moves it.
+    fn moving_expiry(&self, slot: Slot) -> Option<MovingExpiry>;
+    fn expiry_of_rank(&self, rank: i128) -> Nanos;
     fn bytes(&self, slot: Slot) -> u64;
     fn set_limit(&mut self, now: Nanos, limit: Rate, shares: u32);
     fn footprint(&self, slot: Slot) -> Footprint {

@@ -27,7 +27,9 @@ pub use bucket::{Initial, Refill};
 pub use config::LimiterConfig;
 pub use contract::{Algorithm, KeyedLimiter, Limiter};
 pub use key_time::with_caller_clock;
-pub use query::{BackwardTime, Footprint, Mode, Probe, Quota, Reading, Receipt, Slot, Verdict};
+pub use query::{
+    BackwardTime, Footprint, Mode, MovingExpiry, Probe, Quota, Reading, Receipt, Slot, Verdict,
+};
 pub use recent_keys::RecentKeys;
 pub use retention::Retention;
 pub use snapshot::Snapshot;

@@ -88,6 +88,16 @@ pub struct Footprint {
     pub bytes: u64,
 }
 
+/// The expiry of a key whose limit can move it. The key expires when its rank does, or at its
+/// deadline if that is earlier.
+#[derive(Clone, Copy, Debug)]
+pub struct MovingExpiry {
+    /// Orders the keys of one limiter by their expiry under any limit.
+    pub rank: i128,
+    /// When the key is forgotten whatever the limit is.
+    pub deadline: Nanos,
+}
+
 /// Where a charge was counted, so that some of it can be given back there.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Receipt {

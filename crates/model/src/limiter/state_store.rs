@@ -4,7 +4,9 @@ use std::any::Any;
 use std::cmp::Ordering;
 
 use super::contract::{KeyedLimiter, Limiter};
-use super::query::{BackwardTime, Footprint, Mode, Probe, Quota, Reading, Receipt, Slot, Verdict};
+use super::query::{
+    BackwardTime, Footprint, Mode, MovingExpiry, Probe, Quota, Reading, Receipt, Slot, Verdict,
+};
 use super::snapshot::Snapshot;
 use crate::attempt::Attempt;
 use crate::decision::{Decision, Retry};
@@ -253,6 +255,15 @@ impl<L: Limiter> KeyedLimiter for StateStore<L> {
 
     fn expires(&self, slot: Slot) -> Nanos {
         self.limiter.expires(self.state(slot))
+    }
+
+    fn moving_expiry(&self, slot: Slot) -> Option<MovingExpiry> {
+        let rank = self.limiter.expiry_rank(self.state(slot))?;
+        Some(MovingExpiry { rank, deadline: Nanos::NEVER })
+    }
+
+    fn expiry_of_rank(&self, rank: i128) -> Nanos {
+        self.limiter.expiry_of_rank(rank)
     }
 
     fn bytes(&self, slot: Slot) -> u64 {

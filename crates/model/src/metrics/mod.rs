@@ -40,7 +40,7 @@ pub use recorder::Recorder;
 pub use recovery::Recovery;
 pub use results::{ClassStats, ReplicaStats, Results, SignalStats, StoreStats};
 pub use scope::MetricScope;
-pub use state_tracker::{StateSize, StateTracker};
+pub use state_tracker::{StateSize, StateTracker, StateUpdate};
 pub use tables::TableDefinition;
 pub use timeline::{Gauges, LogClock, PhaseStats, StoreUsage, TimeLayout, TimelineRow, Zoom};
 pub use top::TOP;

@@ -317,6 +317,14 @@ impl<const PLAIN: bool> Limiter for Bucket<PLAIN> {
         if empty_at == 0 { Nanos::ZERO } else { self.instant(empty_at + self.capacity) }
     }
 
+    fn expiry_rank(&self, &empty_at: &i128) -> Option<i128> {
+        Some(empty_at)
+    }
+
+    fn expiry_of_rank(&self, empty_at: i128) -> Nanos {
+        self.expires(&empty_at)
+    }
+
     fn bytes(&self, _empty_at: &i128) -> u64 {
         self.config.bytes
     }

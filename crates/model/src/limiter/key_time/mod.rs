@@ -11,7 +11,9 @@ pub use rules::TimeRules;
 use rules::{KeyTimes, KeyUse};
 
 use super::contract::KeyedLimiter;
-use super::query::{BackwardTime, Mode, Probe, Quota, Reading, Receipt, Slot, Verdict};
+use super::query::{
+    BackwardTime, Mode, MovingExpiry, Probe, Quota, Reading, Receipt, Slot, Verdict,
+};
 use super::snapshot::Snapshot;
 use crate::attempt::Attempt;
 use crate::decision::{Decision, Retry};
@@ -290,6 +292,15 @@ impl KeyedLimiter for KeyTimed {
             Some(_) => times.forgotten,
             None => times.forgotten.min(self.inner.expires(slot)),
         }
+    }
+
+    fn moving_expiry(&self, slot: Slot) -> Option<MovingExpiry> {
+        let inner = self.inner.moving_expiry(slot).filter(|_| self.rules.origin.is_none())?;
+        Some(MovingExpiry { deadline: self.keys.get(slot).forgotten, ..inner })
+    }
+
+    fn expiry_of_rank(&self, rank: i128) -> Nanos {
+        self.inner.expiry_of_rank(rank)
     }
 
     /// A key with a time of its own stores that, even when it counts nothing.

@@ -1,0 +1,62 @@
+//! Keys in the order of their expiry, for a limiter whose limit moves the instants but not the order.
+
+use std::collections::BTreeSet;
+
+use crate::limiter::{KeyedLimiter, Slot};
+use rlsim_base::dense::Dense;
+use rlsim_base::units::Nanos;
+
+/// The keys that have not been updated since the limit last moved, by their
+/// [rank](crate::limiter::Limiter::expiry_rank).
+#[derive(Debug, Default)]
+pub struct Ranking {
+    order: BTreeSet<(i128, Slot)>,
+    /// By slot.
+    entries: Dense<Entry>,
+    /// The keys to rank at the next move.
+    changed: Vec<Slot>,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+enum Entry {
+    #[default]
+    Absent,
+    Changed,
+    Ranked(i128),
+}
+
+impl Ranking {
+    /// A ranking in which all of `slots` count as changed.
+    pub fn new(slots: impl Iterator<Item = Slot>) -> Self {
+        Self { changed: slots.collect(), ..Self::default() }
+    }
+
+    /// Takes `slot` out of the order until the next move.
+    pub fn note_change(&mut self, slot: Slot) {
+        match std::mem::replace(self.entries.at(slot), Entry::Changed) {
+            Entry::Changed => return,
+            Entry::Ranked(rank) => _ = self.order.remove(&(rank, slot)),
+            Entry::Absent => {}
+        }
+        self.changed.push(slot);
+    }
+
+    /// The keys that have changed since the last call.
+    pub fn take_changed(&mut self) -> Vec<Slot> {
+        self.changed.iter().for_each(|&slot| *self.entries.at(slot) = Entry::Absent);
+        std::mem::take(&mut self.changed)
+    }
+
+    pub fn insert(&mut self, slot: Slot, rank: i128) {
+        *self.entries.at(slot) = Entry::Ranked(rank);
+        self.order.insert((rank, slot));
+    }
+
+    /// Removes the first key, if it has expired by `now` under the limit of `limiter`.
+    pub fn pop_expired(&mut self, now: Nanos, limiter: &dyn KeyedLimiter) -> Option<Slot> {
+        self.order.first().filter(|&&(rank, _)| limiter.expiry_of_rank(rank) <= now)?;
+        let (_, slot) = self.order.pop_first()?;
+        *self.entries.at(slot) = Entry::Absent;
+        Some(slot)
+    }
+}
