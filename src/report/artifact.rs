@@ -12,7 +12,6 @@ type Writer<'a> = Box<dyn FnOnce(&mut dyn Write) -> Result<()> + Send + 'a>;
 /// An output file: its name, and a function that writes its contents. The contents are produced
 /// only when they are written, so a large table is never held in memory a second time.
 pub struct Artifact<'a> {
-    /// The file's name, without a folder; see [`file_name`].
     pub name: String,
     writer: Writer<'a>,
 }
@@ -26,13 +25,11 @@ impl<'a> Artifact<'a> {
         Self { name: name.into(), writer: Box::new(writer) }
     }
 
-    /// A file that holds `bytes`.
     pub fn new(name: impl Into<String>, bytes: impl Into<Vec<u8>>) -> Self {
         let bytes = bytes.into();
         Self::from_io(name, move |output| output.write_all(&bytes))
     }
 
-    /// A CSV file that holds `table`.
     pub fn csv(name: impl Into<String>, table: Table) -> Self {
         Self::csv_rows(name, table.columns, table.rows.into_iter())
     }

@@ -2,7 +2,7 @@
 
 use rlsim_chart::Color;
 
-/// Demand, drawn behind what became of it.
+/// The offered load, drawn behind the other series.
 pub const OFFERED: Color = Color::Backdrop;
 /// Admitted attempts and successful requests.
 pub const ADMITTED: Color = Color::Primary;
@@ -10,21 +10,15 @@ pub const ADMITTED: Color = Color::Primary;
 pub const DELAYED: Color = Color::Amber;
 /// Requests that a fallback answered.
 pub const DEGRADED: Color = Color::Olive;
-/// Rejections.
 pub const REJECTED: Color = Color::Red;
 /// Rejections in the background, or the first of several kinds.
 pub const REJECTED_PALE: Color = Color::PaleRed;
 /// The last of several kinds of rejection.
 pub const REJECTED_DARK: Color = Color::DarkRed;
-/// Retries.
 pub const RETRIED: Color = Color::Brown;
 /// Failures, and the faults that cause them.
 pub const FAILED: Color = Color::Wine;
-/// Time-outs.
 pub const TIMED_OUT: Color = Color::Lilac;
-/// A limit.
 pub const LIMIT: Color = Color::Emphasis;
-/// People.
 pub const PEOPLE: Color = Color::Green;
-/// Bots.
 pub const BOTS: Color = Color::Violet;

@@ -4,13 +4,13 @@ use rlsim_base::table::{Cell, Column, Table, Unit};
 use rlsim_model::metrics::Metric;
 use rlsim_model::metrics::estimate::Estimates;
 
-/// A margin below this share of its mean is shown as none.
+/// A margin below this share of its mean is shown as zero.
 const NEGLIGIBLE: f64 = 1e-5;
 /// The heading of a column of margins. A margin is half the width of a mean's 95% interval.
 const MARGIN: &str = "±";
 
-/// The `metrics` whose columns in `table` add information. A column adds none if it is all zero,
-/// if it equals an earlier one, or if it is a share that adds up to 100% with an earlier one.
+/// Keeps those `metrics` whose columns in `table` add information. A column adds none if it is all
+/// zero, if it equals an earlier column, or if it and an earlier share add up to 100%.
 pub(super) fn informative<'a>(
     table: &Table,
     metrics: impl IntoIterator<Item = &'a Metric>,
@@ -21,7 +21,8 @@ pub(super) fn informative<'a>(
     };
     let mut kept: Vec<&Metric> = Vec::new();
     for metric in metrics {
-        // In a single row two values may be equal by chance, but they hardly add up to 100%.
+        // In a single row, two values may be equal by chance, so only complements count as repeats
+        // there.
         let repeats = |&other: &&'a Metric| match other.unit() {
             unit if unit != metric.unit() => false,
             Unit::Share if values(other).zip(values(metric)).all(is_complement) => true,
@@ -34,8 +35,8 @@ pub(super) fn informative<'a>(
     kept.into_iter().cloned().collect()
 }
 
-/// The text columns of `table` and those of `names`, in the table's order. A mean is followed by
-/// the margin of its interval, unless no seed differed.
+/// Selects the text columns of `table` and the columns in `names`, in the table's order. Each mean
+/// is followed by the margin of its confidence interval, unless all seeds gave the same value.
 pub fn select_with_margins(table: &Table, names: &[impl AsRef<str>]) -> Table {
     let mut selected = Table { columns: Vec::new(), rows: vec![Vec::new(); table.rows.len()] };
     for (at, column) in table.columns.iter().enumerate() {
@@ -66,14 +67,12 @@ fn two_digits(value: f64) -> f64 {
     format!("{value:.1e}").parse().unwrap_or(value)
 }
 
-/// Adds a column at the right of `table`.
 pub(super) fn append(table: &mut Table, column: Column, cells: impl IntoIterator<Item = Cell>) {
     table.columns.push(column);
     let mut cells = cells.into_iter();
     table.rows.iter_mut().for_each(|row| row.push(cells.next().unwrap_or(Cell::Empty)));
 }
 
-/// `table` without the column called `name`.
 pub(super) fn without(mut table: Table, name: &str) -> Table {
     if let Some(at) = table.position(name) {
         table.columns.remove(at);

@@ -16,13 +16,11 @@ pub struct CsvWriter<W: Write> {
 }
 
 impl<W: Write> CsvWriter<W> {
-    /// A buffered writer that has written nothing yet.
     pub fn new(output: W) -> Self {
         let writer = WriterBuilder::new().buffer_capacity(1 << 16).from_writer(output);
         Self { writer, row: ByteRecord::new() }
     }
 
-    /// Writes the columns' names.
     pub fn header(&mut self, columns: &[Column]) -> io::Result<()> {
         columns.iter().for_each(|column| self.text(&column.name));
         self.row(&[])
@@ -102,7 +100,8 @@ impl<W: Write> CsvWriter<W> {
     }
 }
 
-/// A number for programs: no exponent, and ten significant digits, which hides rounding errors.
+/// Formats a number for programs: without an exponent, and to ten significant digits, which hides
+/// rounding errors.
 pub(super) fn plain(number: f64) -> String {
     if number.is_finite() { trimmed(number, places(number, 10)) } else { String::new() }
 }

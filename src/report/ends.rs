@@ -1,7 +1,8 @@
-//! Shows both ends of the range of results that a log with coarse timestamps allows.
+//! Shows both results of a log with coarse timestamps, such as whole seconds.
 //!
-//! Such a log is replayed twice: with requests spread over each timestamp's interval, and with
-//! them bunched at its start. Every command shows the two results through [`Ends`].
+//! Such a log does not say how requests were spaced, so it is replayed twice: with requests spread
+//! over each timestamp's interval, and with them bunched at its start. The two results are the
+//! *ends* of the possible range. Every command shows them through [`Ends`].
 
 use itertools::Itertools;
 
@@ -17,13 +18,12 @@ const END: &str = "stamps";
 /// A result at each end of the range.
 #[derive(Clone, Debug)]
 pub struct Ends<T> {
-    /// With requests spread over their stamps, or as they are if no stamps are coarse.
+    /// The result with requests spread out, or the only result if no timestamps are coarse.
     pub spread: T,
-    /// With requests bunched on their stamps, if some stamps are coarse.
+    /// The result with requests bunched on their timestamps, if some timestamps are coarse.
     pub bunched: Option<T>,
 }
 
-/// What tables call an end.
 pub fn name(spacing: Spacing) -> &'static str {
     match spacing {
         Spacing::Spread => "spread",
@@ -47,7 +47,6 @@ pub(super) fn titled(mut chart: Chart, spacing: Spacing) -> Chart {
 }
 
 impl<T> Ends<T> {
-    /// Applies `convert` to each end.
     pub fn map<U>(self, convert: impl Fn(T) -> U) -> Ends<U> {
         Ends { spread: convert(self.spread), bunched: self.bunched.map(convert) }
     }

@@ -1,4 +1,4 @@
-//! Results as tables, charts and a page, and the folder that they are written to.
+//! Turns results into tables, charts and a report page. Nothing here writes to disk.
 
 mod artifact;
 pub mod colors;

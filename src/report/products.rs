@@ -8,10 +8,9 @@ use rlsim_base::settings;
 use rlsim_base::units::{Nanos, Rate};
 use rlsim_scenario::product::{Agreement, Example, Family, PRODUCTS, Product};
 
-/// The limit at which the examples are given.
 const EXAMPLE_LIMIT: Rate = Rate::new(100, Nanos::MINUTE);
 
-/// A piece of a description. Its text is Markdown.
+/// A block of a product's description. Its text is Markdown.
 #[derive(Debug)]
 enum Block {
     Heading(String),
@@ -24,7 +23,6 @@ enum Block {
     Table(Vec<&'static str>, Vec<Vec<String>>),
 }
 
-/// Text about products.
 #[derive(Debug, Default)]
 pub struct Description(Vec<Block>);
 
@@ -52,7 +50,6 @@ impl Description {
         Ok(Self(sections.into_iter().flatten().collect()))
     }
 
-    /// As Markdown.
     pub fn markdown(&self) -> String {
         let row = |cells: &[String]| {
             format!("| {} |\n", cells.iter().map(|cell| cell.replace('|', r"\|")).join(" | "))
@@ -70,7 +67,6 @@ impl Description {
         self.0.iter().map(block).join("\n")
     }
 
-    /// As lines that fit a terminal.
     pub fn text(&self) -> String {
         let block = |block: &Block| match block {
             Block::Heading(text) => format!("{text}\n{}\n", "─".repeat(text.chars().count())),

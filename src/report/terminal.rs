@@ -24,7 +24,6 @@ pub(super) fn heading(column: &Column) -> String {
     if name.contains('.') { name } else { name.replace("_per_s", "/s").replace('_', " ") }
 }
 
-/// A column as it is printed.
 pub(super) struct PrintedColumn {
     pub heading: String,
     pub cells: Vec<String>,
@@ -54,14 +53,15 @@ impl PrintedColumn {
         wrapped(text, self.width, MAX_LINES)
     }
 
-    /// The width that breaks the heading between its words, and no cell.
+    /// The narrowest width at which no cell wraps and the heading wraps only between words.
     fn width_of_cells(&self) -> usize {
         let texts = self.heading.split(' ').chain(self.cells.iter().map(String::as_str));
         texts.map(width).fold(1, usize::max)
     }
 }
 
-/// Wide enough both for terminals that join characters into one glyph and for those that do not.
+/// The width of `text` in terminal cells. It suffices whether or not the terminal joins characters
+/// into one glyph.
 pub(super) fn width(text: &str) -> usize {
     text.width().max(text.chars().filter_map(UnicodeWidthChar::width).sum())
 }
@@ -91,7 +91,7 @@ pub(super) fn render(table: &Table, paint_rule: &dyn Fn(String) -> String) -> St
     let excess = |columns: &[PrintedColumn]| total_width(columns).saturating_sub(WIDTH);
     if excess(&columns) > 0 {
         columns.iter_mut().for_each(|column| column.width = column.width_of_cells().min(WIDTH));
-        // Room that is left over keeps headings to two lines.
+        // Any spare width is used to keep headings to two lines.
         for index in 0..columns.len() {
             let (spare, column) =
                 (WIDTH.saturating_sub(total_width(&columns)), &mut columns[index]);

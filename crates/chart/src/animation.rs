@@ -7,14 +7,15 @@ use maud::{Markup, html};
 
 use super::scene::{Animation, Motion, Primitive, Scene};
 
-/// One round, and the shares of it at which the motion starts, ends, and has rested.
+/// The length of one loop. The key times are the shares of a loop at which the motion starts, the
+/// motion ends, and the pause ends.
 const DURATION: &str = "12s";
 const KEY_TIMES: &str = "0;0.8;1";
 /// A mark at the end of the area reaches this many pixels beyond it.
 const OVERHANG: f64 = 6.0;
 
-/// The primitives of `scene`, each written by `element`, with its animations. `px` gives a length
-/// in the file.
+/// Writes the primitives of `scene` with `element`, and wraps the animated ones in their animation.
+/// `px` converts a length of the layout to pixels of the file.
 pub(super) fn elements(
     scene: &Scene,
     px: &dyn Fn(f64) -> f64,

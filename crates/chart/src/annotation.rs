@@ -15,9 +15,7 @@ const SPAN_OPACITY: f64 = 0.13;
 /// A dashed line at a value, such as a threshold.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Reference {
-    /// Where it lies.
     pub value: f64,
-    /// Written beside the line.
     pub label: String,
     /// If set, bars and areas of [`Color::Primary`] turn [`Color::Excess`] beyond the line, and
     /// the legend gives that colour this name.
@@ -25,12 +23,11 @@ pub struct Reference {
 }
 
 impl Reference {
-    /// A line that should not be crossed. The legend calls what crosses it `excess`.
+    /// A line that the data should not cross. `excess` names the part above the line in the legend.
     pub fn ceiling(value: f64, label: impl Into<String>, excess: impl Into<String>) -> Self {
         Self { excess: Some(excess.into()), ..Self::new(value, label) }
     }
 
-    /// A line at `value`.
     pub fn new(value: f64, label: impl Into<String>) -> Self {
         Self { value, label: label.into(), excess: None }
     }
@@ -39,13 +36,11 @@ impl Reference {
 /// A vertical line at an x. It is dashed if its colour is [`Color::Emphasis`].
 #[derive(Clone, Debug, PartialEq)]
 pub struct Marker {
-    /// Its x.
     pub at: f64,
     /// Written once, however many markers share it.
     pub label: String,
-    /// What it stands for.
     pub color: Color,
-    /// Whether the label names what follows the line, and so stands to its right.
+    /// Whether the line starts a period. The label then stands to the right of the line.
     pub opens: bool,
 }
 
@@ -55,27 +50,21 @@ impl Marker {
         Self { opens: true, ..Self::new(at, label, Color::Neutral) }
     }
 
-    /// A line at `at`.
     pub fn new(at: f64, label: impl Into<String>, color: Color) -> Self {
         Self { at, label: label.into(), color, opens: false }
     }
 }
 
-/// A stretch of x: shaded in a panel, solid in a strip, bracketed as a callout.
+/// An interval of x. A panel shades it, a strip fills it, and a callout draws a bracket over it.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Span {
-    /// Where it begins.
     pub from: f64,
-    /// Where it ends.
     pub to: f64,
-    /// What it is.
     pub label: String,
-    /// What it stands for.
     pub color: Color,
 }
 
 impl Span {
-    /// The stretch between two xs.
     pub fn new(from: f64, to: f64, label: impl Into<String>, color: Color) -> Self {
         Self { from, to, label: label.into(), color }
     }
@@ -90,7 +79,7 @@ pub(super) struct Mark<'a> {
     swatch: Swatch,
 }
 
-/// The marks that show along `x`.
+/// Converts the markers and spans that are visible on `x` to pixels.
 pub(super) fn marks<'a>(
     scene: &mut Scene,
     markers: &'a [Marker],
@@ -143,7 +132,7 @@ impl Mark<'_> {
 
 /// Writes each label once in the lane above `area`; one that finds no room goes to the legend.
 pub(super) fn label_marks(scene: &mut Scene, marks: &[Mark], area: Rect) {
-    // Lines get the first choice of place, because they would all look alike in the legend.
+    // Markers are placed before spans, because all markers would look alike in the legend.
     let mut marks = Vec::from_iter(marks);
     marks.sort_by_key(|mark| mark.left < mark.right);
     let mut taken: Vec<Rect> = Vec::new();
@@ -193,7 +182,8 @@ pub(super) fn draw_callout(
         foot = line;
     }
     let (y, pen) = (foot - 7.0, Pen::solid(font.ink, 1.25));
-    // A marker ends below the text, since a transparent chart has no patch to hide it.
+    // Marker lines are cut off below the text, since a transparent chart has no background patch to
+    // hide them.
     for primitive in &mut scene.primitives {
         if let Primitive::Line { points, .. } = primitive
             && let [(x, top), end] = &mut points[..]

@@ -10,24 +10,21 @@ use rlsim_base::settings::{Node, Setting};
 const WIDTHS: std::ops::RangeInclusive<u32> = 320..=4000;
 const HEIGHTS: std::ops::RangeInclusive<u32> = 180..=4000;
 
-/// The look of a chart's own file. A page that embeds the chart uses its own.
+/// The look of a chart's own SVG or PNG file. A page that embeds the chart ignores it.
 #[derive(Clone, Debug, Default)]
 pub struct Appearance {
-    /// The room that it is laid out in.
     pub size: ChartSize,
-    /// Overrides the theme that it is written with.
+    /// Overrides the theme that the caller passes to `svg` or `png`.
     pub theme: Option<Theme>,
-    /// The colours of its data.
     pub palette: Palette,
     /// The font that is tried before the usual ones.
     pub font: Option<FontFamily>,
-    /// Whether the background is left out.
     pub transparent: bool,
     /// The pixels of a PNG for each pixel of the layout, if not 1.
     pub scale: Option<u32>,
 }
 
-/// The room that a chart is laid out in.
+/// The size of a chart's file.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ChartSize {
     /// 880 pixels wide, and as tall as it needs.
@@ -124,8 +121,9 @@ impl FontFamily {
         }
     }
 
-    /// The room that its text gets, as a multiple of Helvetica's. An SVG is drawn with the reader's
-    /// fonts, so this allows for wide families such as Verdana, and for monospaced ones.
+    /// The width to reserve for text in this font, as a multiple of Helvetica's. An SVG is drawn
+    /// with the reader's fonts, so this allows for wide families such as Verdana, and for
+    /// monospaced ones.
     pub(super) fn width_allowance(&self) -> f64 {
         let name = self.0.to_lowercase();
         let marks = ["mono", "code", "courier", "consol", "menlo"];

@@ -13,10 +13,9 @@ use rlsim_base::units::Nanos;
 /// Values beyond this are left out like NaN, so that no difference of two overflows.
 const MAX_VALUE: f64 = 1e150;
 
-/// What an axis measures, and its title.
+/// The title and the kind of an axis, before the data gives it a scale.
 #[derive(Clone, Debug)]
 pub struct Axis {
-    /// What is written along it.
     pub title: String,
     pub(super) kind: AxisKind,
     /// The zone of its clock times.
@@ -26,7 +25,6 @@ pub struct Axis {
     pub(super) limits: [Option<f64>; 2],
 }
 
-/// Plain numbers, without a title.
 impl Default for Axis {
     fn default() -> Self {
         Self::linear("", Unit::Number)
@@ -74,13 +72,12 @@ impl Axis {
         Self::new(title, AxisKind::Categories(names.into_iter().map(Into::into).collect()))
     }
 
-    /// A horizontal axis of panels or strips shows exactly this range, which zooms in.
-    /// Any other shows at least this range, so that no value is cut off.
+    /// Sets the range. The horizontal axis of panels or strips shows exactly this range, which
+    /// zooms in. Any other axis shows at least this range, so that no value is cut off.
     pub fn range(self, from: f64, to: f64) -> Self {
         Self { range: Some((from, to)), ..self }
     }
 
-    /// Whether it is an axis of time.
     pub fn is_time(&self) -> bool {
         matches!(self.kind, AxisKind::Time { .. })
     }
@@ -151,7 +148,7 @@ impl Axis {
                     ((scale.low - 0.05).floor(), (scale.high * 2.0).ceil() / 2.0)
             }
             AxisKind::Linear(unit) => {
-                // Half steps waste less room than whole ones.
+                // Rounding to half a tick step leaves less empty room than rounding to a whole one.
                 let step = ticks::step(scale.high - scale.low, ticks, unit) / 2.0;
                 scale.low = (scale.low / step + 1e-9).floor() * step;
                 scale.high = (scale.high / step - 1e-9).ceil() * step;

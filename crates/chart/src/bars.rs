@@ -19,44 +19,38 @@ const GROUP_HEIGHT: f64 = 24.0;
 /// Rows of bars, in one panel or several side by side.
 #[derive(Clone, Debug, Default)]
 pub struct Bars {
-    /// The name of each row.
     pub rows: Vec<String>,
-    /// Empty, or the group of each row, written as a heading wherever it changes.
+    /// The group of each row, or empty for no groups. A heading is written wherever the group
+    /// changes.
     pub groups: Vec<String>,
-    /// A panel for each measure.
     pub panels: Vec<BarPanel>,
 }
 
 /// One measure of all rows, above an axis that shows its scale.
 #[derive(Clone, Debug)]
 pub struct BarPanel {
-    /// What is measured.
     pub title: String,
-    /// Decides how values are written.
     pub unit: Unit,
     /// One for plain bars; more are stacked from left to right.
     pub parts: Vec<BarPart>,
-    /// A dashed line across all rows.
     pub reference: Option<Reference>,
-    /// Empty, or each row's error bar as `(low, high)`; NaN where there is none.
+    /// Each row's error bar as `(low, high)`, with NaN for none. It may be empty.
     pub intervals: Vec<(f64, f64)>,
-    /// Empty, or what to write after each bar instead of its total.
+    /// The text after each bar. If this is empty, the bar's total is written.
     pub labels: Vec<String>,
 }
 
-/// One colour's stretch of each bar.
+/// One coloured segment of each bar.
 #[derive(Clone, Debug)]
 pub struct BarPart {
-    /// Its name in the legend; without one it is left out of that.
+    /// The name in the legend. A part without a name is not listed there.
     pub name: String,
-    /// What it stands for.
     pub color: Color,
     /// A value for each row; NaN where there is none.
     pub values: Vec<f64>,
 }
 
 impl BarPart {
-    /// A part with a value for each row.
     pub fn new(
         name: impl Into<String>,
         color: Color,
@@ -71,7 +65,6 @@ impl BarPart {
 }
 
 impl BarPanel {
-    /// A plain bar for each row.
     pub fn new(
         title: impl Into<String>,
         unit: Unit,
@@ -81,7 +74,7 @@ impl BarPanel {
         Self::stacked(title, unit, [BarPart::new("", color, values)])
     }
 
-    /// Stacked bars. Parts that are zero in every row are left out.
+    /// Stacked bars. The legend leaves out the parts that are zero in every row.
     pub fn stacked(
         title: impl Into<String>,
         unit: Unit,
@@ -246,7 +239,6 @@ fn add_parts_to_legend(scene: &mut Scene, panels: &[BarPanel], rows: usize) {
 }
 
 impl Bars {
-    /// Rows without groups.
     pub fn new(
         rows: impl IntoIterator<Item = impl Into<String>>,
         panels: impl IntoIterator<Item = BarPanel>,
@@ -269,7 +261,7 @@ impl Bars {
         }
     }
 
-    /// Panels that do not fit side by side go on below, under the rows' names again.
+    /// Panels that do not fit side by side continue below, where the rows' names are repeated.
     pub(super) fn draw(&self, scene: &mut Scene) -> f64 {
         let most_rows = (MAX_ROWS as f64 * (scene.detail * 2.0).min(1.0)).ceil() as usize;
         let rows = scene.capped(&self.rows, most_rows, ROWS);

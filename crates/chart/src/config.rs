@@ -17,15 +17,15 @@ settings! {
         pub base: Option<Located<String>>,
         /// Columns of timeline.csv or layer-timeline.csv to plot, instead of a built-in chart.
         pub y: OneOrMany<Located<String>>,
-        /// Adds up the counts of `y` from the start of the span.
+        /// Draws the running total of each column of `y`, counted from `from`.
         pub cumulative: Option<Located<bool>>,
-        /// Draws the setups in one panel for each column of `y`, and not side by side.
+        /// Draws all setups in one panel, instead of one panel for each setup.
         pub overlay: Option<Located<bool>>,
         /// The setups to draw, in this order. Default: all.
         pub only: OneOrMany<Located<String>>,
-        /// Where the axis of time begins.
+        /// The time at which the chart begins.
         pub from: Option<Located<Nanos>>,
-        /// Where the axis of time ends.
+        /// The time at which the chart ends.
         pub to: Option<Located<Nanos>>,
         /// Makes the vertical axis logarithmic.
         pub log: Option<Located<bool>>,
@@ -37,13 +37,13 @@ settings! {
         pub x_label: Option<Located<String>>,
         /// Replaces the label of the vertical axis. "" leaves it out.
         pub y_label: Option<Located<String>>,
-        /// What to call each setup, by its name.
+        /// New names for setups, such as { gcra = "Proposed" }.
         pub names: Named<String>,
-        /// Replacements for the chart's words, besides those of `[words]`.
+        /// Replacements for this chart's words. They take priority over `[words]`.
         pub words: Translations,
         /// doc, slide, or pixels such as "800x450". Default: doc.
         pub size: Option<ChartSize>,
-        /// The page that it will lie on.
+        /// light or dark. Default: light.
         pub theme: Option<Theme>,
         /// default, grey, okabe-ito, or a list of colours for the series in the legend's order.
         pub palette: Option<Palette>,
@@ -51,12 +51,11 @@ settings! {
         pub font: Option<FontFamily>,
         /// Leaves out the background.
         pub transparent: Option<bool>,
-        /// The pixels of a PNG for each pixel of its size. Default: 1.
+        /// Multiplies the width and the height of a PNG, for a sharper image. Default: 1.
         pub scale: Option<Count<1, 4>>,
     }
 }
 
-/// No key is set.
 impl Default for ChartConfig {
     fn default() -> Self {
         Self::or_defaults(None).expect("every key is optional")
@@ -91,7 +90,6 @@ impl ChartConfig {
         }
     }
 
-    /// The words to make the chart with.
     pub fn translations(&self) -> Translations {
         self.words.clone()
     }
@@ -101,7 +99,6 @@ impl ChartConfig {
         self.names.0.iter().rfind(|(old, _)| old.value == name).map_or(name, |(_, new)| new)
     }
 
-    /// Whether counts are added up.
     pub fn is_cumulative(&self) -> bool {
         self.cumulative.as_ref().is_some_and(|it| it.value)
     }
@@ -112,7 +109,6 @@ impl ChartConfig {
         Self { title, subtitle, x_label, y_label, from, to, log, ..self.clone() }
     }
 
-    /// Refuses a span that ends before it begins.
     pub fn check_span(&self) -> Result<()> {
         let from = self.from.as_ref().map_or(Nanos::ZERO, |from| from.value);
         match &self.to {
@@ -153,7 +149,7 @@ impl ChartConfig {
             return Err(given.span.error("this chart has no axis of time"));
         };
         x.limits = [&self.from, &self.to].map(|end| end.as_ref().map(|it| it.as_seconds()));
-        // A running total is of the span.
+        // A running total covers only the chosen span, so it needs no such remark.
         if let Plot::Panels(plot) = &chart.plot
             && !self.is_cumulative()
             && plot.panels.iter().any(|panel| !panel.note.is_empty())
@@ -188,7 +184,7 @@ impl ChartConfig {
     }
 }
 
-/// Replaces `labels`, which must all say the same unless they are left out.
+/// Replaces `labels` with `label`. Labels that differ from each other can only be removed.
 fn relabel(labels: Vec<&mut String>, label: &Located<String>) -> Result<()> {
     match &labels[..] {
         _ if label.is_empty() => {}

@@ -18,12 +18,13 @@ pub(super) struct Picture {
     pub body_top: f64,
     /// The pixels of the file for each pixel of the layout.
     pub scale: f64,
-    /// The same for the size of text. It is less than `scale` if the font is wide.
+    /// The scale for the size of text. It is less than `scale` if the font is wide.
     pub text_scale: f64,
 }
 
 impl Picture {
-    /// Draws `plot` into the empty scene `body` first, since that decides what the legend lists.
+    /// Draws `plot` into the empty scene `body`, and then the frame around it. The plot comes
+    /// first, because drawing it collects the legend's entries.
     pub fn new(title: &str, subtitle: &str, plot: &Plot, mut body: Scene) -> Self {
         let room = body.width;
         let mut frame = Scene { width: room, ..Scene::default() };

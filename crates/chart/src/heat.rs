@@ -17,26 +17,23 @@ const MIN_CELL_WIDTH: f64 = 3.0;
 /// A value for each row and column, as colour. Values are written in the cells if all fit.
 #[derive(Clone, Debug)]
 pub struct HeatMap {
-    /// Categories, a column each; or any other axis, along which columns lie `step` apart from 0.
+    /// With categories, each has a column. On any other axis, columns start at 0 and are `step`
+    /// wide.
     pub x: Axis,
     /// The width of a column on an axis that is not categories.
     pub step: f64,
-    /// What the rows are.
     pub rows_title: String,
     /// Each row's name and values; NaN leaves a cell blank.
     pub rows: Vec<(String, Vec<f64>)>,
     /// What the colour measures.
     pub measure: String,
-    /// Decides how values are written.
     pub unit: Unit,
     /// Dots at `(row, x)`.
     pub marks: Vec<(usize, f64)>,
-    /// What the legend calls the dots.
     pub marks_name: String,
 }
 
 impl HeatMap {
-    /// A map with a step of 1 and no marks.
     pub fn new(
         x: Axis,
         measure: impl Into<String>,
@@ -113,7 +110,7 @@ impl HeatMap {
         }
         for &(row, at) in scene.capped(&self.marks, MAX_MARKS, MARKS) {
             let Some(at) = x.within(at).filter(|_| row < rows.len()) else { continue };
-            // Beside a value, a mark keeps to the cell's corner.
+            // In a cell that shows its value, the mark moves to the corner.
             let corner = ((at + cell_width / 2.0 - 6.0).min(scene.width), lane(row).top + 6.0);
             let at = if shows_values { corner } else { (at, lane(row).center().1) };
             scene.dot(at, if shows_values { 3.0 } else { 4.0 }, Ink::TEXT);

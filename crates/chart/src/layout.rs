@@ -13,12 +13,10 @@ use super::svg::{self, Output};
 use super::words::Translations;
 use rlsim_base::error::{Error, Result};
 
-/// The room that a chart is laid out in. Text keeps its size.
+/// The space that a chart is laid out in. The size of the text does not depend on it.
 #[derive(Clone, Copy, Debug)]
 pub struct Room {
-    /// The width of the whole chart, in pixels.
     width: f64,
-    /// The height of the whole chart, if it is fixed.
     height: Option<f64>,
     /// The height of a lone panel, in pixels. The rows of a grid get a share of it each.
     plot_height: f64,
@@ -29,28 +27,26 @@ pub const WIDE: Room = Room { width: 880.0, height: None, plot_height: USUAL_PLO
 /// The room for a chart on a phone.
 pub const NARROW: Room = Room { width: 380.0, height: None, plot_height: 200.0 };
 const MAX_BYTES: usize = 195_000;
-/// How much larger text is on a slide: the first of these that leaves the plot enough room. The
-/// last makes the smallest text 25 pixels, which is 12 points on a slide of the usual size.
+/// The magnifications of a slide's text. The first one that leaves enough room for the plot is
+/// used. The last makes the smallest text 25 pixels, which is 12 points on a slide of the usual
+/// size.
 const SLIDE_TEXT_SCALES: [f64; 3] = [2.8, 2.5, 2.25];
 /// The same for a size in pixels, where text gets smaller only if the chart would not fit otherwise.
 const EXACT_TEXT_SCALES: [f64; 3] = [1.0, 0.9, 0.8];
 /// A slide's text is made smaller before the height of a lone panel falls below this.
 const MIN_SLIDE_PLOT_HEIGHT: f64 = 150.0;
 
-/// A plot with the words that make it stand on its own.
+/// A plot with its title, subtitle and footnotes.
 #[derive(Clone, Debug)]
 pub struct Chart {
-    /// The heading.
     pub title: String,
     /// What is plotted, and under which conditions. Screen readers get it as the description.
     pub subtitle: String,
-    /// The data.
     pub plot: Plot,
     /// Sentences at the foot.
     pub remarks: Vec<String>,
     /// Replacements for the text that the chart adds itself, such as units.
     pub words: Translations,
-    /// Its size, colours and font.
     pub appearance: Appearance,
 }
 
@@ -63,13 +59,11 @@ pub struct Embedded {
 }
 
 impl Chart {
-    /// A chart without a subtitle.
     pub fn new(title: impl Into<String>, plot: impl Into<Plot>) -> Self {
         let (subtitle, remarks, words, appearance) = Default::default();
         Self { title: title.into(), subtitle, plot: plot.into(), remarks, words, appearance }
     }
 
-    /// With this subtitle.
     pub fn subtitle(self, subtitle: impl Into<String>) -> Self {
         Self { subtitle: subtitle.into(), ..self }
     }
@@ -111,7 +105,6 @@ impl Chart {
         }
     }
 
-    /// Lays the chart out in its size.
     pub(super) fn fit(&self, detail: f64) -> Picture {
         let (width, height) = self.dimensions();
         let allowance = self.appearance.font.as_ref().map_or(1.0, FontFamily::width_allowance);
@@ -130,7 +123,8 @@ impl Chart {
         pictures.find(is_roomy).unwrap_or_else(|| with_text_scale(smallest))
     }
 
-    /// Finds by bisection the tallest plot that fits `room`, or else gives the least tall.
+    /// Finds the tallest plot that fits `room`, by bisection. If none fits, it returns the
+    /// shortest.
     fn fill(&self, room: Room, detail: f64) -> Picture {
         let Some(height) = room.height else { return self.lay_out(room, detail, false) };
         let lay_out = |plot_height| self.lay_out(Room { plot_height, ..room }, detail, false);

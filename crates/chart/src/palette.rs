@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-/// The page that a chart will lie on.
+/// The colours of a chart's text and background.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Theme {
@@ -29,25 +29,15 @@ pub enum Color {
     Emphasis,
     /// Grey, for context.
     Neutral,
-    /// Amber.
     Amber,
-    /// Olive.
     Olive,
-    /// Bluish green.
     Green,
-    /// Vermilion.
     Red,
-    /// Pale vermilion.
     PaleRed,
-    /// Dark vermilion.
     DarkRed,
-    /// Brown.
     Brown,
-    /// Wine red.
     Wine,
-    /// Lilac.
     Lilac,
-    /// Violet.
     Violet,
     /// The nth colour of a categorical palette, which repeats after 20.
     Nth(usize),
@@ -137,7 +127,7 @@ impl Ink {
     pub(super) const ON_PALE: Self = ink(0x1C2129, 0x12161C);
     pub(super) const ON_DARK: Self = ink(0xFFFFFE, 0xFFFFFF);
 
-    /// From little to much, in even steps of lightness.
+    /// The colours of a heat map, from low values to high ones, in even steps of lightness.
     pub(super) const RAMP: [Self; 10] = [
         ink(0xFBF7EC, 0x1B212A),
         ink(0xFDEFC8, 0x33243F),
@@ -155,7 +145,8 @@ impl Ink {
         if theme == Theme::Dark { self.dark } else { self.light }
     }
 
-    /// Whether it tells one series from another, as the greys of a chart and its ramp do not.
+    /// Whether this ink identifies a series. The greys of the frame and the heat map's colours do
+    /// not.
     pub(super) fn is_of_series(self) -> bool {
         let context = [Color::Backdrop.ink(), Color::Backdrop.stroke(), GREY];
         let frame = [Self::BACKGROUND, Self::TEXT, Self::MUTED, Self::AXIS, Self::GRID];
@@ -163,7 +154,7 @@ impl Ink {
         ![&context[..], &frame, &on_fills, &Self::RAMP].iter().any(|inks| inks.contains(&self))
     }
 
-    /// The ink of text that lies on this one.
+    /// An ink for text that is readable on this one.
     pub(super) fn contrasting(self) -> Self {
         let is_pale = |theme| is_pale(self.rgb(theme));
         match (is_pale(Theme::Light), is_pale(Theme::Dark)) {

@@ -14,7 +14,7 @@ const MAX_REFERENCES: usize = 6;
 /// The points that a whole chart may draw, which bounds its size in bytes.
 const MAX_POINTS: f64 = 14_000.0;
 const MIN_PANEL_WIDTH: f64 = 160.0;
-/// The same where the height is fixed, so that more rows are no way out.
+/// The least width of a panel in a chart of fixed height, which cannot grow by another row.
 const MIN_FITTED_WIDTH: f64 = 125.0;
 /// The width for each unit of height at which a panel reads best.
 const PANEL_ASPECT: f64 = 2.5;
@@ -26,20 +26,17 @@ const STOP_SPACING: f64 = 3.0;
 /// A grid of panels on the same axes.
 #[derive(Clone, Debug, Default)]
 pub struct Panels {
-    /// The horizontal axis of all panels.
     pub x: Axis,
-    /// The vertical axis of all panels that have none of their own.
     pub y: Axis,
     /// Left to right, then downward.
     pub panels: Vec<Panel>,
-    /// The most to set side by side. By default it follows their number.
+    /// The most panels in one row. By default it depends on their number.
     pub columns: Option<usize>,
 }
 
-/// One plot of a grid. A label that repeats the panel before is not written again.
+/// One plot of a grid. Labels that the previous panel has too are not repeated.
 #[derive(Clone, Debug, Default)]
 pub struct Panel {
-    /// Its heading.
     pub title: String,
     /// A few words beside the title, such as `peak 200`.
     pub note: String,
@@ -47,18 +44,14 @@ pub struct Panel {
     pub y: Option<Axis>,
     /// Back to front; stacked series bottom to top.
     pub series: Vec<Series>,
-    /// Horizontal dashed lines.
     pub references: Vec<Reference>,
-    /// Vertical lines.
     pub markers: Vec<Marker>,
-    /// Shaded stretches.
     pub spans: Vec<Span>,
     /// A bracket above the data, with the number that matters.
     pub callout: Option<Span>,
 }
 
 impl Panel {
-    /// A panel with nothing but `series`.
     pub fn new(title: impl Into<String>, series: impl IntoIterator<Item = Series>) -> Self {
         Self { title: title.into(), series: Vec::from_iter(series), ..Self::default() }
     }
@@ -104,7 +97,6 @@ struct Geometry {
 }
 
 impl Panels {
-    /// `panels` on these axes.
     pub fn new(x: Axis, y: Axis, panels: impl IntoIterator<Item = Panel>) -> Self {
         Self { x, y, panels: Vec::from_iter(panels), columns: None }
     }

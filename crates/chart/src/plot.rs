@@ -13,17 +13,11 @@ use super::trace::Trace;
 /// The data of a chart. Each kind converts into this.
 #[derive(Clone, Debug)]
 pub enum Plot {
-    /// Series along an axis.
     Panels(Panels),
-    /// Horizontal bars.
     Bars(Bars),
-    /// Named points.
     Scatter(Scatter),
-    /// Coloured cells.
     HeatMap(HeatMap),
-    /// States over time.
     Strips(Strips),
-    /// Single events over a level.
     Trace(Trace),
 }
 
@@ -39,7 +33,6 @@ macro_rules! plots {
 plots!(Panels, Bars, Scatter, HeatMap, Strips, Trace);
 
 impl Plot {
-    /// Whether it has nothing to show.
     pub fn is_empty(&self) -> bool {
         match self {
             Self::Panels(plot) => plot.panels.is_empty(),

@@ -8,7 +8,6 @@ use super::phrase::{AND_MORE, MISSING_POINTS, POINTS, UNNAMED_POINTS};
 use super::scene::{Coord, Font, Pen, Rect, Scene, TextAnchor, Tooltip};
 
 const MAX_POINTS: usize = 200;
-/// The names that are listed at one place.
 const MAX_NAMES: usize = 8;
 const RADIUS: f64 = 5.0;
 const TICKS: usize = 6;
@@ -16,9 +15,7 @@ const TICKS: usize = 6;
 /// Named points on two axes.
 #[derive(Clone, Debug, Default)]
 pub struct Scatter {
-    /// The horizontal axis.
     pub x: Axis,
-    /// The vertical axis.
     pub y: Axis,
     /// Points that coincide share a dot, with all their names beside it.
     pub points: Vec<NamedPoint>,
@@ -29,23 +26,18 @@ pub struct Scatter {
 /// A point of a [`Scatter`].
 #[derive(Clone, Debug)]
 pub struct NamedPoint {
-    /// Written beside it.
     pub name: String,
-    /// Its `(x, y)`.
     pub at: (f64, f64),
-    /// What it stands for.
     pub color: Color,
 }
 
 impl NamedPoint {
-    /// A point at `(x, y)`.
     pub fn new(name: impl Into<String>, at: (f64, f64), color: Color) -> Self {
         Self { name: name.into(), at, color }
     }
 }
 
 impl Scatter {
-    /// Points that are not joined.
     pub fn new(x: Axis, y: Axis, points: impl IntoIterator<Item = NamedPoint>) -> Self {
         Self { x, y, points: Vec::from_iter(points), joined: false }
     }

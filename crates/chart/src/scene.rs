@@ -97,7 +97,6 @@ impl Font {
         text.chars().map(|c| self.advance(c)).sum()
     }
 
-    /// The width of the widest of `texts`.
     pub fn widest(self, texts: impl IntoIterator<Item = impl AsRef<str>>) -> f64 {
         texts.into_iter().map(|text| self.width(text.as_ref())).fold(0.0, f64::max)
     }
@@ -164,7 +163,7 @@ pub(super) enum Primitive {
     Text { text: String, at: Coord, anchor: TextAnchor, font: Font },
 }
 
-/// How a thing looks in the legend.
+/// How an entry looks in the legend.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(super) enum Swatch {
     Fill(Ink, f64),
@@ -178,11 +177,12 @@ pub(super) enum Swatch {
 /// How primitives move while an animation runs from the left of an area to its right.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Motion {
-    /// They are uncovered.
+    /// The primitives are uncovered from left to right.
     Reveal,
-    /// They travel along. A viewer that plays no animations does not show them.
+    /// The primitives move from left to right. A viewer that plays no animations does not show
+    /// them.
     Slide,
-    /// They show once it has ended.
+    /// The primitives appear when the animation ends.
     Appear,
 }
 
@@ -230,15 +230,16 @@ pub(super) struct Scene {
     /// The height of a lone panel.
     pub plot_height: f64,
     pub words: Translations,
-    /// The share of the usual number of points and cells that there is room for in the file.
+    /// The level of detail, from 0 to 1. It scales the number of points and cells that are drawn,
+    /// and is lowered until the file is small enough.
     pub detail: f64,
     pub primitives: Vec<Primitive>,
-    /// In the order of their primitives, of which no two share any.
+    /// Sorted by their ranges of primitives, which do not overlap.
     pub animations: Vec<Animation>,
     pub legend: Vec<(String, Swatch)>,
-    /// What the chart leaves out, said at its foot.
+    /// Footnotes that say what the chart leaves out.
     pub remarks: Vec<String>,
-    /// `None` when no page will ask for them.
+    /// `None` unless the chart is drawn for a page.
     pub tooltips: Option<Vec<Tooltip>>,
 }
 
@@ -250,7 +251,6 @@ impl Scene {
         if self.chart_height.is_some() { stretched } else { usual }
     }
 
-    /// A figure with its unit, in the chart's words.
     pub fn figure(&self, value: f64, unit: Unit) -> String {
         self.words.translate(&figure(value, unit))
     }
@@ -325,7 +325,7 @@ impl Scene {
         })
     }
 
-    /// Adds to the legend, unless the thing has no name or is there already.
+    /// Adds an entry to the legend, unless it has no name or is there already.
     pub fn add_to_legend(&mut self, name: &str, swatch: Swatch) {
         let entry = (name.to_owned(), swatch);
         if !name.is_empty() && !self.legend.contains(&entry) {

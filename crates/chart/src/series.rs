@@ -43,11 +43,9 @@ impl Style {
 /// Values along the x axis.
 #[derive(Clone, Debug, Default)]
 pub struct Series {
-    /// Its name in the legend; without one it is left out of that.
+    /// The name in the legend. A series without a name is not listed there.
     pub name: String,
-    /// What it stands for.
     pub color: Color,
-    /// How it is drawn.
     pub style: Style,
     /// Any number of `(x, y)`. A y that is NaN leaves a gap.
     pub points: Vec<(f64, f64)>,
@@ -56,7 +54,6 @@ pub struct Series {
 }
 
 impl Series {
-    /// A series without a band.
     pub fn new(
         name: impl Into<String>,
         color: Color,
@@ -73,7 +70,7 @@ impl Series {
     }
 }
 
-/// A series in order of x, with its height in a stack worked out.
+/// A series that is ready to draw: sorted by x, and raised to its place in the stack.
 pub(super) struct Trace<'a> {
     pub series: &'a Series,
     points: Vec<Coord>,
@@ -84,7 +81,7 @@ pub(super) struct Trace<'a> {
 }
 
 impl<'a> Trace<'a> {
-    /// One panel's series; `centred` on an axis of categories.
+    /// Prepares the series of one panel. Steps are `centred` on an axis of categories.
     pub fn all(series: &'a [Series], centred: bool) -> Vec<Self> {
         let mut traces: Vec<Self> = Vec::new();
         for series in series {
@@ -137,8 +134,8 @@ impl<'a> Trace<'a> {
         }
     }
 
-    /// Draws about `max` points at most; returns the boxes that the marks cover.
-    /// `ceiling` is the pixel above which an area is flagged, and what the legend calls that.
+    /// Draws about `max` points at most, and returns the boxes that they cover. Above the pixel of
+    /// `ceiling`, an area gets the colour for excess, which the legend lists under the given name.
     pub fn draw(
         &self,
         scene: &mut Scene,
@@ -202,7 +199,8 @@ impl<'a> Trace<'a> {
         covered
     }
 
-    /// Writes each column's value above it unless that place is `taken`, and takes it.
+    /// Writes each column's value above the column, unless that overlaps a box in `taken`. Adds the
+    /// box of each value to `taken`.
     pub fn write_values(
         &self,
         scene: &mut Scene,
@@ -285,7 +283,7 @@ fn in_order(points: impl Iterator<Item = Coord>) -> Vec<Coord> {
     points
 }
 
-/// Gives the last step of `run` an end.
+/// Adds a point to `run` that marks where its last step ends.
 fn close(run: &mut Vec<Coord>, centred: bool) {
     if centred {
         run.iter_mut().for_each(|(x, _)| *x -= 0.5);
@@ -298,8 +296,8 @@ fn close(run: &mut Vec<Coord>, centred: bool) {
     }
 }
 
-/// The unbroken pieces of a line. Where it has more corners than `column_width` pixels
-/// can show, only the highest and the lowest stay, so no spike or dip is lost.
+/// Splits a line at its gaps and thins it out. Each column of `column_width` pixels keeps its
+/// highest and lowest point, so no spike or dip is lost.
 fn decimated(corners: Vec<Coord>, column_width: f64) -> Vec<Vec<Coord>> {
     let column = |point: &Coord| (point.0 / column_width).floor();
     let mut pieces: Vec<Vec<Coord>> = vec![Vec::new()];

@@ -7,24 +7,20 @@ use super::rows::{draw_name, name_gutter, row_height};
 use super::scene::{Rect, Scene, Swatch, Tooltip};
 
 const MAX_ROWS: usize = 40;
-/// The slices that all strips together are cut into, if their states change that often.
+/// The most slices in all strips together, which bounds the size of the file.
 const MAX_SLICES: f64 = 16_000.0;
 
 /// Rows that are in one state at a time.
 #[derive(Clone, Debug, Default)]
 pub struct Strips {
-    /// Usually time.
     pub x: Axis,
     /// Each row's name, and the states that it went through.
     pub rows: Vec<(String, Vec<Span>)>,
-    /// Vertical lines across all rows.
     pub markers: Vec<Marker>,
-    /// Shaded stretches behind all rows.
     pub spans: Vec<Span>,
 }
 
 impl Strips {
-    /// Strips without markers or shading.
     pub fn new(x: Axis, rows: impl IntoIterator<Item = (String, Vec<Span>)>) -> Self {
         Self { x, rows: Vec::from_iter(rows), ..Self::default() }
     }
@@ -76,7 +72,8 @@ fn same_state(a: Option<&Span>, b: Option<&Span>) -> bool {
     a.map(|span| (&span.label, span.color)) == b.map(|span| (&span.label, span.color))
 }
 
-/// The state in each of `count` slices of `lane`. The briefest wins, so that it stays visible.
+/// The state in each of `count` slices of `lane`. The shortest state in a slice wins, so that it
+/// stays visible.
 fn sliced<'a>(
     states: &'a [Span],
     x: &AxisScale,

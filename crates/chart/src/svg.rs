@@ -14,7 +14,7 @@ use super::scene::{Coord, Font, Primitive, TextAnchor};
 const FONTS: &str = "Helvetica, Arial, 'Liberation Sans', sans-serif";
 /// How far the baseline of a text lies below its middle, as a share of the font's size.
 const BASELINE: f64 = 0.35;
-/// The greys of the first series on white, in the order that keeps neighbours apart.
+/// The greys of the first series on white. They are ordered so that neighbours differ clearly.
 const GREYS: [u32; 5] = [0x303030, 0x989898, 0x606060, 0xB8B8B8, 0x000000];
 
 /// How the lengths and the inks of a picture are written.

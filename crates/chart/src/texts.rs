@@ -9,7 +9,7 @@ use super::ticks::AxisKind;
 use super::trace::TraceRow;
 
 impl Plot {
-    /// Every text that the plot's maker gave it.
+    /// Every text of the plot that came from the caller.
     pub(super) fn texts_mut(&mut self) -> Vec<&mut String> {
         let mut texts = Texts(Vec::new());
         match self {
@@ -74,7 +74,6 @@ impl Plot {
     }
 }
 
-/// The texts that have been found so far.
 struct Texts<'a>(Vec<&'a mut String>);
 
 impl<'a> Texts<'a> {

@@ -13,7 +13,7 @@ use serde_json::Value as Json;
 use rlsim_base::error::Result;
 use rlsim_base::settings::{Named, Node, Setting};
 
-/// What joins names and notes into one label.
+/// The separators between the names and notes of one label.
 const SEPARATORS: [&str; 6] = [" · ", ", ", ": ", "; ", " (", ")"];
 /// The symbols that may stand beside a number.
 const UNITS: [&str; 19] = [
@@ -26,7 +26,6 @@ const PRIVATE_USE: u32 = 0xE000;
 /// A piece of fixed text. `{0}`, `{1}` and so on stand for figures and names.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Phrase {
-    /// What is written unless a translation replaces it.
     pub english: &'static str,
 }
 
@@ -34,7 +33,7 @@ pub struct Phrase {
 #[derive(Clone, Debug, Default)]
 pub struct Translations {
     table: Arc<BTreeMap<String, String>>,
-    /// The words that were asked for, if they are being listed.
+    /// The words that were looked up, while they are being recorded for `--list-words`.
     requested: Option<Arc<Mutex<Vec<String>>>>,
 }
 
@@ -51,8 +50,9 @@ impl Translations {
         Self { requested: self.requested.or(under.requested), ..Self::new(table) }
     }
 
-    /// Records the words that are asked for. They come back unreadable, so that no text that is
-    /// put together from them is taken for a new word.
+    /// Starts recording the words that are looked up. Each comes back with its letters mapped to
+    /// the private use area, so that a text built from recorded words is not recorded as a new
+    /// word.
     pub fn recording(self) -> Self {
         Self { requested: Some(Arc::default()), ..self }
     }
@@ -79,8 +79,9 @@ impl Translations {
         })
     }
 
-    /// Replaces a text that is not a phrase: as a whole, or else each name in a list and each unit
-    /// of a figure. A text that is already a replacement stays.
+    /// Translates a text that is not a phrase. It looks up the whole text first, and otherwise each
+    /// name in a list or each unit in a figure. A text that is already a translation stays as it
+    /// is.
     pub fn translate(&self, text: &str) -> String {
         let is_recording = self.requested.is_some();
         if !is_recording && (self.table.is_empty() || self.table.values().any(|it| it == text)) {

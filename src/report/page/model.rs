@@ -8,11 +8,10 @@ use rlsim_base::table::Table;
 use rlsim_base::units::thousands;
 use rlsim_chart::{Chart, Theme};
 
-/// All that a report says, in the order that it says it. Whatever is empty is left out,
-/// and all text is shown as it is, never as markup.
+/// The contents of a report, in the order in which they appear. Empty parts are left out, and no
+/// text is interpreted as markup.
 #[derive(Clone, Debug, Default)]
 pub struct Page {
-    /// Such as the scenario's name.
     pub title: String,
     /// What the run shows, in a sentence or two.
     pub finding: String,
@@ -20,23 +19,17 @@ pub struct Page {
     pub explanation: Vec<Paragraph>,
     /// The main table, if it is short enough to stand before the charts.
     pub summary: Option<TitledTable>,
-    /// A few numbers, set large.
     pub figures: Vec<KeyFigure>,
     /// What a reader must know to judge the results.
     pub notes: Vec<String>,
-    /// What the scenario expected, and whether that held.
     pub checks: Vec<Check>,
     /// Each chart's file name, such as `timeline.svg`, and the chart.
     pub charts: Vec<(String, Chart)>,
-    /// The tables that follow the charts.
     pub tables: Vec<TitledTable>,
-    /// The command line that repeats the run.
     pub command: String,
-    /// The scenario's text.
     pub scenario: String,
 }
 
-/// A block of text.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Paragraph {
     /// Sentences, which may be wrapped anywhere.
@@ -45,19 +38,16 @@ pub enum Paragraph {
     Preformatted(String),
 }
 
-/// A number that matters.
 #[derive(Clone, Debug)]
 pub struct KeyFigure {
     /// As it is shown; see [`figure`](rlsim_base::display::figure()).
     pub value: String,
-    /// What it measures.
     pub label: String,
 }
 
 /// The result of an expectation or a goal.
 #[derive(Clone, Debug)]
 pub struct Check {
-    /// Whether it was met.
     pub met: bool,
     /// What was expected, and what was found.
     pub text: String,
@@ -66,11 +56,9 @@ pub struct Check {
 /// A table of a report. Of a long one, only the first rows are shown.
 #[derive(Clone, Debug)]
 pub struct TitledTable {
-    /// Its heading.
     pub title: String,
     /// The name of the CSV file that holds all of it, if the caller writes one.
     pub file: Option<String>,
-    /// The rows.
     pub table: Table,
 }
 
@@ -95,7 +83,6 @@ impl Page {
         artifacts
     }
 
-    /// Whether it says how to run it again.
     pub(super) fn is_reproducible(&self) -> bool {
         !self.command.is_empty() || !self.scenario.is_empty()
     }

@@ -52,7 +52,7 @@ fn table(titled: &TitledTable) -> [String; 2] {
     [markdown::table(&table).trim_end().to_owned(), source]
 }
 
-/// `text`, kept from starting a list or a quote.
+/// Escapes `text` so that it cannot start a list or a quote.
 fn paragraph(text: &str) -> String {
     let mut text = escape(text.trim());
     let digits = text.bytes().take_while(u8::is_ascii_digit).count();

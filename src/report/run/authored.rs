@@ -16,9 +16,9 @@ impl Run<'_> {
         !self.scenario.skips_expectations && self.findings.iter().all(Finding::is_met)
     }
 
-    /// `text` with its figures filled in, or nothing if the run may not bear it out. Text from the
-    /// scenario's file needs the run to be as expected, and a value for each figure. Text from a
-    /// flag is always used, and it is an error if it cannot be.
+    /// Fills the run's figures into `text`. Text from the scenario's file is dropped unless all
+    /// expectations are met and each figure has a value, because it may then be untrue. Text from a
+    /// flag is always used, so a missing figure is an error.
     pub(super) fn fill(&self, text: &Located<String>) -> Result<Option<String>> {
         let shown = |segment| match segment {
             Segment::Text(text) => Some(text),
@@ -26,7 +26,8 @@ impl Run<'_> {
         };
         let filled = self.scenario.template(text).map(|it| it.into_iter().map(shown).collect());
         if !text.span.is_from_flag() {
-            // The file's text was checked before the run, so it can only name a setup left out.
+            // The file's text was checked before the run, so it fails only if it names a setup that
+            // `--only` left out.
             return Ok(filled.ok().flatten().filter(|_| self.is_as_expected()));
         }
         let error =
@@ -34,10 +35,11 @@ impl Run<'_> {
         filled?.ok_or_else(error).map(Some)
     }
 
-    /// `config` with the figures of its headings filled in, and without a heading that may be untrue.
+    /// Fills the run's figures into the title and subtitle of `config`, and drops a heading that
+    /// may be untrue.
     pub(super) fn with_figures(&self, config: &ChartConfig) -> Result<ChartConfig> {
         let mut config = config.clone();
-        // The file's headings were written for the file's choice of data.
+        // The headings in the file may be untrue of other data that flags have chosen.
         let mut choices = config.only.0.iter().chain(&config.y.0).chain(&config.base);
         let is_other_chart = choices.any(|it| it.span.is_from_flag()) && !self.findings.is_empty();
         for heading in [&mut config.title, &mut config.subtitle] {

@@ -12,8 +12,8 @@ const MAX_ROWS: usize = 18;
 const MAX_KEYS: usize = 3;
 
 impl Run<'_> {
-    /// The layers that reject anything, from the one that rejects most. It is made only for a log
-    /// that meets several layers, in the run's only setup or the only one beside its baseline.
+    /// A table of the layers that reject anything, sorted by their rejections. It is made only for
+    /// a log that passes several layers, and only if the run has one setup apart from any baseline.
     pub(super) fn rejections_by_layer(&self) -> Option<(String, Table)> {
         let setup = self.setups().exactly_one().ok().or(self.compared().exactly_one().ok())?;
         let layers = &setup.results.layers;

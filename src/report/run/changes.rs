@@ -130,8 +130,9 @@ impl Run<'_> {
         (all > 0).then_some((caption, table))
     }
 
-    /// How far the simulation agrees with the rejections in the log. With a baseline, only that is
-    /// meant to be what the server ran.
+    /// Sentences on how well the simulation agrees with the rejections that the log records. If
+    /// there is a baseline, only the baseline is compared, since it stands for the server's real
+    /// configuration.
     pub(super) fn agreement(&self) -> Option<String> {
         let is_real = |it: &Setup| !matches!(it.plan.baseline, Some(Baseline::Other(_)));
         let setups =

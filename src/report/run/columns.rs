@@ -14,12 +14,12 @@ use rlsim_model::metrics::{Results, TableDefinition};
 const MIN_COLUMNS: usize = 4;
 /// With fewer clients than this, a count of the limited ones says little.
 const MANY_CLIENTS: u64 = 10;
-/// These add up to the requests, so a table has all that occur, or none.
+/// These add up to the number of requests, so a table shows either all that occur or none.
 const OUTCOMES: &[Metric] = &[Succeeded, Degraded, Rejected, Failed, TimedOut];
 
 impl Run<'_> {
-    /// The summary's metrics that may matter, by falling importance: what people and bots got, the
-    /// metrics that go with the charts, and then the rest.
+    /// The summary's metrics that may be worth showing, the most important first: the results for
+    /// people and bots, the metrics that go with the charts, and then the rest.
     fn candidate_metrics(&self) -> Vec<Metric> {
         let has_log = self.setups().any(Setup::has_log);
         let (has_bots, has_backend) = (self.has_bots(), self.setups().any(Setup::takes_time));
@@ -52,8 +52,9 @@ impl Run<'_> {
         first.chain(peaks).chain(of_charts).chain(last).collect()
     }
 
-    /// Whether the first true alerts of all setups are for attacks that began within an alert's
-    /// window of each other. Times to alert compare only then.
+    /// Whether the first true alerts of all setups are for the same attack, that is, for attacks
+    /// that began within one alert window of each other. Only then are the times to alert
+    /// comparable.
     fn alerts_find_one_attack(&self) -> bool {
         let began = |run: &Results| run.firings.iter().flatten().find_map(|it| it.attack_began);
         let windows = self.setups().flat_map(|setup| &setup.plan.alerts).map(|it| it.1.window.0);
@@ -94,8 +95,8 @@ impl Run<'_> {
         self.at_ends(|end| end.table(definition)).stacked()
     }
 
-    /// The `metrics` of a table as people are shown them: with estimated peaks marked, and at both
-    /// ends of coarse stamps if they differ there.
+    /// The `metrics` of a table, prepared for display. Estimated peaks are marked, and a log with
+    /// coarse timestamps has a row for each end if the ends differ.
     pub(super) fn shown(&self, definition: &TableDefinition, metrics: &[Metric]) -> Table {
         let marked = |end: &Run| {
             let mut table = end.table(definition);

@@ -15,9 +15,9 @@ use rlsim_chart::{Chart, ChartConfig};
 use rlsim_model::traffic::Spacing;
 use rlsim_scenario::{Plan, Scenario};
 
-/// The table of the figure that `rlsim explain` draws.
+/// The name of the `[chart.NAME]` table that `rlsim explain` reads.
 const EXPLAIN: &str = "explain";
-/// Ends the name of a chart of the other end of a log's coarse stamps.
+/// The suffix of the name of a chart that shows a log with its requests bunched.
 const BUNCHED: &str = "-bunched";
 
 /// The names of the built-in charts, whether or not a run gives them anything to draw.
@@ -45,7 +45,8 @@ pub fn prepare_all(scenario: &mut Scenario) -> Result<()> {
     tables.try_for_each(|(name, config)| prepare(scenario, name, config))
 }
 
-/// Checks what can be checked of a chart before the run, and has the run measure what it plots.
+/// Validates the settings of a chart before the run, and makes the plans measure the columns that
+/// it plots.
 pub fn prepare(
     scenario: &mut Scenario,
     name: &Located<String>,
@@ -121,7 +122,7 @@ impl Run<'_> {
     pub fn figure_notes(&self) -> Vec<String> {
         let note = |(name, _): &(Located<String>, ChartConfig)| {
             let config = self.scenario.chart_config(name);
-            // A built-in chart with nothing to show is left out without a word, as in any report.
+            // A built-in chart with nothing to show is left out silently, as in any report.
             let is_own = config.base.is_some() || !config.y.0.is_empty();
             if !is_own && matches!(self.draw(name, &config), Ok(None)) {
                 return None;

@@ -1,6 +1,7 @@
-//! What a run found: what people got, in sentences that hold at both ends of coarse stamps.
+//! The finding of a run: a few sentences on its main results.
 //!
-//! A finding gives each setup its own figure, in the scenario's order, and ranks none of them.
+//! A finding gives each setup its own figure, in the scenario's order, and ranks none of them. For
+//! a log with coarse timestamps, each figure is a range.
 
 use itertools::Itertools;
 
@@ -20,7 +21,7 @@ pub(super) fn range(values: impl Iterator<Item = f64>, show: fn(f64) -> String) 
 }
 
 impl Run<'_> {
-    /// The author's finding if the run bears it out, and otherwise the automatic one.
+    /// The author's finding if all expectations are met, and otherwise the automatic one.
     pub(super) fn finding(&self) -> String {
         let authored = self.scenario.finding.as_ref().and_then(|text| self.fill(text).ok()?);
         authored.unwrap_or_else(|| self.automatic_finding())
@@ -51,8 +52,8 @@ impl Run<'_> {
         sentences.into_iter().flatten().chain(self.shadows()).join(" ")
     }
 
-    /// The `claim` about the range of `value` over all setups and ends, followed by the figure of
-    /// each setup if they differ. Returns nothing if no setup has a value.
+    /// Makes a sentence from `claim`, which gets the range of `value` over all setups. If the
+    /// setups differ, the figure of each follows. Returns nothing if no setup has a value.
     fn sentence(
         &self,
         value: impl Fn(Setup) -> Option<f64>,

@@ -1,4 +1,4 @@
-//! The layers of a run in a few words each, and those that did nothing.
+//! Short descriptions of a run's layers, and warnings about layers that saw no traffic.
 
 use itertools::Itertools;
 
@@ -26,8 +26,8 @@ impl Run<'_> {
         grouped(uses).into_iter().map(|(name, uses)| (name, described(&uses))).collect()
     }
 
-    /// What the layer `name` expands to wherever it is a product. If the setups differ in that, each
-    /// line names the first setup that has it.
+    /// The general layers that the layer `name` expands to, if it is a product. Where the setups
+    /// differ, each line names the first setup that has it.
     pub(super) fn expansions(&self, name: &str) -> Vec<String> {
         let uses = self.setups().filter_map(|setup| {
             let mut origins = setup.plan.layers.iter().filter_map(|layer| layer.origin.as_ref());
@@ -105,7 +105,8 @@ fn kinds(uses: &[LayerUse]) -> Vec<&'static str> {
     uses.iter().map(|(_, layer)| layer.written().kind).unique().collect()
 }
 
-/// Names `users` by their types if no other of `all` has those types, and otherwise by their setups.
+/// Names the `users` of a value by their layer types, if no other use in `all` has one of those
+/// types. Otherwise it names their setups.
 fn owners(users: &[LayerUse], all: &[LayerUse]) -> String {
     let kinds = kinds(users);
     let of_those_kinds = all.iter().filter(|(_, layer)| kinds.contains(&layer.written().kind));
@@ -147,7 +148,7 @@ fn inline(node: &Node) -> String {
     }
 }
 
-/// The values of each key, with keys in the order that they first come.
+/// Groups the values by key. The keys keep the order of their first appearance.
 fn grouped<K: Clone + Eq + std::hash::Hash, V>(
     pairs: impl IntoIterator<Item = (K, V)>,
 ) -> Vec<(K, Vec<V>)> {

@@ -14,9 +14,7 @@ use rlsim_scenario::{Document, Plan, Scenario};
 /// A scenario that has been run.
 #[derive(Debug)]
 pub struct Run<'a> {
-    /// The scenario as written.
     pub document: &'a Document,
-    /// Its plans.
     pub scenario: &'a Scenario,
     /// The results of each plan, on the first seed.
     pub runs: &'a [Results],
@@ -24,7 +22,6 @@ pub struct Run<'a> {
     pub repeats: Option<&'a Repeats>,
     /// The outcome of each expectation. Over several seeds, the means are checked.
     pub findings: Vec<Finding>,
-    /// The command line that repeats it.
     pub command: &'a str,
     /// A row for each setup; over several seeds, the means and their intervals.
     pub summary: Table,
@@ -35,9 +32,7 @@ pub struct Run<'a> {
 /// A setup's plan and its results.
 #[derive(Clone, Copy, Debug)]
 pub struct Setup<'a> {
-    /// Its position in the scenario.
     pub index: usize,
-    /// What was simulated.
     pub plan: &'a Plan,
     /// What was measured, on the first seed.
     pub results: &'a Results,
@@ -74,7 +69,6 @@ impl<'a> Run<'a> {
         self.page().artifacts(theme).into_iter().chain(self.csv_files()).collect()
     }
 
-    /// Each setup, in the scenario's order.
     pub fn setups(&self) -> impl DoubleEndedIterator<Item = Setup<'_>> + ExactSizeIterator + Clone {
         (0..self.runs.len()).map(|index| self.setup(index))
     }
@@ -89,14 +83,13 @@ impl<'a> Run<'a> {
         self.ends().any(|end| !end.setups().map(|setup| setup.value(metric)).all_equal())
     }
 
-    /// Whether there are several setups, and the same happened in all of them at every step.
+    /// Whether there are several setups, and all have the same counts in every step.
     pub fn is_uniform(&self) -> bool {
         let steps = |index: usize| self.runs[index].timeline.iter().map(|step| step.counts);
         let is_alike = |setup: Setup| steps(setup.index).eq(steps(0));
         self.runs.len() > 1 && self.repeats.is_none() && self.setups().skip(1).all(is_alike)
     }
 
-    /// Whether any setup has attempts by bots.
     pub fn has_bots(&self) -> bool {
         self.runs.iter().any(|results| results.bots[CountKind::Attempts] > 0)
     }
@@ -136,7 +129,6 @@ impl<'a> Run<'a> {
         std::iter::once(self).chain(self.bunched.as_deref())
     }
 
-    /// Calls `of` with each end.
     pub(super) fn at_ends<'r, T>(&'r self, of: impl Fn(&'r Self) -> T) -> Ends<T> {
         Ends { spread: of(self), bunched: self.bunched.as_deref().map(of) }
     }

@@ -1,4 +1,4 @@
-//! Peaks that are estimates, and how people are told so.
+//! Marks the peaks that are estimates in tables and notes.
 
 use itertools::Itertools;
 

@@ -6,22 +6,18 @@ use crate::report::terminal::{self, MAX_NAME_WIDTH, WIDTH, shortened, wrapped};
 use rlsim_base::error::printable;
 use rlsim_base::table::{Cell, Table};
 
-/// The rows of a table that are shown.
 pub(super) const MAX_ROWS: usize = 40;
 
 /// Whether text is coloured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Paint {
-    /// Text alone.
     Plain,
-    /// With ANSI escape codes.
     Color,
 }
 
-/// How a line stands out, by its ANSI code.
+/// The style of a line. The value is its ANSI code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Tone {
-    /// Not at all.
     Usual = 0,
     /// Bold.
     Strong = 1,
@@ -33,16 +29,14 @@ pub enum Tone {
     Good = 32,
 }
 
-/// Lines of at most 100 cells, without any control character that they were given.
+/// Collects terminal output. Lines are at most 100 cells wide, and control characters are replaced.
 #[derive(Debug)]
 pub struct Screen {
-    /// All lines so far.
     pub text: String,
     paint: Paint,
 }
 
 impl Screen {
-    /// An empty screen.
     pub fn new(paint: Paint) -> Self {
         Self { text: String::new(), paint }
     }
@@ -83,13 +77,12 @@ impl Screen {
         self.text += &terminal::render(&table, &|rule| self.painted(Tone::Faint, &rule));
     }
 
-    /// An empty line.
     pub fn gap(&mut self) {
         self.text.push('\n');
     }
 }
 
-/// The path of the report, which stays whole so that it can be opened, and then the other files.
+/// Lists the files that were written. The report's path is never wrapped, so that it can be opened.
 pub fn show_files(screen: &mut Screen, folder: &Path, files: &[String]) {
     const REPORT: &str = "report.html";
     screen.text += &format!("Wrote {}\n", printable(&folder.join(REPORT).to_string_lossy()));

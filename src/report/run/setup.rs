@@ -1,4 +1,4 @@
-//! What reports ask about one setup of a run.
+//! The properties of one setup that reports need.
 
 use std::cmp::Reverse;
 
@@ -18,7 +18,6 @@ pub(super) fn strictest<'a>(setups: impl Iterator<Item = Setup<'a>>) -> Option<S
 }
 
 impl<'a> Setup<'a> {
-    /// Its name in tables.
     pub fn name(self) -> &'a str {
         &self.plan.name
     }
@@ -34,7 +33,6 @@ impl<'a> Setup<'a> {
         summary.cell(&summary.rows[self.index], metric).number()
     }
 
-    /// Each of its layers, with its statistics.
     pub fn layers(self) -> impl Iterator<Item = (&'a Layer, &'a LayerStats)> + Clone {
         self.plan.layers.iter().zip(&self.results.layers)
     }
@@ -51,8 +49,8 @@ impl<'a> Setup<'a> {
         self.layers().min_by_key(|(_, stats)| Reverse(stats.rejected()))
     }
 
-    /// The most rejected values of `label`. There are none if one value has all attempts, as the
-    /// one hour of a short log does.
+    /// The most rejected values of `label`. A value that has all attempts, such as the only hour of
+    /// a short log, is left out.
     pub fn most_affected(self, label: &'a str) -> impl Iterator<Item = &'a Affected> {
         let (all, attempts) = (self.results.affected.iter(), self.results.counts.decided());
         all.filter(move |it| it.label == label && it.hits.attempts < attempts)
@@ -64,7 +62,7 @@ impl<'a> Setup<'a> {
             || self.plan.behaviours.iter().any(|behaviour| behaviour.service.mean().0 > 0)
     }
 
-    /// Whether nothing but a limiter's delay makes a request take time.
+    /// Whether a limiter's delay is the only source of latency.
     pub fn is_all_delay(self) -> bool {
         let Plan { system, behaviours: behaviour, .. } = self.plan;
         let never_retries = behaviour.iter().all(|behaviour| behaviour.retry.attempts.0 == 1);
@@ -78,12 +76,10 @@ impl<'a> Setup<'a> {
             || rates.any(|rate| rate.costs.key_in_force().is_some())
     }
 
-    /// Whether both people and bots made requests.
     pub fn has_people_and_bots(self) -> bool {
         self.results.people.ended() > 0 && self.results.bots.ended() > 0
     }
 
-    /// Whether any of its traffic is a log.
     pub fn has_log(self) -> bool {
         self.plan.classes.iter().any(|class| class.replay().is_some())
     }

@@ -15,9 +15,7 @@ use rlsim_scenario::Scenario;
 /// A numeric column of one of the timelines.
 #[derive(Clone, Debug)]
 pub struct TimelineColumn {
-    /// What the user calls it.
     pub name: String,
-    /// What it measures.
     pub metric: Metric,
     source: Source,
 }
@@ -67,7 +65,8 @@ impl TimelineColumn {
         sources.chain(layers.unique().map(Source::Layer)).flat_map(of_source).collect()
     }
 
-    /// What it counts in each step. Returns nothing if it is a level, such as a queue's length.
+    /// The things that the column counts in each step. Returns nothing for a gauge, such as a
+    /// queue's length.
     pub fn counted(&self) -> Option<Phrase> {
         let is_count = CountKind::ALL.iter().any(|(_, metric)| *metric == self.metric);
         match self.metric {

@@ -7,8 +7,8 @@ use crate::units::{Nanos, thousands};
 /// Written in place of a value when there is nothing to measure.
 const NOTHING: &str = "–";
 
-/// A figure to about three digits, with its unit: `12,345`, `99.5%`, `2×`, `1.25 s`, `3.5 KiB`.
-/// A share is `0%` or `100%` only if it is exactly that.
+/// Formats `value` to about three digits, with its unit: `12,345`, `99.5%`, `2×`, `1.25 s`, `3.5
+/// KiB`. A share is `0%` or `100%` only if it is exactly that.
 pub fn figure(value: f64, unit: Unit) -> String {
     match unit {
         _ if !value.is_finite() => NOTHING.to_owned(),

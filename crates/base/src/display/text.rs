@@ -2,8 +2,8 @@
 
 use unicode_width::UnicodeWidthChar;
 
-/// `text`, with an ellipsis for its middle if it is wider than `room`.
-/// Both ends stay, as names that come from one template differ at either.
+/// Replaces the middle of `text` with an ellipsis if it is wider than `room`. Both ends are kept,
+/// because similar names may differ at either end.
 pub fn shorten(text: &str, room: f64, width: impl Fn(char) -> f64) -> String {
     if fitting(text.chars(), room, &width) == text.len() {
         return text.to_owned();
@@ -47,7 +47,7 @@ fn between_wide_characters(text: &str, limit: usize) -> Option<usize> {
     pairs.filter(|&(before, (_, after))| may_break(before, after)).map(|(_, (at, _))| at).last()
 }
 
-/// The bytes of the leading characters that fit into `room`.
+/// The length in bytes of the leading characters that fit into `room`.
 fn fitting(chars: impl Iterator<Item = char>, room: f64, width: impl Fn(char) -> f64) -> usize {
     let mut used = 0.0;
     let fits = |c: &char| {

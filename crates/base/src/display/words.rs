@@ -4,7 +4,6 @@ use super::figure::figure;
 use crate::table::Unit;
 use crate::units::thousands;
 
-/// The most names that a list spells out.
 const MAX_NAMES: usize = 3;
 
 /// Such as `38.2%`.

@@ -1,4 +1,5 @@
-//! The line of a level. One that moves faster than a figure can show becomes a band.
+//! The line of a limiter's level, such as its tokens. A line that changes too fast to draw becomes
+//! a band.
 
 use crate::axis::{AxisScale, extent};
 use crate::palette::Color;
@@ -13,11 +14,9 @@ const COLUMN_WIDTH: f64 = 2.0;
 /// A quantity over time.
 #[derive(Clone, Debug)]
 pub struct LevelLine {
-    /// What is written beside it.
     pub name: String,
-    /// Its colour.
     pub color: Color,
-    /// Its times and values, in order. Two at one time make a jump.
+    /// Times and values, sorted by time. Two points at the same time make a jump.
     pub points: Vec<(f64, f64)>,
 }
 

@@ -23,24 +23,20 @@ const ARROW_HEIGHT: f64 = 20.0;
 /// What a kind of mark looks like, and its name in the legend.
 #[derive(Clone, Debug)]
 pub struct MarkStyle {
-    /// Its name.
     pub name: String,
-    /// Its colour.
     pub color: Color,
 }
 
-/// One event.
+/// One event, such as a request.
 #[derive(Clone, Copy, Debug)]
 pub struct Mark {
-    /// When it arrives.
     pub at: f64,
-    /// When it leaves, if it does. One that leaves at once is a dot, one that leaves later is a ring
-    /// with an arrow to a dot, and one that never does is a cross.
+    /// When the event leaves, if it does. An event that leaves at once is drawn as a dot, one that
+    /// waits as a ring with an arrow to a dot, and one that never leaves as a cross.
     pub leaves: Option<f64>,
 }
 
 impl Mark {
-    /// Whether it leaves later than it arrives.
     pub fn waits(&self) -> bool {
         self.leaves > Some(self.at)
     }
@@ -53,7 +49,7 @@ enum Shape {
     Cross,
 }
 
-/// The marks on one line, each with its pixel and its place in the pile.
+/// One horizontal line of marks. Each mark has its x in pixels and its shape.
 struct Lane {
     marks: Vec<(f64, Shape)>,
     /// The diameter and each mark's place, or `None` if there are too many to draw singly.

@@ -1,4 +1,5 @@
-//! Single events over the level that decides them, in rows that share an axis of time.
+//! The figure of `rlsim explain`: rows that share a time axis, each with single events drawn above
+//! the level that decides them, such as requests above a bucket's tokens.
 
 mod level;
 mod marks;
@@ -12,19 +13,16 @@ use super::axis::Axis;
 use super::phrase::ROWS;
 use super::scene::{Font, Scene, Swatch};
 
-/// Rows of marks, each over a level that rises and falls.
+/// The rows of a trace, from the top, on the time axis `x`.
 #[derive(Clone, Debug)]
 pub struct Trace {
-    /// The time, with the range to show.
     pub x: Axis,
-    /// From the top.
     pub rows: Vec<TraceRow>,
     /// Whether an SVG file plays it from left to right. A viewer that cannot shows it finished.
     pub is_animated: bool,
 }
 
 impl Trace {
-    /// The most rows that are drawn.
     pub const MAX_ROWS: usize = 12;
 
     pub(super) fn draw(&self, scene: &mut Scene) -> f64 {
@@ -41,7 +39,8 @@ impl Trace {
             _ => 56.0,
         };
         let (height, gap) = (scene.stretched(height, 22.0), scene.stretched(18.0, 6.0).min(24.0));
-        // A page holds several sizes of a chart, and prints them.
+        // A chart for a page is never animated, because the page holds it in several sizes and may
+        // be printed.
         let is_animated = self.is_animated && scene.tooltips.is_none();
         let layout = row::Layout { x, left, right, height, is_animated };
         let bottom = rows.iter().fold(-gap, |top, row| row.draw(scene, &layout, top + gap));
@@ -50,7 +49,7 @@ impl Trace {
     }
 }
 
-/// Lists the kinds of marks that `rows` have, ahead of all that lies behind the marks.
+/// Adds the kinds of marks that `rows` have to the legend, so that they come first in it.
 fn add_marks_to_legend(scene: &mut Scene, rows: &[TraceRow]) {
     let are_dots = rows.iter().all(|row| row.marks.len() > marks::MAX_SHAPED_MARKS);
     let tests: [fn(&Mark) -> bool; 3] =

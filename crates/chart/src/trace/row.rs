@@ -20,41 +20,39 @@ const BRACKET_HEIGHT: f64 = 14.0;
 /// A level that stays within this many units gets a grid line at each.
 const MAX_RULED_UNITS: f64 = 6.0;
 
-/// A span of fixed length that ends at the present.
+/// A sliding window: a span of fixed length that ends at the present.
 #[derive(Clone, Debug)]
 pub struct SlidingSpan {
-    /// What is written on it.
     pub name: String,
     /// Where it is drawn in a figure that does not move.
     pub at: Range<f64>,
 }
 
-/// Marks over a level.
+/// One row of a trace: marks for events, above the lines of a level.
 #[derive(Clone, Debug)]
 pub struct TraceRow {
-    /// Its name.
     pub title: String,
-    /// What follows the name.
+    /// Written after the title.
     pub note: String,
     /// What is written at the right end of the heading.
     pub total: String,
-    /// The events.
     pub marks: Vec<Mark>,
-    /// How marks look that leave at once, later, and never.
+    /// The styles of the marks that leave at once, that wait, and that never leave.
     pub styles: [MarkStyle; 3],
-    /// The level, and then the parts of it, each filled down to zero. With none, only marks are drawn.
+    /// The whole level, followed by its parts. Each is filled down to zero. Without levels, only
+    /// the marks are drawn.
     pub levels: Vec<LevelLine>,
     /// A thin line that a part of the level follows.
     pub guide: Option<LevelLine>,
-    /// The most that the level is meant to reach.
+    /// The limit of the level, drawn as a dashed line.
     pub ceiling: Option<LevelLine>,
-    /// The name of the stretches in which no mark could leave, and the stretches.
+    /// The periods in which any event would be rejected, after their name in the legend.
     pub closed: (String, Vec<Range<f64>>),
-    /// The name of the times at which the level starts afresh, and the times.
+    /// The times at which the level is reset, after their name in the legend.
     pub edges: (String, Vec<f64>),
-    /// The name of the other events that moved the level, and their times.
+    /// The times of other events that changed the level, after their name in the legend.
     pub others: (String, Vec<f64>),
-    /// The span that the level is counted in, if it slides.
+    /// The window in which the level is counted, if that window slides.
     pub span: Option<SlidingSpan>,
 }
 
@@ -212,7 +210,8 @@ impl TraceRow {
                 [(area.left, area.top), (area.left, area.bottom)],
                 Pen::solid(Ink::TEXT, 1.0),
             );
-            // A span that moves from edge to edge does not keep its length.
+            // A window that moves in steps changes its length, so a sliding bracket would
+            // misrepresent it.
             if let Some((name, start, end)) = span.filter(|_| self.edges.1.is_empty()) {
                 bracket(
                     scene,

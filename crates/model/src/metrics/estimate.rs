@@ -1,4 +1,5 @@
-//! What several seeds say: means, their 95% intervals, and paired differences between setups.
+//! Statistics over several seeds: means, their 95% confidence intervals, and paired differences
+//! between setups.
 
 use std::cell;
 use std::f64::consts::FRAC_PI_2;
@@ -21,7 +22,6 @@ pub struct Estimate {
 }
 
 impl Estimate {
-    /// Adds a value.
     pub fn add(&mut self, value: f64) {
         self.count += 1;
         let distance = value - self.mean;
@@ -29,7 +29,6 @@ impl Estimate {
         self.squares += distance * (value - self.mean);
     }
 
-    /// The mean, if any value was added.
     pub fn mean(&self) -> Option<f64> {
         (self.count > 0).then_some(self.mean)
     }
@@ -41,7 +40,6 @@ impl Estimate {
         Some(student_t(freedom) * (variance / f64::from(self.count)).sqrt())
     }
 
-    /// The mean's 95% interval.
     pub fn interval(&self) -> Option<(f64, f64)> {
         self.margin().map(|margin| (self.mean - margin, self.mean + margin))
     }
@@ -53,7 +51,8 @@ impl Estimate {
         self.interval().map(|(low, high)| (low.max(0.0), high.min(max)))
     }
 
-    /// Whether the interval leaves out zero: for a difference, that chance does not explain it.
+    /// Whether the interval excludes zero. For a difference, this means that it is statistically
+    /// significant.
     pub fn is_clear(&self) -> bool {
         self.margin().is_some_and(|margin| self.mean.abs() > margin)
     }
@@ -103,7 +102,6 @@ pub struct Estimates {
 }
 
 impl Estimates {
-    /// Starts from the first seed's table.
     pub fn new(first: Table) -> Self {
         let cells = vec![vec![Estimate::default(); first.columns.len()]; first.rows.len()];
         let rows = first.rows.clone();
@@ -112,7 +110,6 @@ impl Estimates {
         estimates
     }
 
-    /// Adds another seed's rows.
     pub fn add(&mut self, rows: &[Row]) {
         for (estimate, cell) in self.cells.iter_mut().flatten().zip(rows.iter().flatten()) {
             cell.number().into_iter().for_each(|value| estimate.add(value));
@@ -165,14 +162,14 @@ impl Estimates {
     }
 }
 
-/// What several seeds give for the setups of a scenario. Its size does not grow with the seeds.
+/// The statistics of a scenario's setups over several seeds. The memory that it needs does not grow
+/// with the number of seeds.
 #[derive(Clone, Debug)]
 pub struct Repeats {
     seeds: u32,
     /// For each of [`Repeats::TABLES`].
     estimates: [Estimates; 4],
     differences: Estimates,
-    /// By setup.
     timelines: Vec<MeanTimeline>,
     bunched: Option<Box<Repeats>>,
 }
@@ -217,11 +214,13 @@ impl Repeats {
         self.add_timelines(runs);
     }
 
-    /// Nothing happens in a run after its drain, so steps that it lacks count as zeros.
+    /// Adds the timelines of one seed. Steps after the end of a run's timeline count as zeros,
+    /// since nothing happens in them.
     fn add_timelines(&mut self, runs: &[Results]) {
         let zeros = Estimate { count: self.seeds, ..Estimate::default() };
         for (MeanTimeline { step, steps }, run) in self.timelines.iter_mut().zip(runs) {
-            // A long drain can give one seed another step. Its rows are then placed by their start.
+            // A seed that runs much longer can have a longer step. Its rows are then placed by
+            // their start time.
             let mut rows = Vec::new();
             for (row, index) in run.timeline.iter().zip(0..) {
                 let at = ((run.step * index).0 / step.0).min(MAX_BAND_ROWS) as usize;
@@ -244,7 +243,6 @@ impl Repeats {
         self.bunched.as_deref()
     }
 
-    /// How many seeds it holds.
     pub fn seeds(&self) -> u32 {
         self.seeds
     }
@@ -280,13 +278,15 @@ impl Repeats {
     }
 }
 
-/// If any of `runs` has bunched results: those of each run, or the run itself where it has none.
+/// The results of each run with a log's requests bunched on their timestamps, or `None` if no log
+/// has coarse timestamps. A run without such results stands for itself.
 pub fn bunched_ends(runs: &[Results]) -> Option<Vec<Results>> {
     let last_end = |run: &Results| run.bunched.as_deref().unwrap_or(run).clone();
     runs.iter().any(|run| run.bunched.is_some()).then(|| runs.iter().map(last_end).collect())
 }
 
-/// Each row of `summary` after the first, minus the first, which the column `baseline` names.
+/// Subtracts the first row of `summary` from each later row. A new column, `baseline`, names the
+/// first row.
 pub fn differences(summary: &Table) -> Table {
     let mut columns = summary.columns.clone();
     columns.insert(1, Column::new("baseline", Unit::Text));

@@ -6,33 +6,25 @@ use super::{Metric, MetricScope, Results};
 use rlsim_base::table::{Cell, Unit};
 use rlsim_base::units::Nanos;
 
-/// Bounds on one metric.
+/// Inclusive or strict bounds on one metric, in the named setups.
 #[derive(Clone, Debug)]
 pub struct Expectation {
-    /// The setups that it applies to.
     pub setups: Vec<String>,
-    /// The part of each setup that it applies to.
     pub scope: MetricScope,
-    /// The metric that is bounded.
     pub metric: Metric,
-    /// The least value that meets it.
     pub min: Option<f64>,
-    /// The greatest value that meets it.
     pub max: Option<f64>,
     /// Whether a value that equals a bound fails.
     pub is_strict: bool,
-    /// How the bounds were written, which is how a finding shows its figures.
+    /// How the bounds were written. Messages show values in the same way.
     pub notation: Notation,
 }
 
 /// A way to write a metric's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Notation {
-    /// A number in the metric's unit.
     Number,
-    /// A share as a percentage.
     Percent,
-    /// A time as a duration, such as `2s`.
     Duration,
 }
 
@@ -51,13 +43,10 @@ impl Notation {
 /// The result of checking an expectation for one setup.
 #[derive(Clone, Debug)]
 pub struct Finding {
-    /// What was expected.
     pub expectation: Expectation,
-    /// The setup's name.
     pub setup: String,
-    /// The metric's value.
     pub value: Cell,
-    /// For a log with coarse stamps, its value when each stamp's requests are bunched.
+    /// For a log with coarse timestamps, the value with requests bunched on their timestamps.
     pub bunched: Option<Cell>,
 }
 

@@ -14,23 +14,18 @@ pub enum MetricSubject {
     Attempts,
     /// The latency of successful requests.
     Latency,
-    /// All clients.
     Clients,
     /// The clients that are not bots, or their attempts.
     People,
-    /// Bots, or their attempts.
     Bots,
-    /// The most cost that one key was allowed in any span.
+    /// The highest total cost that one key was allowed in a window of a given length.
     Peak,
     /// The memory that limiters hold. A large run measures it only on request.
     State,
     /// A layer's keys, limit and delays.
     Layer,
-    /// The backend and its queue.
     Backend,
-    /// Calls to shared stores.
     Store,
-    /// Alerts.
     Alerts,
     /// The instant that a row is about.
     Time,
@@ -188,17 +183,14 @@ impl Metric {
         self.declaration().0
     }
 
-    /// The unit of its values.
     pub fn unit(&self) -> Unit {
         self.declaration().1
     }
 
-    /// What it describes.
     pub fn subject(&self) -> MetricSubject {
         self.declaration().2
     }
 
-    /// Its heading in a table.
     pub fn column(&self) -> Column {
         Column::new(self.name(), self.unit())
     }
@@ -228,7 +220,7 @@ impl Metric {
         }
     }
 
-    /// The metric that this one repeats for the run in which a log's requests are bunched.
+    /// For a `_bunched` column, the metric that it measures in the run with requests bunched.
     pub fn bunched_of(&self) -> Option<Self> {
         match self {
             Self::RejectedBunched => Some(Self::Rejected),

@@ -1,4 +1,4 @@
-//! Charts of bots, and of whom a defence catches.
+//! Charts of bots, and of which clients a defence stops.
 
 use std::cmp::Reverse;
 
@@ -44,7 +44,7 @@ pub fn defence(view: &ChartView) -> Option<Drawing> {
         let at = (share(&Metric::PeopleLimitedShare)?, 1.0 - share(&Metric::BotAdmittedShare)?);
         Some(NamedPoint::new(view.name(setup), at, colors::ADMITTED))
     };
-    // Setups are stages if each has all the layers of the one before it, and more.
+    // A line joins the setups if each has all the layers of the previous one, and more.
     let joined = view.setups().map(|it| &it.plan.layers).tuple_windows().all(|(before, after)| {
         before.len() < after.len() && before.iter().all(|a| after.iter().any(|b| a.name == b.name))
     });

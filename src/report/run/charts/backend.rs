@@ -31,12 +31,12 @@ fn capacity(setup: Setup) -> Option<f64> {
         .then(|| workers as f64 / service.as_seconds())
 }
 
-/// The share of what reaches the backend that finds its queue full.
+/// The share of the attempts that reach the backend and find its queue full.
 fn dropped(setup: Setup) -> Option<f64> {
     Some(setup.value(&Metric::StoppedAtBackend)? / setup.value(&Metric::Admitted)?)
 }
 
-/// Whether a backend of known capacity drops at least 1% of what reaches it.
+/// Whether a backend of known capacity drops at least 1% of the attempts that reach it.
 pub fn is_overloaded(view: &ChartView) -> bool {
     view.setups().all(|it| capacity(it).is_some()) && view.any(|it| dropped(it) >= Some(0.01))
 }
@@ -71,7 +71,7 @@ pub fn has_hot_replica(setup: Setup) -> bool {
         })
 }
 
-/// The busiest replicas of each setup, against what one of them can serve.
+/// The load on the busiest replicas of each setup, against the capacity of one replica.
 pub fn balance(view: &ChartView) -> Option<Drawing> {
     const MAX_REPLICAS: usize = 8;
     let rows = view.setups().flat_map(|setup| {

@@ -39,7 +39,6 @@ impl<'a> ChartView<'a> {
         BarPanel { intervals, ..self.bars((title, metric.unit(), color), values) }
     }
 
-    /// A plain bar for each of `values`.
     pub fn bars(
         &self,
         (title, unit, color): (Phrase, Unit, Color),
@@ -48,7 +47,7 @@ impl<'a> ChartView<'a> {
         BarPanel::new(self.text(title), unit, color, values)
     }
 
-    /// A bar for each of `rows`, made of the `counts` that it has of each part.
+    /// A stacked bar for each row of `counts`, which has a count for each of `parts`.
     pub fn stacked<const N: usize>(
         &self,
         title: Phrase,
@@ -90,8 +89,9 @@ impl<'a> ChartView<'a> {
         Bars::new(self.setups().map(|it| self.name(it)), panels.into_iter().filter(has_bars))
     }
 
-    /// A group of rows for each of the `parts` that setups have, such as classes or phases, with a
-    /// row for each setup in it. `panels` gets the item of each row.
+    /// A group of rows for each part of the setups, such as a class or a phase, with a row for each
+    /// setup in the group. `parts` gives a setup's parts with their data, and `panels` draws the
+    /// data of all rows.
     pub fn by_part<T>(
         &self,
         parts: impl Fn(Setup<'a>) -> Vec<(String, T)>,

@@ -1,4 +1,4 @@
-//! Charts of stores, replicas and moving limits.
+//! Charts of shared stores, replicas and adaptive limits.
 
 use itertools::Itertools;
 
@@ -36,12 +36,13 @@ fn distributed(setup: Setup<'_>) -> Option<LayerAndStats<'_>> {
     setup.layers().filter(|(layer, _)| is_distributed(layer)).last()
 }
 
-/// The first layer whose limit moves.
+/// The first layer with an adaptive limit.
 pub fn moving(setup: Setup<'_>) -> Option<LayerAndStats<'_>> {
     setup.layers().find(|(layer, _)| layer.adapter.is_some())
 }
 
-/// The layer that `pick` finds in `setup`, or else the one whose name it finds in another setup.
+/// The layer that `pick` finds in `setup`. If it finds none there, this is the layer with the same
+/// name as the one that it finds in another setup.
 fn counterpart<'a>(
     view: &ChartView<'a>,
     setup: Setup<'a>,
@@ -90,7 +91,8 @@ pub fn instances(view: &ChartView) -> Option<Drawing> {
     Some(Drawing::new(plot).finding(finding).remark(view.estimate_remark()))
 }
 
-/// Whether its store failed, or could have. A healthy store gives only level lines.
+/// Whether the setup's store failed, or could have. The chart of a healthy store has only flat
+/// lines.
 pub fn has_strained_store(setup: Setup) -> bool {
     let system = &setup.plan.system;
     let could_fail = system.stores.iter().any(|(_, store)| store.capacity.is_some())
@@ -124,7 +126,7 @@ pub fn store(view: &ChartView) -> Option<Drawing> {
     (view.max(&Metric::StoreCalls) > 0.0).then(|| Drawing::new(time.without_drain(plot)))
 }
 
-/// The limit in each step: per second if it is a rate, and else the attempts in flight.
+/// The limit in each step: a rate per second, or the number of attempts in flight.
 fn levels((layer, stats): LayerAndStats<'_>) -> impl Iterator<Item = Option<f64>> {
     let period = layer.rate().map_or(1.0, |rate| rate.limit.period().as_seconds());
     stats.timeline.iter().map(move |step| Some(step.limit? / period))

@@ -18,7 +18,7 @@ use rlsim_scenario::Position;
 const STOPPED: &[CountKind] =
     &[CountKind::StoppedAtClient, CountKind::StoppedAtGateway, CountKind::StoppedAtServer];
 
-/// A line for a limit, beyond which what passed changes colour.
+/// A line for a limit. Data above the line changes colour.
 fn ceiling(view: &ChartView, value: f64, label: String) -> Reference {
     Reference::ceiling(value, label, view.text(p::OVER_THE_LIMIT))
 }
@@ -34,8 +34,8 @@ pub fn peak_finding(view: &ChartView, ratios: impl Iterator<Item = f64>) -> Opti
     Some(view.fill(if highest > 1.0 { p::UP_TO } else { p::WITHIN_THE_LIMIT }, &[&times(highest)]))
 }
 
-/// The running totals of `steps`, each of which has its time. What has arrived and is neither
-/// admitted nor rejected yet is waiting. Rejections are pale, so that what passed stands out.
+/// The running totals of admitted, waiting and rejected attempts in `steps`, each of which has its
+/// start time. Rejections are pale, so that the admitted attempts stand out.
 fn totals(view: &ChartView, steps: impl Iterator<Item = (Nanos, Counts)>) -> Vec<Series> {
     let sums = Vec::from_iter(steps.scan(Counts::default(), |sum, (time, counts)| {
         *sum += counts;
@@ -71,13 +71,13 @@ fn has_effect(view: &ChartView) -> bool {
     view.any(|it| it.layers().any(|(_, it)| it.rejected() + it.delayed > 0))
 }
 
-/// Whether the attempts over time say more than the chart of a window's edge or of the keys does.
+/// Whether the timeline adds anything to the charts `boundary` and `keys`.
 pub fn timeline_matters(view: &ChartView) -> bool {
     !(has_boundary(view) && is_one_burst(view)) && (has_effect(view) || !state_matters(view))
 }
 
-/// The rate at which the attempts that wait grow in number. Stacked on those that are admitted
-/// and rejected, it reaches up to what was offered.
+/// The rate at which the number of waiting attempts grows. Stacked on the rates of admitted and
+/// rejected attempts, it reaches the offered rate.
 fn queueing(view: &ChartView, time: Resampler, setup: Setup) -> Series {
     let growth = setup
         .results
@@ -98,7 +98,7 @@ pub fn timeline(view: &ChartView) -> Option<Drawing> {
         (&[CountKind::Admitted], p::ADMITTED, colors::ADMITTED, style),
         (STOPPED, p::REJECTED, colors::REJECTED, style),
     ];
-    // A stack itself reaches up to what was offered.
+    // The top of a stack already shows the offered rate.
     let all_series = &all_series[usize::from(!is_repeated)..];
     let note = (p::SHARE_REJECTED, &Metric::RejectedShare);
     let y = match is_total {
@@ -178,7 +178,8 @@ pub fn boundary<'a>(view: &ChartView<'a>) -> Option<Drawing> {
     Some(Drawing::new(plot).about(length).finding(finding))
 }
 
-/// What the limit allows all keys in a burst of this `length`, if that is a number of requests.
+/// A line at the number of requests that the limit allows all keys together in a burst of this
+/// `length`. There is none if that number is unknown.
 fn allowance(view: &ChartView, setup: Setup, length: Nanos) -> Option<Reference> {
     let (layer, rate, stats) = setup.main_limit()?;
     let periods = length.0.div_ceil(rate.limit.period().0);
@@ -199,9 +200,9 @@ fn has_one_limit(view: &ChartView) -> bool {
     view.setups().filter_map(|setup| Some(setup.main_limit()?.1.limit)).all_equal()
 }
 
-/// Whether peaks are worth showing: those of a lone setup, those that are clearly apart, and those
-/// of several algorithms under one limit. A peak says little against a limit that moves or that
-/// differs by key, and a peak below 4 only flickers between a few whole numbers.
+/// Whether peaks are worth a chart. They are if there is one setup, if the setups' peaks differ
+/// clearly, or if several algorithms enforce the same limit. A peak says little about an adaptive
+/// limit or one that differs by key, and a peak below 4 only flickers between a few whole numbers.
 pub fn peaks_matter(view: &ChartView) -> bool {
     let Some((least, most)) = view.range(&Metric::PeakRatio) else { return false };
     let limits = || view.setups().filter_map(Setup::main_limit);
@@ -245,7 +246,8 @@ pub fn trailing(view: &ChartView) -> Option<Drawing> {
     Some(Drawing::new(plot).about(period).finding(finding).remark(view.estimate_remark()))
 }
 
-/// What setups are compared in. Where there are bots, a higher success rate is not always better.
+/// The metrics by which setups are compared. Where there are bots, a higher success rate is not
+/// always better.
 fn compared(view: &ChartView) -> [BarMetric; 2] {
     match view.any(Setup::has_people_and_bots) {
         true => [
@@ -256,7 +258,7 @@ fn compared(view: &ChartView) -> [BarMetric; 2] {
     }
 }
 
-/// Whether the setups differ in what they are compared in, and that tells what people got.
+/// Whether the setups differ in the compared metrics, and those metrics show how people fared.
 pub fn setups_differ(view: &ChartView) -> bool {
     !view.fails_people() && compared(view).iter().any(|measure| view.varies(measure.0))
 }

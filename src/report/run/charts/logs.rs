@@ -1,4 +1,4 @@
-//! Charts of whom a limit would have hit in a log.
+//! Charts of the keys and paths that a limit would have rejected in a log.
 
 use std::cmp::Reverse;
 
@@ -49,8 +49,9 @@ pub fn demand(view: &ChartView) -> Option<Drawing> {
     Some(drawing.remark(view.estimate_remark()).remark(view.showing(setup)))
 }
 
-/// The greatest peak of each bar. Up to 16 each peak has a bar, and beyond that the ends are round
-/// numbers. The limit is always an end, so that no bar straddles it.
+/// The upper bound of each bin of a histogram of peaks. Up to 16, each peak has its own bin, and
+/// above that the bounds are round numbers. The limit is always a bound, so that no bin straddles
+/// it.
 fn bin_ends(least: u64, most: u64, limit: u64) -> Vec<u64> {
     let (least, most) = (least.min(limit).max(1), most.max(limit + 1));
     let round = (0..19).flat_map(|power| [1, 2, 5].map(|digit| digit * 10u64.pow(power)));

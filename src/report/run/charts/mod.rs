@@ -106,7 +106,7 @@ fn make(entry: &ChartDefinition, view: &ChartView) -> Option<Chart> {
     let mut drawing = (entry.draw)(view).filter(|drawing| !drawing.plot.is_empty())?;
     let fill = |phrase| words.fill(phrase, &[&drawing.subject]);
     let mut title = fill(entry.title);
-    // A finding is about the whole run.
+    // A finding describes the whole run, so a chart of a part of the run has none.
     if let Some(finding) = drawing.finding.filter(|_| span.is_none()) {
         title = words.fill(p::TITLE_WITH_FINDING, &[&title, &finding]);
     }

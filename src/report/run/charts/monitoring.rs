@@ -15,14 +15,14 @@ use rlsim_base::units::Nanos;
 use rlsim_chart::{Bars, HeatMap, Marker, Panel, Panels, Reference, Series, Span, Style};
 use rlsim_model::metrics::{AttemptCounts, Breakdown, CountKind, Firing, Metric};
 
-/// The values of one label that a chart shows.
 const MAX_VALUES: usize = 15;
 
 fn firings(setup: Setup<'_>) -> impl Iterator<Item = &Firing> + Clone {
     setup.results.firings.iter().flatten()
 }
 
-/// A panel for each alert of each setup. All are timed against one attack: the first that any finds.
+/// A panel for each alert of each setup. All times to alert are measured from the earliest attack
+/// that any alert detects.
 pub fn alerts(view: &ChartView) -> Option<Drawing> {
     let time = Resampler::of(view);
     let found = view.setups().flat_map(firings).filter_map(|it| Some((it.attack_began?, it)));
@@ -61,9 +61,9 @@ pub fn alerts(view: &ChartView) -> Option<Drawing> {
     Some(Drawing::new(Panels::new(time.axis(), y, panels)))
 }
 
-/// How long after an attack `began` the first of `firings` is for it. With the label of the
-/// `first` firing for it, that is one for the same value. With another label, it is one whose
-/// attack began within a `window` of it.
+/// The time from when an attack `began` to the first of `firings` that detects this attack. `first`
+/// is the earliest firing of any alert for the attack. A firing on the same label must have the
+/// same value. A firing on another label must be for an attack that began at most `window` later.
 fn delay<'a>(
     mut firings: impl Iterator<Item = &'a Firing>,
     (began, first): (Nanos, &Firing),

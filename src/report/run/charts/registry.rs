@@ -12,13 +12,12 @@ use rlsim_model::metrics::Metric;
 pub struct ChartDefinition {
     /// The name of its file, without `.svg`. `LABEL` stands for each label of `by`.
     pub name: &'static str,
-    /// Says what is plotted.
     pub title: Phrase,
     /// Says how to read it.
     pub subtitle: Phrase,
-    /// Whether it is worth a place in a report.
+    /// Whether a report should include the chart.
     pub(super) applies: fn(&ChartView) -> bool,
-    /// A report leaves it out if one of these applies, since they say much the same.
+    /// A report leaves the chart out if one of these charts applies, since they show much the same.
     pub(super) covered_by: &'static [&'static str],
     /// Returns nothing if the run has no data for it.
     pub(super) draw: fn(&ChartView) -> Option<Drawing>,
@@ -30,9 +29,7 @@ pub struct ChartDefinition {
 /// What a chart shows of a run with several seeds.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum SeedsShown {
-    /// The first seed alone.
     First,
-    /// The means of all seeds.
     All,
     /// The means of all seeds for the traffic, and the first seed for the rest.
     Mixed,
@@ -60,7 +57,6 @@ macro_rules! charts {
     (@list $list:expr) => { &$list };
 }
 
-/// The registry.
 pub const CHARTS: &[ChartDefinition] = charts! {
     "boundary" {
         title: "What passes across a window's edge",

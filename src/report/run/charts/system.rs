@@ -25,8 +25,8 @@ pub fn has_backend_fault(setup: Setup) -> bool {
     setup.plan.system.faults.iter().any(|fault| fault.store.is_none())
 }
 
-/// Whether work is wasted, or the backend has a fault that the chart of a moving limit does not
-/// show already.
+/// Whether the backend wastes work, or has a fault that the chart of an adaptive limit does not
+/// already show.
 pub fn goodput_matters(view: &ChartView) -> bool {
     view.max(&Metric::WastedShare) >= 0.01
         || view.any(has_backend_fault) && !view.any(|setup| moving(setup).is_some())
@@ -132,8 +132,8 @@ pub fn retries(view: &ChartView) -> Option<Drawing> {
     })))
 }
 
-/// A latency for each step, in milliseconds. A short drain is left out, since only the slowest
-/// requests end in it.
+/// A latency for each step, in milliseconds. The steps after arrivals stop are left out unless they
+/// make up half of the run, since only the slowest requests end in them.
 fn latencies(
     setup: Setup,
     of: fn(&TimelineRow) -> Option<Nanos>,
@@ -170,7 +170,7 @@ pub fn latency(view: &ChartView) -> Option<Drawing> {
 
 pub fn percentiles(view: &ChartView) -> Option<Drawing> {
     const POINTS_PER_NINE: u32 = 40;
-    // The curves reach the last quantile of which there are a few samples, and at least p99.
+    // The curves end at the highest quantile that has a few samples, but not before p99.
     let nines = (view.max(&Metric::Succeeded) as u64).max(1).ilog10().saturating_sub(1).clamp(2, 4);
     let curve = |setup: Setup| {
         let successes = setup.results.counts[CountKind::Succeeded];

@@ -26,9 +26,9 @@ pub type CountSeries = (&'static [CountKind], Phrase, Color, Style);
 #[derive(Clone, Copy)]
 pub struct Resampler<'v, 'a> {
     view: &'v ChartView<'a>,
-    /// The least time that a point stands for.
+    /// The shortest time that one point may cover.
     interval: Nanos,
-    /// The time that rates are per, and the title of their axis.
+    /// The unit of time of the rates, and the title of their axis.
     per: (Nanos, Phrase),
 }
 
@@ -56,7 +56,8 @@ impl<'v, 'a> Resampler<'v, 'a> {
         Self { view, interval, per }
     }
 
-    /// The time that each point of `setup` stands for: whole steps, and a round time if one is near.
+    /// The time that each point of `setup` covers: a whole number of steps, and a round time if one
+    /// is near.
     pub fn interval(&self, setup: Setup) -> Nanos {
         let step = setup.results.step;
         let least = self.interval.0.div_ceil(step.0).max(1);
@@ -102,8 +103,8 @@ impl<'v, 'a> Resampler<'v, 'a> {
     }
 
     /// The rate of each of `all_series` that is not zero throughout. Over several seeds it is the
-    /// mean, in a band unless it is stacked. The band adds up the margins of its counts and steps,
-    /// which is never narrower than the true interval.
+    /// mean, with a confidence band unless it is stacked. The band is the sum of the margins of the
+    /// counts and steps, so it is never narrower than the true interval.
     pub fn rates(&self, setup: Setup, all_series: &[CountSeries]) -> Vec<Series> {
         let series = |&(parts, name, color, style): &CountSeries| {
             let series = |points| Series::new(self.view.text(name), color, style, points);
@@ -144,7 +145,8 @@ impl<'v, 'a> Resampler<'v, 'a> {
         axis
     }
 
-    /// `plot` cut off where arrivals stop. Afterwards rates only fall, and controllers have no load.
+    /// Cuts `plot` off where arrivals stop. After that, rates only fall and controllers see no
+    /// load.
     pub fn without_drain(&self, plot: Panels) -> Panels {
         let end = self.view.setups().map(|it| it.results.end.max(it.results.step)).max();
         Panels { x: plot.x.range(0.0, end.unwrap_or_default().as_seconds()), ..plot }
@@ -159,8 +161,8 @@ impl<'v, 'a> Resampler<'v, 'a> {
         Panels::new(self.axis(), y, groups.into_iter().map(titled))
     }
 
-    /// A panel with its own axis `y`, and a line for each setup that `points` gives any. Setups
-    /// whose lines hide each other are named in its note, or share one line if all do.
+    /// A panel with its own axis `y`, and a line of `points` for each setup. Setups with identical
+    /// lines share one line, and the panel's note names them.
     pub fn overlay(&self, title: Phrase, y: Axis, points: impl Fn(Setup<'a>) -> Points) -> Panel {
         let line = |setup: Setup<'a>| {
             let points = Some(points(setup)).filter(|all| all.iter().any(|it| it.1.is_finite()))?;
@@ -207,8 +209,9 @@ impl<'v, 'a> Resampler<'v, 'a> {
         markers.filter(|_| edges.len() <= MAX_EDGES).collect()
     }
 
-    /// Where the points of `setup` end. A drain that is shorter than a point is left out, since it
-    /// would only end each line with a drop to nothing.
+    /// The time at which the points of `setup` end. If the last answers come less than one interval
+    /// after the last arrival, they are left out, since each line would otherwise end with a drop
+    /// to zero.
     fn end(&self, setup: Setup) -> Nanos {
         let (Results { end, last_answer, .. }, interval) = (setup.results, self.interval(setup));
         if *last_answer - *end < interval && *end >= interval {
@@ -218,7 +221,7 @@ impl<'v, 'a> Resampler<'v, 'a> {
         }
     }
 
-    /// Adds an end to a lone point, which has no neighbour to tell how long it lasts.
+    /// Adds an end to a series of one point, which has no next point to mark how long it lasts.
     fn closed(&self, setup: Setup, mut points: Points) -> Points {
         if points.len() == 1 {
             points.push((self.interval(setup).as_seconds(), f64::NAN));

@@ -1,4 +1,4 @@
-//! What a chart is drawn from, and what drawing it gives.
+//! The setups that a chart is drawn from, and the result of drawing it.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -18,7 +18,6 @@ use rlsim_chart::{Axis, Panel, Plot, Series};
 use rlsim_model::metrics::CountKind;
 use rlsim_model::metrics::Metric;
 
-/// The most setups that are named in one label.
 const MAX_NAMES: usize = 5;
 
 /// A few words beside a panel's title, and the metric whose value they show.
@@ -28,13 +27,12 @@ pub(super) const SUCCESS_NOTE: Note = (p::SHARE_SUCCEED, &Metric::SuccessRate);
 /// How a chart differs from the one in a report.
 #[derive(Clone, Debug, Default)]
 pub struct Options {
-    /// The positions of the setups to draw, in this order. If it is empty, all are drawn.
+    /// The positions of the setups to draw, in this order. If there are none, all setups are drawn.
     pub setups: Vec<usize>,
     /// The part of the run that a chart over time shows.
     pub span: Option<Range<Nanos>>,
-    /// Replace the names of setups.
+    /// The new name of each setup that is renamed.
     pub names: BTreeMap<String, String>,
-    /// Replaces fixed text.
     pub words: Translations,
 }
 
@@ -43,9 +41,7 @@ pub(super) struct Drawing {
     pub plot: Plot,
     /// Stands for `{0}` in the title and the subtitle.
     pub subject: String,
-    /// Follows the title.
     pub finding: Option<String>,
-    /// Sentences that follow the subtitle.
     pub remarks: Vec<String>,
 }
 
@@ -108,12 +104,10 @@ impl<'a> ChartView<'a> {
         self.setups().any(test)
     }
 
-    /// Whether any setup has a count above zero of this kind.
     pub fn happens(&self, counted: CountKind) -> bool {
         self.any(|setup| setup.results.counts[counted] > 0)
     }
 
-    /// The least and the greatest value of `metric`.
     pub fn range(&self, metric: &Metric) -> Option<(f64, f64)> {
         self.setups().filter_map(|setup| setup.value(metric)).minmax().into_option()
     }
@@ -123,7 +117,6 @@ impl<'a> ChartView<'a> {
         self.range(metric).map_or(0.0, |(_, most)| most)
     }
 
-    /// Whether the setups differ in `metric`.
     pub fn varies(&self, metric: &Metric) -> bool {
         !self.setups().map(|setup| setup.value(metric)).all_equal()
     }
@@ -148,7 +141,8 @@ impl<'a> ChartView<'a> {
         self.options.names.get(setup.name()).map_or(setup.name(), String::as_str)
     }
 
-    /// The label for what `setups` share. It is empty if the run has no other setup.
+    /// The label of a panel or a line that `setups` share. It is empty if the run has only one
+    /// setup.
     pub fn names(&self, setups: &[Setup<'a>]) -> String {
         let named = setups.iter().take(MAX_NAMES).map(|&setup| self.name(setup)).join(", ");
         match setups.len() {
@@ -159,7 +153,8 @@ impl<'a> ChartView<'a> {
         }
     }
 
-    /// The name of a `part` of `setup`, which has `parts` of that kind, as far as it is needed.
+    /// The shortest clear name for one `part` of `setup`, such as an alert. The setup has `parts`
+    /// of that kind.
     pub fn part_name(&self, setup: Setup<'a>, part: &str, parts: usize) -> String {
         match (self.run.runs.len(), parts) {
             (1, _) => part.to_owned(),
@@ -168,7 +163,7 @@ impl<'a> ChartView<'a> {
         }
     }
 
-    /// What `item` gives for each setup. Setups whose items are the `same` share one.
+    /// Calls `item` for each setup, and groups the setups whose items are the `same`.
     pub fn grouped<T>(
         &self,
         item: impl Fn(Setup<'a>) -> Option<T>,
@@ -207,8 +202,8 @@ impl<'a> ChartView<'a> {
         Panel { note: self.note(setup, notes), ..Panel::new("", series.into()) }
     }
 
-    /// Whether there are bots, and over 1% of people's requests fail or time out in some setup.
-    /// Rejections alone would then make that setup look kind to people.
+    /// Whether there are bots, and over 1% of people's requests fail or time out in some setup. A
+    /// chart of rejections alone would then make that setup look better for people than it is.
     pub fn fails_people(&self) -> bool {
         self.any(|setup| {
             let people = &setup.results.people;
@@ -217,8 +212,8 @@ impl<'a> ChartView<'a> {
         })
     }
 
-    /// Like [`Self::panel`] with the `usual` note, or with one about people alone if there are
-    /// bots too, since a rejected bot is no failure.
+    /// Like [`Self::panel`] with the `usual` note. If there are both people and bots, the note is
+    /// about people alone, since rejecting a bot is not a failure.
     pub fn panel_about_people(&self, setup: Setup, usual: Note, series: Vec<Series>) -> Panel {
         if !self.any(Setup::has_people_and_bots) {
             return self.panel(setup, &[usual], series);

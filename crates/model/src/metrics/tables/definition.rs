@@ -16,7 +16,6 @@ pub struct TableDefinition {
 }
 
 impl TableDefinition {
-    /// Whether a run with these `results` produces this table.
     pub fn applies(&self, results: &Results) -> bool {
         (self.applies)(results)
     }
@@ -61,7 +60,7 @@ pub fn peak_spans(runs: &[Results]) -> Vec<PeakSpan> {
     spans.cloned().collect::<BTreeSet<_>>().into_iter().collect()
 }
 
-/// Results with exactly one row for every table, from which the headings are taken.
+/// Results that give every table exactly one row. Writing that row yields the table's headings.
 fn placeholder_results() -> Results {
     fn one<T: Default>() -> Vec<T> {
         vec![T::default()]

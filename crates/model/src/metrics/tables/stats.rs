@@ -126,7 +126,7 @@ impl RowWriter<'_> {
         let (succeeded, attempts) = (counts[CountKind::Succeeded], counts[CountKind::Attempts]);
         self.share(Metric::SuccessRate, succeeded, counts.ended());
         self.share(Metric::AnsweredRate, succeeded + counts[CountKind::Degraded], counts.ended());
-        // Requests that all come at one instant have no rate.
+        // Requests that all arrive at the same instant have no rate.
         let per_second = (duration > Nanos(1)).then(|| succeeded as f64 / duration.as_seconds());
         self.put(Metric::SucceededPerSecond, per_second);
         self.share(Metric::AdmittedShare, counts[CountKind::Admitted], counts.decided());
