@@ -7,13 +7,13 @@ use super::csv::CsvWriter;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::table::{Column, Row, Table};
 
-type Writer<'a> = Box<dyn FnOnce(&mut dyn Write) -> Result<()> + Send + 'a>;
+type WriteContents<'a> = Box<dyn FnOnce(&mut dyn Write) -> Result<()> + Send + 'a>;
 
 /// An output file: its name, and a function that writes its contents. The contents are produced
 /// only when they are written, so a large table is never held in memory a second time.
 pub struct Artifact<'a> {
     pub name: String,
-    writer: Writer<'a>,
+    writer: WriteContents<'a>,
 }
 
 impl<'a> Artifact<'a> {

@@ -17,4 +17,4 @@ pub use artifact::{Artifact, file_name};
 pub use columns::select_with_margins;
 pub use csv::CsvWriter;
 pub use format::Format;
-pub use page::{Check, KeyFigure, Page, Paragraph, TitledTable};
+pub use page::{CheckResult, KeyFigure, Page, Paragraph, TitledTable};

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::report::terminal::{WIDTH, wrapped};
+use crate::report::terminal;
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::settings;
 use rlsim_base::units::{Nanos, Rate};
@@ -12,7 +12,7 @@ const EXAMPLE_LIMIT: Rate = Rate::new(100, Nanos::MINUTE);
 
 /// A block of a product's description. Its text is Markdown.
 #[derive(Debug)]
-enum Block {
+enum Element {
     Heading(String),
     Paragraph(String),
     /// A caption and its items.
@@ -24,7 +24,7 @@ enum Block {
 }
 
 #[derive(Debug, Default)]
-pub struct Description(Vec<Block>);
+pub struct Description(Vec<Element>);
 
 impl Description {
     /// A line for each product.
@@ -41,7 +41,7 @@ impl Description {
             ]
         };
         let header = vec!["Type", "Product", "Kind", "Key", "Status", "Evidence"];
-        Self(vec![Block::Table(header, PRODUCTS.iter().map(row).collect())])
+        Self(vec![Element::Table(header, PRODUCTS.iter().map(row).collect())])
     }
 
     /// All that is declared about each of `products`.
@@ -54,12 +54,12 @@ impl Description {
         let row = |cells: &[String]| {
             format!("| {} |\n", cells.iter().map(|cell| cell.replace('|', r"\|")).join(" | "))
         };
-        let block = |block: &Block| match block {
-            Block::Heading(text) => format!("## {text}\n"),
-            Block::Paragraph(text) => hanging("", text),
-            Block::List(caption, items) => format!("{caption}\n\n{}", bullets(items)),
-            Block::Code(lines) => format!("```text\n{}\n```\n", lines.join("\n")),
-            Block::Table(header, rows) => {
+        let block = |block: &Element| match block {
+            Element::Heading(text) => format!("## {text}\n"),
+            Element::Paragraph(text) => hanging("", text),
+            Element::List(caption, items) => format!("{caption}\n\n{}", bullets(items)),
+            Element::Code(lines) => format!("```text\n{}\n```\n", lines.join("\n")),
+            Element::Table(header, rows) => {
                 let body: String = rows.iter().map(|cells| row(cells)).collect();
                 format!("| {} |\n{}|\n{body}", header.join(" | "), "|---".repeat(header.len()))
             }
@@ -68,18 +68,18 @@ impl Description {
     }
 
     pub fn text(&self) -> String {
-        let block = |block: &Block| match block {
-            Block::Heading(text) => format!("{text}\n{}\n", "─".repeat(text.chars().count())),
-            Block::Paragraph(text) => hanging("", text),
-            Block::List(caption, items) => format!("{caption}\n{}", bullets(items)),
-            Block::Code(lines) => lines.iter().map(|line| format!("  {line}\n")).collect(),
-            Block::Table(header, rows) => columns(header, rows),
+        let block = |block: &Element| match block {
+            Element::Heading(text) => format!("{text}\n{}\n", "─".repeat(text.chars().count())),
+            Element::Paragraph(text) => hanging("", text),
+            Element::List(caption, items) => format!("{caption}\n{}", bullets(items)),
+            Element::Code(lines) => lines.iter().map(|line| format!("  {line}\n")).collect(),
+            Element::Table(header, rows) => columns(header, rows),
         };
         self.0.iter().map(block).join("\n")
     }
 }
 
-fn section(product: &'static Product) -> Result<Vec<Block>> {
+fn section(product: &'static Product) -> Result<Vec<Element>> {
     let Product { habits, evidence, .. } = product;
     let parameters = product.parameters.keys.iter();
     let parameters =
@@ -106,16 +106,16 @@ fn section(product: &'static Product) -> Result<Vec<Block>> {
     let examples: Vec<_> =
         product.examples_at(EXAMPLE_LIMIT).map(|it| example(product, &it)).try_collect()?;
     let mut blocks = vec![
-        Block::Heading(product.title.to_owned()),
-        Block::Paragraph(product.rule.to_owned()),
-        Block::Code(examples.concat()),
-        Block::Table(vec!["Parameter", "Meaning"], parameters.collect()),
-        Block::Paragraph(answer),
-        Block::List("Surprises:", product.surprises.iter().map(|&it| it.to_owned()).collect()),
-        Block::List("Not modelled, and so refused:", unmodelled.collect()),
-        Block::List("Evidence:", basis.into_iter().chain(near).collect()),
+        Element::Heading(product.title.to_owned()),
+        Element::Paragraph(product.rule.to_owned()),
+        Element::Code(examples.concat()),
+        Element::Table(vec!["Parameter", "Meaning"], parameters.collect()),
+        Element::Paragraph(answer),
+        Element::List("Surprises:", product.surprises.iter().map(|&it| it.to_owned()).collect()),
+        Element::List("Not modelled, and so refused:", unmodelled.collect()),
+        Element::List("Evidence:", basis.into_iter().chain(near).collect()),
     ];
-    blocks.retain(|block| !matches!(block, Block::List(_, items) if items.is_empty()));
+    blocks.retain(|block| !matches!(block, Element::List(_, items) if items.is_empty()));
     Ok(blocks)
 }
 
@@ -126,11 +126,8 @@ fn example(product: &'static Product, Example { spec, .. }: &Example) -> Result<
     Ok([spec.clone()].into_iter().chain(expansion.map(|it| format!("  = {it}"))).collect())
 }
 
-/// `text` after `label`, in lines that all begin where the first does.
 fn hanging(label: &str, text: &str) -> String {
-    let indent = " ".repeat(label.len());
-    let lines = wrapped(text, WIDTH - label.len(), usize::MAX).into_iter().enumerate();
-    lines.map(|(at, line)| format!("{}{line}\n", if at == 0 { label } else { &indent })).collect()
+    terminal::hanging(label, text, usize::MAX).into_iter().map(|line| line + "\n").collect()
 }
 
 fn bullets(items: &[String]) -> String {

@@ -8,7 +8,7 @@ use rlsim_base::display::text::wrap;
 use rlsim_base::error::printable;
 use rlsim_base::table::{Column, Table, Unit};
 
-pub(super) const WIDTH: usize = 100;
+const WIDTH: usize = 100;
 const GAP: usize = 2;
 /// Text is wrapped down to this width before the table is cut into blocks.
 const MIN_TEXT_WIDTH: usize = 20;
@@ -33,7 +33,7 @@ pub(super) struct PrintedColumn {
 
 impl PrintedColumn {
     /// The columns of `table`, each as wide as its widest text after `escape`.
-    pub fn all(table: &Table, escape: impl Fn(&str) -> String) -> Vec<Self> {
+    pub fn all(table: &Table, escape: fn(&str) -> String) -> Vec<Self> {
         let print = |(index, column): (usize, &Column)| {
             let cells = table.rows.iter().map(|row| escape(&shown(&row[index], column.unit)));
             let (heading, cells) = (escape(&heading(column)), cells.collect::<Vec<_>>());
@@ -67,8 +67,15 @@ pub(super) fn width(text: &str) -> usize {
 }
 
 /// `text` on at most `max_lines` lines of `room` cells.
-pub(super) fn wrapped(text: &str, room: usize, max_lines: usize) -> Vec<String> {
+fn wrapped(text: &str, room: usize, max_lines: usize) -> Vec<String> {
     wrap(text, room as f64, max_lines, |c| c.width().unwrap_or(0) as f64)
+}
+
+/// Wraps `text` after `label` on at most `max_lines` lines, with a hanging indent.
+pub(super) fn hanging(label: &str, text: &str, max_lines: usize) -> Vec<String> {
+    let indent = " ".repeat(width(label));
+    let lines = wrapped(text, WIDTH - indent.len(), max_lines).into_iter().enumerate();
+    lines.map(|(at, line)| format!("{}{line}", if at == 0 { label } else { &indent })).collect()
 }
 
 /// `text` on one line of at most `room` cells, without control characters.

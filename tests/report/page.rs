@@ -2,7 +2,7 @@ use std::fs;
 use std::process::Command;
 
 use rlsim::cli::folder::Folder;
-use rlsim::report::{Check, KeyFigure, Page, Paragraph, TitledTable};
+use rlsim::report::{CheckResult, KeyFigure, Page, Paragraph, TitledTable};
 use rlsim_base::table::{Cell, Unit};
 use rlsim_chart::{Axis, Theme};
 use serde_json::{Value, json};
@@ -27,7 +27,7 @@ fn page() -> Page {
         summary: None,
         figures: vec![KeyFigure { value: "200".into(), label: MARKUP.into() }],
         notes: vec!["n".repeat(300)],
-        checks: vec![Check { met: false, text: MARKUP.into() }],
+        checks: vec![CheckResult { met: false, text: MARKUP.into() }],
         charts: vec![("ramp.svg".into(), ramp(MARKUP, Axis::time(None), (60.0, 1_234.0)))],
         tables: vec![TitledTable { title: "Setups".into(), file: Some("all.csv".into()), table }],
         command: format!("rlsim run {}.toml", "long".repeat(50)),

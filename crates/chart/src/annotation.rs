@@ -1,9 +1,10 @@
 //! What is written on a plot besides its data: reference lines, markers, spans and a callout.
 
 use super::axis::AxisScale;
+use super::font::Font;
 use super::palette::{Color, Ink};
 use super::phrase::MARKS;
-use super::scene::{Font, Pen, Primitive, Rect, Scene, Swatch, TextAnchor};
+use super::scene::{Pen, Primitive, Rect, Scene, Swatch, TextAnchor};
 
 /// The height of the lane above a plot that holds the labels of markers and spans.
 pub(super) const LABEL_ROW_HEIGHT: f64 = 16.0;
@@ -71,7 +72,7 @@ impl Span {
 }
 
 /// A marker or a shaded span, in pixels.
-pub(super) struct Mark<'a> {
+pub(super) struct PlacedMark<'a> {
     left: f64,
     right: f64,
     label: &'a str,
@@ -85,16 +86,22 @@ pub(super) fn marks<'a>(
     markers: &'a [Marker],
     spans: &'a [Span],
     x: &AxisScale,
-) -> Vec<Mark<'a>> {
+) -> Vec<PlacedMark<'a>> {
     let spans = spans.iter().filter_map(|span| {
         let (left, right) = x.clip(span.from, span.to)?;
         let swatch = Swatch::Fill(span.color.ink(), SPAN_OPACITY);
-        Some(Mark { left, right: right.max(left + 1.0), label: &span.label, opens: false, swatch })
+        Some(PlacedMark {
+            left,
+            right: right.max(left + 1.0),
+            label: &span.label,
+            opens: false,
+            swatch,
+        })
     });
     let markers = markers.iter().filter_map(|&Marker { at, ref label, color, opens }| {
         let pen =
             if color == Color::Emphasis { Pen::REFERENCE } else { Pen::solid(color.stroke(), 1.0) };
-        x.within(at).map(|left| Mark {
+        x.within(at).map(|left| PlacedMark {
             left,
             right: left,
             label,
@@ -108,7 +115,7 @@ pub(super) fn marks<'a>(
     marks
 }
 
-impl Mark<'_> {
+impl PlacedMark<'_> {
     pub fn is_labelled(&self) -> bool {
         !self.label.is_empty()
     }
@@ -131,7 +138,7 @@ impl Mark<'_> {
 }
 
 /// Writes each label once in the lane above `area`; one that finds no room goes to the legend.
-pub(super) fn label_marks(scene: &mut Scene, marks: &[Mark], area: Rect) {
+pub(super) fn label_marks(scene: &mut Scene, marks: &[PlacedMark], area: Rect) {
     // Markers are placed before spans, because all markers would look alike in the legend.
     let mut marks = Vec::from_iter(marks);
     marks.sort_by_key(|mark| mark.left < mark.right);

@@ -3,8 +3,9 @@
 use jiff::ZonedDateTime;
 use jiff::tz::Offset;
 
+use super::font::Font;
 use super::phrase::{CLOCK_AXIS, DATE, LOG_AXIS, PERCENTILE, TIME, Translations, ZONED_AXIS};
-use super::scene::{Font, Pen, Rect, Scene, TextAnchor};
+use super::scene::{Pen, Rect, Scene, TextAnchor};
 use super::ticks::{self, AxisKind, AxisTick};
 use rlsim_base::display::figure;
 use rlsim_base::table::Unit;
@@ -291,7 +292,7 @@ impl AxisScale<'_> {
         let lines = Font::NOTE.wrap(&self.title(&scene.words), self.to - self.from, 2);
         scene.lines(
             &lines,
-            ((self.from + self.to) / 2.0, top + 4.0),
+            (self.from.midpoint(self.to), top + 4.0),
             TextAnchor::Middle,
             Font::NOTE,
         )

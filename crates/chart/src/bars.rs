@@ -2,10 +2,11 @@
 
 use super::annotation::Reference;
 use super::axis::{Axis, extent};
+use super::font::Font;
 use super::palette::{Color, Ink};
 use super::phrase::{BAR_PARTS, PANELS, ROWS};
 use super::rows::{draw_name, name_gutter, row_height};
-use super::scene::{Font, Pen, Rect, Scene, Swatch, TextAnchor, Tooltip};
+use super::scene::{Pen, Rect, Scene, Swatch, TextAnchor, Tooltip};
 use rlsim_base::display::figure;
 use rlsim_base::table::Unit;
 
@@ -148,9 +149,8 @@ impl BarPanel {
         let (axis, labels) = (Axis::linear("", self.unit), labels_of(self));
         let right = first.right - Font::LABEL.widest(peers().flat_map(labels_of)) - 6.0;
         let x = axis.exact_scale(values).between(first.left, right);
-        let reference = self.reference.as_ref().map(|reference| reference.value);
-        let ceiling =
-            self.reference.as_ref().and_then(|it| x.within(it.value).zip(it.excess.as_ref()));
+        let line = self.reference.as_ref().and_then(|reference| x.within(reference.value));
+        let ceiling = line.zip(self.reference.as_ref().and_then(|it| it.excess.as_ref()));
         let zero = x.within(0.0).unwrap_or(first.left);
 
         for (row, lane) in lanes.iter().enumerate() {
@@ -189,9 +189,7 @@ impl BarPanel {
         }
         scene.line([(first.left, last.bottom), (right, last.bottom)], Pen::AXIS);
         let bottom = x.draw_below(scene, last.bottom, true);
-        if let Some((at, reference)) =
-            reference.and_then(|value| x.within(value)).zip(self.reference.as_ref())
-        {
+        if let Some((at, reference)) = line.zip(self.reference.as_ref()) {
             scene.line([(at, first.top), (at, last.bottom)], Pen::REFERENCE);
             let label = Font::TICK.shorten(&reference.label, first.width());
             let half = Font::TICK.width(&label) / 2.0;
@@ -200,7 +198,6 @@ impl BarPanel {
         }
         for (row, label) in labels.iter().enumerate().filter(|(_, label)| !label.is_empty()) {
             let end = self.reach(row).filter_map(|value| x.within(value)).fold(zero, f64::max);
-            let line = reference.and_then(|value| x.within(value));
             let in_the_way =
                 line.filter(|line| (end..end + Font::LABEL.width(label) + 9.0).contains(line));
             let at = (in_the_way.unwrap_or(end) + 6.0, lanes[row].center().1);

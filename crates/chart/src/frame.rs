@@ -1,9 +1,10 @@
 //! What surrounds every plot: the title, the legend and the remarks at the foot.
 
+use super::font::Font;
 use super::palette::Ink;
 use super::phrase::LEGEND_ENTRIES;
 use super::plot::Plot;
-use super::scene::{Coord, Font, Primitive, Rect, Scene, Swatch, TextAnchor};
+use super::scene::{Coord, Primitive, Rect, Scene, Swatch, TextAnchor};
 
 pub(super) const MARGIN: f64 = 20.0;
 const MAX_LEGEND_ENTRIES: usize = 24;

@@ -1,10 +1,11 @@
 //! A heat map.
 
 use super::axis::{Axis, draw_heading, extent};
+use super::font::Font;
 use super::palette::Ink;
 use super::phrase::{JOINED_CELLS, MARKS, ROWS};
 use super::rows::{draw_name, name_gutter, row_height};
-use super::scene::{Font, Rect, Scene, Swatch, TextAnchor, Tooltip, TooltipStop};
+use super::scene::{Rect, Scene, Swatch, TextAnchor, Tooltip, TooltipStop};
 use super::ticks::{self, AxisKind};
 use rlsim_base::table::Unit;
 
@@ -49,12 +50,8 @@ impl HeatMap {
         let rows = scene.capped(&self.rows, MAX_ROWS, ROWS);
         let names: Vec<_> = rows.iter().map(|(name, _)| name).collect();
         let gutter = name_gutter(scene, &names);
-        let height = row_height(
-            scene,
-            &names,
-            gutter,
-            (260.0 / rows.len() as f64).clamp(18.0, 36.0).round(),
-        );
+        let usual_height = (260.0 / rows.len() as f64).clamp(18.0, 36.0).round();
+        let height = row_height(scene, &names, gutter, usual_height);
         let columns = rows.iter().map(|(_, values)| values.len()).fold(1, usize::max);
         let edge = |column: usize| match self.x.kind {
             AxisKind::Categories(_) => column as f64 - 0.5,
@@ -155,13 +152,9 @@ impl ColorScale {
 
     /// Draws the ramp from the top of `area`; returns where it ends.
     fn draw(&self, scene: &mut Scene, map: &HeatMap, area: Rect) -> f64 {
-        let title = Font::NOTE.wrap(&map.measure, scene.width - area.left, 2);
-        let top = scene.lines(
-            &title,
-            (area.left, area.top),
-            TextAnchor::Start,
-            Font::NOTE.inked(Ink::TEXT),
-        ) + 3.0;
+        let font = Font::NOTE.inked(Ink::TEXT);
+        let title = font.wrap(&map.measure, scene.width - area.left, 2);
+        let top = scene.lines(&title, (area.left, area.top), TextAnchor::Start, font) + 3.0;
         let width = area.width() / Ink::RAMP.len() as f64;
         for (level, ink) in Ink::RAMP.into_iter().enumerate() {
             scene.rect(Rect::new(area.left + width * level as f64, top, width, 9.0), ink, 1.0);

@@ -9,7 +9,7 @@ use super::frame::{MARGIN, Picture};
 use super::palette::{Ink, Theme};
 use super::plot::Plot;
 use super::scene::{Scene, USUAL_PLOT_HEIGHT, clean};
-use super::svg::{self, Output};
+use super::svg::{self, SvgStyle};
 use super::words::Translations;
 use rlsim_base::error::{Error, Result};
 
@@ -167,8 +167,8 @@ impl Chart {
         let mut detail = 1.0;
         loop {
             let picture = lay_out(detail);
-            let output = Output::new(&picture, appearance, theme);
-            let svg = svg::document(&picture, &output, &title, &description);
+            let style = SvgStyle::new(&picture, appearance, theme);
+            let svg = svg::document(&picture, &style, &title, &description);
             if svg.len() <= MAX_BYTES || detail < 0.02 {
                 return (picture, svg);
             }

@@ -1,11 +1,14 @@
 //! Small multiples: series over a shared x axis, a panel for each thing compared.
 
-use super::annotation::{self, CALLOUT_HEIGHT, LABEL_ROW_HEIGHT, Mark, Marker, Reference, Span};
+use super::annotation::{
+    self, CALLOUT_HEIGHT, LABEL_ROW_HEIGHT, Marker, PlacedMark, Reference, Span,
+};
 use super::axis::{Axis, AxisScale, draw_heading};
+use super::font::Font;
 use super::palette::Color;
 use super::phrase::{PANELS, REFERENCES, SERIES, Translations};
-use super::scene::{Font, Pen, Rect, Scene, TextAnchor, Tooltip, TooltipStop};
-use super::series::{Series, Style, Trace};
+use super::scene::{Pen, Rect, Scene, TextAnchor, Tooltip, TooltipStop};
+use super::series::{PreparedSeries, Series, Style};
 use super::ticks::AxisKind;
 
 const MAX_PANELS: usize = 24;
@@ -78,7 +81,7 @@ impl Panel {
 struct Subplot<'a> {
     panel: &'a Panel,
     before: Option<&'a Panel>,
-    traces: Vec<Trace<'a>>,
+    traces: Vec<PreparedSeries<'a>>,
     y: AxisScale<'a>,
 }
 
@@ -142,10 +145,8 @@ impl Panels {
         };
 
         let shared = subplots.iter().find(|subplot| subplot.panel.y.is_none());
-        let mut top = draw_heading(
-            scene,
-            &shared.map(|subplot| subplot.y.title(&scene.words)).unwrap_or_default(),
-        );
+        let y_title = shared.map(|subplot| subplot.y.title(&scene.words)).unwrap_or_default();
+        let mut top = draw_heading(scene, &y_title);
         let mut bottom = top;
         for first in (0..subplots.len()).step_by(columns) {
             bottom = grid.draw_row(scene, &subplots, first, x, top);
@@ -187,13 +188,16 @@ impl Panels {
         y_ticks: usize,
     ) -> (AxisScale<'a>, Vec<Subplot<'a>>) {
         let centred = matches!(self.x.kind, AxisKind::Categories(_));
-        let trace =
-            |panel: &'a Panel| Trace::all(scene.capped(&panel.series, MAX_SERIES, SERIES), centred);
+        let trace = |panel: &'a Panel| {
+            PreparedSeries::all(scene.capped(&panel.series, MAX_SERIES, SERIES), centred)
+        };
         let traces: Vec<_> = panels.iter().map(trace).collect();
         let markers = panels.iter().flat_map(|panel| &panel.markers);
         let emphasized =
             markers.filter(|marker| marker.color == Color::Emphasis).map(|marker| marker.at);
-        let x = self.x.exact_scale(traces.iter().flatten().flat_map(Trace::xs).chain(emphasized));
+        let x = self
+            .x
+            .exact_scale(traces.iter().flatten().flat_map(PreparedSeries::xs).chain(emphasized));
 
         let ys = |index: usize| {
             let references = panels[index].references.iter().map(|reference| reference.value);
@@ -238,8 +242,8 @@ impl Geometry {
             let Panel { markers, spans, .. } = subplot.panel;
             marks.push(annotation::marks(scene, markers, spans, &x_in(column)));
         }
-        let has_labels = |(subplot, marks): (&Subplot, &Vec<Mark>)| {
-            subplot.has_new_marks() && marks.iter().any(Mark::is_labelled)
+        let has_labels = |(subplot, marks): (&Subplot, &Vec<PlacedMark>)| {
+            subplot.has_new_marks() && marks.iter().any(PlacedMark::is_labelled)
         };
         plot_top += if row.iter().zip(&marks).any(has_labels) { LABEL_ROW_HEIGHT } else { 2.0 };
 
@@ -287,7 +291,7 @@ impl Subplot<'_> {
         scene: &mut Scene,
         (x, y): (&AxisScale, &AxisScale),
         area: Rect,
-        marks: &[Mark],
+        marks: &[PlacedMark],
         points: usize,
     ) {
         marks.iter().for_each(|mark| mark.draw_behind(scene, area));
@@ -295,8 +299,9 @@ impl Subplot<'_> {
             scene.add_to_legend(&trace.series.name, trace.swatch());
         }
         // Each stacked area reaches down to zero, so the highest goes first.
-        let are_stacked =
-            |a: &Trace, b: &Trace| [a, b].iter().all(|t| t.series.style == Style::Stacked);
+        let are_stacked = |a: &PreparedSeries, b: &PreparedSeries| {
+            [a, b].iter().all(|t| t.series.style == Style::Stacked)
+        };
         let in_order = self.traces.chunk_by(are_stacked).flat_map(|run| run.iter().rev());
         let ceiling = self
             .panel
@@ -338,7 +343,7 @@ impl Subplot<'_> {
     /// The tooltip of a panel, with a stop at the highest value of every few pixels.
     fn tooltip(&self, x: &AxisScale, area: Rect) -> Tooltip {
         let mut highest = vec![None; (area.width() / STOP_SPACING) as usize + 2];
-        for &(at, value) in self.traces.iter().flat_map(Trace::points) {
+        for &(at, value) in self.traces.iter().flat_map(PreparedSeries::points) {
             let Some(pixel) = x.within(at).filter(|_| value.is_finite()) else { continue };
             let slot = &mut highest[((pixel - area.left) / STOP_SPACING) as usize];
             if slot.is_none_or(|(_, best)| value > best) {
@@ -351,7 +356,8 @@ impl Subplot<'_> {
                 values.map(|value| value.map(|v| self.y.axis.describe(v)).unwrap_or_default());
             TooltipStop(x.at(at).round() as i32, x.axis.describe(at), values.collect())
         };
-        let name = |trace: &Trace| (trace.series.name.clone(), trace.series.color.ink().light);
+        let name =
+            |trace: &PreparedSeries| (trace.series.name.clone(), trace.series.color.ink().light);
         Tooltip {
             area,
             title: self.panel.title.clone(),

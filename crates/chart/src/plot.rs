@@ -2,11 +2,12 @@
 
 use super::axis::Axis;
 use super::bars::Bars;
+use super::font::Font;
 use super::heat::HeatMap;
 use super::panels::Panels;
 use super::phrase::NO_DATA;
 use super::scatter::Scatter;
-use super::scene::{Font, Scene, TextAnchor};
+use super::scene::{Scene, TextAnchor};
 use super::strips::Strips;
 use super::trace::Trace;
 

@@ -1,6 +1,7 @@
 //! The names at the left of bars, strips and heat maps.
 
-use super::scene::{Font, Rect, Scene, TextAnchor};
+use super::font::Font;
+use super::scene::{Rect, Scene, TextAnchor};
 
 const NAME_GAP: f64 = 10.0;
 

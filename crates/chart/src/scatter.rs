@@ -3,9 +3,10 @@
 use std::f64::consts::TAU;
 
 use super::axis::{Axis, draw_heading};
+use super::font::Font;
 use super::palette::{Color, Ink};
 use super::phrase::{AND_MORE, MISSING_POINTS, POINTS, UNNAMED_POINTS};
-use super::scene::{Coord, Font, Pen, Rect, Scene, TextAnchor, Tooltip};
+use super::scene::{Coord, Pen, Rect, Scene, TextAnchor, Tooltip};
 
 const MAX_POINTS: usize = 200;
 const MAX_NAMES: usize = 8;

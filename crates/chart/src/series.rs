@@ -1,8 +1,9 @@
 //! A series of values, and its outline in pixels.
 
 use super::axis::AxisScale;
+use super::font::Font;
 use super::palette::Color;
-use super::scene::{Coord, Font, Pen, Rect, Scene, Swatch, TextAnchor};
+use super::scene::{Coord, Pen, Rect, Scene, Swatch, TextAnchor};
 
 /// How a series is drawn. In all but `Line` and `Dots`, a value holds from its x to the next,
 /// and the last for as long as the one before; on an axis of categories it is centred instead.
@@ -71,7 +72,7 @@ impl Series {
 }
 
 /// A series that is ready to draw: sorted by x, and raised to its place in the stack.
-pub(super) struct Trace<'a> {
+pub(super) struct PreparedSeries<'a> {
     pub series: &'a Series,
     points: Vec<Coord>,
     /// The points as they are drawn, and one more where the last step ends.
@@ -80,7 +81,7 @@ pub(super) struct Trace<'a> {
     band: [Vec<Coord>; 2],
 }
 
-impl<'a> Trace<'a> {
+impl<'a> PreparedSeries<'a> {
     /// Prepares the series of one panel. Steps are `centred` on an axis of categories.
     pub fn all(series: &'a [Series], centred: bool) -> Vec<Self> {
         let mut traces: Vec<Self> = Vec::new();

@@ -1,6 +1,6 @@
 //! States over time, a strip for each thing that has them.
 
-use super::annotation::{self, LABEL_ROW_HEIGHT, Mark, Marker, Span};
+use super::annotation::{self, LABEL_ROW_HEIGHT, Marker, PlacedMark, Span};
 use super::axis::{Axis, AxisScale};
 use super::phrase::{FROM_TO, ROWS};
 use super::rows::{draw_name, name_gutter, row_height};
@@ -34,7 +34,7 @@ impl Strips {
             rows.iter().flat_map(|(_, states)| states).flat_map(|state| [state.from, state.to]);
         let x = self.x.exact_scale(ends).between(gutter, scene.width);
         let marks = annotation::marks(scene, &self.markers, &self.spans, &x);
-        let top = if marks.iter().any(Mark::is_labelled) { LABEL_ROW_HEIGHT } else { 0.0 };
+        let top = if marks.iter().any(PlacedMark::is_labelled) { LABEL_ROW_HEIGHT } else { 0.0 };
         let area = Rect::new(gutter, top, scene.width - gutter, height * rows.len() as f64);
         let slices =
             area.width().min(MAX_SLICES * scene.detail / rows.len() as f64).ceil() as usize;

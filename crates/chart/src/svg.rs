@@ -7,9 +7,10 @@ use maud::{Markup, html};
 
 use super::animation;
 use super::appearance::{Appearance, Palette};
+use super::font::Font;
 use super::frame::{MARGIN, Picture};
 use super::palette::{Ink, Theme, is_pale, luma};
-use super::scene::{Coord, Font, Primitive, TextAnchor};
+use super::scene::{Coord, Primitive, TextAnchor};
 
 const FONTS: &str = "Helvetica, Arial, 'Liberation Sans', sans-serif";
 /// How far the baseline of a text lies below its middle, as a share of the font's size.
@@ -18,7 +19,7 @@ const BASELINE: f64 = 0.35;
 const GREYS: [u32; 5] = [0x303030, 0x989898, 0x606060, 0xB8B8B8, 0x000000];
 
 /// How the lengths and the inks of a picture are written.
-pub(super) struct Output<'a> {
+pub(super) struct SvgStyle<'a> {
     appearance: &'a Appearance,
     theme: Theme,
     scale: f64,
@@ -27,7 +28,7 @@ pub(super) struct Output<'a> {
     recolored: BTreeMap<Ink, u32>,
 }
 
-impl<'a> Output<'a> {
+impl<'a> SvgStyle<'a> {
     pub fn new(picture: &Picture, appearance: &'a Appearance, theme: Theme) -> Self {
         let theme = appearance.theme.unwrap_or(theme);
         let colors = match &appearance.palette {
@@ -75,12 +76,12 @@ impl<'a> Output<'a> {
 /// The whole picture, with `title` and `description` for screen readers.
 pub(super) fn document(
     picture: &Picture,
-    output: &Output,
+    style: &SvgStyle,
     title: &str,
     description: &str,
 ) -> String {
     let (width, height) = picture.size();
-    let Appearance { font, transparent, .. } = output.appearance;
+    let Appearance { font, transparent, .. } = style.appearance;
     let fonts = font.iter().map(|font| font.css()).chain([FONTS.to_owned()]).join(", ");
     let svg = html! {
         svg xmlns="http://www.w3.org/2000/svg" data-generator="rlsim" role="img" width=(width)
@@ -89,11 +90,11 @@ pub(super) fn document(
             title { (title) }
             desc { (description) }
             @if !transparent {
-                rect width=(width) height=(height) fill=(output.color(Ink::BACKGROUND)) {}
+                rect width=(width) height=(height) fill=(style.color(Ink::BACKGROUND)) {}
             }
             @for (top, scene) in [(0.0, &picture.frame), (picture.body_top, &picture.body)] {
-                g transform={ "translate(" (output.px(MARGIN)) " " (output.px(top)) ")" } {
-                    (animation::elements(scene, &|it| output.px(it), &|it| element(it, output)))
+                g transform={ "translate(" (style.px(MARGIN)) " " (style.px(top)) ")" } {
+                    (animation::elements(scene, &|it| style.px(it), &|it| element(it, style)))
                 }
             }
         }
@@ -101,13 +102,13 @@ pub(super) fn document(
     svg.into_string() + "\n"
 }
 
-fn element(primitive: &Primitive, output: &Output) -> Markup {
-    let px = |length: f64| output.px(length);
+fn element(primitive: &Primitive, style: &SvgStyle) -> Markup {
+    let px = |length: f64| style.px(length);
     let list = |all: &[Coord]| all.iter().map(|&(x, y)| format!("{},{}", px(x), px(y))).join(" ");
-    let color = |ink: Ink| output.color(ink);
+    let color = |ink: Ink| style.color(ink);
     let translucent = |opacity: f64| (opacity < 1.0).then_some(opacity);
     match *primitive {
-        Primitive::Rect { ink: Ink::BACKGROUND, .. } if output.appearance.transparent => html! {},
+        Primitive::Rect { ink: Ink::BACKGROUND, .. } if style.appearance.transparent => html! {},
         Primitive::Rect { area, ink, opacity } => html! {
             rect x=(px(area.left)) y=(px(area.top)) width=(px(area.width()))
                 height=(px(area.bottom - area.top)) fill=(color(ink))
@@ -130,11 +131,11 @@ fn element(primitive: &Primitive, output: &Output) -> Markup {
                 TextAnchor::Middle => Some("middle"),
                 TextAnchor::End => Some("end"),
             };
-            let size = font.size * output.text_scale / output.scale;
+            let size = font.size * style.text_scale / style.scale;
             html! {
                 text x=(px(x)) y=(px(y + BASELINE * size)) text-anchor=[anchor]
                     font-size=(px(size)) font-weight=[font.bold.then_some("bold")]
-                    fill=(output.text_color(font)) { (text) }
+                    fill=(style.text_color(font)) { (text) }
             }
         }
     }

@@ -22,13 +22,13 @@ const SIZES: [ChartSize; 3] =
     [ChartSize::Slide, ChartSize::Exact(320, 180), ChartSize::Exact(1400, 900)];
 
 /// Makes random charts, whose numbers are `oddness` of the time absurd.
-struct Generator {
+struct ChartGenerator {
     random: Xoshiro256PlusPlus,
     oddness: f64,
     size: f64,
 }
 
-impl Generator {
+impl ChartGenerator {
     fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
         choices.choose(&mut self.random).unwrap().clone()
     }
@@ -160,7 +160,7 @@ fn boxes(picture: &Picture) -> Vec<(Rect, Option<&str>)> {
 fn nothing_overlaps_or_leaves_the_picture() {
     for seed in 0..300 {
         let random = Xoshiro256PlusPlus::seed_from_u64(seed);
-        let mut generator = Generator { random, oddness: 0.0, size: 0.0 };
+        let mut generator = ChartGenerator { random, oddness: 0.0, size: 0.0 };
         generator.oddness = generator.pick(&[0.0, 0.0, 0.1, 1.0]);
         generator.size = generator.pick(&[0.0, 1.0, 120.0, 1e6]);
         let chart = Chart::new(generator.name(), generator.plot(seed)).subtitle(generator.name());

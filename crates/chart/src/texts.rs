@@ -1,6 +1,6 @@
 //! Gives access to the text and the axes of any plot, so that settings can change them.
 
-use super::annotation::{Marker, Span};
+use super::annotation::{Marker, Reference, Span};
 use super::axis::Axis;
 use super::bars::BarPanel;
 use super::panels::Panel;
@@ -11,7 +11,7 @@ use super::trace::TraceRow;
 impl Plot {
     /// Every text of the plot that came from the caller.
     pub(super) fn texts_mut(&mut self) -> Vec<&mut String> {
-        let mut texts = Texts(Vec::new());
+        let mut texts = TextCollector(Vec::new());
         match self {
             Self::Panels(plot) => {
                 texts.axes([&mut plot.x, &mut plot.y]);
@@ -74,9 +74,9 @@ impl Plot {
     }
 }
 
-struct Texts<'a>(Vec<&'a mut String>);
+struct TextCollector<'a>(Vec<&'a mut String>);
 
-impl<'a> Texts<'a> {
+impl<'a> TextCollector<'a> {
     fn axes(&mut self, axes: impl IntoIterator<Item = &'a mut Axis>) {
         for axis in axes {
             self.0.push(&mut axis.title);
@@ -95,17 +95,17 @@ impl<'a> Texts<'a> {
         self.0.extend([&mut panel.title, &mut panel.note]);
         self.axes(&mut panel.y);
         self.0.extend(panel.series.iter_mut().map(|series| &mut series.name));
-        for reference in &mut panel.references {
-            self.0.extend([&mut reference.label].into_iter().chain(&mut reference.excess));
-        }
+        panel.references.iter_mut().for_each(|reference| self.reference(reference));
         self.marks(&mut panel.markers, panel.spans.iter_mut().chain(&mut panel.callout));
     }
 
     fn bar_panel(&mut self, panel: &'a mut BarPanel) {
         self.0.extend([&mut panel.title].into_iter().chain(&mut panel.labels));
         self.0.extend(panel.parts.iter_mut().map(|part| &mut part.name));
-        if let Some(reference) = &mut panel.reference {
-            self.0.extend([&mut reference.label].into_iter().chain(&mut reference.excess));
-        }
+        panel.reference.iter_mut().for_each(|reference| self.reference(reference));
+    }
+
+    fn reference(&mut self, reference: &'a mut Reference) {
+        self.0.extend([&mut reference.label].into_iter().chain(&mut reference.excess));
     }
 }

@@ -4,4 +4,4 @@ mod html;
 mod model;
 mod summary;
 
-pub use model::{Check, KeyFigure, Page, Paragraph, TitledTable};
+pub use model::{CheckResult, KeyFigure, Page, Paragraph, TitledTable};

@@ -22,7 +22,7 @@ pub struct Page {
     pub figures: Vec<KeyFigure>,
     /// What a reader must know to judge the results.
     pub notes: Vec<String>,
-    pub checks: Vec<Check>,
+    pub checks: Vec<CheckResult>,
     /// Each chart's file name, such as `timeline.svg`, and the chart.
     pub charts: Vec<(String, Chart)>,
     pub tables: Vec<TitledTable>,
@@ -47,7 +47,7 @@ pub struct KeyFigure {
 
 /// The result of an expectation or a goal.
 #[derive(Clone, Debug)]
-pub struct Check {
+pub struct CheckResult {
     pub met: bool,
     /// What was expected, and what was found.
     pub text: String,

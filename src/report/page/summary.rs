@@ -22,11 +22,8 @@ impl Page {
         if !self.checks.is_empty() {
             blocks.push(format!("{}:", self.checks_summary()));
             blocks.push(list(self.checks.iter().map(|check| {
-                format!(
-                    "{} {}",
-                    if check.met { "✓" } else { "✗ **Not met:**" },
-                    escape(&check.text)
-                )
+                let mark = if check.met { "✓" } else { "✗ **Not met:**" };
+                format!("{mark} {}", escape(&check.text))
             })));
         }
         let image = |title: &str, file: &str| format!("![{}]({})", escape(title), target(file));

@@ -1,10 +1,9 @@
 //! The rejections of each layer and its most affected keys, as a table for the screen.
 
-use std::cmp::Reverse;
-
 use itertools::Itertools;
 
 use super::Run;
+use super::sort::descending;
 use rlsim_base::table::{Cell, Column, Table, Unit};
 use rlsim_model::metrics::Metric;
 
@@ -18,7 +17,7 @@ impl Run<'_> {
         let setup = self.setups().exactly_one().ok().or(self.compared().exactly_one().ok())?;
         let layers = &setup.results.layers;
         let rejecting = layers.iter().filter(|layer| layer.rejected() > 0);
-        let rejecting = rejecting.sorted_by_key(|layer| Reverse(layer.rejected())).collect_vec();
+        let rejecting = descending(rejecting, |layer| layer.rejected() as f64);
         if !setup.has_log() || layers.len() < 2 || rejecting.is_empty() {
             return None;
         }

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::finding::range;
+use super::sort::descending;
 use super::{Run, Setup};
 use crate::report::KeyFigure;
 use rlsim_base::display::words::{counted, number, percent};
@@ -23,7 +24,7 @@ impl Run<'_> {
     fn range_over(
         &self,
         setups: &[Setup],
-        value: impl Fn(Setup) -> Option<f64>,
+        value: &dyn Fn(Setup) -> Option<f64>,
         show: fn(f64) -> String,
     ) -> String {
         let ends = self.ends().flat_map(|end| setups.iter().map(|setup| end.setup(setup.index)));
@@ -43,9 +44,12 @@ impl Run<'_> {
     }
 
     fn change_of(&self, setups: &[Setup]) -> String {
-        let of = |metric: Metric| self.range_over(setups, |it| it.value(&metric), number);
-        let changed =
-            self.range_over(setups, |it| Some(it.results.changes.as_ref()?.0.len() as f64), number);
+        let of = |metric: Metric| self.range_over(setups, &|it| it.value(&metric), number);
+        let changed = self.range_over(
+            setups,
+            &|it| Some(it.results.changes.as_ref()?.0.len() as f64),
+            number,
+        );
         if changed == number(0.0) && self.repeats.is_none() {
             return "changes no client's rejections".to_owned();
         }
@@ -54,22 +58,20 @@ impl Run<'_> {
             false => format!("{} of {} clients", of(Metric::NewlyLimited), of(Metric::Clients)),
         };
         let share =
-            self.range_over(setups, |it| it.value(&Metric::PeopleNewlyLimitedShare), percent);
+            self.range_over(setups, &|it| it.value(&Metric::PeopleNewlyLimitedShare), percent);
         let share = if share.is_empty() { share } else { format!(" ({share})") };
         let rejected = |it: Setup| it.results.counts.rejected_attempts() as f64;
         let before = |it: Setup| {
             let changes = it.results.changes.as_ref()?.0.iter();
-            Some(
-                rejected(it)
-                    + changes.map(|it| it.rejected_before as f64 - it.rejected as f64).sum::<f64>(),
-            )
+            let fall: f64 = changes.map(|it| it.rejected_before as f64 - it.rejected as f64).sum();
+            Some(rejected(it) + fall)
         };
         format!(
             "newly limits {newly}{share}, and stops limiting {}. Rejections{}: {} before, {} after",
             of(Metric::NoLongerLimited),
             self.on_first_seed(),
-            self.range_over(setups, before, number),
-            self.range_over(setups, |it| Some(rejected(it)), number),
+            self.range_over(setups, &before, number),
+            self.range_over(setups, &|it| Some(rejected(it)), number),
         )
     }
 
@@ -77,7 +79,7 @@ impl Run<'_> {
     pub(super) fn change_figures(&self) -> Option<Vec<KeyFigure>> {
         let setup = self.compared().exactly_one().ok()?;
         let figure = |metric: Metric, show, label: &str| KeyFigure {
-            value: self.range_over(&[setup], |it| it.value(&metric), show),
+            value: self.range_over(&[setup], &|it| it.value(&metric), show),
             label: label.to_owned(),
         };
         let who = if self.has_bots() { "people" } else { "clients" };
@@ -98,8 +100,8 @@ impl Run<'_> {
         let largest = changes
             .iter()
             .flat_map(|(setup, it)| it.0.iter().take(count).map(move |it| (*setup, it)));
-        let largest = largest
-            .sorted_by_key(|(_, it)| std::cmp::Reverse(it.rejected.abs_diff(it.rejected_before)));
+        let largest =
+            descending(largest, |(_, it)| it.rejected.abs_diff(it.rejected_before) as f64);
         let has_several = changes.len() > 1;
         let row = |(setup, change): (&str, &ClientChange)| {
             let kind = match change {
@@ -119,7 +121,7 @@ impl Run<'_> {
             [Metric::Requests, Metric::RejectedBefore, Metric::Rejected].map(|it| it.column());
         let table = Table {
             columns: names.map(|name| Column::new(name, Unit::Text)).chain(counts).collect(),
-            rows: largest.take(count).map(row).collect(),
+            rows: largest.into_iter().take(count).map(row).collect(),
         };
         let spacing = if self.bunched.is_some() { ", with requests spread" } else { "" };
         let caption = format!(
@@ -138,7 +140,7 @@ impl Run<'_> {
         let setups =
             self.setups().filter(|it| is_real(it) && it.results.agreement.is_some()).collect_vec();
         let count = |of: fn(&Agreement) -> u64| {
-            self.range_over(&setups, |it| Some(of(it.results.agreement.as_ref()?) as f64), number)
+            self.range_over(&setups, &|it| Some(of(it.results.agreement.as_ref()?) as f64), number)
         };
         let simulation = match setups[..] {
             [] => return None,

@@ -5,10 +5,9 @@ use itertools::Itertools;
 use super::{Run, Setup, charts, peaks};
 use crate::report::columns::{informative, without};
 use rlsim_base::table::Table;
-use rlsim_model::metrics::Metric;
 use rlsim_model::metrics::Metric::*;
 use rlsim_model::metrics::tables::{SUMMARY, peak_spans};
-use rlsim_model::metrics::{Results, TableDefinition};
+use rlsim_model::metrics::{Metric, Results, TableDefinition};
 
 /// This many columns are shown even if all setups have the same values in them.
 const MIN_COLUMNS: usize = 4;
@@ -63,11 +62,12 @@ impl Run<'_> {
     }
 
     /// Up to `max` of the summary's most important metrics, for as long as their table `fits`.
-    pub(super) fn main_metrics(&self, max: usize, fits: impl Fn(&Table) -> bool) -> Vec<Metric> {
+    pub(super) fn main_metrics(&self, max: usize, fits: fn(&Table) -> bool) -> Vec<Metric> {
         let summary = self.at_both_ends(&SUMMARY);
-        let mut ranked = informative(&summary, &self.candidate_metrics());
+        let candidates = informative(&summary, &self.candidate_metrics());
         let is_constant = |metric: &Metric| self.runs.len() > 1 && !self.varies(metric);
-        ranked.sort_by_key(is_constant);
+        let (constant, varying): (Vec<_>, _) = candidates.into_iter().partition(is_constant);
+        let ranked = [varying, constant].concat();
         let outcomes = Vec::from_iter(OUTCOMES.iter().filter(|metric| self.has(metric)));
         let distinct = informative(&summary, outcomes.iter().copied().chain(&ranked));
         // Choosing one outcome brings in the others, which go last.

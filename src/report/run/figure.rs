@@ -3,9 +3,8 @@
 use itertools::Itertools;
 
 use super::Run;
-use super::charts::column;
 use super::charts::registry::CHARTS;
-use super::charts::{self, Options};
+use super::charts::{self, Options, column};
 use super::timeline_column::TimelineColumn;
 use crate::report::{ends, file_name};
 use rlsim_base::error::{Error, Result};

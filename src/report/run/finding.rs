@@ -43,11 +43,8 @@ impl Run<'_> {
         if self.has(&Metric::Degraded) {
             let share =
                 |it: Setup| Some(it.value(&Metric::Degraded)? / it.value(&Metric::Requests)?);
-            sentences.push(
-                self.sentence(share, percent, |it| {
-                    format!("{it} of requests get a degraded answer")
-                }),
-            );
+            let claim = |share: &str| format!("{share} of requests get a degraded answer");
+            sentences.push(self.sentence(&share, percent, &claim));
         }
         sentences.into_iter().flatten().chain(self.shadows()).join(" ")
     }
@@ -56,9 +53,9 @@ impl Run<'_> {
     /// setups differ, the figure of each follows. Returns nothing if no setup has a value.
     fn sentence(
         &self,
-        value: impl Fn(Setup) -> Option<f64>,
+        value: &dyn Fn(Setup) -> Option<f64>,
         show: fn(f64) -> String,
-        claim: impl Fn(&str) -> String,
+        claim: &dyn Fn(&str) -> String,
     ) -> Option<String> {
         let values = |index| self.ends().filter_map(|end| value(end.setup(index))).collect_vec();
         let claim = claim(&range((0..self.runs.len()).flat_map(values), show)?);
@@ -84,6 +81,12 @@ impl Run<'_> {
         })
     }
 
+    /// The same for a share or a count in the summary.
+    fn about(&self, metric: Metric, claim: &dyn Fn(&str) -> String) -> Option<String> {
+        let show = if metric.unit() == Unit::Share { percent } else { number };
+        self.sentence(&|setup| setup.value(&metric), show, claim)
+    }
+
     /// Such as `1,200 requests`, or `requests` if setups differ in their number.
     fn requests(&self) -> String {
         match self.setups().map(|setup| setup.value(&Metric::Requests)).all_equal_value() {
@@ -94,7 +97,7 @@ impl Run<'_> {
 
     fn successes(&self) -> Option<String> {
         let claim = |share: &str| format!("{share} of {} succeed", self.requests());
-        self.sentence(|setup| setup.value(&Metric::SuccessRate), percent, claim)
+        self.about(Metric::SuccessRate, &claim)
     }
 
     /// Reports a peak above the limit, since a setup can serve more simply by exceeding it.
@@ -106,7 +109,9 @@ impl Run<'_> {
         let ratios = self.ends().flat_map(Run::setups).filter_map(ratio);
         let highest = ratios.reduce(f64::max).filter(|&highest| highest >= 1.1)?;
         let at_highest = |setup: Setup| ratio(setup).filter(|&it| times(it) == times(highest));
-        self.sentence(at_highest, times, |it| format!("The busiest key gets up to {it} its limit"))
+        self.sentence(&at_highest, times, &|it| {
+            format!("The busiest key gets up to {it} its limit")
+        })
     }
 
     /// Reports people and bots separately, since a rejected bot is not a failure.
@@ -119,8 +124,8 @@ impl Run<'_> {
         let people = |share: &str| format!("{share} of people's requests succeed{seed}");
         let bots = |share: &str| format!("{share} of the bots' attempts are admitted");
         vec![
-            self.sentence(served, percent, people).filter(|_| has_people),
-            self.sentence(|setup| setup.value(&Metric::BotAdmittedShare), percent, bots),
+            self.sentence(&served, percent, &people).filter(|_| has_people),
+            self.about(Metric::BotAdmittedShare, &bots),
         ]
     }
 
@@ -142,11 +147,9 @@ impl Run<'_> {
             }
             _ => String::new(),
         };
-        self.sentence(
-            |setup| setup.value(&Metric::Rejected),
-            number,
-            |count| format!("{count} of {requests} ({share}) would have been rejected{clients}"),
-        )
+        self.about(Metric::Rejected, &|count| {
+            format!("{count} of {requests} ({share}) would have been rejected{clients}")
+        })
     }
 
     fn delays(&self) -> Option<String> {
@@ -154,11 +157,9 @@ impl Run<'_> {
         let longest = layers.filter(|it| !it.is_shadow).map(|it| it.longest_delay).max();
         let longest = longest.filter(|_| self.has(&Metric::Delayed))?;
         let longest = figure(longest.as_millis(), Unit::Millis);
-        self.sentence(
-            |setup| setup.value(&Metric::Delayed),
-            number,
-            |count| format!("{count} would have been delayed by up to {longest}"),
-        )
+        self.about(Metric::Delayed, &|count| {
+            format!("{count} would have been delayed by up to {longest}")
+        })
     }
 
     /// A sentence for each shadow layer that would have rejected anything.
@@ -174,11 +175,9 @@ impl Run<'_> {
                 let (_, stats) = setup.layers().find(|(it, _)| it.shadow && it.name == *name)?;
                 Some(stats.rejected() as f64)
             };
-            self.sentence(rejected, number, |count| {
-                format!(
-                    "The shadow layer {name} would have rejected {count} {noun}{}",
-                    self.on_first_seed()
-                )
+            let seed = self.on_first_seed();
+            self.sentence(&rejected, number, &|count| {
+                format!("The shadow layer {name} would have rejected {count} {noun}{seed}")
             })
         };
         names.unique().filter_map(sentence).collect()

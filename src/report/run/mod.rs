@@ -18,6 +18,7 @@ pub mod peaks;
 pub mod screen;
 mod seeds;
 mod setup;
+mod sort;
 pub mod timeline_column;
 
 pub use model::{Run, Setup};

@@ -1,13 +1,12 @@
 //! What the terminal shows of a run.
 
-use rlsim_base::display::words::counted;
-
 use super::screen::{MAX_ROWS, Screen, Tone};
 use super::{Run, Setup, affected, peaks};
 use crate::report::columns::{append, select_with_margins};
 use crate::report::ends::{self, Ends};
 use crate::report::terminal::{self, shortened};
 use rlsim_base::display::figure;
+use rlsim_base::display::words::counted;
 use rlsim_base::table::{Cell, Column, Table, Unit};
 use rlsim_model::metrics::tables::{PHASES, SUMMARY, TRAFFIC};
 use rlsim_model::metrics::{CountKind, Finding, Metric, MetricScope, MetricSubject, Results};

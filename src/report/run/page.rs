@@ -2,14 +2,13 @@
 
 use itertools::Itertools;
 
-use rlsim_base::display::words::sentence;
-
 use super::files::DIFFERENCES;
 use super::{Run, Setup, explanation, peaks};
 use crate::report::columns::informative;
 use crate::report::terminal::heading;
-use crate::report::{Check, KeyFigure, Page, TitledTable};
+use crate::report::{CheckResult, KeyFigure, Page, TitledTable};
 use rlsim_base::display::figure;
+use rlsim_base::display::words::sentence;
 use rlsim_model::metrics::Metric::*;
 use rlsim_model::metrics::tables::{
     AFFECTED, ALERTS, CHANGES, LAYERS, PHASES, SIGNALS, STORES, SUMMARY, TOP, TRAFFIC,
@@ -69,7 +68,8 @@ impl Run<'_> {
             [conditions].into_iter().chain(self.scenario.notes.clone()).chain(self.warnings());
         let notes =
             notes.chain(self.agreement()).chain(self.too_large()).chain(peaks::caveat(self.runs));
-        let check = |finding: &Finding| Check { met: finding.is_met(), text: finding.to_string() };
+        let check =
+            |finding: &Finding| CheckResult { met: finding.is_met(), text: finding.to_string() };
         Page {
             title: self.title(),
             finding: self.finding(),

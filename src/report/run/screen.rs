@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::report::terminal::{self, MAX_NAME_WIDTH, WIDTH, shortened, wrapped};
+use crate::report::terminal::{self, MAX_NAME_WIDTH, shortened};
 use rlsim_base::error::printable;
 use rlsim_base::table::{Cell, Table};
 
@@ -50,11 +50,7 @@ impl Screen {
 
     /// `text` after `label`, on up to `max_lines` lines that all begin where the first does.
     pub fn labelled(&mut self, tone: Tone, label: &str, text: &str, max_lines: usize) {
-        let indent = " ".repeat(terminal::width(label));
-        for (at, line) in
-            wrapped(&printable(text), WIDTH - indent.len(), max_lines).iter().enumerate()
-        {
-            let line = format!("{}{line}", if at == 0 { label } else { &indent });
+        for line in terminal::hanging(label, &printable(text), max_lines) {
             self.text += &(self.painted(tone, &line) + "\n");
         }
     }

@@ -64,8 +64,8 @@ impl<'a> Setup<'a> {
 
     /// Whether a limiter's delay is the only source of latency.
     pub fn is_all_delay(self) -> bool {
-        let Plan { system, behaviours: behaviour, .. } = self.plan;
-        let never_retries = behaviour.iter().all(|behaviour| behaviour.retry.attempts.0 == 1);
+        let Plan { system, behaviours, .. } = self.plan;
+        let never_retries = behaviours.iter().all(|behaviour| behaviour.retry.attempts.0 == 1);
         system.latency.mean().0 == 0 && !self.takes_time() && never_retries
     }
 

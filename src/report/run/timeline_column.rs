@@ -17,11 +17,11 @@ use rlsim_scenario::Scenario;
 pub struct TimelineColumn {
     pub name: String,
     pub metric: Metric,
-    source: Source,
+    source: ColumnSource,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-enum Source {
+enum ColumnSource {
     Setup,
     EveryLayer,
     Layer(String),
@@ -33,7 +33,7 @@ impl TimelineColumn {
         let known = Self::known(scenario);
         let find = |name: &Located<String>| {
             let Some(column) = known.iter().find(|it| it.name == name.value) else {
-                let bare = known.iter().filter(|it| !matches!(it.source, Source::Layer(_)));
+                let bare = known.iter().filter(|it| !matches!(it.source, ColumnSource::Layer(_)));
                 let message = format!("the timelines have no column of numbers `{}`", name.value);
                 let error = name.span.error(message).listing(name, bare.map(|it| &it.name));
                 return Err(error.help("a column of one layer is LAYER.COLUMN"));
@@ -51,18 +51,18 @@ impl TimelineColumn {
 
     fn known(scenario: &Scenario) -> Vec<Self> {
         let layers = scenario.plans.iter().flat_map(|plan| &plan.layers).map(|it| it.name.clone());
-        let sources = [Source::Setup, Source::EveryLayer].into_iter();
-        let of_source = |source: Source| {
-            let table = if source == Source::Setup { TIMELINE } else { LAYER_TIMELINE };
+        let sources = [ColumnSource::Setup, ColumnSource::EveryLayer].into_iter();
+        let of_source = |source: ColumnSource| {
+            let table = if source == ColumnSource::Setup { TIMELINE } else { LAYER_TIMELINE };
             table.metrics(&[]).into_iter().filter(|it| *it != Metric::Time).map(move |metric| {
                 let name = match &source {
-                    Source::Layer(layer) => format!("{layer}.{}", metric.name()),
+                    ColumnSource::Layer(layer) => format!("{layer}.{}", metric.name()),
                     _ => metric.name().to_owned(),
                 };
                 Self { name, metric, source: source.clone() }
             })
         };
-        sources.chain(layers.unique().map(Source::Layer)).flat_map(of_source).collect()
+        sources.chain(layers.unique().map(ColumnSource::Layer)).flat_map(of_source).collect()
     }
 
     /// The things that the column counts in each step. Returns nothing for a gauge, such as a
@@ -71,7 +71,9 @@ impl TimelineColumn {
         let is_count = CountKind::ALL.iter().any(|(_, metric)| *metric == self.metric);
         match self.metric {
             Metric::StoreCalls | Metric::StoreTimeouts => Some(p::CALLS),
-            Metric::Allowed | Metric::Rejected if self.source != Source::Setup => Some(p::ATTEMPTS),
+            Metric::Allowed | Metric::Rejected if self.source != ColumnSource::Setup => {
+                Some(p::ATTEMPTS)
+            }
             _ if is_count && self.metric.subject() == MetricSubject::Requests => Some(p::REQUESTS),
             _ => is_count.then_some(p::ATTEMPTS),
         }
@@ -79,7 +81,7 @@ impl TimelineColumn {
 
     /// Its value in each step, once for the setup or once for each layer with that layer's name.
     pub fn values(&self, setup: Setup) -> Vec<(Option<String>, Vec<f64>)> {
-        let table = if self.source == Source::Setup { TIMELINE } else { LAYER_TIMELINE };
+        let table = if self.source == ColumnSource::Setup { TIMELINE } else { LAYER_TIMELINE };
         let columns = table.columns(&[]);
         let position = |name: &str| columns.iter().position(|column| column.name == name);
         let Some(at) = position(self.metric.name()) else { return Vec::new() };
@@ -95,7 +97,7 @@ impl TimelineColumn {
         });
         all.retain(|(layer, values)| {
             values.iter().any(|value| value.is_finite())
-                && !matches!(&self.source, Source::Layer(own) if Some(own) != layer.as_ref())
+                && !matches!(&self.source, ColumnSource::Layer(own) if Some(own) != layer.as_ref())
         });
         all
     }

@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::axis::AxisScale;
+use crate::font::Font;
 use crate::palette::{Color, Ink};
-use crate::scene::{Coord, Font, Pen, Rect, Scene};
+use crate::scene::{Coord, Pen, Rect, Scene};
 use rlsim_base::units::thousands;
 
 /// The diameters that are tried, in pixels.
@@ -43,7 +44,7 @@ impl Mark {
 }
 
 #[derive(Clone, Copy, Debug)]
-enum Shape {
+enum MarkShape {
     Dot,
     Ring,
     Cross,
@@ -51,13 +52,13 @@ enum Shape {
 
 /// One horizontal line of marks. Each mark has its x in pixels and its shape.
 struct Lane {
-    marks: Vec<(f64, Shape)>,
+    marks: Vec<(f64, MarkShape)>,
     /// The diameter and each mark's place, or `None` if there are too many to draw singly.
     piles: Option<(f64, Vec<usize>)>,
 }
 
 impl Lane {
-    fn new(mut marks: Vec<(f64, Shape)>, max_size: f64, detail: f64) -> Self {
+    fn new(mut marks: Vec<(f64, MarkShape)>, max_size: f64, detail: f64) -> Self {
         marks.sort_by(|a, b| a.0.total_cmp(&b.0));
         let sizes = SIZES.into_iter().filter(|&size| {
             size <= max_size
@@ -87,15 +88,15 @@ impl Lane {
         styles: &[MarkStyle; 3],
         is_shaped: bool,
     ) {
-        let ink = |shape: Shape| styles[shape as usize].color.ink();
+        let ink = |shape: MarkShape| styles[shape as usize].color.ink();
         let Some((size, places)) = &self.piles else {
             return self.draw_columns(scene, base, direction, ink);
         };
         for (&(x, shape), &place) in self.marks.iter().zip(places) {
             let (at, radius) = ((x, base + direction * size * (place as f64 + 0.5)), size * 0.44);
             match shape {
-                Shape::Ring if is_shaped => scene.ring(at, radius, ink(shape)),
-                Shape::Cross if is_shaped => scene.cross(at, radius, ink(shape)),
+                MarkShape::Ring if is_shaped => scene.ring(at, radius, ink(shape)),
+                MarkShape::Cross if is_shaped => scene.cross(at, radius, ink(shape)),
                 _ => scene.disc(at, radius, ink(shape)),
             }
         }
@@ -107,7 +108,7 @@ impl Lane {
         scene: &mut Scene,
         base: f64,
         direction: f64,
-        ink: impl Fn(Shape) -> Ink,
+        ink: impl Fn(MarkShape) -> Ink,
     ) {
         let width = COLUMN_WIDTH / scene.detail.max(0.3);
         let mut columns = BTreeMap::<i64, [u64; 3]>::new();
@@ -119,7 +120,9 @@ impl Lane {
         };
         for (&column, counts) in &columns {
             let mut from = base;
-            for (&count, shape) in counts.iter().zip([Shape::Dot, Shape::Ring, Shape::Cross]) {
+            for (&count, shape) in
+                counts.iter().zip([MarkShape::Dot, MarkShape::Ring, MarkShape::Cross])
+            {
                 if count > 0 {
                     let height = (MAX_PILE_HEIGHT * count as f64 / tallest as f64).max(1.0);
                     let middle = (column as f64 * width, from + direction * height / 2.0);
@@ -135,11 +138,11 @@ impl Lane {
 }
 
 /// The lowest free place for each of the sorted `marks`, unless a pile grows too high.
-fn pile_up(marks: &[(f64, Shape)], size: f64) -> Option<Vec<usize>> {
+fn pile_up(marks: &[(f64, MarkShape)], size: f64) -> Option<Vec<usize>> {
     // A few marks keep their size, even if their pile is then taller.
     let height = MAX_PILE_HEIGHT * if marks.len() <= MAX_SPARSE_MARKS { 1.6 } else { 1.0 };
     let mut last = vec![f64::NEG_INFINITY; (height / size) as usize];
-    let place = |&(x, _): &(f64, Shape)| {
+    let place = |&(x, _): &(f64, MarkShape)| {
         let place = last.iter().position(|other| x - other >= size * 0.9)?;
         last[place] = x;
         Some(place)
@@ -164,14 +167,14 @@ impl Lanes {
         for mark in marks {
             let Some(at) = x.within(mark.at) else { continue };
             match mark.leaves {
-                None => arrivals.push((at, Shape::Cross)),
+                None => arrivals.push((at, MarkShape::Cross)),
                 Some(leaves) if leaves > mark.at => {
-                    arrivals.push((at, Shape::Ring));
-                    departures.extend(x.within(leaves).map(|it| (it, Shape::Dot)));
+                    arrivals.push((at, MarkShape::Ring));
+                    departures.extend(x.within(leaves).map(|it| (it, MarkShape::Dot)));
                     waits.push((at, x.at(leaves)));
                 }
-                Some(_) if has_waits => departures.push((at, Shape::Dot)),
-                Some(_) => arrivals.push((at, Shape::Dot)),
+                Some(_) if has_waits => departures.push((at, MarkShape::Dot)),
+                Some(_) => arrivals.push((at, MarkShape::Dot)),
             }
         }
         let max_size = if marks.len() > MAX_SHAPED_MARKS { SIZES[2] } else { SIZES[0] };
@@ -199,7 +202,7 @@ impl Lanes {
     pub fn draw(&self, scene: &mut Scene, area: Rect, styles: &[MarkStyle; 3]) {
         let base = area.top + self.arrivals.height();
         if let Some(departures) = &self.departures {
-            let ink = styles[Shape::Ring as usize].color.ink();
+            let ink = styles[MarkShape::Ring as usize].color.ink();
             // Many lines that run off the chart would only be a smear.
             let is_sparse = self.is_sparse();
             let waits =

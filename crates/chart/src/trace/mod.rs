@@ -10,8 +10,9 @@ pub use marks::{Mark, MarkStyle};
 pub use row::{SlidingSpan, TraceRow};
 
 use super::axis::Axis;
+use super::font::Font;
 use super::phrase::ROWS;
-use super::scene::{Font, Scene, Swatch};
+use super::scene::{Scene, Swatch};
 
 /// The rows of a trace, from the top, on the time axis `x`.
 #[derive(Clone, Debug)]
@@ -42,7 +43,7 @@ impl Trace {
         // A chart for a page is never animated, because the page holds it in several sizes and may
         // be printed.
         let is_animated = self.is_animated && scene.tooltips.is_none();
-        let layout = row::Layout { x, left, right, height, is_animated };
+        let layout = row::RowLayout { x, left, right, height, is_animated };
         let bottom = rows.iter().fold(-gap, |top, row| row.draw(scene, &layout, top + gap));
         let bottom = x.draw_below(scene, bottom, true);
         x.draw_title(scene, bottom)

@@ -5,8 +5,9 @@ use std::ops::Range;
 use super::level::LevelLine;
 use super::marks::{Lanes, Mark, MarkStyle};
 use crate::axis::{AxisScale, extent};
+use crate::font::Font;
 use crate::palette::{Color, Ink};
-use crate::scene::{Font, Motion, Pen, Rect, Scene, Swatch, TextAnchor};
+use crate::scene::{Motion, Pen, Rect, Scene, Swatch, TextAnchor};
 use rlsim_base::table::Unit;
 
 /// Edges closer than this many pixels would be a blur, and are left out.
@@ -57,7 +58,7 @@ pub struct TraceRow {
 }
 
 /// What the rows of a trace share.
-pub(super) struct Layout<'a> {
+pub(super) struct RowLayout<'a> {
     pub x: AxisScale<'a>,
     pub left: f64,
     pub right: f64,
@@ -109,8 +110,8 @@ impl TraceRow {
     }
 
     /// Draws the row below `top`, and returns where it ends.
-    pub(super) fn draw(&self, scene: &mut Scene, layout: &Layout<'_>, top: f64) -> f64 {
-        let Layout { x, left, right, is_animated, .. } = *layout;
+    pub(super) fn draw(&self, scene: &mut Scene, layout: &RowLayout<'_>, top: f64) -> f64 {
+        let RowLayout { x, left, right, is_animated, .. } = *layout;
         let top = self.draw_heading(scene, top, right) + 3.0;
         let lanes = Lanes::new(&self.marks, &x, scene.detail);
         let bracket = if self.span.is_some() { BRACKET_HEIGHT } else { 0.0 };
@@ -199,7 +200,7 @@ impl TraceRow {
     }
 
     /// Draws the span that slides. In an animation it first travels along, with a line for the present.
-    fn draw_span(&self, scene: &mut Scene, layout: &Layout<'_>, area: Rect) {
+    fn draw_span(&self, scene: &mut Scene, layout: &RowLayout<'_>, area: Rect) {
         let span = self
             .span
             .as_ref()
@@ -213,13 +214,8 @@ impl TraceRow {
             // A window that moves in steps changes its length, so a sliding bracket would
             // misrepresent it.
             if let Some((name, start, end)) = span.filter(|_| self.edges.1.is_empty()) {
-                bracket(
-                    scene,
-                    name,
-                    (area.left - (end - start), area.left),
-                    area.left - area.width(),
-                    area.top,
-                );
+                let before_start = (area.left - (end - start), area.left);
+                bracket(scene, name, before_start, area.left - area.width(), area.top);
             }
             scene.animate(first, area, Motion::Slide);
         }

@@ -137,12 +137,7 @@ impl Estimates {
         self.with_intervals(Estimate::interval_in)
     }
 
-    /// The same for differences, whose intervals may reach below zero.
-    pub fn signed_table(&self) -> Table {
-        self.with_intervals(|estimate, _| estimate.interval())
-    }
-
-    fn with_intervals(&self, interval: impl Fn(&Estimate, Unit) -> Option<(f64, f64)>) -> Table {
+    fn with_intervals(&self, interval: fn(&Estimate, Unit) -> Option<(f64, f64)>) -> Table {
         let mut table = self.means();
         let stats = self.first.columns.iter().enumerate().filter(|it| it.1.unit != Unit::Text);
         for (at, Column { name, unit }) in stats {
@@ -204,10 +199,9 @@ impl Repeats {
     pub fn add(&mut self, runs: &[Results]) {
         let tables = Self::TABLES.map(|definition| definition.table(runs));
         self.differences.add(&differences(&tables[0]).rows);
-        self.estimates
-            .iter_mut()
-            .zip(tables)
-            .for_each(|(definition, table)| definition.add(&table.rows));
+        for (estimates, table) in self.estimates.iter_mut().zip(tables) {
+            estimates.add(&table.rows);
+        }
         if let Some((bunched, ends)) = self.bunched.as_mut().zip(bunched_ends(runs)) {
             bunched.add(&ends);
         }
@@ -254,10 +248,8 @@ impl Repeats {
 
     /// The figures of `definition`, if it is one of [`Repeats::TABLES`].
     pub fn estimates(&self, definition: &TableDefinition) -> Option<&Estimates> {
-        Self::TABLES
-            .iter()
-            .position(|known| known.name == definition.name)
-            .map(|at| &self.estimates[at])
+        let at = Self::TABLES.iter().position(|known| known.name == definition.name)?;
+        Some(&self.estimates[at])
     }
 
     /// `metric` of the setup at `setup` minus that of the first setup, seed by seed.
@@ -268,7 +260,8 @@ impl Repeats {
     /// A row for each setup but the first: `setup`, `baseline`, each summary figure's mean
     /// difference from the baseline, and their intervals as in [`Estimates::table`].
     pub fn differences(&self) -> Table {
-        self.differences.signed_table()
+        // The interval of a difference may reach below zero, so it is not clamped.
+        self.differences.with_intervals(|estimate, _| estimate.interval())
     }
 
     /// The start of each step of the setup at `setup`, with the estimate of `kind` in it.

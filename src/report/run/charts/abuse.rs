@@ -1,11 +1,10 @@
 //! Charts of bots, and of which clients a defence stops.
 
-use std::cmp::Reverse;
-
 use itertools::Itertools;
 
 use super::view::{ChartView, Drawing};
 use crate::report::run::Setup;
+use crate::report::run::sort::descending;
 use crate::report::{colors, phrases as p};
 use rlsim_base::display::words::percent;
 use rlsim_base::table::Unit;
@@ -63,7 +62,8 @@ pub fn has_several_kinds_of_bot(view: &ChartView) -> bool {
 
 pub fn blocked(view: &ChartView) -> Option<Drawing> {
     let classes = view.first().results.classes.iter().filter(|class| class.clients.clients > 0);
-    let rows = classes.sorted_by_key(|class| class.clients.people > 0).map(|class| {
+    let bots_first = descending(classes, |class| f64::from(class.clients.people == 0));
+    let rows = bots_first.into_iter().map(|class| {
         let share = |setup: Setup| {
             let counts = setup.results.classes.iter().find(|it| it.name == class.name)?.counts;
             Some(counts.rejected_attempts() as f64 / counts[CountKind::Attempts] as f64)
@@ -129,8 +129,8 @@ pub fn offenders(view: &ChartView) -> Option<Drawing> {
     let setup = view.strictest();
     let keyed = setup.layers().filter(|it| it.0.selector.key != KeyRule::Global);
     let keyed = keyed.map(|(_, stats)| stats).filter(|layer| !layer.top.is_empty());
-    let layers =
-        Vec::from_iter(keyed.k_smallest_by_key(MAX_LAYERS, |it| Reverse(it.top[0].rejected)));
+    let mut layers = descending(keyed, |layer| layer.top[0].rejected as f64);
+    layers.truncate(MAX_LAYERS);
     let rows = layers.iter().flat_map(|layer| {
         layer.top.iter().take(MAX_ROWS / layers.len().max(2)).map(|key| (layer.name.clone(), key))
     });

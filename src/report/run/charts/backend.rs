@@ -1,13 +1,12 @@
 //! Charts of what reaches the backend and its replicas.
 
-use std::cmp::Reverse;
-
 use itertools::Itertools;
 
 use super::system::has_backend_fault;
 use super::timeline::{CountSeries, Resampler};
 use super::view::{ChartView, Drawing};
 use crate::report::run::Setup;
+use crate::report::run::sort::descending;
 use crate::report::{colors, phrases as p};
 use rlsim_base::display::words::{number, percent};
 use rlsim_base::table::Unit;
@@ -48,7 +47,7 @@ pub fn backend(view: &ChartView) -> Option<Drawing> {
         (&[CountKind::StoppedAtBackend], p::DROPPED, colors::FAILED, Style::Steps),
     ];
     let time = Resampler::of(view);
-    Some(Drawing::new(time.per_setup(time.rate_axis(p::ATTEMPTS), |setup| {
+    Some(Drawing::new(time.per_setup(time.rate_axis(p::ATTEMPTS), &|setup| {
         let (capacity, excess) = (capacity(setup)?, view.text(p::OVER_CAPACITY));
         let label = view.fill(p::CAPACITY_OF, &[&number(capacity)]);
         // One replica of several can be full while all together are below capacity.
@@ -76,9 +75,10 @@ pub fn balance(view: &ChartView) -> Option<Drawing> {
     const MAX_REPLICAS: usize = 8;
     let rows = view.setups().flat_map(|setup| {
         let all = setup.results.replicas.iter().zip(1..);
-        let busiest = all.k_smallest_by_key(MAX_REPLICAS, |it| (Reverse(it.0.admitted), it.1));
+        let ranked = descending(all.clone(), |(replica, _)| replica.admitted as f64);
+        let busiest = Vec::from_iter(ranked.iter().take(MAX_REPLICAS).map(|&(_, number)| number));
         let seconds = setup.results.end.max(setup.results.step).as_seconds();
-        busiest.sorted_by_key(|it| it.1).map(move |(replica, number)| {
+        all.filter(move |(_, number)| busiest.contains(number)).map(move |(replica, number)| {
             let rates = [replica.admitted - replica.dropped, replica.dropped];
             let name = view.fill(p::REPLICA_NUMBER, &[&number]);
             (view.names(&[setup]), name, rates.map(|count| count as f64 / seconds))
@@ -104,7 +104,7 @@ pub fn balance(view: &ChartView) -> Option<Drawing> {
 
 pub fn queue(view: &ChartView) -> Option<Drawing> {
     let (time, longest) = (Resampler::of(view), view.max(&Metric::MaxQueue));
-    let plot = time.per_setup(view.axis(p::ATTEMPTS, Unit::Count), |setup| {
+    let plot = time.per_setup(view.axis(p::ATTEMPTS, Unit::Count), &|setup| {
         let lengths = setup.results.timeline.iter().map(|it| Some(f64::from(it.gauges.queue)));
         let series = Series::new("", colors::DELAYED, Style::Area, time.highest(setup, lengths));
         let room = replicas(setup).map(|it| it.saturating_mul(setup.plan.system.backend.queue.0));

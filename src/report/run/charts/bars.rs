@@ -3,9 +3,8 @@
 use itertools::Itertools;
 
 use super::view::ChartView;
-use crate::report::colors;
-use crate::report::phrases as p;
 use crate::report::run::Setup;
+use crate::report::{colors, phrases as p};
 use rlsim_base::table::Unit;
 use rlsim_chart::phrase::Phrase;
 use rlsim_chart::{BarPanel, BarPart, Bars, Color};

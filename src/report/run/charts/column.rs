@@ -23,7 +23,7 @@ phrases! {
 }
 
 /// One column of one setup, or of one of its layers.
-struct Curve<'a> {
+struct ColumnCurve<'a> {
     setup: Setup<'a>,
     column: &'a TimelineColumn,
     /// The layer's name, if the setup has several curves of this column.
@@ -74,7 +74,7 @@ fn is_latency(metric: &Metric) -> bool {
 }
 
 impl<'a> ColumnChart<'a> {
-    fn curves(&self, column: &'a TimelineColumn) -> Vec<Curve<'a>> {
+    fn curves(&self, column: &'a TimelineColumn) -> Vec<ColumnCurve<'a>> {
         let mut curves = Vec::new();
         for setup in self.view.setups() {
             let all = column.values(setup);
@@ -89,7 +89,7 @@ impl<'a> ColumnChart<'a> {
                 let last = points.last().filter(|_| self.is_cumulative);
                 let total = last.map(|&(_, sum)| figure(sum, Unit::Count));
                 let layer = layer.filter(|_| has_several);
-                curves.push(Curve { setup, column, layer, points, total });
+                curves.push(ColumnCurve { setup, column, layer, points, total });
             }
         }
         curves.retain(|curve| !curve.points.is_empty());
@@ -122,7 +122,7 @@ impl<'a> ColumnChart<'a> {
         }
     }
 
-    fn series(&self, curve: &Curve, name: &str, total: Option<&str>, color: Color) -> Series {
+    fn series(&self, curve: &ColumnCurve, name: &str, total: Option<&str>, color: Color) -> Series {
         let parts = [Some(name), curve.layer.as_deref(), total];
         let name = parts.into_iter().flatten().filter(|part| !part.is_empty()).join(": ");
         let style = if self.is_cumulative { Style::Line } else { Style::Steps };
@@ -130,28 +130,24 @@ impl<'a> ColumnChart<'a> {
     }
 
     /// A latency is shown only beside the share of requests that it is about.
-    fn note(&self, curve: &Curve) -> Option<String> {
+    fn note(&self, curve: &ColumnCurve) -> Option<String> {
         let rate = curve.setup.value(&Metric::SuccessRate)?;
         is_latency(&curve.column.metric)
             .then(|| self.view.fill(p::SHARE_SUCCEED, &[&figure(rate, Unit::Share)]))
     }
 
     /// A panel for each column, with a line for each setup.
-    fn overlaid(&self, curves: &[Curve<'a>]) -> Panels {
+    fn overlaid(&self, curves: &[ColumnCurve<'a>]) -> Panels {
         let keys = Vec::from_iter(curves.iter().map(|it| (it.setup.index, &it.layer)).unique());
         let has_layers = keys.iter().any(|(_, layer)| layer.is_some());
         let columns = Vec::from_iter(curves.chunk_by(|a, b| a.column.name == b.column.name));
-        let panel = |curves: &&[Curve<'a>]| {
-            let line = |curve: &Curve<'a>| {
+        let panel = |curves: &&[ColumnCurve<'a>]| {
+            let line = |curve: &ColumnCurve<'a>| {
                 let own = keys.iter().position(|key| *key == (curve.setup.index, &curve.layer));
                 let color = own.filter(|_| has_layers).map_or(curve.setup.color(), Color::Nth);
-                let name = [self.view.names(&[curve.setup])].into_iter().chain(self.note(curve));
-                self.series(
-                    curve,
-                    &name.filter(|part| !part.is_empty()).join(" · "),
-                    curve.total.as_deref(),
-                    color,
-                )
+                let parts = [self.view.names(&[curve.setup])].into_iter().chain(self.note(curve));
+                let name = parts.filter(|part| !part.is_empty()).join(" · ");
+                self.series(curve, &name, curve.total.as_deref(), color)
             };
             let column = curves[0].column;
             let title = if columns.len() > 1 { &column.name } else { "" };
@@ -174,7 +170,7 @@ impl<'a> ColumnChart<'a> {
     }
 
     /// A panel for each setup, and a row of those for each thing that the columns measure.
-    fn side_by_side(&self, curves: &[Curve<'a>]) -> Panels {
+    fn side_by_side(&self, curves: &[ColumnCurve<'a>]) -> Panels {
         let keys = Vec::from_iter(curves.iter().map(|it| (&it.column.name, &it.layer)).unique());
         let axes = curves.iter().map(|curve| self.axis(curve.column));
         let axes = Vec::from_iter(axes.unique_by(|axis| axis.title.clone()));
@@ -186,7 +182,7 @@ impl<'a> ColumnChart<'a> {
             let highest = values.fold(0.0, f64::max);
             for &setup in &setups {
                 let own = row.clone().filter(|curve| curve.setup.index == setup.index);
-                let line = |curve: &Curve| {
+                let line = |curve: &ColumnCurve| {
                     let at = keys.iter().position(|key| *key == (&curve.column.name, &curve.layer));
                     let name = if keys.len() > 1 { &curve.column.name } else { "" };
                     self.series(curve, name, None, Color::Nth(at.unwrap_or_default()))

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::bars::SUCCESS;
-use super::limits::{against_limit, peak_finding};
+use super::peaks::{against_limit, peak_finding};
 use super::timeline::{CountSeries, Resampler};
 use super::view::{ChartView, Drawing, SUCCESS_NOTE};
 use crate::report::run::Setup;
@@ -68,10 +68,8 @@ pub fn instances_matter(view: &ChartView) -> bool {
 pub fn instances(view: &ChartView) -> Option<Drawing> {
     let ratios = peak_ratios(view);
     let finding = peak_finding(view, ratios.iter().copied())?;
-    let peaks = against_limit(
-        view,
-        view.bars((p::PEAK_AGAINST_LIMIT, Unit::Ratio, colors::ADMITTED), ratios),
-    );
+    let peaks = view.bars((p::PEAK_AGAINST_LIMIT, Unit::Ratio, colors::ADMITTED), ratios);
+    let peaks = against_limit(view, peaks);
     let per_attempt = |appearance, of: fn(&StoreUsage) -> f64| {
         let value = |setup: Setup| {
             let usage = setup.results.stores.iter().map(|store| store.usage).sum();
@@ -103,14 +101,14 @@ pub fn has_strained_store(setup: Setup) -> bool {
 
 pub fn store(view: &ChartView) -> Option<Drawing> {
     let time = Resampler::with_points(view, 120);
-    let admitted = time.overlay(p::ADMITTED, time.rate_axis(p::ATTEMPTS), |setup| {
-        time.rate_of(setup, |step| step.counts[CountKind::Admitted])
+    let admitted = time.overlay(p::ADMITTED, time.rate_axis(p::ATTEMPTS), &|setup| {
+        time.rate_of(setup, &|step| step.counts[CountKind::Admitted])
     });
-    let timeouts = time.overlay(p::STORE_TIMEOUTS, time.rate_axis(p::CALLS), |setup| {
-        time.rate_of(setup, |step| step.gauges.store.timeouts)
+    let timeouts = time.overlay(p::STORE_TIMEOUTS, time.rate_axis(p::CALLS), &|setup| {
+        time.rate_of(setup, &|step| step.gauges.store.timeouts)
     });
-    let mut calls = time.overlay(p::STORE_CALLS, time.rate_axis(p::CALLS), |setup| {
-        time.rate_of(setup, |step| step.gauges.store.calls)
+    let mut calls = time.overlay(p::STORE_CALLS, time.rate_axis(p::CALLS), &|setup| {
+        time.rate_of(setup, &|step| step.gauges.store.calls)
     });
     let stores = view.setups().flat_map(|setup| &setup.plan.system.stores);
     let capacities = stores.filter_map(|(_, store)| Some(store.capacity?.0.over(Nanos::SECOND)));
@@ -118,7 +116,7 @@ pub fn store(view: &ChartView) -> Option<Drawing> {
         Reference::new(time.scaled(capacity), view.fill(p::CAPACITY_OF, &[&number(capacity)]))
     };
     calls.references.extend(capacities.dedup().map(line));
-    let wait = time.overlay(p::STORE_WAIT, Axis::linear("", Unit::Millis), |setup| {
+    let wait = time.overlay(p::STORE_WAIT, Axis::linear("", Unit::Millis), &|setup| {
         let steps = setup.results.timeline.iter().map(|step| step.gauges.store);
         time.quotient(setup, steps.map(|usage| (usage.total_wait / 1e6, usage.awaited as f64)))
     });
@@ -148,7 +146,7 @@ pub fn limit(view: &ChartView) -> Option<Drawing> {
     view.setups().find_map(moving)?;
     let time = Resampler::of(view);
     let line = |points| Series::new(view.text(p::LIMIT), colors::LIMIT, Style::Dashed, points);
-    let mut plot = time.per_setup(time.rate_axis(p::ATTEMPTS), |setup| {
+    let mut plot = time.per_setup(time.rate_axis(p::ATTEMPTS), &|setup| {
         let limit = counterpart(view, setup, moving).filter(|&it| caps_all_traffic(setup, it));
         let rates = limit.map(|limit| levels(limit).map(|level| Some(time.scaled(level?))));
         let mut series = time.rates(setup, &SERIES);
@@ -174,7 +172,7 @@ fn loads(setup: Setup<'_>) -> impl Iterator<Item = Option<f64>> {
 
 pub fn load(view: &ChartView) -> Option<Drawing> {
     let time = Resampler::of(view);
-    let plot = time.per_setup(view.axis(p::WORKERS_BUSY, Unit::Share).range(0.0, 1.0), |setup| {
+    let plot = time.per_setup(view.axis(p::WORKERS_BUSY, Unit::Share).range(0.0, 1.0), &|setup| {
         let series = Series::new("", Color::Neutral, Style::Area, time.mean(setup, loads(setup)));
         setup.results.load.map(|_| view.panel(setup, &[(p::MEAN_OF, &Metric::Load)], [series]))
     });
@@ -183,14 +181,14 @@ pub fn load(view: &ChartView) -> Option<Drawing> {
 
 pub fn replicas(view: &ChartView) -> Option<Drawing> {
     let time = Resampler::with_points(view, 240);
-    let ready = time.overlay(p::REPLICAS, Axis::linear("", Unit::Count), |setup| {
+    let ready = time.overlay(p::REPLICAS, Axis::linear("", Unit::Count), &|setup| {
         time.highest(setup, setup.results.timeline.iter().map(|it| Some(it.gauges.replicas.into())))
     });
-    let served = time.overlay(p::SUCCEEDED, time.rate_axis(p::REQUESTS), |setup| {
-        time.rate_of(setup, |step| step.counts[CountKind::Succeeded])
+    let served = time.overlay(p::SUCCEEDED, time.rate_axis(p::REQUESTS), &|setup| {
+        time.rate_of(setup, &|step| step.counts[CountKind::Succeeded])
     });
     let share = Axis::linear("", Unit::Share).range(0.0, 1.0);
-    let mut load = time.overlay(p::WORKERS_BUSY, share, |setup| time.mean(setup, loads(setup)));
+    let mut load = time.overlay(p::WORKERS_BUSY, share, &|setup| time.mean(setup, loads(setup)));
     let autoscale = view.setups().find_map(|setup| setup.plan.system.backend.autoscale.as_ref())?;
     let target = autoscale.target.0;
     load.references.push(Reference::new(target, view.fill(p::TARGET_OF, &[&percent(target)])));
@@ -206,7 +204,7 @@ pub fn state_matters(view: &ChartView) -> bool {
 
 pub fn keys(view: &ChartView) -> Option<Drawing> {
     let time = Resampler::of(view);
-    let plot = time.per_setup(view.axis(p::KEYS, Unit::Count), |setup| {
+    let plot = time.per_setup(view.axis(p::KEYS, Unit::Count), &|setup| {
         let state_size = |step: usize| {
             let layers =
                 setup.results.layers.iter().filter_map(|layer| layer.timeline[step].state_size);

@@ -4,11 +4,11 @@ use itertools::Itertools;
 
 use super::bars::{BarMetric, LATENCY, SUCCESS, share};
 use super::fleet::state_matters;
+use super::peaks::{against_limit, ceiling, has_effect, peak_finding, peaks_matter};
 use super::timeline::{CountSeries, Resampler};
 use super::view::{ChartView, Drawing};
 use crate::report::run::Setup;
 use crate::report::{colors, phrases as p};
-use rlsim_base::display::words::{number, times};
 use rlsim_base::table::Unit;
 use rlsim_base::units::{Nanos, Rate, thousands};
 use rlsim_chart::{BarPanel, Bars, Color, Marker, Panel, Panels, Reference, Series, Span, Style};
@@ -17,22 +17,6 @@ use rlsim_scenario::Position;
 
 const STOPPED: &[CountKind] =
     &[CountKind::StoppedAtClient, CountKind::StoppedAtGateway, CountKind::StoppedAtServer];
-
-/// A line for a limit. Data above the line changes colour.
-fn ceiling(view: &ChartView, value: f64, label: String) -> Reference {
-    Reference::ceiling(value, label, view.text(p::OVER_THE_LIMIT))
-}
-
-/// Adds the line of the limit to bars that show peaks as multiples of it.
-pub fn against_limit(view: &ChartView, peaks: BarPanel) -> BarPanel {
-    BarPanel { reference: Some(ceiling(view, 1.0, view.text(p::LIMIT))), ..peaks }
-}
-
-/// States the highest of `ratios`, each of which is a peak divided by its limit.
-pub fn peak_finding(view: &ChartView, ratios: impl Iterator<Item = f64>) -> Option<String> {
-    let highest = ratios.filter(|ratio| ratio.is_finite()).reduce(f64::max)?;
-    Some(view.fill(if highest > 1.0 { p::UP_TO } else { p::WITHIN_THE_LIMIT }, &[&times(highest)]))
-}
 
 /// The running totals of admitted, waiting and rejected attempts in `steps`, each of which has its
 /// start time. Rejections are pale, so that the admitted attempts stand out.
@@ -64,11 +48,6 @@ pub fn is_one_burst(view: &ChartView) -> bool {
         busy.minmax().into_option().is_some_and(|(from, to)| (to - from + 1) * 10 <= steps.len())
     };
     view.run.repeats.is_none() && view.setups().all(is_brief)
-}
-
-/// Whether any layer rejects or delays anything.
-fn has_effect(view: &ChartView) -> bool {
-    view.any(|it| it.layers().any(|(_, it)| it.rejected() + it.delayed > 0))
 }
 
 /// Whether the timeline adds anything to the charts `boundary` and `keys`.
@@ -105,7 +84,7 @@ pub fn timeline(view: &ChartView) -> Option<Drawing> {
         true => view.axis(p::ATTEMPTS_ADDED_UP, Unit::Count),
         false => time.rate_axis(p::ATTEMPTS),
     };
-    let plot = time.per_setup(y, |setup| {
+    let plot = time.per_setup(y, &|setup| {
         let steps = setup.results.timeline.iter().zip(0..);
         let steps = steps.map(|(step, index)| (setup.results.step * index, step.counts));
         let mut series = if is_total { totals(view, steps) } else { time.rates(setup, all_series) };
@@ -113,10 +92,8 @@ pub fn timeline(view: &ChartView) -> Option<Drawing> {
             series.insert(series.len().min(1), queueing(view, time, setup));
         }
         let limit = overall_limit(setup).filter(|_| !is_total).map(|limit| {
-            Reference::new(
-                time.scaled(limit.over(Nanos::SECOND)),
-                view.fill(p::LIMIT_OF, &[&limit]),
-            )
+            let label = view.fill(p::LIMIT_OF, &[&limit]);
+            Reference::new(time.scaled(limit.over(Nanos::SECOND)), label)
         });
         Some(Panel {
             references: Vec::from_iter(limit),
@@ -168,7 +145,7 @@ pub fn boundary<'a>(view: &ChartView<'a>) -> Option<Drawing> {
     };
     let margin = length.scaled(0.25);
     let [from, to] = [span.start - margin, span.end + margin].map(Nanos::as_seconds);
-    let plot = Resampler::of(view).per_setup(view.axis(p::ATTEMPTS_ADDED_UP, Unit::Count), panel);
+    let plot = Resampler::of(view).per_setup(view.axis(p::ATTEMPTS_ADDED_UP, Unit::Count), &panel);
     let plot = Panels { columns: Some(5), x: plot.x.range(from, to), ..plot };
     let passed =
         view.setups().filter_map(|it| Some((it, zoom(it)?.within[CountKind::Admitted] as f64)));
@@ -193,57 +170,6 @@ fn allowance(view: &ChartView, setup: Setup, length: Nanos) -> Option<Reference>
         layer.key_limits.limit.is_none() && (stats.keys == 1 || setup.plan.classes.len() == 1);
     (is_known && stats.skipped == 0 && !setup.has_costs() && layer.adapter.is_none())
         .then(|| ceiling(view, rate.limit.count() * (periods * stats.keys) as f64, label))
-}
-
-/// Whether all setups that have a rate limit have the same, so that their peaks compare.
-fn has_one_limit(view: &ChartView) -> bool {
-    view.setups().filter_map(|setup| Some(setup.main_limit()?.1.limit)).all_equal()
-}
-
-/// Whether peaks are worth a chart. They are if there is one setup, if the setups' peaks differ
-/// clearly, or if several algorithms enforce the same limit. A peak says little about an adaptive
-/// limit or one that differs by key, and a peak below 4 only flickers between a few whole numbers.
-pub fn peaks_matter(view: &ChartView) -> bool {
-    let Some((least, most)) = view.range(&Metric::PeakRatio) else { return false };
-    let limits = || view.setups().filter_map(Setup::main_limit);
-    let mut algorithms = limits().map(|(_, rate, _)| std::mem::discriminant(&rate.options));
-    let compares = !algorithms.all_equal() && has_one_limit(view) && has_effect(view);
-    limits().all(|(layer, ..)| layer.adapter.is_none() && layer.key_limits.limit.is_none())
-        && view.max(&Metric::Peak) >= 4.0
-        && (view.count() == 1 || most >= 1.1 * least.max(1.0) || compares)
-}
-
-pub fn trailing(view: &ChartView) -> Option<Drawing> {
-    let limits = || view.setups().filter_map(Setup::main_limit);
-    let (time, in_counts) = (Resampler::of(view), has_one_limit(view));
-    let period = match in_counts {
-        true => limits().next()?.1.limit.period().to_string(),
-        false => view.text(p::PERIOD),
-    };
-    let y = match in_counts {
-        true if view.any(Setup::has_costs) => view.axis(p::COST, Unit::Count),
-        true => view.axis(p::REQUESTS, Unit::Count),
-        false => view.axis(p::MULTIPLE_OF_LIMIT, Unit::Ratio),
-    };
-    let plot = time.per_setup(y, |setup| {
-        let (layer, rate, stats) = setup.main_limit()?;
-        let scale = if in_counts { 1.0 } else { stats.highest_limit?.recip() };
-        let passed = stats.timeline.iter().map(|step| Some(step.trailing? as f64 * scale));
-        let passed = time.highest(setup, passed);
-        let peak = view.fill(p::PEAK_OF, &[&number(stats.peaks.first()?.cost as f64)]);
-        let label = view.fill(p::LIMIT_OF, &[&rate.limit]);
-        let note =
-            if setup.plan.layers.len() > 1 { format!("{}: {peak}", layer.name) } else { peak };
-        let series = Series::new(view.text(p::PASSED), colors::ADMITTED, Style::Area, passed);
-        Some(Panel {
-            note,
-            references: vec![ceiling(view, rate.limit.count() * scale, label)],
-            markers: time.window_edges(setup),
-            ..Panel::new("", [series])
-        })
-    });
-    let finding = peak_finding(view, limits().filter_map(|it| it.2.peak_ratio()));
-    Some(Drawing::new(plot).about(period).finding(finding).remark(view.estimate_remark()))
 }
 
 /// The metrics by which setups are compared. Where there are bots, a higher success rate is not

@@ -82,12 +82,8 @@ pub fn clients(view: &ChartView) -> Option<Drawing> {
         }
     });
     let plot = Bars::new(top().map(|key| &key.key), [rejected].into_iter().chain(peaks));
-    Some(
-        Drawing::new(plot)
-            .about(&layer.name)
-            .remark(view.estimate_remark())
-            .remark(view.showing(setup)),
-    )
+    let drawing = Drawing::new(plot).about(&layer.name);
+    Some(drawing.remark(view.estimate_remark()).remark(view.showing(setup)))
 }
 
 pub fn paths(view: &ChartView) -> Option<Drawing> {

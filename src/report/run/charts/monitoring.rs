@@ -7,6 +7,7 @@ use itertools::Itertools;
 use super::timeline::Resampler;
 use super::view::{ChartView, Drawing};
 use crate::report::run::Setup;
+use crate::report::run::sort::descending;
 use crate::report::{colors, phrases as p};
 use rlsim_base::display::figure;
 use rlsim_base::display::words::percent;
@@ -155,7 +156,7 @@ pub fn triggers(view: &ChartView) -> Option<Drawing> {
     let setup = view.strictest();
     let rows = setup.results.breakdowns.iter().flat_map(|breakdown| {
         let values = top_values(breakdown).into_iter().map(|at| &breakdown.values[at]);
-        let values = values.sorted_by(|a, b| b.1.rejected_share().total_cmp(&a.1.rejected_share()));
+        let values = descending(values, |(_, hits)| hits.rejected_share()).into_iter();
         values.map(|(value, hits)| (breakdown.label.clone(), value_name(view, value), *hits))
     });
     let (groups, names, hits): (Vec<_>, Vec<_>, Vec<_>) = rows.multiunzip();
@@ -173,7 +174,7 @@ pub fn status_429(view: &ChartView) -> Option<Drawing> {
         return None;
     }
     let time = Resampler::with_points(view, 120);
-    Some(Drawing::new(time.per_setup(view.axis(p::SHARE_OF_ANSWERS, Unit::Share), |setup| {
+    Some(Drawing::new(time.per_setup(view.axis(p::SHARE_OF_ANSWERS, Unit::Share), &|setup| {
         let steps = setup.results.timeline.iter().map(|step| &step.counts);
         let parts = steps.map(|it| (it[CountKind::Status429] as f64, it.sent_and_ended() as f64));
         let series = Series::new("", colors::REJECTED, Style::Area, time.quotient(setup, parts));

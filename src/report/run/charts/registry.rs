@@ -1,11 +1,10 @@
 //! Every chart of a run, in the order of a report.
 
 use super::view::{ChartView, Drawing};
-use super::{abuse, backend, fleet, limits, logs, monitoring, system};
+use super::{abuse, backend, fleet, limits, logs, monitoring, peaks, system};
 use crate::report::run::Setup;
 use rlsim_chart::phrase::Phrase;
-use rlsim_model::metrics::CountKind;
-use rlsim_model::metrics::Metric;
+use rlsim_model::metrics::{CountKind, Metric};
 
 /// A chart that a run may have.
 #[derive(Debug)]
@@ -272,9 +271,9 @@ pub const CHARTS: &[ChartDefinition] = charts! {
     "trailing" {
         title: "What passed in the last {0}",
         subtitle: "At each moment, the most that one key has got through the layer in the last {0}.",
-        applies: limits::peaks_matter,
+        applies: peaks::peaks_matter,
         covered_by: ["stopped", "retries", "store", "demand"],
-        draw: limits::trailing, seeds: First,
+        draw: peaks::trailing, seeds: First,
         metrics: [Metric::PeakRatio, Metric::Peak],
     }
     "classes" {
@@ -288,7 +287,7 @@ pub const CHARTS: &[ChartDefinition] = charts! {
         title: "The setups side by side",
         subtitle: "Each setup over the whole run.",
         applies: |view| limits::setups_differ(view)
-            || limits::peaks_matter(view) && view.varies(&Metric::PeakRatio) && !view.fails_people(),
+            || peaks::peaks_matter(view) && view.varies(&Metric::PeakRatio) && !view.fails_people(),
         covered_by: ["amplification", "defence", "instances", "phases", "limit"],
         draw: limits::setups, seeds: All,
     }

@@ -1,7 +1,5 @@
 //! Charts of clients, retries, and how requests end.
 
-use std::cmp::Reverse;
-
 use itertools::Itertools;
 
 use super::bars::{LATENCY, SUCCESS};
@@ -9,6 +7,7 @@ use super::fleet::moving;
 use super::timeline::{CountSeries, Points, Resampler};
 use super::view::{ChartView, Drawing, SUCCESS_NOTE};
 use crate::report::run::Setup;
+use crate::report::run::sort::descending;
 use crate::report::{colors, phrases as p};
 use rlsim_base::display::figure;
 use rlsim_base::table::Unit;
@@ -45,7 +44,7 @@ pub fn goodput(view: &ChartView) -> Option<Drawing> {
         (&[CountKind::Degraded], p::DEGRADED, colors::DEGRADED, Style::Stacked),
     ];
     let (time, shows_recovery) = (Resampler::of(view), view.any(is_slow_to_recover));
-    let plot = time.per_setup(time.rate_axis(p::REQUESTS), |setup| {
+    let plot = time.per_setup(time.rate_axis(p::REQUESTS), &|setup| {
         Some(Panel {
             callout: recovery(view, setup).filter(|_| shows_recovery),
             ..view.panel_about_people(setup, SUCCESS_NOTE, time.rates(setup, &SERIES))
@@ -114,9 +113,9 @@ pub fn amplification(view: &ChartView) -> Option<Drawing> {
 
 pub fn retries(view: &ChartView) -> Option<Drawing> {
     let time = Resampler::of(view);
-    Some(Drawing::new(time.per_setup(time.rate_axis(p::ATTEMPTS), |setup| {
+    Some(Drawing::new(time.per_setup(time.rate_axis(p::ATTEMPTS), &|setup| {
         let series = |name, color, count: fn(&TimelineRow) -> u64| {
-            Series::new(view.text(name), color, Style::Stacked, time.rate_of(setup, count))
+            Series::new(view.text(name), color, Style::Stacked, time.rate_of(setup, &count))
         };
         let series = [
             series(p::FIRST_ATTEMPTS, colors::OFFERED, |it| it.counts[CountKind::Requests]),
@@ -124,11 +123,8 @@ pub fn retries(view: &ChartView) -> Option<Drawing> {
                 it.counts[CountKind::Attempts] - it.counts[CountKind::Requests]
             }),
         ];
-        Some(view.panel(
-            setup,
-            &[(p::TIMES_THE_LOAD, &Metric::Amplification), SUCCESS_NOTE],
-            series,
-        ))
+        let notes = [(p::TIMES_THE_LOAD, &Metric::Amplification), SUCCESS_NOTE];
+        Some(view.panel(setup, &notes, series))
     })))
 }
 
@@ -155,7 +151,7 @@ pub fn latency_swings(view: &ChartView, setup: Setup) -> bool {
 
 pub fn latency(view: &ChartView) -> Option<Drawing> {
     let time = Resampler::of(view);
-    Some(Drawing::new(time.per_setup(view.axis(p::LATENCY, Unit::Millis), |setup| {
+    Some(Drawing::new(time.per_setup(view.axis(p::LATENCY, Unit::Millis), &|setup| {
         let series = |name, style, of: fn(&TimelineRow) -> Option<Nanos>| {
             let color = if style == Style::Area { colors::DELAYED } else { colors::LIMIT };
             Series::new(view.text(name), color, style, time.highest(setup, latencies(setup, of)))
@@ -186,7 +182,7 @@ pub fn percentiles(view: &ChartView) -> Option<Drawing> {
         let name = [view.names(&setups), note].iter().filter(|it| !it.is_empty()).join(": ");
         Series::new(name, setups[0].color(), Style::Line, points)
     };
-    let panel = Panel::new("", view.grouped(curve, PartialEq::eq).into_iter().map(line));
+    let panel = Panel::new("", view.grouped(&curve, PartialEq::eq).into_iter().map(line));
     let (mut x, y) = (Axis::percentile(), view.axis(p::LATENCY, Unit::Millis));
     x.title = view.text(PERCENTILE);
     (!panel.series.is_empty()).then(|| Drawing::new(Panels::new(x, y, [panel])))
@@ -274,8 +270,8 @@ fn service_by_class(view: &ChartView) -> Drawing {
     };
     let parts = |setup: Setup| {
         let classes = setup.results.classes.iter().zip(&setup.plan.behaviours);
-        let ranked = classes.sorted_by_key(|(_, behaviour)| Reverse(behaviour.priority));
-        ranked.map(|(class, _)| part(class)).collect()
+        let ranked = descending(classes, |(_, behaviour)| behaviour.priority as f64);
+        ranked.iter().map(|(class, _)| part(class)).collect()
     };
     let appearance = (p::P99_OF_SUCCESSES, Unit::Millis, colors::DELAYED);
     Drawing::new(view.outcomes_by_part(parts, appearance))

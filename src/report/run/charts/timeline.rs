@@ -69,10 +69,12 @@ impl<'v, 'a> Resampler<'v, 'a> {
     /// The run may cover only part of the last interval. Dividing its count by that part overstates
     /// sparse traffic, and dividing by the whole interval understates dense traffic. The last point
     /// takes the value between those two that is nearest to the point before it.
-    pub fn rate(&self, setup: Setup, counts: impl Iterator<Item = f64>) -> Points {
+    pub fn rate(&self, setup: Setup, mut counts: impl Iterator<Item = f64>) -> Points {
         let interval = self.interval(setup).as_seconds();
-        let sums = self.merged(setup, counts, |a, b| a + b);
-        let mut points = Points::from_iter(sums.map(|(at, sum)| (at, self.scaled(sum / interval))));
+        let mut points = self.merged(setup, &mut counts, |a, b| a + b);
+        for (_, sum) in &mut points {
+            *sum = self.scaled(*sum / interval);
+        }
         if let [.., (_, before), (start, last)] = &mut points[..] {
             let covered = (self.end(setup).as_seconds() - *start).clamp(1e-9, interval);
             *last = before.min(*last * interval / covered).max(*last);
@@ -81,13 +83,13 @@ impl<'v, 'a> Resampler<'v, 'a> {
     }
 
     /// The same for a count that each step of the timeline has.
-    pub fn rate_of(&self, setup: Setup, count: impl Fn(&TimelineRow) -> u64) -> Points {
+    pub fn rate_of(&self, setup: Setup, count: &dyn Fn(&TimelineRow) -> u64) -> Points {
         self.rate(setup, setup.results.timeline.iter().map(|step| count(step) as f64))
     }
 
     /// The quotient of two sums, from the dividend and the divisor of each step.
-    pub fn quotient(&self, setup: Setup, parts: impl Iterator<Item = (f64, f64)>) -> Points {
-        let sums = self.merged(setup, parts, |a, b| (a.0 + b.0, a.1 + b.1));
+    pub fn quotient(&self, setup: Setup, mut parts: impl Iterator<Item = (f64, f64)>) -> Points {
+        let sums = self.merged(setup, &mut parts, |a, b| (a.0 + b.0, a.1 + b.1)).into_iter();
         self.closed(setup, sums.map(|(time, (part, whole))| (time, part / whole)).collect())
     }
 
@@ -98,8 +100,8 @@ impl<'v, 'a> Resampler<'v, 'a> {
 
     /// The highest of the values that the steps have.
     pub fn highest(&self, setup: Setup, values: impl Iterator<Item = Option<f64>>) -> Points {
-        let values = values.map(|value| value.unwrap_or(f64::NAN));
-        self.closed(setup, self.merged(setup, values, f64::max).collect())
+        let mut values = values.map(|value| value.unwrap_or(f64::NAN));
+        self.closed(setup, self.merged(setup, &mut values, f64::max))
     }
 
     /// The rate of each of `all_series` that is not zero throughout. Over several seeds it is the
@@ -109,7 +111,9 @@ impl<'v, 'a> Resampler<'v, 'a> {
         let series = |&(parts, name, color, style): &CountSeries| {
             let series = |points| Series::new(self.view.text(name), color, style, points);
             let Some(repeats) = self.view.run.repeats else {
-                return series(self.rate_of(setup, |it| parts.iter().map(|&p| it.counts[p]).sum()));
+                return series(
+                    self.rate_of(setup, &|it| parts.iter().map(|&p| it.counts[p]).sum()),
+                );
             };
             let rate = |of: fn(Estimate) -> Option<f64>| {
                 let mut bands = Vec::from_iter(parts.iter().map(|&p| repeats.band(setup.index, p)));
@@ -154,8 +158,8 @@ impl<'v, 'a> Resampler<'v, 'a> {
 
     /// A panel for each setup that `panel` gives one, all on the axis `y`. Setups whose panels
     /// would be the same share one.
-    pub fn per_setup(&self, y: Axis, panel: impl Fn(Setup<'a>) -> Option<Panel>) -> Panels {
-        let groups = self.view.grouped(|it| Some(self.marked(it, panel(it)?)), Panel::repeats);
+    pub fn per_setup(&self, y: Axis, panel: &dyn Fn(Setup<'a>) -> Option<Panel>) -> Panels {
+        let groups = self.view.grouped(&|it| Some(self.marked(it, panel(it)?)), Panel::repeats);
         let titled =
             |(setups, panel): (Vec<_>, _)| Panel { title: self.view.names(&setups), ..panel };
         Panels::new(self.axis(), y, groups.into_iter().map(titled))
@@ -163,12 +167,12 @@ impl<'v, 'a> Resampler<'v, 'a> {
 
     /// A panel with its own axis `y`, and a line of `points` for each setup. Setups with identical
     /// lines share one line, and the panel's note names them.
-    pub fn overlay(&self, title: Phrase, y: Axis, points: impl Fn(Setup<'a>) -> Points) -> Panel {
+    pub fn overlay(&self, title: Phrase, y: Axis, points: &dyn Fn(Setup<'a>) -> Points) -> Panel {
         let line = |setup: Setup<'a>| {
             let points = Some(points(setup)).filter(|all| all.iter().any(|it| it.1.is_finite()))?;
             Some(Series::new("", setup.color(), Style::Steps, points))
         };
-        let groups = self.view.grouped(line, Series::coincides_with);
+        let groups = self.view.grouped(&line, Series::coincides_with);
         let is_all = |setups: &[Setup]| setups.len() == self.view.count();
         let hidden = groups.iter().filter(|(setups, _)| setups.len() > 1 && !is_all(setups));
         let note =
@@ -233,16 +237,18 @@ impl<'v, 'a> Resampler<'v, 'a> {
     fn merged<T>(
         &self,
         setup: Setup,
-        values: impl Iterator<Item = T>,
-        merge: impl Fn(T, T) -> T,
-    ) -> impl Iterator<Item = (f64, T)> {
+        values: &mut dyn Iterator<Item = T>,
+        merge: fn(T, T) -> T,
+    ) -> Vec<(f64, T)> {
         let (Results { step, end, last_answer, .. }, interval) =
             (setup.results, self.interval(setup));
         let kept = if self.end(setup) < *last_answer { end.0.div_ceil(step.0) } else { u64::MAX };
         let (mut values, steps) = (values.take(kept as usize), (interval.0 / step.0) as usize);
-        (0..).map_while(move |index| {
-            Some(((interval * index).as_seconds(), values.by_ref().take(steps).reduce(&merge)?))
-        })
+        let mut points = Vec::new();
+        while let Some(value) = values.by_ref().take(steps).reduce(merge) {
+            points.push(((interval * points.len() as u64).as_seconds(), value));
+        }
+        points
     }
 }
 

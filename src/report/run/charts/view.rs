@@ -15,8 +15,7 @@ use rlsim_base::table::Unit;
 use rlsim_base::units::Nanos;
 use rlsim_chart::phrase::{AND_MORE, Phrase, Translations};
 use rlsim_chart::{Axis, Panel, Plot, Series};
-use rlsim_model::metrics::CountKind;
-use rlsim_model::metrics::Metric;
+use rlsim_model::metrics::{CountKind, Metric};
 
 const MAX_NAMES: usize = 5;
 
@@ -166,8 +165,8 @@ impl<'a> ChartView<'a> {
     /// Calls `item` for each setup, and groups the setups whose items are the `same`.
     pub fn grouped<T>(
         &self,
-        item: impl Fn(Setup<'a>) -> Option<T>,
-        same: impl Fn(&T, &T) -> bool,
+        item: &dyn Fn(Setup<'a>) -> Option<T>,
+        same: fn(&T, &T) -> bool,
     ) -> Vec<(Vec<Setup<'a>>, T)> {
         // No chart draws more, and searching further would take quadratic time.
         const MAX_SEARCHED: usize = 24;

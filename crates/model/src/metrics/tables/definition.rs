@@ -31,16 +31,16 @@ impl TableDefinition {
     }
 
     fn headings(&self, spans: &[PeakSpan]) -> Vec<(Column, Option<Metric>)> {
-        let mut headings = Vec::new();
-        let out = Output::Headings(&mut headings);
-        (self.write)(&placeholder_results(), &mut RowWriter { setup: "", spans, out });
+        let mut headings = vec![(Column::new("setup", Unit::Text), None)];
+        let out = RowSink::Headings(&mut headings);
+        (self.write)(&placeholder_results(), &mut RowWriter { spans, out });
         headings
     }
 
     /// Calls `each` with every row of one run.
     pub fn rows(&self, results: &Results, spans: &[PeakSpan], each: &mut dyn FnMut(&Row)) {
-        let out = Output::Rows(Row::new(), each);
-        (self.write)(results, &mut RowWriter { setup: &results.setup, spans, out });
+        let out = RowSink::Rows(vec![results.setup.as_str().into()], each);
+        (self.write)(results, &mut RowWriter { spans, out });
     }
 
     /// The rows of all `runs`, in memory.
@@ -86,40 +86,37 @@ fn placeholder_results() -> Results {
     }
 }
 
-enum Output<'a> {
+enum RowSink<'a> {
     Headings(&'a mut Vec<(Column, Option<Metric>)>),
     Rows(Row, &'a mut dyn FnMut(&Row)),
 }
 
 /// Receives a table's rows, and keeps either their headings or their cells.
 pub(super) struct RowWriter<'a> {
-    setup: &'a str,
     pub spans: &'a [PeakSpan],
-    out: Output<'a>,
+    out: RowSink<'a>,
 }
 
 impl RowWriter<'_> {
-    /// Adds a row: the setup's name, then the cells that `fill` adds.
-    pub fn row(&mut self, fill: impl FnOnce(&mut Self)) {
-        self.text("setup", self.setup);
-        fill(self);
-        if let Output::Rows(row, each) = &mut self.out {
+    /// Ends a row. The next row starts with the same first cell, which is the setup's name.
+    pub fn end(&mut self) {
+        if let RowSink::Rows(row, each) = &mut self.out {
             each(row);
-            row.clear();
+            row.truncate(1);
         }
     }
 
     pub fn text(&mut self, name: &str, text: impl Into<Cell>) {
         match &mut self.out {
-            Output::Headings(headings) => headings.push((Column::new(name, Unit::Text), None)),
-            Output::Rows(row, _) => row.push(text.into()),
+            RowSink::Headings(headings) => headings.push((Column::new(name, Unit::Text), None)),
+            RowSink::Rows(row, _) => row.push(text.into()),
         }
     }
 
     pub fn put(&mut self, metric: Metric, value: impl Into<Cell>) {
         match &mut self.out {
-            Output::Headings(headings) => headings.push((metric.column(), Some(metric))),
-            Output::Rows(row, _) => row.push(value.into()),
+            RowSink::Headings(headings) => headings.push((metric.column(), Some(metric))),
+            RowSink::Rows(row, _) => row.push(value.into()),
         }
     }
 

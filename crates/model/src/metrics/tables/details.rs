@@ -7,19 +7,18 @@ use crate::metrics::{AttemptCounts, Metric, RejectedKey};
 pub const LAYER_TIMELINE: TableDefinition = TableDefinition {
     name: "layer-timeline",
     applies: |run| !run.layers.is_empty(),
-    write: |run, rows| {
+    write: |run, row| {
         for layer in &run.layers {
             for (step, index) in layer.timeline.iter().zip(0..) {
-                rows.row(|row| {
-                    row.text("layer", &*layer.name);
-                    row.put(Metric::Time, run.step * index);
-                    row.put(Metric::Allowed, step.allowed);
-                    row.put(Metric::Rejected, step.rejected);
-                    row.put(Metric::Trailing, step.trailing);
-                    row.put(Metric::Limit, step.limit);
-                    row.text("breaker", step.circuit.map(|state| state.to_string()));
-                    row.state_size(step.state_size);
-                });
+                row.text("layer", &*layer.name);
+                row.put(Metric::Time, run.step * index);
+                row.put(Metric::Allowed, step.allowed);
+                row.put(Metric::Rejected, step.rejected);
+                row.put(Metric::Trailing, step.trailing);
+                row.put(Metric::Limit, step.limit);
+                row.text("breaker", step.circuit.map(|state| state.to_string()));
+                row.state_size(step.state_size);
+                row.end();
             }
         }
     },
@@ -29,15 +28,14 @@ pub const LAYER_TIMELINE: TableDefinition = TableDefinition {
 pub const STORES: TableDefinition = TableDefinition {
     name: "stores",
     applies: |run| run.stores.iter().any(|store| store.usage.calls > 0),
-    write: |run, rows| {
+    write: |run, row| {
         for store in &run.stores {
-            rows.row(|row| {
-                row.text("store", &*store.name);
-                row.put(Metric::Calls, store.usage.calls);
-                row.put(Metric::Timeouts, store.usage.timeouts);
-                row.mean_millis(Metric::MeanWait, store.usage.total_wait, store.usage.awaited);
-                row.millis(Metric::MaxWait, store.longest_wait);
-            });
+            row.text("store", &*store.name);
+            row.put(Metric::Calls, store.usage.calls);
+            row.put(Metric::Timeouts, store.usage.timeouts);
+            row.mean_millis(Metric::MeanWait, store.usage.total_wait, store.usage.awaited);
+            row.millis(Metric::MaxWait, store.longest_wait);
+            row.end();
         }
     },
 };
@@ -46,13 +44,12 @@ pub const STORES: TableDefinition = TableDefinition {
 pub const BREAKDOWN: TableDefinition = TableDefinition {
     name: "breakdown",
     applies: |run| !run.breakdowns.is_empty(),
-    write: |run, rows| {
+    write: |run, row| {
         for breakdown in &run.breakdowns {
             for &(step, value, hits) in &breakdown.rows {
-                rows.row(|row| {
-                    row.put(Metric::Time, run.step * step.into());
-                    row.label_value(&breakdown.label, &breakdown.values[value as usize].0, hits);
-                });
+                row.put(Metric::Time, run.step * step.into());
+                row.label_value(&breakdown.label, &breakdown.values[value as usize].0, hits);
+                row.end();
             }
         }
     },
@@ -62,16 +59,15 @@ pub const BREAKDOWN: TableDefinition = TableDefinition {
 pub const TOP: TableDefinition = TableDefinition {
     name: "top",
     applies: |run| !run.layers.is_empty(),
-    write: |run, rows| {
+    write: |run, row| {
         for layer in &run.layers {
             for RejectedKey { key, rejected, bots_rejected, demand } in &layer.top {
-                rows.row(|row| {
-                    row.text("layer", &*layer.name);
-                    row.text("key", &**key);
-                    row.put(Metric::Rejected, *rejected);
-                    row.put(Metric::BotsRejected, *bots_rejected);
-                    row.put(Metric::PeakDemand, *demand);
-                });
+                row.text("layer", &*layer.name);
+                row.text("key", &**key);
+                row.put(Metric::Rejected, *rejected);
+                row.put(Metric::BotsRejected, *bots_rejected);
+                row.put(Metric::PeakDemand, *demand);
+                row.end();
             }
         }
     },
@@ -81,9 +77,10 @@ pub const TOP: TableDefinition = TableDefinition {
 pub const AFFECTED: TableDefinition = TableDefinition {
     name: "affected",
     applies: |run| !run.affected.is_empty(),
-    write: |run, rows| {
+    write: |run, row| {
         for affected in &run.affected {
-            rows.row(|row| row.label_value(&affected.label, &affected.value, affected.hits));
+            row.label_value(&affected.label, &affected.value, affected.hits);
+            row.end();
         }
     },
 };
@@ -92,14 +89,13 @@ pub const AFFECTED: TableDefinition = TableDefinition {
 pub const DEMAND: TableDefinition = TableDefinition {
     name: "demand",
     applies: |run| run.layers.iter().any(|layer| !layer.demand.is_empty()),
-    write: |run, rows| {
+    write: |run, row| {
         for layer in &run.layers {
             for &(peak, keys) in &layer.demand {
-                rows.row(|row| {
-                    row.text("layer", &*layer.name);
-                    row.put(Metric::PeakDemand, peak);
-                    row.put(Metric::Keys, keys);
-                });
+                row.text("layer", &*layer.name);
+                row.put(Metric::PeakDemand, peak);
+                row.put(Metric::Keys, keys);
+                row.end();
             }
         }
     },
@@ -109,14 +105,13 @@ pub const DEMAND: TableDefinition = TableDefinition {
 pub const SIGNALS: TableDefinition = TableDefinition {
     name: "signals",
     applies: |run| !run.signals.is_empty(),
-    write: |run, rows| {
+    write: |run, row| {
         for signal in &run.signals {
-            rows.row(|row| {
-                row.text("layer", &*signal.layer);
-                row.text("signal", &*signal.name);
-                row.put(Metric::People, signal.people);
-                row.put(Metric::Bots, signal.bots);
-            });
+            row.text("layer", &*signal.layer);
+            row.text("signal", &*signal.name);
+            row.put(Metric::People, signal.people);
+            row.put(Metric::Bots, signal.bots);
+            row.end();
         }
     },
 };
@@ -125,17 +120,16 @@ pub const SIGNALS: TableDefinition = TableDefinition {
 pub const ALERTS: TableDefinition = TableDefinition {
     name: "alerts",
     applies: |run| run.firings.is_some(),
-    write: |run, rows| {
+    write: |run, row| {
         for firing in run.firings.iter().flatten() {
-            rows.row(|row| {
-                row.text("alert", &*firing.alert);
-                row.text("value", &*firing.value);
-                row.put(Metric::Fired, firing.fired);
-                row.put(Metric::Cleared, firing.cleared);
-                row.put(Metric::RejectedShare, firing.hits.rejected_share());
-                row.share(Metric::BotShare, firing.hits.by_bots, firing.hits.attempts);
-                row.put(Metric::TimeToAlert, firing.time_to_alert());
-            });
+            row.text("alert", &*firing.alert);
+            row.text("value", &*firing.value);
+            row.put(Metric::Fired, firing.fired);
+            row.put(Metric::Cleared, firing.cleared);
+            row.put(Metric::RejectedShare, firing.hits.rejected_share());
+            row.share(Metric::BotShare, firing.hits.by_bots, firing.hits.attempts);
+            row.put(Metric::TimeToAlert, firing.time_to_alert());
+            row.end();
         }
     },
 };
@@ -144,14 +138,13 @@ pub const ALERTS: TableDefinition = TableDefinition {
 pub const CHANGES: TableDefinition = TableDefinition {
     name: "changes",
     applies: |run| run.changes.is_some(),
-    write: |run, rows| {
+    write: |run, row| {
         for change in run.changes.iter().flat_map(|changes| &changes.0) {
-            rows.row(|row| {
-                row.text("client", &*change.client);
-                row.put(Metric::Requests, change.requests);
-                row.put(Metric::RejectedBefore, change.rejected_before);
-                row.put(Metric::Rejected, change.rejected);
-            });
+            row.text("client", &*change.client);
+            row.put(Metric::Requests, change.requests);
+            row.put(Metric::RejectedBefore, change.rejected_before);
+            row.put(Metric::Rejected, change.rejected);
+            row.end();
         }
     },
 };
@@ -160,19 +153,16 @@ pub const CHANGES: TableDefinition = TableDefinition {
 pub const MISMATCHES: TableDefinition = TableDefinition {
     name: "mismatches",
     applies: |run| run.agreement.is_some(),
-    write: |run, rows| {
+    write: |run, row| {
         for mismatch in run.agreement.iter().flat_map(|agreement| &agreement.mismatches) {
-            rows.row(|row| {
-                row.put(Metric::Time, mismatch.time);
-                row.text("clock", mismatch.clock.as_deref());
-                row.text("client", &*mismatch.client);
-                row.text("path", &*mismatch.path);
-                row.text(
-                    "rejected_by",
-                    if mismatch.layer.is_some() { "simulation" } else { "server" },
-                );
-                row.text("layer", mismatch.layer.as_deref());
-            });
+            row.put(Metric::Time, mismatch.time);
+            row.text("clock", mismatch.clock.as_deref());
+            row.text("client", &*mismatch.client);
+            row.text("path", &*mismatch.path);
+            let rejected_by = if mismatch.layer.is_some() { "simulation" } else { "server" };
+            row.text("rejected_by", rejected_by);
+            row.text("layer", mismatch.layer.as_deref());
+            row.end();
         }
     },
 };

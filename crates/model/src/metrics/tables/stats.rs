@@ -11,23 +11,22 @@ use rlsim_base::units::Nanos;
 pub const SUMMARY: TableDefinition = TableDefinition {
     name: "summary",
     applies: |_| true,
-    write: |run, rows| {
-        rows.row(|row| {
-            row.counts(&run.counts);
-            row.rates(&run.counts, run.end);
-            row.latency(&run.latency, &run.counts);
-            row.peaks(run.most_exceeded());
-            row.clients(&run.clients);
-            row.people_and_bots(run);
-            row.system(run);
-            row.alerts(run.firings.as_deref());
-            row.put(Metric::TooLarge, run.too_large());
-            let bunched = run.ends().find(|end| end.is_bunched);
-            row.put(Metric::RejectedBunched, bunched.map(|it| it.counts[CountKind::Rejected]));
-            row.put(Metric::ClientsLimitedBunched, bunched.map(|it| it.clients.limited));
-            row.put(Metric::PeopleLimitedBunched, bunched.map(|it| it.clients.people_limited));
-            row.comparisons(run);
-        });
+    write: |run, row| {
+        row.counts(&run.counts);
+        row.rates(&run.counts, run.end);
+        row.latency(&run.latency, &run.counts);
+        row.peaks(run.most_exceeded());
+        row.clients(&run.clients);
+        row.people_and_bots(run);
+        row.system(run);
+        row.alerts(run.firings.as_deref());
+        row.put(Metric::TooLarge, run.too_large());
+        let bunched = run.ends().find(|end| end.is_bunched);
+        row.put(Metric::RejectedBunched, bunched.map(|it| it.counts[CountKind::Rejected]));
+        row.put(Metric::ClientsLimitedBunched, bunched.map(|it| it.clients.limited));
+        row.put(Metric::PeopleLimitedBunched, bunched.map(|it| it.clients.people_limited));
+        row.comparisons(run);
+        row.end();
     },
 };
 
@@ -35,15 +34,14 @@ pub const SUMMARY: TableDefinition = TableDefinition {
 pub const TRAFFIC: TableDefinition = TableDefinition {
     name: "traffic",
     applies: |_| true,
-    write: |run, rows| {
+    write: |run, row| {
         for class in &run.classes {
-            rows.row(|row| {
-                row.text("traffic", &*class.name);
-                row.counts(&class.counts);
-                row.rates(&class.counts, run.end);
-                row.latency(&class.latency, &class.counts);
-                row.clients(&class.clients);
-            });
+            row.text("traffic", &*class.name);
+            row.counts(&class.counts);
+            row.rates(&class.counts, run.end);
+            row.latency(&class.latency, &class.counts);
+            row.clients(&class.clients);
+            row.end();
         }
     },
 };
@@ -52,29 +50,28 @@ pub const TRAFFIC: TableDefinition = TableDefinition {
 pub const LAYERS: TableDefinition = TableDefinition {
     name: "layers",
     applies: |_| true,
-    write: |run, rows| {
+    write: |run, row| {
         for layer in &run.layers {
-            rows.row(|row| {
-                let seen = layer.allowed + layer.rejected();
-                row.text("layer", &*layer.name);
-                row.text("type", layer.kind);
-                row.put(Metric::Seen, seen);
-                row.put(Metric::Skipped, layer.skipped);
-                row.put(Metric::Allowed, layer.allowed);
-                row.put(Metric::Delayed, layer.delayed);
-                row.put(Metric::Rejected, layer.rejected());
-                row.share(Metric::RejectedShare, layer.rejected(), seen);
-                row.put(Metric::PeopleRejected, layer.people_rejected);
-                row.put(Metric::BotsRejected, layer.bots_rejected);
-                row.put(Metric::TooLarge, layer.too_large);
-                row.put(Metric::Bans, layer.bans);
-                row.mean_millis(Metric::MeanDelay, layer.total_delay, layer.allowed);
-                row.millis(Metric::MaxDelay, layer.longest_delay);
-                row.put(Metric::Keys, layer.keys);
-                row.state_size(layer.max_state_size());
-                row.put(Metric::HighestLimit, layer.highest_limit);
-                row.peaks(Some(layer));
-            });
+            let seen = layer.allowed + layer.rejected();
+            row.text("layer", &*layer.name);
+            row.text("type", layer.kind);
+            row.put(Metric::Seen, seen);
+            row.put(Metric::Skipped, layer.skipped);
+            row.put(Metric::Allowed, layer.allowed);
+            row.put(Metric::Delayed, layer.delayed);
+            row.put(Metric::Rejected, layer.rejected());
+            row.share(Metric::RejectedShare, layer.rejected(), seen);
+            row.put(Metric::PeopleRejected, layer.people_rejected);
+            row.put(Metric::BotsRejected, layer.bots_rejected);
+            row.put(Metric::TooLarge, layer.too_large);
+            row.put(Metric::Bans, layer.bans);
+            row.mean_millis(Metric::MeanDelay, layer.total_delay, layer.allowed);
+            row.millis(Metric::MaxDelay, layer.longest_delay);
+            row.put(Metric::Keys, layer.keys);
+            row.state_size(layer.max_state_size());
+            row.put(Metric::HighestLimit, layer.highest_limit);
+            row.peaks(Some(layer));
+            row.end();
         }
     },
 };
@@ -83,19 +80,18 @@ pub const LAYERS: TableDefinition = TableDefinition {
 pub const TIMELINE: TableDefinition = TableDefinition {
     name: "timeline",
     applies: |_| true,
-    write: |run, rows| {
+    write: |run, row| {
         for (step, index) in run.timeline.iter().zip(0..) {
-            rows.row(|row| {
-                row.put(Metric::Time, run.step * index);
-                row.counts(&step.counts);
-                row.millis(Metric::P50, step.p50);
-                row.millis(Metric::P99, step.p99);
-                row.put(Metric::Queue, u64::from(step.gauges.queue));
-                row.put(Metric::Waiting, u64::from(step.gauges.waiting));
-                row.put(Metric::Replicas, u64::from(step.gauges.replicas));
-                row.put(Metric::Load, step.gauges.load);
-                row.store(step.gauges.store);
-            });
+            row.put(Metric::Time, run.step * index);
+            row.counts(&step.counts);
+            row.millis(Metric::P50, step.p50);
+            row.millis(Metric::P99, step.p99);
+            row.put(Metric::Queue, u64::from(step.gauges.queue));
+            row.put(Metric::Waiting, u64::from(step.gauges.waiting));
+            row.put(Metric::Replicas, u64::from(step.gauges.replicas));
+            row.put(Metric::Load, step.gauges.load);
+            row.store(step.gauges.store);
+            row.end();
         }
     },
 };
@@ -104,15 +100,14 @@ pub const TIMELINE: TableDefinition = TableDefinition {
 pub const PHASES: TableDefinition = TableDefinition {
     name: "phases",
     applies: |run| !run.phases.is_empty(),
-    write: |run, rows| {
+    write: |run, row| {
         for phase in &run.phases {
-            rows.row(|row| {
-                row.text("phase", &*phase.name);
-                row.put(Metric::Start, phase.span.start);
-                row.counts(&phase.counts);
-                row.rates(&phase.counts, phase.span.end - phase.span.start);
-                row.latency(&phase.latency, &phase.counts);
-            });
+            row.text("phase", &*phase.name);
+            row.put(Metric::Start, phase.span.start);
+            row.counts(&phase.counts);
+            row.rates(&phase.counts, phase.span.end - phase.span.start);
+            row.latency(&phase.latency, &phase.counts);
+            row.end();
         }
     },
 };
@@ -169,11 +164,8 @@ impl RowWriter<'_> {
     }
 
     fn people_and_bots(&mut self, Results { people, bots, .. }: &Results) {
-        self.share(
-            Metric::PeopleRejectedShare,
-            people.rejected_attempts(),
-            people[CountKind::Attempts],
-        );
+        let attempts = people[CountKind::Attempts];
+        self.share(Metric::PeopleRejectedShare, people.rejected_attempts(), attempts);
         self.share(Metric::BotAdmittedShare, bots[CountKind::Admitted], bots[CountKind::Attempts]);
     }
 
@@ -184,10 +176,8 @@ impl RowWriter<'_> {
         self.put(Metric::NewlyLimited, count(ClientChange::is_newly_limited));
         self.put(Metric::NoLongerLimited, count(ClientChange::is_no_longer_limited));
         self.put(Metric::PeopleNewlyLimited, people);
-        self.put(
-            Metric::PeopleNewlyLimitedShare,
-            people.map(|it| it as f64 / run.clients.people as f64),
-        );
+        let share = people.map(|count| count as f64 / run.clients.people as f64);
+        self.put(Metric::PeopleNewlyLimitedShare, share);
         self.put(Metric::LoggedRejected, run.agreement.as_ref().map(Agreement::logged_rejected));
         self.put(Metric::Agreement, run.agreement.as_ref().map(Agreement::share));
     }
@@ -201,17 +191,14 @@ impl RowWriter<'_> {
         self.put(Metric::Load, run.load);
         self.put(Metric::Drain, run.last_answer - run.end);
         self.put(Metric::Recovered, run.recovery.map(|it| u64::from(it != Recovery::Never)));
-        self.put(
-            Metric::TimeToRecover,
-            match run.recovery {
-                Some(Recovery::After(time)) => Some(time),
-                _ => None,
-            },
-        );
+        let time_to_recover = match run.recovery {
+            Some(Recovery::After(time)) => Some(time),
+            _ => None,
+        };
+        self.put(Metric::TimeToRecover, time_to_recover);
         self.store(run.stores.iter().map(|store| store.usage).sum());
-        self.state_size(
-            run.layers.iter().filter_map(LayerStats::max_state_size).reduce(|a, b| a + b),
-        );
+        let state_sizes = run.layers.iter().filter_map(LayerStats::max_state_size);
+        self.state_size(state_sizes.reduce(|a, b| a + b));
     }
 
     fn store(&mut self, usage: StoreUsage) {
@@ -228,10 +215,8 @@ impl RowWriter<'_> {
     fn alerts(&mut self, firings: Option<&[Firing]>) {
         let delays = || firings.into_iter().flatten().map(Firing::time_to_alert);
         self.put(Metric::Alerts, firings.map(|firings| firings.len() as u64));
-        self.put(
-            Metric::FalseAlerts,
-            firings.map(|_| delays().filter(Option::is_none).count() as u64),
-        );
+        let false_alerts = delays().filter(Option::is_none).count() as u64;
+        self.put(Metric::FalseAlerts, firings.map(|_| false_alerts));
         self.put(Metric::TimeToAlert, delays().flatten().next());
     }
 }
