@@ -150,7 +150,7 @@ fn a_scenario_makes_its_figures_again() {
     let cramped = sandbox.rlsim(
         "run a.toml --set chart.total.y=sent,admitted,failed --set chart.total.size=320x180",
     );
-    assert!(cramped.stderr.contains("[chart.total] is not followed"), "{}", cramped.stderr);
+    assert!(cramped.stderr.contains("[chart.total] cannot be drawn"), "{}", cramped.stderr);
     assert!(sandbox.succeeds("chart a.toml").starts_with("total "));
 }
 
@@ -194,7 +194,7 @@ fn bad_settings_name_their_fault_and_write_nothing() {
         ("timeline --y sent", "not both"),
         ("timeline --from 5s --to 2s", "must end after its start"),
         ("timeline --from 1h", "the run ends at"),
-        ("setups --to 2s", "no axis of time"),
+        ("setups --to 2s", "no time axis"),
         ("setups --log", "no vertical axis"),
         ("breaker", "nothing to draw"),
         ("timeline --size 100x100", "320 to 4000"),

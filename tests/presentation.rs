@@ -129,7 +129,7 @@ fn a_table_has_all_outcomes_or_none() {
     let backend = "--set backend.workers=1 --set backend.service=20ms --set backend.queue=5";
     assert_has(&sandbox.succeeds(&format!("run s.toml {backend}")), &["succeeded rejected failed"]);
     let crowded = sandbox.succeeds("run metastable");
-    assert_has(&crowded, &["never"]);
+    assert_has(&crowded, &["never", "amplification: attempts per request"]);
     let shown = ["succeeded", "rejected", "failed", "timed"].map(|it| crowded.contains(it));
     assert!(shown == [true; 4] || shown == [false; 4], "{crowded}");
 }
@@ -184,7 +184,7 @@ fn each_unmet_expectation_and_idle_layer_is_named() {
         &done.stdout,
         &["✗ 1 of 2 expectations not met: loose: peak is 80, expected at most 50"],
     );
-    assert_has(&done.stderr, &["the layer `admin` saw no attempt: none fits its `match`"]);
+    assert_has(&done.stderr, &["the layer `admin` saw no attempt: no request passes its `match`"]);
     assert_has(&sandbox.read("o/report.html"), &["1 of 2 expectations met", "saw no attempt"]);
 }
 
@@ -232,7 +232,7 @@ fn repeats_add_means_and_leave_the_first_seed_as_it_is() {
     for (name, text) in files(&sandbox, "once").iter().filter(|it| it.0.ends_with(".csv")) {
         assert!(many[name] == *text, "{name} changed");
     }
-    assert_has(&many["differences.svg"], &["Each setup less tight", "loose"]);
+    assert_has(&many["differences.svg"], &["Difference of each setup from tight", "loose"]);
 
     let value = |file: &str, row: usize, column: &str| -> f64 {
         sandbox.csv(&format!("many/{file}.csv"))[row][column].parse().unwrap()

@@ -37,7 +37,8 @@ impl Description {
                 if product.family == Family::Library { "library" } else { "gateway" }.to_owned(),
                 format!("`{}`", habits.key),
                 habits.status.to_string(),
-                if product.evidence.recorded.is_some() { "recorded" } else { "read" }.to_owned(),
+                if product.evidence.recorded.is_some() { "recorded" } else { "from source" }
+                    .to_owned(),
             ]
         };
         let header = vec!["Type", "Product", "Kind", "Key", "Status", "Evidence"];
@@ -84,9 +85,12 @@ fn section(product: &'static Product) -> Result<Vec<Element>> {
     let parameters = product.parameters.keys.iter();
     let parameters =
         parameters.map(|key| vec![format!("`{}`", key.name()), key.about.trim().to_owned()]);
+    let key = match habits.key {
+        "global" => "all clients share one limit".to_owned(),
+        key => format!("it limits each `{key}`"),
+    };
     let answer = format!(
-        "Unless the layer says otherwise, it counts by `{}`, and rejects with {} and {} Retry-After. {}",
-        habits.key,
+        "By default {key}. It rejects with status {} and {} Retry-After header. {}",
         habits.status,
         if habits.tells_retry { "a" } else { "no" },
         if habits.weighs_cost { "It charges each request its cost." } else { "It ignores costs." }
@@ -94,13 +98,17 @@ fn section(product: &'static Product) -> Result<Vec<Element>> {
     let unmodelled = product.unmodelled.iter().map(|(key, advice)| format!("`{key}`: {advice}."));
     let basis = match evidence.recorded {
         Some(source) => {
-            vec![format!("Recorded from {source}."), format!("Only read: {}.", evidence.read)]
+            vec![
+                format!("Recorded from {source}."),
+                format!("Taken from its source or documentation, not recorded: {}.", evidence.read),
+            ]
         }
-        None => vec![format!("Not recorded. Read from {}.", evidence.read)],
+        None => vec![format!("Not recorded. Based on {}.", evidence.read)],
     };
     let near = evidence.near.iter().map(|Agreement { mode, agreed, requests, .. }| {
         format!(
-            "Only close for {mode}: {agreed} of {requests} recorded requests get the same decision and wait."
+            "Approximate for {mode}: {agreed} of {requests} recorded requests get the same \
+            decision and delay."
         )
     });
     let examples: Vec<_> =
@@ -111,8 +119,8 @@ fn section(product: &'static Product) -> Result<Vec<Element>> {
         Element::Code(examples.concat()),
         Element::Table(vec!["Parameter", "Meaning"], parameters.collect()),
         Element::Paragraph(answer),
-        Element::List("Surprises:", product.surprises.iter().map(|&it| it.to_owned()).collect()),
-        Element::List("Not modelled, and so refused:", unmodelled.collect()),
+        Element::List("Watch out:", product.surprises.iter().map(|&it| it.to_owned()).collect()),
+        Element::List("Not supported (using one is an error):", unmodelled.collect()),
         Element::List("Evidence:", basis.into_iter().chain(near).collect()),
     ];
     blocks.retain(|block| !matches!(block, Element::List(_, items) if items.is_empty()));

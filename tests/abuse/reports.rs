@@ -73,7 +73,7 @@ fn alerts_are_timed_against_the_same_attack() {
         dull = { by = 'path', above = 0.5, min_attempts = 30 }";
     let (names, sandbox) = charts(&format!("by = ['path']\n{SITE}{watch}"));
     assert_eq!(names, "alerts by-path offenders status-429 triggers");
-    let notes = ["fires 1 s into the marked attack", "misses the marked attack"];
+    let notes = ["fires 1 s after the marked attack begins", "misses the marked attack"];
     assert_says(&sandbox, "alerts", &[&notes[..], &["attack on /login begins"]].concat());
     assert_says(&sandbox, "triggers", &["/login", "80%", "/pay", "95%"]);
 }

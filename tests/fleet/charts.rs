@@ -35,11 +35,11 @@ fn a_chart_appears_only_with_something_to_show_and_its_title_has_the_peak() {
                 setup.open.layer.api.store = 'redis'
                 setup.shut = {{ layer.api.store = 'redis', store.redis.on_failure = 'closed' }}"
             ),
-            &[("instances", "up to 10× the limit"), ("store", "The store")],
+            &[("instances", "up to 10× the limit"), ("store", "Store calls")],
         ),
         (
             "backend.workers = 5\nsetup.it.layer.api.adapt.by = 'load'",
-            &[("limit", "The limit in force"), ("load", "load")],
+            &[("limit", "The limit over time"), ("load", "load")],
         ),
         (
             "[backend]

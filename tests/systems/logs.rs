@@ -54,7 +54,7 @@ fn an_expectation_must_hold_with_coarse_stamps_spread_and_bunched() {
     sandbox.write("open.toml", scenario(""));
     let done = sandbox.rlsim("run open.toml --out out");
     assert_eq!(done.code, 1, "{}", done.stderr);
-    assert!(done.stdout.contains("30 if bunched"), "{}", done.stdout);
+    assert!(done.stdout.contains("30 with requests bunched"), "{}", done.stdout);
     assert_eq!(cells(&sandbox, "summary", &["rejected", "rejected_bunched"]), ["0 30"]);
     sandbox.write("spread.toml", scenario(", stamps = 'spread'"));
     sandbox.succeeds("run spread.toml --out out");

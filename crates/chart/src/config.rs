@@ -146,7 +146,7 @@ impl ChartConfig {
         let Some(given) = self.from.as_ref().or(self.to.as_ref()) else { return Ok(()) };
         self.check_span()?;
         let [Some(x), _] = chart.plot.axes_mut().map(|axis| axis.filter(|it| it.is_time())) else {
-            return Err(given.span.error("this chart has no axis of time"));
+            return Err(given.span.error("this chart has no time axis"));
         };
         x.limits = [&self.from, &self.to].map(|end| end.as_ref().map(|it| it.as_seconds()));
         // A running total covers only the chosen span, so it needs no such remark.
@@ -191,7 +191,9 @@ fn relabel(labels: Vec<&mut String>, label: &Located<String>) -> Result<()> {
         [] => return Err(label.span.error("this chart has no such axis")),
         [first, others @ ..] if others.iter().any(|other| other != first) => {
             let error = label.span.error("the panels of this chart measure different things");
-            return Err(error.help("replace their labels as words; --list-words shows them"));
+            return Err(
+                error.help("replace each label with --word OLD=NEW; --list-words shows the labels")
+            );
         }
         _ => {}
     }

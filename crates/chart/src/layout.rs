@@ -81,7 +81,8 @@ impl Chart {
                 "the chart does not fit into {width}x{height}: it needs a height of {needed}"
             ))
             .help(
-                "draw fewer setups with --only, drop text with --subtitle '', or enlarge --size",
+                "draw fewer setups with --only, remove the subtitle with --subtitle '', or use \
+            a larger --size",
             )),
             _ => Ok(()),
         }

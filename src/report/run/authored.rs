@@ -30,8 +30,10 @@ impl Run<'_> {
             // `--only` left out.
             return Ok(filled.ok().flatten().filter(|_| self.is_as_expected()));
         }
-        let error =
-            || text.span.error("a figure of this text has no value, or is out of its bounds");
+        let error = || {
+            text.span
+                .error("a metric in this text has no value in this run, or is outside its bounds")
+        };
         filled?.ok_or_else(error).map(Some)
     }
 

@@ -63,8 +63,8 @@ pub fn prepare(
         return both.map_or(Ok(()), Err);
     }
     if let Some(switch) = config.cumulative.as_ref().or(config.overlay.as_ref()) {
-        let error = switch.span.error("this applies only to columns of the timelines");
-        return Err(error.help("choose them with `y`, as in --y succeeded"));
+        let error = switch.span.error("this applies only to columns that `y` chooses");
+        return Err(error.help("for example, add --y succeeded"));
     }
     let (base, known) = (config.base.as_ref().unwrap_or(name), built_in_names(scenario));
     if known.iter().any(|it| it == base.strip_suffix(BUNCHED).unwrap_or(base)) {
@@ -127,7 +127,7 @@ impl Run<'_> {
                 return None;
             }
             let error = self.figure(name, &config).and_then(|chart| chart.check_size()).err()?;
-            Some(format!("[chart.{}] is not followed: {}", name.value, error.message()))
+            Some(format!("[chart.{}] cannot be drawn as written: {}", name.value, error.message()))
         };
         self.chart_tables().filter_map(note).collect()
     }
@@ -139,8 +139,9 @@ impl Run<'_> {
     /// The chart `name` with these settings, which have passed [`prepare`].
     pub fn figure(&self, name: &str, config: &ChartConfig) -> Result<Chart> {
         let Some(chart) = self.draw(name, config)? else {
-            let error = Error::new(format!("these setups give the chart `{name}` nothing to draw"));
-            return Err(error.help(format!("the run has: {}", self.figure_names().join(", "))));
+            let error =
+                Error::new(format!("the chart `{name}` has nothing to draw for these setups"));
+            return Err(error.help(format!("available charts: {}", self.figure_names().join(", "))));
         };
         self.with_figures(config)?.apply(chart)
     }

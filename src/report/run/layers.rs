@@ -58,8 +58,8 @@ impl Run<'_> {
                 false => String::new(),
             };
             let cause = match idle.iter().any(|&(_, skipped)| skipped > 0) {
-                true => "none fits its `match` and `except` and has its `key`",
-                false => "none got that far",
+                true => "no request passes its `match` and `except` and has a value for its `key`",
+                false => "no request reached it",
             };
             format!("the layer `{name}` saw no attempt{setups}: {cause}")
         };

@@ -1,5 +1,7 @@
 //! What the terminal shows of a run.
 
+use itertools::Itertools;
+
 use super::screen::{MAX_ROWS, Screen, Tone};
 use super::{Run, Setup, affected, peaks};
 use crate::report::columns::{append, select_with_margins};
@@ -34,7 +36,7 @@ impl Run<'_> {
             let more = counted(more as u64, "more setup");
             screen.paragraph(Tone::Faint, &format!("… and {more} in {}", self.file_of(&SUMMARY)));
         }
-        screen.paragraph(Tone::Faint, &self.peak_definition(&metrics).unwrap_or_default());
+        screen.paragraph(Tone::Faint, &self.definitions(&metrics));
         screen.paragraph(Tone::Faint, &peaks::caveat(self.runs).unwrap_or_default());
         let differences = self.shown_differences(&metrics);
         let parts = || self.success_by_part().filter(|_| differences.is_none());
@@ -74,21 +76,32 @@ impl Run<'_> {
         let seed = self.first().plan.seed;
         match self.repeats.map(|repeats| repeats.seeds()) {
             Some(seeds) => format!(
-                "{requests} from {clients} {time} on seed {seed}; figures are means of {seeds} seeds, ± their 95% intervals"
+                "{requests} from {clients} {time} on seed {seed}. Results are means of {seeds} \
+            seeds, ± their 95% confidence intervals"
             ),
             None => format!("{requests} from {clients} {time}, seed {seed}"),
         }
     }
 
-    /// What the peaks among `metrics` mean.
-    fn peak_definition(&self, metrics: &[Metric]) -> Option<String> {
-        metrics.iter().find(|metric| metric.subject() == MetricSubject::Peak)?;
+    /// Defines those of `metrics` whose names do not explain themselves.
+    fn definitions(&self, metrics: &[Metric]) -> String {
         let mut periods = self.setups().filter_map(|it| Some(it.main_limit()?.1.limit.period()));
         let period = periods.next().filter(|&first| periods.all(|period| period == first));
         let span = period.map_or("period of its limit".to_owned(), |period| period.to_string());
-        Some(format!(
-            "peak: the most that one key got through in any {span}; its ratio is to the limit"
-        ))
+        let peak = format!("peak: the most that one key was allowed in any {span}");
+        let definition = |metric: &Metric| match metric {
+            _ if metric.subject() == MetricSubject::Peak => Some(peak.as_str()),
+            Metric::Amplification => Some("amplification: attempts per request, retries included"),
+            Metric::WastedShare => Some("wasted: served after the client gave up"),
+            Metric::AnsweredRate => Some("answered: served by the backend or by a fallback"),
+            Metric::KeysAlive => Some("keys alive: the most keys in memory at once"),
+            Metric::ClientsLimited | Metric::PeopleLimitedShare => {
+                Some("limited: rejected at least once")
+            }
+            _ => None,
+        };
+        let ratio = metrics.contains(&Metric::PeakRatio).then_some("peak ratio: peak ÷ limit");
+        metrics.iter().filter_map(definition).chain(ratio).unique().join("; ")
     }
 
     /// The keys, paths and hours with the most rejections, for each end at which they differ.

@@ -9,7 +9,7 @@ use rlsim_model::metrics::{Metric, MetricScope, MetricSubject, Results};
 
 /// The note that the figures called `name` rest on an estimate.
 pub fn note(name: &str) -> String {
-    format!("{name} rests on a peak that is an estimate, within 1%")
+    format!("{name} is based on a peak that is an estimate, within 1%")
 }
 
 /// Puts `≈` before each estimated value of `metrics` in `table`, which has a row for each setup of

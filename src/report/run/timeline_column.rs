@@ -34,12 +34,12 @@ impl TimelineColumn {
         let find = |name: &Located<String>| {
             let Some(column) = known.iter().find(|it| it.name == name.value) else {
                 let bare = known.iter().filter(|it| !matches!(it.source, ColumnSource::Layer(_)));
-                let message = format!("the timelines have no column of numbers `{}`", name.value);
+                let message = format!("the timelines have no numeric column `{}`", name.value);
                 let error = name.span.error(message).listing(name, bare.map(|it| &it.name));
-                return Err(error.help("a column of one layer is LAYER.COLUMN"));
+                return Err(error.help("write LAYER.COLUMN for a column of one layer"));
             };
             if config.is_cumulative() && column.counted().is_none() {
-                let message = format!("`{}` is a level, so it cannot be added up", name.value);
+                let message = format!("`{}` is not a count, so it cannot be added up", name.value);
                 let counts = known.iter().filter(|it| it.counted().is_some());
                 let counts = counts.map(|it| it.metric.name()).unique().join(", ");
                 return Err(name.span.error(message).help(format!("the counts are: {counts}")));

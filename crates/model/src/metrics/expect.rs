@@ -93,7 +93,7 @@ impl fmt::Display for Finding {
         };
         write!(f, ": {metric} {}", state(&self.value))?;
         if let Some(bunched) = self.bunched.as_ref().filter(|&bunched| *bunched != self.value) {
-            write!(f, " if each stamp's requests are spread and {} if bunched", state(bunched))?;
+            write!(f, " with requests spread and {} with requests bunched", state(bunched))?;
         }
         match (min.map(show), max.map(show)) {
             (Some(min), Some(max)) if min == max => write!(f, ", expected {min}"),

@@ -16,10 +16,10 @@ use rlsim_chart::{Axis, Chart, ChartConfig, Color, Panel, Panels, Series, Style}
 use rlsim_model::metrics::{Metric, MetricSubject};
 
 phrases! {
-    TIMELINE_OF = "Timeline of {0}",
-    RUNNING_TOTAL = "Running total of {0}",
-    RUNNING_TOTAL_FROM = "Running total of {0} from {1}",
-    OF_SUCCESSES = "Only requests that succeed have a latency.",
+    TIMELINE_OF = "Over time: {0}",
+    RUNNING_TOTAL = "Running total: {0}",
+    RUNNING_TOTAL_FROM = "Running total from {1}: {0}",
+    OF_SUCCESSES = "Latency counts only the requests that succeed.",
 }
 
 /// One column of one setup, or of one of its layers.

@@ -58,55 +58,55 @@ macro_rules! charts {
 
 pub const CHARTS: &[ChartDefinition] = charts! {
     "boundary" {
-        title: "What passes across a window's edge",
-        subtitle: "Attempts in the {0} around the edge between two windows, added up as they \
-            arrive.",
+        title: "A burst at the edge between two windows",
+        subtitle: "A running total of the attempts in the {0} around the edge between two \
+            windows.",
         applies: limits::has_boundary,
         draw: limits::boundary, seeds: First,
         metrics: [Metric::PeakRatio],
     }
     "demand" {
         title: "Peak demand of each {0}",
-        subtitle: "Each counts once, at its busiest, before the layer decides. A burst or a \
-            queue may absorb a short peak.",
+        subtitle: "Each {0} is counted once, at its busiest, including rejected attempts. A burst \
+            allowance or a queue may absorb a short peak.",
         applies: |view| view.strictest().layers().any(|(_, it)| it.keys > 1 && !it.demand.is_empty()),
         draw: logs::demand, seeds: First,
     }
     "clients" {
         title: "The most rejected keys",
-        subtitle: "Beside the most that each key asked for, at the layer named {0}.",
+        subtitle: "The keys that the layer {0} rejects most often.",
         applies: |view| view.any(Setup::has_log),
         draw: logs::clients, seeds: First,
     }
     "paths" {
         title: "The most rejected paths",
-        subtitle: "What all layers together reject.",
+        subtitle: "Rejections by all layers together.",
         applies: |view| view.any(Setup::has_log),
         draw: logs::paths, seeds: First,
     }
     "defence" {
-        title: "Abuse stopped against people hurt",
+        title: "Bots stopped against people affected",
         subtitle: "A point for each setup. Top left is best.",
         applies: |view| abuse::has_trade_off(view) && !view.fails_people(),
         draw: abuse::defence, seeds: All,
         metrics: [Metric::PeopleChallenged],
     }
     "blocked" {
-        title: "What each setup rejects of each class",
-        subtitle: "The rejected share of the attempts of each class of bots and of people.",
+        title: "Rejections by setup and traffic class",
+        subtitle: "The share of each class's attempts that is rejected.",
         applies: |view| view.count() > 1
             && abuse::defends(view) && abuse::has_several_kinds_of_bot(view),
         draw: abuse::blocked, seeds: First,
     }
     "funnel" {
         title: "What each layer stops",
-        subtitle: "The layers are in the order in which an attempt meets them.",
+        subtitle: "The layers are in the order in which they check an attempt.",
         applies: |view| abuse::defends(view) && abuse::several_layers_stop_bots(view),
         draw: abuse::funnel, seeds: First,
     }
     "signals" {
-        title: "Whom each risk signal held for",
-        subtitle: "The clients for which it held at least once.",
+        title: "Clients flagged by each risk signal",
+        subtitle: "A client counts if it triggered the signal at least once.",
         applies: |view| {
             view.any(|it| it.results.signals.iter().any(|it| it.bots + it.people > 0))
         },
@@ -114,27 +114,27 @@ pub const CHARTS: &[ChartDefinition] = charts! {
     }
     "alerts" {
         title: "What each alert watches, and when it fires",
-        subtitle: "The rejected share of the attempts in the alert's window. For an alert by \
-            label, it is the highest share of any value.",
+        subtitle: "The share of attempts rejected in the alert's window. An alert by label shows \
+            the highest share among the label's values.",
         applies: |view| view.any(|setup| !setup.plan.alerts.is_empty()),
         draw: monitoring::alerts, seeds: First,
         metrics: [Metric::Alerts, Metric::FalseAlerts, Metric::TimeToAlert],
     }
     "by-LABEL" {
         title: "Rejections by {0} over time",
-        subtitle: "The rejected share of the attempts that have each value.",
+        subtitle: "The share of attempts rejected, for each value of the label.",
         applies: monitoring::has_breakdowns,
         draw: monitoring::by_label, seeds: First,
     }
     "triggers" {
-        title: "How often each value triggers a rejection",
-        subtitle: "The attempts of the whole run, by the values of each label.",
+        title: "Rejections by label value",
+        subtitle: "All attempts of the run, grouped by the values of each label.",
         applies: monitoring::has_breakdowns,
         covered_by: ["blocked"],
         draw: monitoring::triggers, seeds: First,
     }
     "status-429" {
-        title: "Answers with status 429",
+        title: "Responses with status 429",
         subtitle: "A rate limit answers with 429, and a block with 403.",
         applies: |view| monitoring::has_breakdowns(view) && view.happens(CountKind::Status429),
         covered_by: ["funnel"],
@@ -143,35 +143,35 @@ pub const CHARTS: &[ChartDefinition] = charts! {
     }
     "offenders" {
         title: "The most rejected keys of each layer",
-        subtitle: "A key may stand for bots, for people or for both.",
+        subtitle: "Bots and people may share one key.",
         applies: |view| abuse::defends(view) && !view.any(Setup::has_log),
         covered_by: ["blocked"],
         draw: abuse::offenders, seeds: First,
     }
     "priority" {
-        title: "What becomes of each priority",
-        subtitle: "The classes of traffic, from the highest priority to the lowest.",
+        title: "Outcomes by priority",
+        subtitle: "The traffic classes, from the highest priority to the lowest.",
         applies: |view| view.any(system::ranks_classes),
         draw: system::priority, seeds: First,
         metrics: [Metric::P99],
     }
     "regions" {
-        title: "What becomes of the traffic of each region",
-        subtitle: "The classes of traffic, with a gateway and a backend in each region.",
+        title: "Outcomes by region",
+        subtitle: "The traffic classes, with a gateway and a backend in each region.",
         applies: |view| view.any(system::has_regions),
         draw: system::regions, seeds: First,
         metrics: [Metric::P50, Metric::P99],
     }
     "replicas" {
         title: "Replicas and load under the autoscaler",
-        subtitle: "The replicas that take requests, what they serve, and the load that the \
+        subtitle: "The replicas that are ready, the requests that succeed, and the load that the \
             autoscaler sees.",
         applies: |view| view.any(|setup| setup.plan.system.backend.autoscale.is_some()),
         draw: fleet::replicas, seeds: First,
         metrics: [Metric::MaxReplicas, Metric::SucceededPerSecond, Metric::Load],
     }
     "limit" {
-        title: "The limit in force",
+        title: "The limit over time",
         subtitle: "The limit at each moment, the attempts that are offered, and the requests that \
             succeed.",
         applies: |view| view.any(|setup| fleet::moving(setup).is_some()),
@@ -180,30 +180,31 @@ pub const CHARTS: &[ChartDefinition] = charts! {
     }
     "goodput" {
         title: "Goodput over time",
-        subtitle: "Goodput is the requests that succeed in time.",
+        subtitle: "Goodput counts requests that succeed in time.",
         applies: system::goodput_matters,
         draw: system::goodput, seeds: All,
         metrics: [Metric::WastedShare],
     }
     "store" {
-        title: "The store and what passes",
-        subtitle: "What the layers admit, and what becomes of their calls to the store.",
+        title: "Store calls and admitted attempts",
+        subtitle: "The attempts that the layers admit, and how the shared store copes with their \
+            calls.",
         applies: |view| view.any(fleet::has_strained_store),
         draw: fleet::store, seeds: First,
         metrics: [Metric::SucceededPerSecond, Metric::StoreTimeouts],
     }
     "instances" {
         title: "What all instances let through together",
-        subtitle: "The peak is the most that one key got through all instances in any period of \
-            the limit.",
+        subtitle: "The peak is the most that all instances together allowed one key in any one \
+            period of the limit.",
         applies: fleet::instances_matter,
         draw: fleet::instances, seeds: First,
         metrics: [Metric::PeakRatio, Metric::StoreCalls, Metric::StoreWait],
     }
     "keys" {
-        title: "Keys that the limiters hold",
-        subtitle: "A key is alive until its state is that of a key never seen. Bytes leave out \
-            the key itself and a store's overhead.",
+        title: "Keys in the limiters' memory",
+        subtitle: "A key counts until its state has expired. The memory shown excludes the key's \
+            name and the store's overhead.",
         applies: fleet::state_matters,
         draw: fleet::keys, seeds: First,
         metrics: [Metric::KeysAlive, Metric::StateBytes],
@@ -211,13 +212,14 @@ pub const CHARTS: &[ChartDefinition] = charts! {
     "breaker" {
         title: "The state of each circuit breaker",
         subtitle: "An open breaker rejects everything, and a half-open one lets a few probes \
-            through. Of several instances or keys, the gravest state is shown.",
+            through. With several instances or keys, the worst state is shown.",
         applies: |view| view.any(system::breaker_trips),
         draw: system::breaker, seeds: First,
     }
     "amplification" {
         title: "What retries cost and what they gain",
-        subtitle: "Only successes have a latency, so a setup that serves few requests can look quick.",
+        subtitle: "Latency counts only successes, so a setup that serves few requests can look \
+            fast.",
         applies: |view| view.range(&Metric::Amplification).is_some_and(|(least, most)| most >= 1.1 * least),
         draw: system::amplification, seeds: All,
         metrics: [Metric::Amplification, Metric::P99],
@@ -231,8 +233,8 @@ pub const CHARTS: &[ChartDefinition] = charts! {
     }
     "backend" {
         title: "What reaches the backend",
-        subtitle: "What leaves the clients and what passes every layer, against what all \
-            workers together can serve.",
+        subtitle: "The attempts that clients send and those that pass every layer, against the \
+            backend's capacity.",
         applies: backend::is_overloaded,
         covered_by: ["balance"],
         draw: backend::backend, seeds: All,
@@ -240,21 +242,21 @@ pub const CHARTS: &[ChartDefinition] = charts! {
     }
     "balance" {
         title: "What reaches each replica",
-        subtitle: "The attempts that pass every layer, by the replica that they are sent to. A \
-            replica drops what finds its queue full.",
+        subtitle: "The attempts that pass every layer, by the replica that gets them. A replica \
+            drops an attempt when its queue is full.",
         applies: |view| view.any(backend::has_hot_replica),
         draw: backend::balance, seeds: First,
     }
     "stopped" {
         title: "Where attempts end",
-        subtitle: "Each attempt, by where it ends. The earlier it is stopped, the less it costs.",
+        subtitle: "The earlier an attempt is stopped, the less it costs.",
         applies: system::stops_in_several_places,
         covered_by: ["goodput", "limit"],
         draw: system::stopped, seeds: First,
     }
     "phases" {
         title: "How requests end in each phase",
-        subtitle: "A request counts in the phase in which its client learns how it ended.",
+        subtitle: "A request counts in the phase in which its client gets the outcome.",
         applies: |view| {
             !view.run.has_bots()
                 && view.any(|it| !it.results.phases.is_empty() && it.value(&Metric::SuccessRate) < Some(1.0))
@@ -270,7 +272,7 @@ pub const CHARTS: &[ChartDefinition] = charts! {
     }
     "trailing" {
         title: "What passed in the last {0}",
-        subtitle: "At each moment, the most that one key has got through the layer in the last {0}.",
+        subtitle: "At each moment, the most that the layer has allowed one key in the last {0}.",
         applies: peaks::peaks_matter,
         covered_by: ["stopped", "retries", "store", "demand"],
         draw: peaks::trailing, seeds: First,
@@ -318,8 +320,8 @@ pub const CHARTS: &[ChartDefinition] = charts! {
     }
     "percentiles" {
         title: "Latency of the requests that succeed, by percentile",
-        subtitle: "Waits and retries count. A setup that rejects the slow requests looks quick, \
-            so read each curve with its success rate.",
+        subtitle: "Latency includes waits and retries. A setup that rejects slow requests looks \
+            fast, so also compare the success rates.",
         applies: |view| {
             view.any(|it| !it.is_all_delay() && it.value(&Metric::P99) > it.value(&Metric::P50).map(|it| 1.2 * it))
         },
@@ -327,8 +329,9 @@ pub const CHARTS: &[ChartDefinition] = charts! {
         draw: system::percentiles, seeds: First,
     }
     "differences" {
-        title: "Each setup less {0}, seed by seed",
-        subtitle: "A difference is more than chance where its interval leaves out zero.",
+        title: "Difference of each setup from {0}",
+        subtitle: "Setups are compared on the same seeds. A difference is significant if its \
+            error bar does not cross zero.",
         applies: |view| view.run.repeats.is_some() && limits::setups_differ(view),
         draw: limits::differences, seeds: All,
     }
