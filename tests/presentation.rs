@@ -338,4 +338,10 @@ fn the_hot_replica_is_drawn_against_its_own_capacity() {
     );
     sandbox.succeeds("run s.toml --out o");
     assert_has(&sandbox.read("o/balance.svg"), &["capacity 100/s", ">150<", ">75<", "replica 2"]);
+    let rows = sandbox.csv("o/balance.csv");
+    let mut counts =
+        Vec::from_iter(rows.iter().map(|it| [&it["admitted"], &it["stopped_at_backend"]]));
+    counts.sort();
+    assert_eq!(counts, [["0", "0"], ["1500", "750"]]);
+    assert_eq!(rows[1]["replica"], "2");
 }

@@ -74,6 +74,7 @@ fn placeholder_results() -> Results {
             ..Default::default()
         }],
         stores: one(),
+        replicas: one(),
         timeline: one(),
         phases: one(),
         breakdowns: vec![Breakdown { values: one(), rows: one(), ..Default::default() }],

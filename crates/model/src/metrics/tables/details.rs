@@ -40,6 +40,20 @@ pub const STORES: TableDefinition = TableDefinition {
     },
 };
 
+/// A row for each replica of the backend, if its workers are limited.
+pub const BALANCE: TableDefinition = TableDefinition {
+    name: "balance",
+    applies: |run| run.replicas.len() > 1,
+    write: |run, row| {
+        for (replica, number) in run.replicas.iter().zip(1_u64..) {
+            row.text("replica", number);
+            row.put(Metric::Admitted, replica.admitted);
+            row.put(Metric::StoppedAtBackend, replica.dropped);
+            row.end();
+        }
+    },
+};
+
 /// A row for each step and each value of a `by` label that it saw.
 pub const BREAKDOWN: TableDefinition = TableDefinition {
     name: "breakdown",

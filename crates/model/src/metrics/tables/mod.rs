@@ -6,7 +6,8 @@ mod stats;
 
 pub use definition::{TableDefinition, peak_spans};
 pub use details::{
-    AFFECTED, ALERTS, BREAKDOWN, CHANGES, DEMAND, LAYER_TIMELINE, MISMATCHES, SIGNALS, STORES, TOP,
+    AFFECTED, ALERTS, BALANCE, BREAKDOWN, CHANGES, DEMAND, LAYER_TIMELINE, MISMATCHES, SIGNALS,
+    STORES, TOP,
 };
 pub use stats::{LAYERS, PHASES, SUMMARY, TIMELINE, TRAFFIC};
 
@@ -19,6 +20,7 @@ pub const TABLES: &[TableDefinition] = &[
     LAYER_TIMELINE,
     PHASES,
     STORES,
+    BALANCE,
     BREAKDOWN,
     TOP,
     AFFECTED,
