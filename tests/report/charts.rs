@@ -87,6 +87,23 @@ fn every_row_of_a_grid_is_full() {
 }
 
 #[test]
+fn five_panels_on_a_slide_leave_no_hole() {
+    let position = |series: &str, text: &str| -> [f64; 2] {
+        let series = Series::new(series, Color::Primary, Style::Line, [(0.0, 0.0), (1.0, 1.0)]);
+        let panels = (1..=5).map(|number| Panel::new(format!("panel {number}"), [series.clone()]));
+        let mut chart = Chart::new("", Panels::new(Axis::default(), Axis::default(), panels));
+        chart.appearance.size = ChartSize::Slide;
+        let svg = chart.svg(Theme::Light);
+        let line = svg.lines().find(|line| line.contains(&format!(">{text}<"))).unwrap();
+        [1, 3].map(|at| line.split('"').nth(at).unwrap().parse().unwrap())
+    };
+    let [x, y] = position("legend", "legend");
+    assert!(x > position("legend", "panel 3")[0] && y > 540.0, "the legend is the sixth cell");
+    let [first, second, fourth] = [1, 2, 4].map(|it| position("", &format!("panel {it}"))[0]);
+    assert!((fourth - first.midpoint(second)).abs() < 0.2, "without one, the last row is centred");
+}
+
+#[test]
 fn a_translation_may_reorder_figures_and_leaves_braces_in_names_alone() {
     let words = phrase::Translations::new([(phrase::FROM_TO.english, "{1} ← {0} {2} {")]);
     assert_eq!(words.fill(phrase::FROM_TO, &[&"{1}", &7]), "7 ← {1} {2} {");

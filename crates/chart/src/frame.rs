@@ -9,6 +9,7 @@ use super::scene::{Coord, Primitive, Rect, Scene, Swatch, TextAnchor};
 pub(super) const MARGIN: f64 = 20.0;
 const MAX_LEGEND_ENTRIES: usize = 24;
 const SWATCH_WIDTH: f64 = 18.0;
+const LEGEND_LINE: f64 = 19.0;
 
 /// A chart with everything placed. Both scenes begin [`MARGIN`] from the left.
 pub(super) struct Picture {
@@ -38,13 +39,25 @@ impl Picture {
         };
         let top = paragraph(title, MARGIN - 2.0, Font::TITLE);
         let top = paragraph(subtitle, top + 3.0, Font::SUBTITLE);
-        let top = legend(&mut frame, entries, top);
+        let spare_area = body.spare_area.filter(|area| holds(*area, entries));
+        let top = if spare_area.is_some() { top } else { legend(&mut frame, entries, top) };
         let mut body_top = top + if frame.primitives.is_empty() { 0.0 } else { 14.0 };
         let remarks = Font::NOTE.wrap(&body.remarks.join(" "), room, 4);
         let foot_height = 16.0 + Font::NOTE.line_height() * remarks.len() as f64;
         let needed = (body_top + body_height + foot_height).ceil();
         let height = body.chart_height.map_or(needed, |height| height.max(needed));
         body_top += ((height - needed) / 2.0).floor();
+        if let Some(area) = spare_area {
+            let top = body_top + area.center().1 - LEGEND_LINE * (entries.len() as f64 - 1.0) / 2.0;
+            for ((name, swatch), line) in entries.iter().zip(0..) {
+                draw_entry(
+                    &mut frame,
+                    name,
+                    *swatch,
+                    (area.left, top + LEGEND_LINE * f64::from(line)),
+                );
+            }
+        }
         frame.lines(&remarks, (0.0, body_top + body_height + 6.0), TextAnchor::Start, Font::NOTE);
         let width = room + 2.0 * MARGIN;
         Self { width, height, frame, body, body_top, scale: 1.0, text_scale: 1.0 }
@@ -88,24 +101,33 @@ fn balanced(text: &str, room: f64, font: Font) -> Vec<String> {
     narrower.filter(is_whole).find(|other| other.len() == lines.len()).unwrap_or(lines)
 }
 
+/// Whether `area` has room for the legend's entries, one on each line.
+fn holds(area: Rect, entries: &[(String, Swatch)]) -> bool {
+    LEGEND_LINE * entries.len() as f64 <= area.bottom - area.top
+        && entries.iter().all(|(name, swatch)| entry_width(name, *swatch) <= area.width())
+}
+
 /// Flows the entries into lines below `top`; returns where they end.
 fn legend(scene: &mut Scene, entries: &[(String, Swatch)], top: f64) -> f64 {
-    let (mut left, mut y) = (0.0, top + 19.0);
+    let (mut left, mut y) = (0.0, top + LEGEND_LINE);
     for (name, swatch) in entries {
         let name = Font::LABEL.shorten(name, scene.width - SWATCH_WIDTH - 7.0);
-        let indent = if matches!(swatch, Swatch::Line(_)) { SWATCH_WIDTH } else { 11.0 } + 6.0;
-        let width = indent + Font::LABEL.width(&name);
+        let width = entry_width(&name, *swatch);
         if left + width > scene.width {
-            (left, y) = (0.0, y + 19.0);
+            (left, y) = (0.0, y + LEGEND_LINE);
         }
-        draw_swatch(scene, *swatch, (left, y));
-        scene.text(&name, (left + indent, y), TextAnchor::Start, Font::LABEL);
+        draw_entry(scene, &name, *swatch, (left, y));
         left += width + 16.0;
     }
     if entries.is_empty() { top } else { y + 8.0 }
 }
 
-fn draw_swatch(scene: &mut Scene, swatch: Swatch, (left, y): Coord) {
+fn entry_width(name: &str, swatch: Swatch) -> f64 {
+    let swatch_width = if matches!(swatch, Swatch::Line(_)) { SWATCH_WIDTH } else { 11.0 };
+    swatch_width + 6.0 + Font::LABEL.width(name)
+}
+
+fn draw_entry(scene: &mut Scene, name: &str, swatch: Swatch, (left, y): Coord) {
     let x = left + 5.5;
     match swatch {
         Swatch::Fill(ink, opacity) => scene.rect(Rect::around((x, y), 11.0, 11.0), ink, opacity),
@@ -115,4 +137,5 @@ fn draw_swatch(scene: &mut Scene, swatch: Swatch, (left, y): Coord) {
         Swatch::Ring(ink) => scene.ring((x, y), 4.5, ink),
         Swatch::Cross(ink) => scene.cross((x, y), 4.5, ink),
     }
+    scene.text(name, (left + entry_width("", swatch), y), TextAnchor::Start, Font::LABEL);
 }

@@ -227,7 +227,11 @@ impl Geometry {
         top: f64,
     ) -> f64 {
         let row = &subplots[first..subplots.len().min(first + self.columns)];
-        let left = |column: usize| self.gutter + self.pitch * column as f64;
+        // The legend fills the rest of a short last row. Without a legend, that row is centred.
+        let has_legend =
+            subplots.iter().flat_map(|it| &it.panel.series).any(|it| !it.name.is_empty());
+        let indent = if has_legend { 0.0 } else { (self.columns - row.len()) as f64 / 2.0 };
+        let left = |column: usize| self.gutter + self.pitch * (column as f64 + indent);
         let x_in = |column: usize| x.between(left(column), left(column) + self.width);
         let is_crowded = |subplot: &Subplot| {
             let caption = Font::NOTE.width(&subplot.panel.caption(&subplot.y, &scene.words));
@@ -261,8 +265,13 @@ impl Geometry {
                 &marks[column],
                 self.points_per_series,
             );
-            let is_lowest = first + column + self.columns >= subplots.len();
+            let is_lowest = first + column + self.columns >= subplots.len()
+                || !has_legend && first + 2 * self.columns > subplots.len();
             bottom = bottom.max(x_in(column).draw_below(scene, area.bottom, is_lowest));
+        }
+        if has_legend && row.len() < self.columns {
+            scene.spare_area =
+                Some(Rect { left: left(row.len()), top, right: scene.width, bottom });
         }
         bottom
     }

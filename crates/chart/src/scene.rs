@@ -167,6 +167,8 @@ pub(super) struct Scene {
     /// Sorted by their ranges of primitives, which do not overlap.
     pub animations: Vec<Animation>,
     pub legend: Vec<(String, Swatch)>,
+    /// The empty cells at the end of a grid of panels, which the legend may fill.
+    pub spare_area: Option<Rect>,
     /// Footnotes that say what the chart leaves out.
     pub remarks: Vec<String>,
     /// `None` unless the chart is drawn for a page.
