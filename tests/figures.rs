@@ -228,7 +228,6 @@ fn the_listed_words_are_all_that_a_chart_has() {
         for name in run.figure_names() {
             let svg = |words| {
                 let config = ChartConfig { words, ..scenario.chart_config(&name) };
-                let config = ChartConfig { title: None, subtitle: None, ..config };
                 run.figure(&name, &config).unwrap().svg(Theme::Light)
             };
             let recorder = Translations::default().recording();
@@ -248,6 +247,7 @@ fn each_command_lists_its_words_and_takes_them_back() {
     for command in [
         "chart a.toml --y succeeded,api.limit,p99_ms --log --to 5s",
         "chart log.toml timeline",
+        "chart boundary boundary",
         "compare --limit 10/s",
         "explain",
         "compare --limit 10/s --chart boundary --only gcra,fixed-window --size slide",

@@ -124,7 +124,11 @@ impl ChartConfig {
     pub fn apply(&self, mut chart: Chart) -> Result<Chart> {
         let headings = [&mut chart.title, &mut chart.subtitle];
         for (text, own) in headings.into_iter().zip([&self.title, &self.subtitle]) {
-            *text = own.as_ref().map_or_else(|| self.words.translate(text), |it| it.value.clone());
+            *text = match own {
+                None => self.words.translate(text),
+                Some(own) if own.is_empty() || own.span.is_from_flag() => own.value.clone(),
+                Some(own) => self.words.replace(own),
+            };
         }
         for text in chart.plot.texts_mut() {
             *text = self.words.translate(text);

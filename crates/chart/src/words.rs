@@ -112,7 +112,8 @@ impl Translations {
         }
     }
 
-    fn replace(&self, word: &str) -> String {
+    /// Translates `word` only as a whole.
+    pub(super) fn replace(&self, word: &str) -> String {
         let Some(requested) = &self.requested else {
             return self.table.get(word).map_or(word, String::as_str).to_owned();
         };
