@@ -218,6 +218,35 @@ fn bad_settings_name_their_fault_and_write_nothing() {
 }
 
 #[test]
+fn a_misspelt_word_is_refused_wherever_it_is_written() {
+    for (table, meant) in [
+        ("[words]\nreqests = 'x'", "requests"),
+        ("[words]\n'Attempts over Time' = 'x'", "Attempts over time"),
+        ("[words]\n'{0} a second' = 'x'", "{0} per second"),
+        ("[chart.timeline]\nwords.tigth = 'x'", "tight"),
+    ] {
+        let error = sandbox(table).refuses("check a.toml");
+        assert!(
+            error.contains(&format!("did you mean `{meant}`")) && error.contains("a.toml"),
+            "{error}"
+        );
+    }
+    // These are near other words, but are a name in the scenario, a key's noun and a word of `explain`.
+    let sandbox = sandbox(
+        "[setup.limits]\n[words]\nlimits = 'x'\nclient = 'x'\n'{0} {1}' = 'x'\n'/login' = 'x'",
+    );
+    sandbox.succeeds("check a.toml");
+    sandbox.write("words.toml", "[words]\nrejectd = 'x'");
+    for command in ["chart a.toml timeline", "explain", "compare"] {
+        for flag in ["--word rejectd=x", "--words words.toml"] {
+            assert!(
+                sandbox.refuses(&format!("{command} {flag}")).contains("did you mean `rejected`")
+            );
+        }
+    }
+}
+
+#[test]
 fn the_listed_words_are_all_that_a_chart_has() {
     let names = ["boundary", "defence", "outage", "credential-stuffing", "autoscale", "monitoring"];
     BUILT_IN.par_iter().filter(|it| names.contains(&it.name)).for_each(|built_in| {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::figure::{ChartFlags, ViewFlags};
+use super::figure::{ChartFlags, ViewFlags, check_words};
 use super::options::{self, Overrides};
 use super::output::Status;
 use super::progress::Progress;
@@ -86,6 +86,7 @@ impl Args {
             return Err(Error::new(format!("give the chart `{name}` or --y, not both")));
         }
         let config = self.flags.config(self.data()?.or(written))?;
+        check_words(&scenario, &config)?;
         if !name.is_empty() {
             let name = Located { value: name.clone(), span: SourceSpan::of_flag("CHART", &name) };
             figure::prepare(&mut scenario, &name, &config)?;
@@ -134,7 +135,7 @@ fn list_charts(run: &Run, is_wanted: bool) -> Result<Status> {
     let names = run.figure_names();
     if is_wanted {
         let error = Error::new("name a chart, or choose columns with --y");
-        return Err(error.help(format!("the run has: {}", names.join(", "))));
+        return Err(error.help(format!("available charts: {}", names.join(", "))));
     }
     let width = names.iter().map(|name| name.chars().count()).max().unwrap_or_default();
     for name in names {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::figure::{ChartFlags, ViewFlags};
+use super::figure::{ChartFlags, ViewFlags, check_words};
 use super::folder::Folder;
 use super::options;
 use super::output::{Report, Status};
@@ -76,6 +76,7 @@ impl Args {
         let comparison = Comparison::new(&settings)?;
         let config = self.flags.config(self.view.table().read()?)?;
         config.check_span()?;
+        check_words(&comparison.scenario, &config)?;
         let mut folder = Folder::open(output.folder(&settings.name), None::<&Path>)?;
 
         let manifest = self.options.manifest(&comparison.scenario);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::figure::{ChartFlags, FlagTable};
+use super::figure::{ChartFlags, FlagTable, check_words};
 use super::folder::Folder;
 use super::import::ConfigFlags;
 use super::options::{self, Overrides};
@@ -101,6 +101,7 @@ impl Args {
         let only = FlagTable::new().list("only", &self.only).read()?;
         let mut config = self.figure.config(only.or(scenario.chart_config("explain")))?;
         scenario.check_names(&config)?;
+        check_words(&scenario, &config)?;
         scenario.keep_only(&config.only.0)?;
         let question = self.question(config.from.take(), config.to.take())?;
         spread_coarse_stamps(&mut scenario);

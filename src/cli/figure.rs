@@ -5,10 +5,12 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use super::{console, files};
+use crate::lab::explain;
+use crate::report::run::words;
 use rlsim_base::error::{Error, Result, SourceSpan, printable};
 use rlsim_base::settings::{ConfigTable, Entry, Located, Node, Value};
 use rlsim_chart::{Chart, ChartConfig, Theme};
-use rlsim_scenario::Document;
+use rlsim_scenario::{Document, Scenario};
 
 /// The settings of `[chart.NAME]` that suit any chart, and where the chart goes.
 #[derive(Clone, Debug, Default, clap::Args)]
@@ -249,6 +251,11 @@ impl ChartFlags {
         }
         Ok(self.list_words || self.output.is_some())
     }
+}
+
+/// Refuses a misspelt key among the words of `scenario` and of `config`.
+pub fn check_words(scenario: &Scenario, config: &ChartConfig) -> Result<()> {
+    words::check(scenario, config, explain::phrases::ALL)
 }
 
 /// Refuses to replace a file that is not a chart of rlsim's.

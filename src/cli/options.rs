@@ -2,9 +2,11 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::figure::check_words;
 use super::progress::Progress;
 use crate::report::run::figure;
 use rlsim_base::error::{Result, SourceSpan};
+use rlsim_chart::ChartConfig;
 use rlsim_scenario::{Document, Inputs, Scenario, UnresolvedScenario};
 
 /// Overrides of a scenario's settings.
@@ -36,6 +38,7 @@ impl Overrides {
         let inputs = load([&unresolved], quiet)?;
         let mut scenario = unresolved.bind(&inputs)?;
         figure::prepare_all(&mut scenario)?;
+        check_words(&scenario, &ChartConfig::default())?;
         document.check_flags(scenario.plans.iter().map(|plan| &plan.settings))?;
         Ok((scenario, inputs))
     }

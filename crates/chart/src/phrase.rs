@@ -1,6 +1,6 @@
 //! The fixed text that charts add themselves.
 
-pub use super::words::{Phrase, Translations};
+pub use super::words::{Phrase, Translations, UNITS};
 
 /// Declares a [`Phrase`] constant for each `KEY = "text"`, and `ALL`, which lists them.
 #[macro_export]

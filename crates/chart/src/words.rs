@@ -10,13 +10,14 @@ use std::sync::{Arc, Mutex};
 use itertools::Itertools;
 use serde_json::Value as Json;
 
-use rlsim_base::error::Result;
-use rlsim_base::settings::{Named, Node, Setting};
+use rlsim_base::display::text::is_typo_of;
+use rlsim_base::error::{Result, nearest};
+use rlsim_base::settings::{Located, Named, Node, Setting};
 
 /// The separators between the names and notes of one label.
 const SEPARATORS: [&str; 6] = [" · ", ", ", ": ", "; ", " (", ")"];
 /// The symbols that may stand beside a number.
-const UNITS: [&str; 19] = [
+pub const UNITS: [&str; 19] = [
     "ns", "µs", "ms", "s", "m", "h", "d", "w", "years", "k", "M", "G", "T", "B", "KiB", "MiB",
     "GiB", "TiB", "p",
 ];
@@ -33,6 +34,8 @@ pub struct Phrase {
 #[derive(Clone, Debug, Default)]
 pub struct Translations {
     table: Arc<BTreeMap<String, String>>,
+    /// The keys that a user wrote, with their places.
+    written: Arc<[Located<String>]>,
     /// The words that were looked up, while they are being recorded for `--list-words`.
     requested: Option<Arc<Mutex<Vec<String>>>>,
 }
@@ -41,13 +44,34 @@ impl Translations {
     /// Replaces the first text of each pair with the second.
     pub fn new(pairs: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
         let table = pairs.into_iter().map(|(old, new)| (old.into(), new.into())).collect();
-        Self { table: Arc::new(table), requested: None }
+        Self { table: Arc::new(table), ..Self::default() }
     }
 
     /// These replacements, and those of `under` for other words.
     pub fn or(self, under: Self) -> Self {
         let table = under.table.iter().chain(&*self.table);
-        Self { requested: self.requested.or(under.requested), ..Self::new(table) }
+        let written = [&*self.written, &*under.written].concat().into();
+        Self { written, requested: self.requested.or(under.requested), ..Self::new(table) }
+    }
+
+    /// Refuses a key that is not among the `known` words, but is a misspelling of one of them or
+    /// has a placeholder. Any other key may be a name from a log or from another scenario.
+    pub fn check_spelling(&self, known: &[&str]) -> Result<()> {
+        /// A shorter name, such as `bot`, is too often one letter away from a word by chance.
+        const MIN_LENGTH: usize = 4;
+        for key in self.written.iter().filter(|key| !known.contains(&key.as_str())) {
+            let meant =
+                known.iter().filter(|word| key.len() >= MIN_LENGTH && is_typo_of(key, word));
+            let meant = nearest(key, meant.copied());
+            if meant.is_some() || key.contains("{0}") {
+                let mut error = key.span.error(format!("no chart has the text `{}`", key.value));
+                if let Some(word) = meant.or_else(|| nearest(key, known.iter().copied())) {
+                    error = error.help(format!("did you mean `{word}`?"));
+                }
+                return Err(error.help("--list-words prints the words of a chart"));
+            }
+        }
+        Ok(())
     }
 
     /// Starts recording the words that are looked up. Each comes back with its letters mapped to
@@ -154,7 +178,8 @@ impl Setting for Translations {
                 return Err(old.span.error(message));
             }
         }
-        Ok(Self::new(pairs.into_iter().map(|(old, new)| (old.value, new))))
+        let written = pairs.iter().map(|(old, _)| old.clone()).collect();
+        Ok(Self { written, ..Self::new(pairs.into_iter().map(|(old, new)| (old.value, new))) })
     }
 
     fn schema() -> Json {

@@ -19,7 +19,8 @@ pub mod screen;
 mod seeds;
 mod setup;
 mod sort;
-pub mod timeline_column;
+mod timeline_column;
+pub mod words;
 
 pub use model::{Run, Setup};
 pub use screen::Paint;

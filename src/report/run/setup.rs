@@ -8,6 +8,10 @@ use rlsim_model::metrics::{Affected, LayerStats, Metric};
 use rlsim_model::traffic::Class;
 use rlsim_scenario::{KeyRule, Layer, Plan, RateRule};
 
+/// The labels whose names read well in a sentence.
+pub(super) const KEY_NOUNS: [&str; 7] =
+    ["client", "IP", "user", "path", "endpoint", "host", "agent"];
+
 /// The setup that rejects the most attempts. Ties go to the one whose strictest layer rejects more,
 /// which may be a shadow, and then to the first.
 pub(super) fn strictest<'a>(setups: impl Iterator<Item = Setup<'a>>) -> Option<Setup<'a>> {
@@ -86,19 +90,14 @@ impl<'a> Setup<'a> {
 
     /// What `layer` counts by, as a noun: `client`, `IP` or `key`.
     pub fn key_noun(self, layer: &Layer) -> &'a str {
-        match &layer.selector.key {
+        let name = match &layer.selector.key {
             KeyRule::Client => "client",
             KeyRule::Labels(parts) => match parts.concat()[..] {
-                [label] if layer.selector.ip_prefix.is_none() => {
-                    match &*self.plan.labels[label.0] {
-                        "ip" => "IP",
-                        noun @ ("user" | "path" | "endpoint" | "host" | "agent") => noun,
-                        _ => "key",
-                    }
-                }
-                _ => "key",
+                [label] if layer.selector.ip_prefix.is_none() => &self.plan.labels[label.0],
+                _ => "",
             },
-            KeyRule::Global => "key",
-        }
+            KeyRule::Global => "",
+        };
+        KEY_NOUNS.into_iter().find(|noun| noun.to_lowercase() == name).unwrap_or("key")
     }
 }

@@ -49,7 +49,7 @@ impl TimelineColumn {
         config.y.0.iter().unique_by(|name| &name.value).map(find).collect()
     }
 
-    fn known(scenario: &Scenario) -> Vec<Self> {
+    pub(super) fn known(scenario: &Scenario) -> Vec<Self> {
         let layers = scenario.plans.iter().flat_map(|plan| &plan.layers).map(|it| it.name.clone());
         let sources = [ColumnSource::Setup, ColumnSource::EveryLayer].into_iter();
         let of_source = |source: ColumnSource| {

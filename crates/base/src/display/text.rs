@@ -47,6 +47,14 @@ fn between_wide_characters(text: &str, limit: usize) -> Option<usize> {
     pairs.filter(|&(before, (_, after))| may_break(before, after)).map(|(_, (at, _))| at).last()
 }
 
+/// Whether `written` differs from `word` only by letter case, or by one slip in eight letters.
+/// This is stricter than the rule for suggestions, because it decides whether input is refused.
+pub fn is_typo_of(written: &str, word: &str) -> bool {
+    let allowed = 1 + word.len() / 8;
+    written.len().abs_diff(word.len()) <= allowed
+        && strsim::damerau_levenshtein(&written.to_lowercase(), &word.to_lowercase()) <= allowed
+}
+
 /// The length in bytes of the leading characters that fit into `room`.
 fn fitting(chars: impl Iterator<Item = char>, room: f64, width: impl Fn(char) -> f64) -> usize {
     let mut used = 0.0;
