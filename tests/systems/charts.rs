@@ -7,7 +7,7 @@ use rlsim::built_in::BUILT_IN;
 use rlsim::report::phrases;
 use rlsim::report::run::Run;
 use rlsim::report::run::charts::registry::CHARTS as REGISTRY;
-use rlsim::report::run::charts::{self, Options};
+use rlsim::report::run::charts::{self, ChartOptions};
 use rlsim_base::error::SourceSpan;
 use rlsim_base::units::Nanos;
 use rlsim_chart::phrase::{self, Translations};
@@ -64,7 +64,7 @@ fn with_run<T>(toml: &str, inspect: impl FnOnce(&Run) -> T) -> T {
     inspect(&Run::new(&document, &scenario, &runs, ""))
 }
 
-fn chart(toml: &str, name: &str, options: &Options) -> Chart {
+fn chart(toml: &str, name: &str, options: &ChartOptions) -> Chart {
     with_run(toml, |run| charts::chart(run, name, options)).unwrap()
 }
 
@@ -84,27 +84,27 @@ fn stall() -> String {
 #[test]
 fn a_latency_is_never_shown_without_its_success_rate() {
     for name in ["latency", "percentiles", "amplification", "setups"] {
-        let texts = texts(&chart(&stall(), name, &Options::default()));
+        let texts = texts(&chart(&stall(), name, &ChartOptions::default()));
         assert!(texts.iter().any(|text| text.contains("succeed") && text.len() < 25), "{texts:?}");
     }
 }
 
 #[test]
 fn a_chart_is_made_by_name_for_some_setups_and_a_span() {
-    let whole = chart(&stall(), "goodput", &Options::default());
+    let whole = chart(&stall(), "goodput", &ChartOptions::default());
     assert_eq!(whole.title, "Goodput over time: no recovery for again");
-    let options = Options {
+    let options = ChartOptions {
         setups: vec![1],
         span: Some(Nanos::seconds(4)..Nanos::seconds(12)),
         names: [("again".into(), "重试".into())].into(),
-        ..Options::default()
+        ..ChartOptions::default()
     };
     let texts = texts(&chart(&stall(), "goodput", &options));
     let has = |text: &str| texts.iter().any(|it| it == text);
     assert!(["Goodput over time", "重试", "4s", "12s"].into_iter().all(has), "{texts:?}");
     assert!(!["once", "again", "30s"].into_iter().any(has), "{texts:?}");
     with_run(&stall(), |run| {
-        let beyond = Options { setups: vec![2], ..Options::default() };
+        let beyond = ChartOptions { setups: vec![2], ..ChartOptions::default() };
         assert!(charts::chart(run, "goodput", &beyond).is_none());
         assert!(["store", "nothing"].iter().all(|it| charts::chart(run, it, &options).is_none()));
     });
@@ -115,7 +115,7 @@ fn every_fixed_word_can_be_translated() {
     let entries = REGISTRY.iter().flat_map(|entry| [entry.title, entry.subtitle]);
     let all = phrase::ALL.iter().chain(phrases::ALL).copied().chain(entries);
     let words = Translations::new(all.map(|it| (it.english, "字")));
-    let options = Options { words, ..Options::default() };
+    let options = ChartOptions { words, ..ChartOptions::default() };
     let names = ["boundary", "defence", "outage", "credential-stuffing", "autoscale"];
     BUILT_IN.par_iter().filter(|it| names.contains(&it.name)).for_each(|built_in| {
         let toml = built_in.text;
@@ -139,7 +139,9 @@ fn queued_requests_are_drawn_as_waiting() {
     let toml = "duration = '2m'
         traffic.a = { pattern = 'boundary', window = '1m', size = 200, spread = '1s' }
         layer.l = { type = 'leaky-bucket', limit = '100/m', queue = 100 }";
-    let Plot::Panels(plot) = chart(toml, "boundary", &Options::default()).plot else { panic!() };
+    let Plot::Panels(plot) = chart(toml, "boundary", &ChartOptions::default()).plot else {
+        panic!()
+    };
     let last = plot.panels[0].series.iter().map(|it| (&it.name[..], it.points.last().unwrap().1));
     let rejected = common::summary(&common::run(toml), "rejected")[0];
     let expected = [("admitted", 4.0), ("waiting", 396.0 - rejected), ("rejected", rejected)];
@@ -152,7 +154,9 @@ fn a_half_open_breaker_is_not_open() {
         + &steady("20s", "10/s", "")
         + "[fault.f]\ndown = true\nstop = '9s'\n\
            [layer.b]\ntype = 'circuit-breaker'\nwindow = 5\nopen_for = '6s'\nprobes = 1";
-    let Plot::Strips(plot) = chart(&toml, "breaker", &Options::default()).plot else { panic!() };
+    let Plot::Strips(plot) = chart(&toml, "breaker", &ChartOptions::default()).plot else {
+        panic!()
+    };
     let states = plot.rows[0].1.iter().map(|span| (&span.label[..], span.from));
     let expected = [("open", 0.0), ("half-open", 6.0), ("open", 7.0), ("closed", 12.0)];
     assert_eq!(Vec::from_iter(states), expected);
@@ -186,8 +190,9 @@ fn any_chart_of_any_scenario_has_real_figures() {
     (0..16).into_par_iter().for_each(|seed| {
         let toml = random::scenario(seed) + "[setup.bare]\nlayers = []\n[setup.layered]";
         with_run(&toml, |run| {
-            let drawn =
-                REGISTRY.iter().filter_map(|it| charts::chart(run, it.name, &Options::default()));
+            let drawn = REGISTRY
+                .iter()
+                .filter_map(|it| charts::chart(run, it.name, &ChartOptions::default()));
             for text in drawn.flat_map(|chart| texts(&chart)) {
                 assert!(!["NaN", "inf", "{"].iter().any(|it| text.contains(it)), "{text}\n{toml}");
             }

@@ -5,13 +5,13 @@ use super::scorecard::Scorecard;
 use super::workload::{BOT_OVERLOAD, Workload};
 use crate::report::colors;
 use crate::report::run::Run;
-use crate::report::run::charts::{self, Options};
+use crate::report::run::charts::{self, ChartOptions};
 use rlsim_chart::{BarPanel, Bars, Chart, Color, Reference};
 use rlsim_scenario::Scenario;
 
 impl Scorecard {
     /// Each chart with its file's name, the most informative first.
-    pub(super) fn charts(&self, options: &Options) -> Vec<(String, Chart)> {
+    pub(super) fn charts(&self, options: &ChartOptions) -> Vec<(String, Chart)> {
         let charts = [
             ("worst-case.svg", Some(self.worst_case_chart())),
             ("boundary.svg", self.workload_chart(Workload::Boundary, "boundary", options)),
@@ -23,7 +23,12 @@ impl Scorecard {
     }
 
     /// The chart that `rlsim run` would call `name` if `workload` were the whole scenario.
-    fn workload_chart(&self, workload: Workload, name: &str, options: &Options) -> Option<Chart> {
+    fn workload_chart(
+        &self,
+        workload: Workload,
+        name: &str,
+        options: &ChartOptions,
+    ) -> Option<Chart> {
         let document = &self.comparison.document;
         let mut scenario = Scenario::prepare(document).ok()?;
         scenario.plans = scenario.plans.drain(workload.part(self.runs.len())).collect();
@@ -34,8 +39,9 @@ impl Scorecard {
         charts::chart(&Run::new(document, &scenario, &runs, ""), name, options)
     }
 
-    fn burst_chart(&self, options: &Options) -> Option<Chart> {
-        let options = Options { span: Some(self.comparison.scale.burst_time()), ..options.clone() };
+    fn burst_chart(&self, options: &ChartOptions) -> Option<Chart> {
+        let options =
+            ChartOptions { span: Some(self.comparison.scale.burst_time()), ..options.clone() };
         let chart = self.workload_chart(Workload::Bursty, "timeline", &options)?;
         let title = "What becomes of one burst of one and a half times the limit".to_owned();
         let subtitle = "Running totals. A request that waits counts as admitted when it leaves.";

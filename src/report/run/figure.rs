@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::Run;
 use super::charts::registry::CHARTS;
-use super::charts::{self, Options, column};
+use super::charts::{self, ChartOptions, column};
 use super::timeline_column::TimelineColumn;
 use crate::report::{ends, file_name};
 use rlsim_base::error::{Error, Result};
@@ -77,10 +77,10 @@ pub fn prepare(
 }
 
 /// What `config` asks of a built-in chart of `setups`, in a run that lasts until `end`.
-pub fn options(config: &ChartConfig, setups: Vec<usize>, end: Nanos) -> Options {
+pub fn options(config: &ChartConfig, setups: Vec<usize>, end: Nanos) -> ChartOptions {
     let [from, to] = [&config.from, &config.to].map(|it| it.as_ref().map(|time| time.value));
     let start = from.unwrap_or_default();
-    Options {
+    ChartOptions {
         setups,
         span: from.or(to).map(|_| start..to.unwrap_or(end).max(start)),
         names: config.names.0.iter().map(|(old, new)| (old.value.clone(), new.clone())).collect(),
@@ -162,7 +162,7 @@ impl Run<'_> {
         })
     }
 
-    fn options(&self, config: &ChartConfig) -> Result<Options> {
+    fn options(&self, config: &ChartConfig) -> Result<ChartOptions> {
         let lengths = self.runs.iter().map(|run| run.step * run.timeline.len() as u64);
         let end = lengths.max().unwrap_or_default();
         if let Some(from) = config.from.as_ref().filter(|from| from.value >= end) {

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use super::timeline::{Points, Resampler};
-use super::view::{ChartView, Options};
+use super::view::{ChartOptions, ChartView};
 use crate::report::phrases as p;
 use crate::report::run::timeline_column::TimelineColumn;
 use crate::report::run::{Run, Setup};
@@ -16,7 +16,7 @@ use rlsim_chart::{Axis, Chart, ChartConfig, Color, Panel, Panels, Series, Style}
 use rlsim_model::metrics::{Metric, MetricSubject};
 
 phrases! {
-    TIMELINE_OF = "Over time: {0}",
+    TIMELINE_OF = "Timeline: {0}",
     RUNNING_TOTAL = "Running total: {0}",
     RUNNING_TOTAL_FROM = "Running total from {1}: {0}",
     OF_SUCCESSES = "Latency counts only the requests that succeed.",
@@ -44,7 +44,7 @@ pub fn chart(
     run: &Run,
     columns: &[TimelineColumn],
     config: &ChartConfig,
-    options: &Options,
+    options: &ChartOptions,
 ) -> Option<Chart> {
     let view = &ChartView::new(run, options)?;
     let is_cumulative = config.is_cumulative();

@@ -21,8 +21,8 @@ mod view;
 use std::collections::HashSet;
 
 use self::registry::{CHARTS, ChartDefinition, SeedsShown};
+pub use self::view::ChartOptions;
 use self::view::ChartView;
-pub use self::view::Options;
 use super::Run;
 use crate::report::ends::{self, Ends};
 use crate::report::{file_name, phrases as p};
@@ -35,7 +35,7 @@ const LABEL: &str = "LABEL";
 
 /// The chart called `name`, such as `goodput`, whether or not a report would have it.
 /// Returns nothing if there is no such chart, or the chosen setups give it nothing to draw.
-pub fn chart(run: &Run, name: &str, options: &Options) -> Option<Chart> {
+pub fn chart(run: &Run, name: &str, options: &ChartOptions) -> Option<Chart> {
     let view = ChartView::new(run, options)?;
     let mut all = CHARTS.iter().flat_map(|entry| instances(entry, &view));
     let (entry, _, view) = all.find(|(_, own, _)| own == name)?;
@@ -58,7 +58,7 @@ pub(super) fn of_report(run: &Run) -> Vec<(String, Chart)> {
 }
 
 fn of_one_end(run: &Run) -> Vec<(String, Chart)> {
-    let options = Options { words: run.scenario.words.clone(), ..Options::default() };
+    let options = ChartOptions { words: run.scenario.words.clone(), ..ChartOptions::default() };
     let Some(view) = ChartView::new(run, &options) else { return Vec::new() };
     let entries = applicable(&view);
     let is_covered =
@@ -80,7 +80,7 @@ fn of_one_end(run: &Run) -> Vec<(String, Chart)> {
 
 /// The summary's metrics that go with the charts that apply to `run`, in the charts' order.
 pub(super) fn metrics(run: &Run) -> Vec<Metric> {
-    let entries = ChartView::new(run, &Options::default()).map(|view| applicable(&view));
+    let entries = ChartView::new(run, &ChartOptions::default()).map(|view| applicable(&view));
     entries.into_iter().flatten().flat_map(|entry| entry.metrics).cloned().collect()
 }
 
@@ -102,7 +102,7 @@ fn instances<'a>(
 
 /// Draws `entry`, and gives it its text and its span of time.
 fn make(entry: &ChartDefinition, view: &ChartView) -> Option<Chart> {
-    let Options { span, words, .. } = view.options;
+    let ChartOptions { span, words, .. } = view.options;
     let mut drawing = (entry.draw)(view).filter(|drawing| !drawing.plot.is_empty())?;
     let fill = |phrase| words.fill(phrase, &[&drawing.subject]);
     let mut title = fill(entry.title);

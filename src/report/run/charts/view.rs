@@ -25,7 +25,7 @@ pub(super) const SUCCESS_NOTE: Note = (p::SHARE_SUCCEED, &Metric::SuccessRate);
 
 /// How a chart differs from the one in a report.
 #[derive(Clone, Debug, Default)]
-pub struct Options {
+pub struct ChartOptions {
     /// The positions of the setups to draw, in this order. If there are none, all setups are drawn.
     pub setups: Vec<usize>,
     /// The part of the run that a chart over time shows.
@@ -67,7 +67,7 @@ impl Drawing {
 #[derive(Clone)]
 pub(super) struct ChartView<'a> {
     pub run: &'a Run<'a>,
-    pub options: &'a Options,
+    pub options: &'a ChartOptions,
     /// The label that a chart by label is about.
     pub label: &'a str,
     setups: Vec<Setup<'a>>,
@@ -75,7 +75,7 @@ pub(super) struct ChartView<'a> {
 
 impl<'a> ChartView<'a> {
     /// Returns nothing if `options` chooses a setup that `run` does not have.
-    pub fn new(run: &'a Run<'a>, options: &'a Options) -> Option<Self> {
+    pub fn new(run: &'a Run<'a>, options: &'a ChartOptions) -> Option<Self> {
         let setups = match &options.setups[..] {
             [] => run.setups().collect(),
             chosen => chosen.iter().map(|&at| run.setups().nth(at)).collect::<Option<_>>()?,
