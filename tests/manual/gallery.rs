@@ -22,7 +22,7 @@ const OTHERS: [(&str, &str, &str); 6] = [
     ),
     (
         "access",
-        "Whom a limit would have hit in an access log",
+        "Who would be limited in an access log",
         "rlsim replay docs/samples/access.log --layer 'all limit=30/m key=ip' --bots 'path=*xmlrpc.php'",
     ),
     (

@@ -17,19 +17,19 @@ const SECTIONS: &[(&str, &[&str])] = &[
     ("Where to limit", &["placement", "layered", "pacing", "tiers", "plans", "llm-gateway"]),
     ("Overload and retries", &["retry-storm", "metastable", "defence"]),
     (
-        "Many replicas",
+        "Distributed limits",
         &["replicas", "race", "clock-skew", "contention", "outage", "regions", "key-memory"],
     ),
-    ("Limits that move", &["adaptive", "static-and-dynamic", "autoscale", "forecast"]),
+    ("Adaptive limits", &["adaptive", "static-and-dynamic", "autoscale", "forecast"]),
     ("Abuse", &["bots", "addresses", "credential-stuffing", "monitoring", "microblog"]),
 ];
 
 const OPENING: &str = "\
 # Gallery
 
-What each shipped scenario shows, and what `explain`, `compare`, `worst-case`, `replay` and `sweep` give. Each
-command, run from the repository's root, writes its folder again, with `report.html` and the tables
-over time. `RLSIM_UPDATE=1 cargo test --test manual` writes this page and all the folders.
+This page shows the result of each built-in scenario, and examples of `explain`, `compare`, `worst-case`, `replay` and
+`sweep`. Run a command from the repository's root to get its full output, including `report.html` and the timelines.
+To regenerate the whole gallery, run `RLSIM_UPDATE=1 cargo test --test manual`.
 ";
 
 pub fn text() -> Result<String, String> {
