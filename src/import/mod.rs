@@ -47,7 +47,8 @@ pub fn nginx(path: &Path, options: &Options) -> Result<Imported> {
     if let Some((roots, list)) = router.disk.missed_roots().zip(list) {
         let (list, roots) = (&list.source().name, roots.iter().format(", "));
         return Err(Error::new(format!("{list} lists no file in the server's root: {roots}"))
-            .help("list whole paths as on the server, as `find /var/www -type f` does"));
+            .help("list whole paths as on the server, as `find /var/www -type f` does")
+            .help("if the root is empty, list the folder itself"));
     }
     print::scenario(router, &results, &name, &options.log.files)
 }

@@ -19,8 +19,8 @@ const RESERVED: &str = "client attempt global ip user method path endpoint reque
 const MAX_CITED: usize = 5;
 /// Comments are cut at this many characters.
 const MAX_COMMENT: usize = 200;
-const GUESS_NOTE: &str = "were routed by a guess about which files exist (only paths with a file \
-    extension do); list the real files with --files LIST";
+const GUESS_NOTE: &str = "depended on a guess about which files exist: a requested path with a \
+    file extension is assumed to exist, and --files LIST gives the real files";
 
 /// A configuration as a scenario.
 #[derive(Clone, Debug)]
@@ -62,6 +62,9 @@ pub fn scenario(
     let mut notes = router.notes.clone();
     if layers.is_empty() {
         notes.push(format!("{name} has no limit that applies to any request"));
+        if router.disk.has_guessed() {
+            notes.push("that may depend on which files exist; list them with --files LIST".into());
+        }
     }
 
     let mut text =

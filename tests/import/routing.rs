@@ -68,6 +68,33 @@ fn a_log_without_hosts_goes_to_the_one_server_with_limits() {
 }
 
 #[test]
+fn without_a_list_of_files_requests_reach_the_application() {
+    for location in [
+        "try_files $uri/index.html $uri.html $uri @app;",
+        "try_files /maintenance.html $uri @app;",
+        "if (-f $request_filename.html) { return 204; } try_files $uri @app;",
+    ] {
+        let config = format!("location / {{ {location} }} location @app {{ limit_req zone=z; }}");
+        let sandbox = sandbox_with(&config, &log_of("/a /a.css /b"));
+        assert_eq!(verdicts(&sandbox, "log --config nginx.conf"), "..x", "{location}");
+    }
+}
+
+#[test]
+fn a_variable_may_name_a_location() {
+    for (names, fallback) in
+        [("default web; 1 socket;", "@$to"), ("default @web; 1 @socket;", "$to")]
+    {
+        let config = format!(
+            "map $arg_ws $to {{ {names} }} location / {{ try_files /none {fallback}; }}
+            location @web {{ limit_req zone=z; }} location @socket {{ }}"
+        );
+        let sandbox = sandbox_with(&config, &log_of("/ /?ws=1 /"));
+        assert_eq!(verdicts(&sandbox, "log --config nginx.conf"), "..x", "{fallback}");
+    }
+}
+
+#[test]
 fn the_binary_address_matches_no_address_that_is_written_as_text() {
     for (table, wanted) in [
         ("geo $remote_addr", ".."),
@@ -113,14 +140,18 @@ fn a_guess_about_files_is_counted() {
     assert_eq!(verdicts(&sandbox, "log --config nginx.conf"), "...x.x");
     let notes =
         |flags| sandbox.rlsim(&format!("replay log --config nginx.conf --out out {flags}")).stderr;
-    assert!(notes("").contains("4 requests were routed by a guess about which files exist"));
+    assert!(notes("").contains("4 requests depended on a guess about which files exist"));
     for list in ["/www/page\n", "./page\r\n\r\n", "/www\n/www/page\n"] {
         sandbox.write("files.txt", list);
         assert_eq!(verdicts(&sandbox, "log --config nginx.conf --files files.txt"), ".x...x");
     }
     assert!(!notes("--files files.txt").contains("which files exist"));
-    sandbox.write("files.txt", "/home/me/copy/page\n");
-    assert!(notes("--files files.txt").contains("lists no file in the server's root: /www"));
+    for list in ["/home/me/copy/page\n", ""] {
+        sandbox.write("files.txt", list);
+        assert!(notes("--files files.txt").contains("lists no file in the server's root: /www"));
+    }
+    sandbox.write("files.txt", "/www\n");
+    assert_eq!(verdicts(&sandbox, "log --config nginx.conf --files files.txt"), ".xxx.x");
 }
 
 #[test]

@@ -1,5 +1,4 @@
 //! The contents of a `server`, a `location`, an `if` or a `limit_except`.
-//! `limit_except`.
 
 use std::rc::Rc;
 

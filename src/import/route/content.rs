@@ -3,7 +3,7 @@
 use super::checks::program_error;
 use super::router::{Next, Request, Router};
 use super::state::Register;
-use crate::import::config::{ComplexValue, ConfigBlock, FileCheck, Inherited, Root};
+use crate::import::config::{ComplexValue, ConfigBlock, FileCheck, Inherited, Root, Segment};
 use crate::import::labels::{Expression, Matcher, Predicate, Term};
 use rlsim_base::error::Result;
 use rlsim_base::label::{METHOD, escape};
@@ -41,7 +41,11 @@ impl<'a> Router<'a> {
                 Some(text) => (text, FileCheck::Directory),
                 None => (word.text.as_str(), FileCheck::File),
             };
-            let uri = self.evaluate(request, &ComplexValue::of_part(word, text))?;
+            let candidate = ComplexValue::of_part(word, text);
+            if self.is_assumed_missing(request, &candidate) {
+                continue;
+            }
+            let uri = self.evaluate(request, &candidate)?;
             let name = self.file_name(request, &uri, &block.settings)?;
             let exists = self.exists(request, &name, wanted, &block.settings)?;
             self.when(request, [exists], |router, request| {
@@ -172,6 +176,19 @@ impl<'a> Router<'a> {
             _ => uri.clone(),
         };
         Ok(Term::concat([&root, &rest]))
+    }
+
+    /// Without a list of files, a name whose extension comes from the configuration and not from
+    /// the request is assumed to be missing. Otherwise `$uri.html` or `$uri/index.html` would exist
+    /// for every request, and none would reach the application behind them.
+    pub(super) fn is_assumed_missing(&self, request: &mut Request, name: &ComplexValue) -> bool {
+        let has_extension = |end: &str| end.rsplit('/').next().is_some_and(|it| it.contains('.'));
+        let is_missing = self.disk.is_guessed()
+            && matches!(name.pieces.last(), Some(Segment::Text(end)) if has_extension(end));
+        if is_missing {
+            request.state.set(Register::IsGuessed, Term::yes());
+        }
+        is_missing
     }
 
     /// Whether `name` exists as the `wanted` kind of entry. Marks `request` if that is a guess.

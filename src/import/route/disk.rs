@@ -34,10 +34,14 @@ impl Disk {
         self.list.is_none()
     }
 
-    /// The roots that were searched, if the list is not empty but has no path in any of them.
+    /// Whether any file was looked for without a list.
+    pub fn has_guessed(&self) -> bool {
+        self.is_guessed() && !self.kinds.is_empty()
+    }
+
+    /// The roots that were searched, if the list has no path in any of them.
     pub fn missed_roots(&self) -> Option<&BTreeSet<String>> {
-        let has_paths = self.list.as_ref().is_some_and(|list| !list.is_empty());
-        (has_paths && !self.has_found && !self.roots.is_empty()).then_some(&self.roots)
+        (!self.has_found && !self.roots.is_empty()).then_some(&self.roots)
     }
 
     /// Whether `name` exists as the `wanted` kind of entry, for a server whose files are in `root`.

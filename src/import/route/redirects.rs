@@ -21,17 +21,19 @@ impl<'a> Router<'a> {
         request: &mut Request,
         target: &ComplexValue,
     ) -> Result<()> {
+        let text = &target.word.text;
+        let is_defined = |name| self.config.variables.contains_key(name);
+        let may_be_name = matches!(&target.pieces[..], [Segment::Variable(it)] if is_defined(it));
+        if text.starts_with('@') || may_be_name {
+            self.enter_named(request, target)?;
+        }
         if request.has_ended {
             return Ok(());
-        }
-        let text = &target.word.text;
-        if text.starts_with('@') {
-            return self.enter_named(request, target);
         }
         if !text.starts_with(['/', '$']) && target.pieces != [Segment::Placeholder]
             || text.starts_with("$scheme")
         {
-            // The client is sent to another site.
+            // The client is sent to another site, or gets a 500 for a name that no location has.
             return self.end(request, Next::Nothing);
         }
         let mark = ["?", "$is_args"].iter().find_map(|mark| text.split_once(mark));
@@ -100,18 +102,25 @@ impl<'a> Router<'a> {
         Ok(!request.has_ended)
     }
 
-    fn enter_named(&mut self, request: &mut Request, name: &ComplexValue) -> Result<()> {
-        let mut locations = self.server.block.locations.iter();
-        let named = locations
-            .find(|it| matches!(&it.kind, LocationKind::Named(own) if *own == name.word.text));
-        let location = named.ok_or_else(|| {
-            let error = name.word.place.error(format!("there is no `location {}`", name.word.text));
-            error.help("add it, or give the whole configuration")
-        })?;
-        request.certain_rewrites = 0;
-        if self.count_redirect(request)? {
-            request.comment = Some(location.citation.clone());
-            self.enter_location(request, &location.block)?;
+    /// Ends the requests for which `target` is the name of a location, in that location.
+    fn enter_named(&mut self, request: &mut Request, target: &ComplexValue) -> Result<()> {
+        let name = self.evaluate(request, target)?;
+        for location in &self.server.block.locations {
+            let LocationKind::Named(own) = &location.kind else { continue };
+            let is_target = self.labels.is(&name, own);
+            self.when(request, [is_target], |router, request| {
+                request.certain_rewrites = 0;
+                if !router.count_redirect(request)? {
+                    return Ok(());
+                }
+                request.comment = Some(location.citation.clone());
+                router.enter_location(request, &location.block)
+            })?;
+        }
+        if !request.has_ended && !target.word.text.contains('$') {
+            let error =
+                target.word.place.error(format!("there is no `location {}`", target.word.text));
+            return Err(error.help("add it, or give the whole configuration"));
         }
         Ok(())
     }

@@ -197,6 +197,9 @@ impl<'a> Router<'a> {
                 self.capture_numbered(&mut request.state, &value, expression);
                 test
             }
+            IfTest::File(name, _) if self.is_assumed_missing(request, name) => {
+                Predicate::Known(false)
+            }
             IfTest::File(name, wanted) => {
                 let name = self.evaluate(request, name)?;
                 self.exists(request, &name, *wanted, &block.settings)?
