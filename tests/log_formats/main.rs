@@ -8,6 +8,7 @@ mod guesses;
 mod labels;
 mod mutations;
 mod tables;
+mod threads;
 mod time;
 mod wrappers;
 

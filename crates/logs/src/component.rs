@@ -33,23 +33,26 @@ pub enum Component {
 }
 
 impl Component {
-    /// Replaces each of `fields` with that part of it.
+    /// Fills `parts` with this component of each of `fields`.
     pub fn apply_to_all(
         self,
         block: &[u8],
-        fields: &mut [TextSpan],
+        fields: &[TextSpan],
+        parts: &mut [TextSpan],
         mut choose: impl FnMut(TextSpan) -> TextSpan,
     ) {
-        let fields = fields.iter_mut();
+        let pairs = parts.iter_mut().zip(fields);
         // The common components get loops of their own, which keeps the `match` out of the loop.
+        macro_rules! each {
+            ($component:expr) => {
+                pairs.for_each(|(part, &field)| *part = $component.apply(block, field, &mut choose))
+            };
+        }
         match self {
-            Self::Address => {
-                fields.for_each(|it| *it = Self::Address.apply(block, *it, &mut choose))
-            }
-            Self::RequestPath => {
-                fields.for_each(|it| *it = Self::RequestPath.apply(block, *it, &mut choose))
-            }
-            _ => fields.for_each(|it| *it = self.apply(block, *it, &mut choose)),
+            Self::Address => each!(Self::Address),
+            Self::Code => each!(Self::Code),
+            Self::RequestPath => each!(Self::RequestPath),
+            _ => each!(self),
         }
     }
 

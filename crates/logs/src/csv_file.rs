@@ -1,14 +1,14 @@
 //! A whole CSV file in memory, for the inputs that are not logs: tables of labels, and graphs.
 
-use std::cell::Cell;
 use std::cmp::Reverse;
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
 use super::defect::excerpt;
 use super::delimited::{Delimited, SEPARATORS};
-use super::input::BlockReader;
+use super::input::{self, Counters};
 use super::names;
 use super::scan::{self, PADDING, TextSpan};
 use rlsim_base::error::{Error, Result};
@@ -38,8 +38,8 @@ pub struct CsvFile {
 impl CsvFile {
     /// Reads the file at `path`, which may be compressed.
     pub fn read(path: &Path) -> Result<Self> {
-        let (mut text, newline) = read_text(path)?;
-        let length = text.len();
+        let mut text = read_text(path)?;
+        let (length, newline) = (text.len(), input::newline_of(&text));
         let table = find_header(&text).ok_or_else(|| {
             Error::new(format!("{} has no header with two or more columns", path.display()))
                 .help("save it as CSV, with the names of the columns in its first row")
@@ -119,21 +119,15 @@ impl CsvFile {
     }
 }
 
-/// All the text of a file, and the byte that ends its lines.
-fn read_text(path: &Path) -> Result<(Vec<u8>, u8)> {
-    let failed = |cause| Error::io(format_args!("read {}", path.display()), cause);
-    let (bytes_read, mut text) = (Cell::new(0), Vec::new());
-    let mut reader = BlockReader::open(path, &bytes_read).map_err(failed)?;
-    loop {
-        let (block, length) = reader.block();
-        text.extend_from_slice(&block[..length]);
-        if text.len() > MAX_BYTES {
-            return Err(Error::new(format!("{} is over the limit of 256 MiB", path.display())));
-        } else if reader.is_last {
-            return Ok((text, reader.newline));
-        }
-        reader.advance(length).map_err(failed)?;
+fn read_text(path: &Path) -> Result<Vec<u8>> {
+    let (counters, mut text) = (Counters::default(), Vec::new());
+    input::open(path, &counters)
+        .and_then(|source| source.take(MAX_BYTES as u64 + 1).read_to_end(&mut text))
+        .map_err(|cause| input::read_error(path, cause))?;
+    if text.len() > MAX_BYTES {
+        return Err(Error::new(format!("{} is over the limit of 256 MiB", path.display())));
     }
+    Ok(text)
 }
 
 /// The header, with the separator that most lines have.

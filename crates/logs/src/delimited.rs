@@ -52,7 +52,7 @@ impl Delimited {
         let count =
             table.split(&mut block, &mut TextSpan::new(0, line.len()), line.len(), &mut cells);
         let name = |&cell: &TextSpan| {
-            String::from_utf8_lossy(&block[..][cell]).trim_start_matches(['#', ' ']).to_owned()
+            String::from_utf8_lossy(&block[cell]).trim_start_matches(['#', ' ']).to_owned()
         };
         table.names = cells[..count.unwrap_or(0)].iter().map(name).collect();
         table
@@ -66,16 +66,17 @@ impl Delimited {
     }
 
     /// Finds the cells of the row that starts with `line`, and says how many there are. A quoted
-    /// cell may hold line ends: then `line` grows, up to `limit`. Doubled quotes are undone in
-    /// place.
+    /// cell may hold line ends: then `line` grows, up to `limit`. A cell with doubled quotes is
+    /// decoded onto the end of `bytes`.
     #[inline]
     pub fn split(
         &self,
-        block: &mut [u8],
+        bytes: &mut Vec<u8>,
         line: &mut TextSpan,
         limit: usize,
         cells: &mut [TextSpan],
     ) -> Result<usize, LineError> {
+        let block = &bytes[..];
         let (mut row, mut at, mut count, mut has_doubled_quotes) = (*line, line.start(), 0, false);
         loop {
             let mut stop = TextSpan::new(at, row.end()).find(block, [self.separator, b'"']);
@@ -120,7 +121,7 @@ impl Delimited {
         let (found, missing) = cells.split_at_mut(count.min(cells.len()));
         missing.fill(TextSpan::ABSENT);
         if has_doubled_quotes {
-            found.iter_mut().for_each(|cell| *cell = undouble(block, *cell));
+            found.iter_mut().for_each(|cell| *cell = undouble(bytes, *cell));
         }
         Ok(found.len())
     }
@@ -145,12 +146,16 @@ fn quoted(block: &[u8], rest: TextSpan, has_doubled_quotes: &mut bool) -> Option
     }
 }
 
-fn undouble(block: &mut [u8], cell: TextSpan) -> TextSpan {
-    let (mut from, mut to) = (cell.start(), cell.start());
-    while from < cell.end() {
-        block[to] = block[from];
-        from += if block[from..cell.end()].starts_with(b"\"\"") { 2 } else { 1 };
-        to += 1;
+fn undouble(block: &mut Vec<u8>, mut cell: TextSpan) -> TextSpan {
+    if cell.find(block, *b"\"") == cell.end() {
+        return cell;
     }
-    TextSpan::new(cell.start(), to)
+    scan::append(block, |block| {
+        while let Some(quote) = memchr::memchr(b'"', &block[cell]) {
+            block.extend_from_within(cell.take(quote + 1).range());
+            cell = cell.skip(quote + 1);
+            cell = cell.skip(usize::from(block[cell].starts_with(b"\"")));
+        }
+        block.extend_from_within(cell.range());
+    })
 }

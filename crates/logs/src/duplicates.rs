@@ -1,6 +1,5 @@
 //! Finding a file that is given twice, under any name and in any compression.
 
-use std::cell::Cell;
 use std::hash::BuildHasher;
 use std::io;
 use std::path::Path;
@@ -8,8 +7,8 @@ use std::path::Path;
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
-use super::input::{BlockReader, is_standard_input};
-use super::{file, scan};
+use super::input::{self, BLOCK_SIZE, BlockReader, Counters, is_standard_input};
+use super::scan;
 use rlsim_base::error::{Error, Result};
 
 /// The files that have been read, by the digest of their requests' times and clients.
@@ -29,7 +28,7 @@ impl<'a> DuplicateCheck<'a> {
         let (alike, mut new) = (self.0.entry(requests).or_default(), SeenFile { path, text: None });
         for old in alike.iter_mut() {
             if old.text()?.zip(new.text()?).is_none_or(|(old, new)| old == new) {
-                let [first, second] = [old.path, path].map(file::name);
+                let [first, second] = [old.path, path].map(input::name);
                 let cause = match first == second {
                     true => format!("{first} is given twice"),
                     false => format!("{first} and {second} are the same log, given twice"),
@@ -46,7 +45,7 @@ impl SeenFile<'_> {
     /// The digest of its lines, unless it can be read only once.
     fn text(&mut self) -> Result<Option<u64>> {
         if self.text.is_none() && !is_standard_input(self.path) && self.path.is_file() {
-            let failed = |cause| Error::io(format_args!("read {}", file::name(self.path)), cause);
+            let failed = |cause| input::read_error(self.path, cause);
             self.text = Some(digest_lines(self.path).map_err(failed)?);
         }
         Ok(self.text)
@@ -54,15 +53,14 @@ impl SeenFile<'_> {
 }
 
 fn digest_lines(path: &Path) -> io::Result<u64> {
-    let (bytes_read, mut digest) = (Cell::new(0), 0);
-    let mut input = BlockReader::open(path, &bytes_read)?;
+    let (counters, mut digest) = (Counters::default(), 0);
+    let (mut input, mut block) = BlockReader::start(input::open(path, &counters)?)?;
     loop {
-        let (block, length) = input.block();
-        digest = scan::lines(&block[..length])
+        digest = scan::lines(block.text())
             .fold(digest, |digest, line| FixedState::with_seed(digest).hash_one(line));
-        if input.is_last {
+        if block.is_last {
             return Ok(digest);
         }
-        input.advance(length)?;
+        input.read(&mut block, BLOCK_SIZE)?;
     }
 }

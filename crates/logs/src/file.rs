@@ -1,146 +1,125 @@
-//! Reading one file, block by block.
+//! Reading one file. Its blocks are parsed in parallel, and then collected in order.
+//!
+//! A block's meaning can depend on the blocks before it: they may show how dates are written,
+//! declare other fields, or end inside a quoted cell. That is rare, so each thread assumes that
+//! nothing has changed since its last block. If it turns out wrong, the block is parsed again. So
+//! the result is the same on any number of threads.
 
-use std::cell::Cell;
 use std::io;
 use std::path::Path;
 
-use super::collect::Collector;
-use super::date;
-use super::defect::{Defect, LineError};
-use super::formats::{FormatName, Layout, LogFormat, w3c_fields};
-use super::input::{BlockReader, MAX_LINE_LENGTH, is_standard_input};
-use super::mapping::Fields;
-use super::messages::mentions_request;
-use super::options::{BuiltInField, DecodeError, DecodeOptions, LogSetting};
-use super::parser::{LineParser, ParsedLine, RequestGroup};
-use super::scan::{self, GROUP, TextSpan};
-use super::summary::Summary;
-use super::unreadable::BadLine;
-use super::wrapper::Wrapping;
-use rlsim_base::error::{Error, Result, printable};
+use crate::collect::Collector;
+use crate::defect::Defect;
+use crate::formats::LogFormat;
+use crate::input::{self, BLOCK_SIZE, Block, Counters, MAX_LINE_LENGTH};
+use crate::mapping::{FieldMapping, Fields};
+use crate::options::{BuiltInField, DecodeError, DecodeOptions, LogSetting};
+use crate::parsed::{BadSpan, Stop};
+use crate::parser::BlockParser;
+use crate::sample::FieldSample;
+use crate::stamp::Notation;
+use crate::summary::Summary;
+use crate::unreadable::BadLine;
+use crate::wrapper::{self, Wrapping};
+use crate::{date, pipeline};
+use rlsim_base::error::{Error, Result};
 use rlsim_base::units::Nanos;
 
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
-/// Replaces the number of a line in the group that has turned out to hold no request.
-const NO_REQUEST: u64 = 0;
+/// The lines under a new W3C directive are sampled from at least this much text.
+const MIN_DIRECTIVE_SAMPLE: usize = 64 << 10;
 
-/// The name of `path` in messages.
-pub fn name(path: &Path) -> String {
-    if is_standard_input(path) {
-        "standard input".into()
-    } else {
-        printable(&path.to_string_lossy())
-    }
-}
-
-/// Reads `path` into `collector`. `bytes_read` counts the bytes, and `report` is called after each
-/// block.
+/// Reads `path` into `collector` and `summary`. `report` is called after each block.
 pub fn read(
     path: &Path,
     options: &DecodeOptions,
     collector: &mut Collector<'_>,
     summary: &mut Summary,
-    bytes_read: &Cell<u64>,
-    report: &mut dyn FnMut(),
+    counters: &Counters,
+    report: &mut (dyn FnMut() + Send),
 ) -> Result<(), DecodeError> {
-    let name = &name(path);
+    let name = &input::name(path);
     let failed = |cause: io::Error| DecodeError {
         setting: (cause.kind() == io::ErrorKind::NotFound).then_some(LogSetting::File),
-        error: Error::io(format_args!("read {name}"), cause),
+        error: input::read_error(path, cause),
     };
-    let messages = Cell::new(0);
-    let mut input = BlockReader::open(path, bytes_read).map_err(failed)?;
-    let newline = input.newline;
-    let (block, length) = input.block();
-    let wrapping = Wrapping::of(&block[..length], newline, options);
-    if let Some(wrapping) = &wrapping {
-        input = input.filtered(|source| wrapping.reader(source, &messages)).map_err(failed)?;
-    }
-    let (newline, is_all) = (input.newline, input.is_last);
-    let (block, length) = input.block();
-    let sample = &block[..length];
-    if is_all && sample.trim_ascii().is_empty() {
+    let (mut input, mut start, wrapping) =
+        wrapper::open_unwrapped(path, options, counters).map_err(failed)?;
+    if start.is_last && start.text().trim_ascii().is_empty() {
         return Ok(());
     }
-    if let Some(index) =
-        sample.split(|&byte| byte == newline).position(|line| line.len() > MAX_LINE_LENGTH)
-    {
+    let mut lines = start.text().split(|&byte| byte == start.newline);
+    if let Some(index) = lines.position(|line| line.len() > MAX_LINE_LENGTH) {
         return Err(too_long(name, index as u64 + 1));
     }
-    let format = LogFormat::of(name, sample, options).map_err(|it| LogSetting::Format.blame(it))?;
-    let mut parser =
-        LineParser::new(format, sample, name, options, &collector.columns, &mut summary.client)?;
-    let times = parser.detect_notation(sample);
+    let mut format =
+        LogFormat::of(name, start.text(), options).map_err(|it| LogSetting::Format.blame(it))?;
+    format.has_program_output = wrapping.as_ref().is_some_and(Wrapping::has_messages);
+    let (header_length, header_lines) = format.layout.header_extent(start.text(), start.newline);
+    let (mut parser, sample) = new_parser(format, start.text(), name, options, summary)?;
+
+    // A first pass over the start lets later lines settle what earlier ones leave open, such as the
+    // order of day and month.
+    parser.parse(&mut start, header_length);
+    let (mapping, times) = (&parser.mapping, &parser.parsed.times);
     if options.source(BuiltInField::Cost.name()).is_none() {
-        let time_cells: Vec<_> =
-            parser.mapping.date.into_iter().chain([parser.mapping.time]).collect();
-        parser.sample.refuse_graph(name, &times, &time_cells, &parser.mapping.cells())?;
+        let time_cells: Vec<_> = mapping.date.into_iter().chain([mapping.time]).collect();
+        sample.refuse_graph(name, times, &time_cells, &mapping.cells())?;
     }
-    summary.forwarding.trust(&options.trusted_proxies);
-    let (mut used, number) = header_extent(&parser.format, sample, newline);
-    let omits_seconds = parser.sample.values(parser.mapping.time).all(date::omits_seconds);
-    let parsed = RequestGroup {
-        omits_seconds: omits_seconds && !times.is_empty(),
-        ..RequestGroup::default()
-    };
-    collector.sources.files.push(name.clone());
+    let omits_seconds = !times.is_empty() && sample.values(mapping.time).all(date::omits_seconds);
+    collector.start_file(name, omits_seconds);
+    let notation = Notation { is_dated: summary.is_dated, ..parser.stamps.notation };
+    let context = Context { notation, directives: 0, has_rest: false };
+    let worker = Worker { block: Block::default(), failure: None, context, parser };
     let mut file = FileReader {
         name,
         options,
         collector,
         summary,
         wrapping,
-        parser,
-        parsed,
-        number,
-        numbers: [0; GROUP],
-        unterminated: None,
-        newline,
-        ends: Vec::new(),
+        has_field: vec![false; worker.parser.parsed.has_field.len()],
+        parser: worker.parser.clone(),
+        sample,
+        context,
+        rest: Vec::new(),
+        lines: header_lines,
         latest: None,
     };
-    loop {
-        let is_last = input.is_last;
-        let (block, length) = input.block();
-        used = file.read_block(block, TextSpan::new(used, length), is_last)?;
-
-        report();
-        if is_last {
-            file.summary.messages += messages.get();
-            return Ok(file.finish()?);
-        }
-        input.advance(std::mem::take(&mut used)).map_err(failed)?;
-    }
+    input = input.unread(&start.text()[header_length..]);
+    drop(start);
+    let size = options.block_size.unwrap_or(BLOCK_SIZE);
+    pipeline::run(
+        worker,
+        |worker| {
+            let failure = input.read(&mut worker.block, size).err();
+            worker.failure = failure.map(|cause| input::read_error(path, cause));
+            worker.failure.is_none() && !worker.block.is_last
+        },
+        |worker| {
+            if worker.failure.is_none() && !worker.context.has_rest {
+                worker.parse(0);
+            }
+        },
+        |worker| {
+            report();
+            file.collect(worker)
+        },
+    )?;
+    Ok(file.finish()?)
 }
 
-/// The number of bytes and lines in `sample` up to the end of a table's header, including any row
-/// of units below it.
-fn header_extent(format: &LogFormat, sample: &[u8], newline: u8) -> (usize, u64) {
-    let Layout::Delimited(table) = &format.layout else { return (0, 0) };
-    let lines = sample.split_inclusive(|&byte| byte == newline);
-    let is_header = |line: &[u8]| scan::lines(line).any(|line| line.trim_ascii() == table.header);
-    let header = lines.clone().position(is_header).map_or(0, |index| index + 1);
-    let has_units =
-        lines.clone().nth(header).is_some_and(|line| !line.iter().any(u8::is_ascii_digit));
-    let count = header + usize::from(has_units);
-    (lines.take(count).map(<[u8]>::len).sum(), count as u64)
-}
-
-/// `line` without its carriage return, and without the NUL bytes, spaces or byte-order mark that
-/// concatenating or truncating files leaves at its start.
-#[inline(always)]
-fn trim_line(block: &[u8], line: TextSpan) -> TextSpan {
-    let mut text = &block[line];
-    if let [b'!'..=b'~', .., b' '..=b'~'] = text {
-        return line;
-    }
-    text = text.strip_suffix(b"\r").unwrap_or(text);
-    let end = line.start() + text.len();
-    while let [0 | b' ', rest @ ..] = text {
-        text = rest;
-    }
-    text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text);
-    TextSpan::new(end - text.len(), end)
+/// A parser for lines in `format`, and the sample of their fields in `text`.
+fn new_parser(
+    mut format: LogFormat,
+    text: &[u8],
+    file: &str,
+    options: &DecodeOptions,
+    summary: &mut Summary,
+) -> Result<(BlockParser, FieldSample), DecodeError> {
+    let sample = format.layout.sample(text);
+    format.layout.expect_fields(options);
+    let fields = Fields { file, names: format.layout.names(), sample: &sample, options };
+    let mapping = FieldMapping::new(fields, &mut summary.client)?;
+    Ok((BlockParser::new(format.clone(), mapping, fields), sample))
 }
 
 fn too_long(file: &str, line: u64) -> DecodeError {
@@ -149,155 +128,140 @@ fn too_long(file: &str, line: u64) -> DecodeError {
         .into()
 }
 
+/// All that a block's meaning can take from the blocks before it.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Context {
+    notation: Notation,
+    /// How many W3C directives have changed the fields.
+    directives: u64,
+    /// Whether the end of the previous block must be read together with this one.
+    has_rest: bool,
+}
+
+/// What one thread works on.
+#[derive(Clone)]
+struct Worker {
+    block: Block,
+    /// Why the block could not be read.
+    failure: Option<Error>,
+    /// The context that the block is assumed to have.
+    context: Context,
+    parser: BlockParser,
+}
+
+impl Worker {
+    fn parse(&mut self, start: usize) {
+        self.parser.stamps.notation = self.context.notation;
+        self.parser.parse(&mut self.block, start);
+    }
+}
+
+/// The state of a file after the blocks that have been collected.
 struct FileReader<'a, 'w> {
     name: &'a str,
     options: &'a DecodeOptions,
     collector: &'a mut Collector<'w>,
     summary: &'a mut Summary,
     wrapping: Option<Wrapping>,
-    parser: LineParser,
-    parsed: RequestGroup,
-    /// The line numbers of the current line, of each line in the group, and of a last line that
-    /// lacks its line end.
-    number: u64,
-    numbers: [u64; GROUP],
-    unterminated: Option<u64>,
-    newline: u8,
-    /// Where the lines of the block end.
-    ends: Vec<u32>,
-    /// The latest time so far.
+    /// The parser for the current fields, which the threads copy.
+    parser: BlockParser,
+    sample: FieldSample,
+    /// Whether some request has had each field.
+    has_field: Vec<bool>,
+    context: Context,
+    /// The end of the last block, if it is yet to be read.
+    rest: Vec<u8>,
+    /// How many lines have been read, and the latest time in them.
+    lines: u64,
     latest: Option<Nanos>,
 }
 
 impl FileReader<'_, '_> {
-    /// Reads the lines of `text`, and returns where it stopped: at the end, or at a row that
-    /// continues in the next block.
-    fn read_block(
-        &mut self,
-        block: &mut [u8],
-        text: TextSpan,
-        is_last: bool,
-    ) -> Result<usize, DecodeError> {
-        let has_comments = !matches!(self.parser.format.layout, Layout::Delimited(_));
-        let (mut at, newline) = (text.start(), self.newline);
-        let mut ends = std::mem::take(&mut self.ends);
-        scan::find_line_ends(block, text, newline, &mut ends);
-        for end in ends.iter().map(|&end| end as usize) {
-            if end == text.end() && at == end {
-                break;
-            }
-            self.number += 1;
-            if end < at {
-                // This line is part of the row above.
-                continue;
-            }
-            if end - at > MAX_LINE_LENGTH {
-                return Err(too_long(self.name, self.number));
-            }
-            let mut line = trim_line(block, TextSpan::new(at, end));
-            if block[line.start()] == b'#' && has_comments {
-                self.follow_directive(block, TextSpan::new(line.start(), text.end()))?;
-            } else {
-                self.numbers[self.parser.group.len()] = self.number;
-                let fault = self.parser.add(block, &mut line, text.end());
-                let is_open = fault.is_some_and(|fault| fault.defect == Defect::OpenQuote);
-                if is_open && !is_last && text.end() - at <= MAX_LINE_LENGTH {
-                    self.parser.group.pop();
-                    self.number -= 1;
-                    break;
+    /// Takes the next block of the file from `worker`.
+    fn collect(&mut self, worker: &mut Worker) -> Result<(), DecodeError> {
+        if let Some(failure) = worker.failure.take() {
+            return Err(failure.into());
+        }
+        if self.context.has_rest {
+            worker.block.prepend(&std::mem::take(&mut self.rest));
+        }
+        if self.context.has_rest || worker.context != self.context {
+            self.update(worker);
+            worker.parse(0);
+        }
+        loop {
+            self.add(&worker.parser, &worker.block.bytes)?;
+            let (stop, end) = (worker.parser.parsed.stop, worker.parser.parsed.end);
+            let rest = &worker.block.text()[end..];
+            match stop {
+                Stop::LongLine => return Err(too_long(self.name, self.lines + 1)),
+                Stop::NewFields if worker.block.is_last || rest.len() >= MIN_DIRECTIVE_SAMPLE => {
+                    self.change_fields(rest)?;
+                    self.update(worker);
+                    worker.parse(end);
+                }
+                _ => {
+                    self.context.has_rest = !rest.is_empty();
+                    self.rest = rest.into();
+                    self.update(worker);
+                    return Ok(());
                 }
             }
-            let end = if line.end() > end {
-                TextSpan::new(line.end(), text.end()).find(block, [newline])
-            } else {
-                end
-            };
-            if end == text.end() {
-                self.unterminated = Some(self.number);
-            }
-            if self.parser.group.len() == GROUP {
-                self.read_group(block)?;
-            }
-            at = text.end().min(end + 1);
         }
-        self.ends = ends;
-        self.read_group(block)?;
-        Ok(at)
     }
 
-    /// Hands the requests of the group to the collector.
-    #[inline(never)]
-    fn read_group(&mut self, block: &[u8]) -> Result<()> {
-        self.parser.split(block);
-        self.parsed.requests.clear();
-        self.parsed.timings.clear();
-        self.parsed.amounts.clear();
-        let rows = self.parser.group.len();
-        for row in 0..rows {
-            match self.parser.read(block, row) {
-                ParsedLine::Request(stamp, cost)
-                    if *self.summary.is_dated.get_or_insert(stamp.is_dated())
-                        == stamp.is_dated() =>
-                {
-                    self.parser.keep(row, stamp.time, cost, &mut self.parsed);
-                    continue;
-                }
-                ParsedLine::Request(..) => {
-                    self.reject(block, row, Defect::MixedTimes.at(self.parser.time_span(row)))?
-                }
-                ParsedLine::Message => self.summary.messages += 1,
-                ParsedLine::Unreadable(fault) => self.reject(block, row, fault)?,
-            }
-            self.numbers[row] = NO_REQUEST;
+    /// Gives `worker` the true context.
+    fn update(&self, worker: &mut Worker) {
+        if worker.context.directives != self.context.directives {
+            worker.parser = self.parser.clone();
         }
-        if self.summary.utc_offset.is_none() && !self.parsed.requests.is_empty() {
-            self.summary.utc_offset = Some(date::utc_offset(&block[self.parser.time_span(0)]));
-        }
-        self.parser.end_group(block, &mut self.parsed, &mut self.summary.forwarding);
-        self.note_order();
-        let lines = self.numbers[..rows].iter().copied().filter(|&number| number != NO_REQUEST);
-        self.collector.add(block, &self.parser.mapping, &self.parsed, lines)
+        worker.context = self.context;
     }
 
-    /// Follows the directive or comment at the start of `rest`.
-    #[cold]
-    fn follow_directive(&mut self, block: &[u8], rest: TextSpan) -> Result<(), DecodeError> {
-        if self.parser.format.name == FormatName::W3c
-            && w3c_fields(&block[rest]).is_some()
-            && let Some(format) = LogFormat::w3c(&block[rest])
-            && format.layout.names() != self.parser.format.layout.names()
-        {
-            self.read_group(block)?;
-            self.note_fields();
-            let (columns, client_source) = (&self.collector.columns, &mut self.summary.client);
-            self.parser = LineParser::new(
-                format,
-                &block[rest],
-                self.name,
-                self.options,
-                columns,
-                client_source,
-            )?;
+    /// Adds what `parser` has found in `block`.
+    fn add(&mut self, parser: &BlockParser, block: &[u8]) -> Result<()> {
+        let (parsed, summary) = (&parser.parsed, &mut *self.summary);
+        self.context.notation = parser.stamps.notation;
+        summary.is_dated = self.context.notation.is_dated;
+        summary.utc_offset = summary.utc_offset.or(parsed.utc_offset);
+        summary.messages += parsed.messages;
+        summary.forwarded.add(block, &parser.forwarding);
+        self.has_field.iter_mut().zip(&parsed.has_field).for_each(|(any, here)| *any |= here);
+        self.count_late(&parsed.times);
+        for &bad in &parsed.bad_lines {
+            let is_cut = parsed.stop == Stop::Unterminated && bad.number == parsed.line_count;
+            self.reject(block, bad, is_cut)?;
         }
+        self.collector.add(block, &parser.mapping, parsed, self.lines)?;
+        self.lines += u64::from(parsed.line_count);
         Ok(())
     }
 
-    #[cold]
-    fn reject(&mut self, block: &[u8], row: usize, fault: LineError) -> Result<()> {
-        let (format, number) = (&self.parser.format, self.numbers[row]);
-        let (line, value, defect) =
-            (&block[self.parser.group[row]], &block[fault.span], fault.defect);
-        let is_truncated = self.unterminated == Some(number);
-        let bad = BadLine { file: self.name, number, line, value, defect };
-        match defect {
-            _ if format.is_ignorable(line) => {}
-            _ if format.is_message(line) => self.summary.messages += 1,
-            Defect::NotTheFormat | Defect::BadStatus | Defect::BadJson
-                if self.wrapping.as_ref().is_some_and(Wrapping::has_messages)
-                    && !mentions_request(line) =>
-            {
-                self.summary.messages += 1
-            }
+    /// Follows the W3C directive at the start of `text`.
+    fn change_fields(&mut self, text: &[u8]) -> Result<(), DecodeError> {
+        self.note_fields();
+        let format = self.parser.format.redeclared(text);
+        (self.parser, self.sample) =
+            new_parser(format, text, self.name, self.options, self.summary)?;
+        self.has_field.clone_from(&self.parser.parsed.has_field);
+        let notation = Notation { is_dated: self.summary.is_dated, ..self.parser.stamps.notation };
+        self.context =
+            Context { notation, directives: self.context.directives + 1, ..self.context };
+        Ok(())
+    }
+
+    /// Counts a line that cannot be read, or refuses the file. `is_cut` says whether the line is
+    /// the last and lacks its line end.
+    fn reject(&mut self, block: &[u8], bad: BadSpan, is_cut: bool) -> Result<()> {
+        let (format, BadSpan { number, line, fault }) = (&self.parser.format, bad);
+        let bad = BadLine {
+            file: self.name,
+            number: self.lines + u64::from(number),
+            line: &block[line],
+            value: &block[fault.span],
+            defect: fault.defect,
+        };
+        match fault.defect {
             Defect::AmbiguousDate => {
                 let time = &format.layout.names()[self.parser.mapping.time];
                 return Err(Error::new(bad.to_string()).help(format!(
@@ -310,9 +274,7 @@ impl FileReader<'_, '_> {
                     "save the times with a decimal point, and without marks between thousands";
                 return Err(Error::new(bad.to_string()).help(fix));
             }
-            _ if is_truncated && (self.latest.is_some() || !self.parsed.requests.is_empty()) => {
-                self.summary.unreadable.add_truncated(&bad);
-            }
+            _ if is_cut && self.latest.is_some() => self.summary.unreadable.add_truncated(&bad),
             Defect::BadAmount => return Err(Error::new(bad.to_string())),
             _ => self.summary.unreadable.add(&bad, format.name, self.format_name()),
         }
@@ -324,24 +286,28 @@ impl FileReader<'_, '_> {
         self.wrapping.as_ref().map_or(format.to_string(), |wrapping| wrapping.describe(format))
     }
 
-    /// Counts the requests of the group that are out of order.
-    fn note_order(&mut self) {
-        for &(time, _) in &self.parsed.requests {
-            let latest = self.latest.get_or_insert(time);
-            if time >= *latest {
-                *latest = time;
-            } else {
+    /// Counts those of the next `times` that are out of order.
+    fn count_late(&mut self, times: &[Nanos]) {
+        let Some(mut latest) = self.latest.or(times.first().copied()) else { return };
+        for &time in times {
+            if time < latest {
                 self.summary.late += 1;
-                self.summary.max_lateness = self.summary.max_lateness.max(*latest - time);
+                self.summary.max_lateness = self.summary.max_lateness.max(latest - time);
             }
+            latest = latest.max(time);
         }
+        self.latest = Some(latest);
     }
 
+    /// Tells the summary of the current fields. Those that the sample lacks count only if a later
+    /// line has had them.
     fn note_fields(&mut self) {
-        let names = &self.parser.names_seen();
+        let mut names = self.parser.format.layout.names().to_vec();
+        let later = names.iter_mut().zip(&self.has_field).skip(self.sample.names.len());
+        later.filter(|(_, is_seen)| !**is_seen).for_each(|(name, _)| name.clear());
         let fields =
-            Fields { file: self.name, names, sample: &self.parser.sample, options: self.options };
-        self.summary.add_fields(fields, &self.parser);
+            Fields { file: self.name, names: &names, sample: &self.sample, options: self.options };
+        self.summary.add_fields(fields, &self.parser.mapping, self.parser.format.layout.names());
     }
 
     fn finish(mut self) -> Result<()> {

@@ -242,7 +242,7 @@ impl<'a> RowReader<'a> {
             (Some(_), Measure::Counts) => return Err("is a rate; read the column as `rates`"),
             (Some(&(_, seconds)), Measure::Rates) => seconds,
         };
-        let numbers = &mut self.stamps.numbers;
+        let numbers = &mut self.stamps.notation.numbers;
         let number = match numbers.read(digits) {
             Ok(number) => number.to_f64(),
             Err(NoNumber::Malformed) => return Err(NO_NUMBER),

@@ -1,24 +1,25 @@
 //! A file's text, a block of whole lines at a time, whatever its compression and encoding.
 
-use std::cell::Cell;
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read};
 use std::path::Path;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;
 use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
-use super::scan::PADDING;
+use crate::scan::PADDING;
+use rlsim_base::error::{Error, printable};
 
 /// The longest line that is read.
 pub const MAX_LINE_LENGTH: usize = 1 << 20;
 /// How much of a file's start is used to recognise its format and its notation for dates and
 /// numbers.
 const SAMPLE_SIZE: usize = 256 << 10;
-/// Later blocks are small enough to stay in the processor's cache.
-const BLOCK_SIZE: usize = 64 << 10;
+/// A block is small enough to stay in a core's cache, and large enough that threads seldom meet.
+pub const BLOCK_SIZE: usize = 256 << 10;
 
 /// The first bytes of files that are mistaken for logs, and what to do with each.
 const NOT_TEXT: [(&[u8], &str); 5] = [
@@ -34,87 +35,138 @@ pub fn is_standard_input(path: &Path) -> bool {
     path == Path::new("-")
 }
 
-/// An open file, and the block of it that is being read.
-pub struct BlockReader<'a> {
-    source: Box<dyn Read + 'a>,
-    buffer: Vec<u8>,
-    /// How many bytes of `buffer` hold text, and how many of those hold whole lines.
-    filled: usize,
-    whole: usize,
+/// The name of `path` in messages.
+pub fn name(path: &Path) -> String {
+    if is_standard_input(path) {
+        "standard input".into()
+    } else {
+        printable(&path.to_string_lossy())
+    }
+}
+
+/// The error for a file that cannot be read.
+pub fn read_error(path: &Path, cause: io::Error) -> Error {
+    let error = Error::io(format_args!("read {}", name(path)), cause);
+    if !path.is_dir() {
+        return error;
+    }
+    error.help(format!("it is a folder: name the files in it, as in {}", name(&path.join("*"))))
+}
+
+pub type Source<'a> = Box<dyn Read + Send + 'a>;
+
+/// Totals over the files of a log.
+#[derive(Default)]
+pub struct Counters {
+    /// The bytes that have been read, before any decompression.
+    pub bytes: AtomicU64,
+    /// The lines that a wrapper has marked as not being requests.
+    pub messages: AtomicU64,
+}
+
+/// The text of `path`, decompressed and in UTF-8.
+pub fn open<'a>(path: &Path, counters: &'a Counters) -> io::Result<Source<'a>> {
+    let file: Source<'_> =
+        if is_standard_input(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
+    let bytes = unpack(ByteCounter { file, bytes: &counters.bytes })?;
+    Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)))
+}
+
+/// The byte that ends the lines of a text that begins with `start`.
+pub fn newline_of(start: &[u8]) -> u8 {
+    if start.contains(&b'\r') && !start.contains(&b'\n') { b'\r' } else { b'\n' }
+}
+
+/// Whole lines. Only a file's last line, or one that is too long, lacks its line end.
+#[derive(Clone, Default)]
+pub struct Block {
+    /// The lines, then any texts that were built from them, and then [`PADDING`].
+    pub bytes: Vec<u8>,
+    /// The length of the lines.
+    pub length: usize,
     /// The byte that ends a line.
     pub newline: u8,
     /// Whether the block runs to the end of the file.
     pub is_last: bool,
 }
 
-impl<'a> BlockReader<'a> {
-    /// Opens `path` and reads its first block. Bytes taken from the file are added to `bytes_read`.
-    pub fn open(path: &Path, bytes_read: &'a Cell<u64>) -> io::Result<Self> {
-        let file: Box<dyn Read> = if is_standard_input(path) {
-            Box::new(io::stdin())
-        } else {
-            Box::new(File::open(path)?)
-        };
-        let bytes = unpack(ByteCounter { file, bytes_read })?;
-        let text = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes);
-        Self::new(Box::new(text))
+impl Block {
+    pub fn text(&self) -> &[u8] {
+        &self.bytes[..self.length]
     }
 
-    /// Reads this file from its start through `filter`. It must still be at its first block.
-    pub fn filtered<R: Read + 'a>(
-        mut self,
-        filter: impl FnOnce(Box<dyn Read + 'a>) -> R,
-    ) -> io::Result<Self> {
-        self.buffer.truncate(self.filled);
-        Self::new(Box::new(filter(Box::new(io::Cursor::new(self.buffer).chain(self.source)))))
-    }
-
-    fn new(mut source: Box<dyn Read + 'a>) -> io::Result<Self> {
-        let mut buffer = Vec::new();
-        let filled = source.by_ref().take(SAMPLE_SIZE as u64).read_to_end(&mut buffer)?;
-        let newline =
-            if buffer.contains(&b'\r') && !buffer.contains(&b'\n') { b'\r' } else { b'\n' };
-        let mut input = Self { source, buffer, filled, whole: 0, newline, is_last: false };
-        input.advance(0)?;
-        Ok(input)
-    }
-
-    /// The block, padded, and the length of its whole lines. Only the file's last line, or one
-    /// that is too long, lacks its line end.
-    pub fn block(&mut self) -> (&mut [u8], usize) {
-        (&mut self.buffer, self.whole)
-    }
-
-    /// Drops the first `used` bytes of the block, and reads on.
-    pub fn advance(&mut self, used: usize) -> io::Result<()> {
-        self.buffer.copy_within(used..self.filled, 0);
-        self.filled -= used;
-        let line_start = self.whole - used;
-        let mut searched = line_start;
-        loop {
-            let room = self.filled..self.filled + BLOCK_SIZE;
-            self.buffer.resize(self.buffer.len().max(room.end + PADDING), 0);
-            let count = match self.source.read(&mut self.buffer[room]) {
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
-                result => result?,
-            };
-            self.filled += count;
-            self.is_last = count == 0;
-            self.whole = match memchr::memrchr(self.newline, &self.buffer[searched..self.filled]) {
-                _ if self.is_last => self.filled,
-                Some(end) => searched + end + 1,
-                None if self.filled - line_start > MAX_LINE_LENGTH => self.filled,
-                None => {
-                    searched = self.filled;
-                    continue;
-                }
-            };
-            return Ok(());
-        }
+    /// Puts `lines` before the block's own.
+    pub fn prepend(&mut self, lines: &[u8]) {
+        self.bytes.splice(..0, lines.iter().copied());
+        self.length += lines.len();
     }
 }
 
-fn unpack<'a>(mut file: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
+/// Cuts a text into blocks. Where it cuts does not depend on how a pipe delivers the text.
+pub struct BlockReader<'a> {
+    source: Source<'a>,
+    /// What has been read beyond the last block.
+    partial_line: Vec<u8>,
+    newline: Option<u8>,
+}
+
+impl<'a> BlockReader<'a> {
+    /// Also returns the first block, which is the sample that a file is recognised by.
+    pub fn start(source: Source<'a>) -> io::Result<(Self, Block)> {
+        let mut reader = Self { source, partial_line: Vec::new(), newline: None };
+        let mut block = Block::default();
+        reader.read(&mut block, SAMPLE_SIZE)?;
+        Ok((reader, block))
+    }
+
+    /// Puts `lines` back before the text that is left.
+    pub fn unread(self, lines: &[u8]) -> Self {
+        let start = io::Cursor::new([lines, &self.partial_line].concat());
+        Self { source: Box::new(start.chain(self.source)), partial_line: Vec::new(), ..self }
+    }
+
+    /// All the text from the start of `block`, which is the last one that was read.
+    pub fn into_source(self, block: &Block) -> Source<'a> {
+        self.unread(block.text()).source
+    }
+
+    /// Replaces `block` with the next one, which has about `size` bytes unless one line is longer.
+    pub fn read(&mut self, block: &mut Block, size: usize) -> io::Result<()> {
+        let (bytes, mut filled) = (&mut block.bytes, self.partial_line.len());
+        bytes.resize(filled + size, 0);
+        bytes[..filled].copy_from_slice(&self.partial_line);
+        block.length = loop {
+            let searched = filled;
+            filled += fill(&mut self.source, &mut bytes[filled..])?;
+            block.is_last = filled < bytes.len();
+            block.newline = *self.newline.get_or_insert_with(|| newline_of(&bytes[..filled]));
+            match memchr::memrchr(block.newline, &bytes[searched..filled]) {
+                Some(end) if !block.is_last => break searched + end + 1,
+                _ if block.is_last || filled > MAX_LINE_LENGTH => break filled,
+                _ => bytes.resize(filled + size, 0),
+            }
+        };
+        bytes[block.length..filled].clone_into(&mut self.partial_line);
+        bytes.truncate(block.length);
+        bytes.extend([0; PADDING]);
+        Ok(())
+    }
+}
+
+/// Reads until `buffer` is full or `source` ends, and returns the number of bytes.
+fn fill(source: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
+    let mut filled = 0;
+    while filled < buffer.len() {
+        match source.read(&mut buffer[filled..]) {
+            Ok(0) => break,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            count => filled += count?,
+        }
+    }
+    Ok(filled)
+}
+
+fn unpack<'a>(mut file: impl Read + Send + 'a) -> io::Result<Source<'a>> {
     let mut magic = Vec::new();
     file.by_ref().take(5).read_to_end(&mut magic)?;
     if let Some((_, advice)) = NOT_TEXT.iter().find(|(start, _)| magic.starts_with(start)) {
@@ -131,14 +183,14 @@ fn unpack<'a>(mut file: impl Read + 'a) -> io::Result<Box<dyn Read + 'a>> {
 }
 
 struct ByteCounter<'a> {
-    file: Box<dyn Read>,
-    bytes_read: &'a Cell<u64>,
+    file: Source<'a>,
+    bytes: &'a AtomicU64,
 }
 
 impl Read for ByteCounter<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
         let count = self.file.read(buffer)?;
-        self.bytes_read.update(|bytes_read| bytes_read + count as u64);
+        self.bytes.fetch_add(count as u64, Ordering::Relaxed);
         Ok(count)
     }
 }

@@ -10,7 +10,7 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::defect::{Defect, LineError};
-use super::scan::{TextSpan, is_escaped};
+use super::scan::{self, TextSpan, is_escaped};
 
 /// No more paths than this are offered as labels; others can still be asked for by name.
 const MAX_NAMES: usize = 2000;
@@ -22,8 +22,6 @@ const MAX_DEPTH: usize = 32;
 pub struct Json {
     /// The dotted path of each field.
     pub names: Vec<String>,
-    /// Whether each field has appeared in some line.
-    pub seen: Vec<bool>,
     /// The keys to look for in each object of interest. The first is the line's own.
     objects: Vec<KeySet>,
 }
@@ -56,13 +54,7 @@ impl Json {
                 });
             }
         }
-        Self { seen: vec![true; names.len()], names, objects: Vec::new() }
-    }
-
-    /// Adds a field that only later lines may have.
-    pub fn expect(&mut self, name: &str) {
-        self.names.push(name.to_owned());
-        self.seen.push(false);
+        Self { names, objects: Vec::new() }
     }
 
     /// Looks only for the fields in `used`.
@@ -92,11 +84,12 @@ impl Json {
         }
     }
 
-    /// Finds the fields in `used`. An array gives its first item. Escapes are decoded in place.
+    /// Finds the fields in `used`. An array gives its first item. A text with escapes is decoded
+    /// onto the end of `block`.
     #[inline]
     pub fn split(
-        &mut self,
-        block: &mut [u8],
+        &self,
+        block: &mut Vec<u8>,
         line: TextSpan,
         used: &[usize],
         cells: &mut [TextSpan],
@@ -113,12 +106,11 @@ impl Json {
         }
         for &index in used {
             let cell = cells[index];
-            self.seen[index] |= !cell.is_empty();
             if cell.find(block, *b"\\") < cell.end() {
                 let quoted = &block[cell.start() - 1..=cell.end()];
                 // What JSON does not allow, such as nginx's `\x22`, stays as it is written.
                 if let Ok(text) = serde_json::from_slice::<String>(quoted) {
-                    cells[index] = cell.replace(block, text.as_bytes());
+                    cells[index] = scan::append(block, |end| end.extend(text.as_bytes()));
                 }
             }
         }

@@ -28,6 +28,7 @@ mod file;
 mod format_string;
 mod formats;
 mod graph;
+mod group;
 mod input;
 mod json;
 mod mapping;
@@ -35,8 +36,11 @@ mod messages;
 mod names;
 mod number;
 mod options;
+mod parsed;
 mod parser;
 mod paths;
+mod pipeline;
+mod request;
 mod resolution;
 mod row_file;
 mod sample;
@@ -44,7 +48,6 @@ mod scan;
 mod sort;
 mod source;
 mod stamp;
-mod statuses;
 mod summary;
 mod survey;
 mod template;
@@ -52,8 +55,8 @@ mod unreadable;
 mod values;
 mod wrapper;
 
-use std::cell::Cell;
 use std::path::PathBuf;
+use std::sync::atomic::Ordering;
 
 use collect::Collector;
 pub use csv_file::CsvFile;
@@ -188,25 +191,27 @@ pub fn decode(
     files.sort();
     let size = |path: &&PathBuf| path.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
     let total = files.iter().map(size).sum::<Option<u64>>().unwrap_or(0);
-    let (bytes_read, mut reported) = (Cell::new(0), 0);
+    let (counters, mut reported) = (input::Counters::default(), 0);
     let mut report = || {
-        if bytes_read.get() >= reported + REPORT_EVERY {
-            reported = bytes_read.get();
+        let bytes = counters.bytes.load(Ordering::Relaxed);
+        if bytes >= reported + REPORT_EVERY {
+            reported = bytes;
             progress(reported, total);
         }
     };
     let (mut collector, mut summary) = (Collector::new(options, interner), Summary::default());
     let mut duplicates = DuplicateCheck::default();
     for path in &files {
-        file::read(path, options, &mut collector, &mut summary, &bytes_read, &mut report)?;
+        file::read(path, options, &mut collector, &mut summary, &counters, &mut report)?;
         collector.take_digest().map_or(Ok(()), |digest| duplicates.check(path, digest))?;
     }
 
+    summary.messages += counters.messages.into_inner();
     let requests = collector.requests();
     let mut notes = summary.notes(options, requests, &collector.busiest(FEW_CLIENTS))?;
     if requests == 0 {
         let cause = match files[..] {
-            [path] => format!("{} is empty: it has no requests", file::name(path)),
+            [path] => format!("{} is empty: it has no requests", input::name(path)),
             _ => "the log files are empty: they have no requests".to_owned(),
         };
         return Err(Error::new(cause).into());

@@ -67,7 +67,7 @@ pub enum NoNumber {
 }
 
 /// How one file writes its numbers.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Numbers {
     /// The decimal mark that goes with the file's separator.
     likely: u8,

@@ -30,9 +30,17 @@ pub struct DecodeOptions {
     pub trusted_proxies: Vec<IpNet>,
     /// Whether to keep each request's duration, to serve as its service time.
     pub service_times: bool,
+    /// How many bytes a thread parses at once, if not the usual number. The log is the same with
+    /// any size, but for the numbers of its symbols.
+    pub block_size: Option<usize>,
 }
 
 impl DecodeOptions {
+    /// Whether `path` is a last column, beside those of `labels`.
+    pub(super) fn adds_path(&self) -> bool {
+        self.paths_for_report && !self.labels.iter().any(|name| name == label::PATH)
+    }
+
     /// The source that the user gave for `name`. If there are several, the last one counts.
     pub(super) fn source(&self, name: &str) -> Option<&str> {
         self.fields.iter().rfind(|(known, _)| known == name).map(|(_, source)| source.as_str())

@@ -2,10 +2,11 @@
 
 use std::hash::{BuildHasher, Hasher};
 
-use foldhash::quality::FixedState;
+use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
-use super::scan::{GROUP, TextSpan};
+use super::parsed::TextColumn;
+use super::scan::TextSpan;
 use rlsim_base::label::{Interner, Normalization, Symbol};
 
 /// This many paths are named as soon as they appear.
@@ -22,35 +23,42 @@ const MAX_LENGTH: usize = 200;
 #[derive(Default)]
 pub struct Paths {
     /// Paths are known by 64-bit fingerprints, which are ample for a report.
-    named: HashTable<(u64, Symbol)>,
+    named: Vec<(u64, Symbol)>,
+    /// The positions in `named`. A small table keeps more of itself in the cache.
+    index: HashTable<u16>,
     /// A majority vote in each slot: the leading path among those that hash to it, and its lead.
     candidates: Vec<(u64, u32)>,
 }
 
 impl Paths {
-    /// The symbol for each of `paths` in the report: its normal form, or `(other)`.
-    pub fn symbols(
+    /// Fills `symbols` with the symbol for each of `paths`: its normal form, or `(other)`.
+    pub fn name_all(
         &mut self,
         block: &[u8],
-        paths: &[TextSpan],
+        paths: &TextColumn,
         interner: &mut Interner,
-    ) -> [Symbol; GROUP] {
-        let (mut hashes, mut found) = ([0; GROUP], [Symbol::ABSENT; GROUP]);
-        let start = |path: TextSpan| path.take(path.len().min(MAX_LENGTH));
-        for (hash, &path) in hashes.iter_mut().zip(paths) {
-            *hash = fingerprint(block, start(path));
-        }
-        for ((symbol, &path), hash) in found.iter_mut().zip(paths).zip(hashes) {
-            *symbol = match self.named.find(hash, |&(known, _)| known == hash) {
-                Some(&(_, symbol)) => symbol,
-                None => self.consider(&block[start(path)], hash, interner),
-            };
-        }
-        found
+        symbols: &mut Vec<Symbol>,
+    ) {
+        // Separate loops for the two tables let their cache misses overlap.
+        let hashes = &paths.fingerprints;
+        let likely = |&hash| self.index.find(hash, |_| true).copied().unwrap_or_default();
+        let positions = Vec::from_iter(hashes.iter().map(likely));
+        let entry = |at| self.named.get(usize::from(at)).copied();
+        let entries = Vec::from_iter(positions.into_iter().map(|at| entry(at).unwrap_or_default()));
+        symbols.clear();
+        symbols.extend(entries.into_iter().zip(hashes).zip(&paths.spans).map(
+            |(((known, symbol), &hash), &path)| match known == hash {
+                true => symbol,
+                false => self.name(&block[shortened(path)], hash, interner),
+            },
+        ));
     }
 
     #[inline(never)]
-    fn consider(&mut self, path: &[u8], hash: u64, interner: &mut Interner) -> Symbol {
+    fn name(&mut self, path: &[u8], hash: u64, interner: &mut Interner) -> Symbol {
+        if let Some(&at) = self.index.find(hash, |&at| self.named[usize::from(at)].0 == hash) {
+            return self.named[usize::from(at)].1;
+        }
         if let Some(later) = self.named.len().checked_sub(NAMED_AT_ONCE) {
             self.candidates.resize(CANDIDATES, (0, 0));
             let (leader, lead) = &mut self.candidates[hash as usize % CANDIDATES];
@@ -67,25 +75,35 @@ impl Paths {
             *lead = 0;
         }
         let symbol = interner.intern(&Normalization::Path.apply(path));
-        self.named.insert_unique(hash, (hash, symbol), |&(hash, _)| hash);
+        self.index
+            .insert_unique(hash, self.named.len() as u16, |&at| self.named[usize::from(at)].0);
+        self.named.push((hash, symbol));
         symbol
     }
 }
 
+#[inline]
+fn shortened(path: TextSpan) -> TextSpan {
+    path.take(path.len().min(MAX_LENGTH))
+}
+
 /// Hashes 32 bytes at a time and masks those past the end, to avoid branching on the length.
 #[inline]
-fn fingerprint(block: &[u8], path: TextSpan) -> u64 {
+pub fn fingerprint(block: &[u8], path: TextSpan) -> u64 {
     const KEEP: [[u8; 32]; 2] = [[0xff; 32], [0; 32]];
-    let half = |bytes: &[u8], at: usize| {
-        u128::from_le_bytes(*bytes[at..].first_chunk().expect("a block is padded"))
-    };
-    let mut hasher = FixedState::with_seed(path.len() as u64).build_hasher();
-    for at in (path.start()..path.end().max(path.start() + 1)).step_by(32) {
-        let keep = &KEEP.as_flattened()[32 - (path.end() - at).min(32)..];
-        hasher.write_u128(half(block, at) & half(keep, 0));
-        hasher.write_u128(half(block, at + 16) & half(keep, 16));
+    let (mut rest, mut hasher) = (shortened(path), FixedState::default().build_hasher());
+    loop {
+        let length = rest.len().min(32);
+        let (window, _) = block[rest.start()..rest.start() + 32].as_chunks();
+        let (keep, _) = KEEP.as_flattened()[32 - length..][..32].as_chunks();
+        for (&bytes, &keep) in window.iter().zip(keep) {
+            hasher.write_u128(u128::from_le_bytes(bytes) & u128::from_le_bytes(keep));
+        }
+        if rest.len() <= 32 {
+            return hasher.finish();
+        }
+        rest = rest.skip(32);
     }
-    hasher.finish()
 }
 
 #[cfg(test)]
@@ -97,12 +115,12 @@ mod tests {
     fn endless_paths_stay_bounded_and_a_late_busy_one_is_named() {
         let (mut paths, mut interner) = (Paths::default(), Interner::default());
         let mut name = |path: &str| {
-            let symbol = paths.symbols(
-                &padded(path.as_bytes()),
-                &[TextSpan::new(0, path.len())],
-                &mut interner,
-            )[0];
-            interner.text(symbol).into_owned()
+            let (block, span) = (padded(path.as_bytes()), TextSpan::new(0, path.len()));
+            let fingerprints = vec![fingerprint(&block, span)];
+            let column = TextColumn { spans: vec![span], fingerprints, keys: Vec::new() };
+            let mut symbols = Vec::new();
+            paths.name_all(&block, &column, &mut interner, &mut symbols);
+            interner.text(symbols[0]).into_owned()
         };
         let mut named = 0;
         for index in 0..120_000 {

@@ -42,6 +42,11 @@ pub struct Stamps {
 }
 
 impl Stamps {
+    /// For a file whose dates may be written without seconds.
+    pub fn new(omits_seconds: bool) -> Self {
+        Self { omits_seconds, ..Self::default() }
+    }
+
     #[inline]
     pub fn add(&mut self, stamps: impl ExactSizeIterator<Item = Nanos>) {
         if self.has_fractions {
@@ -55,11 +60,6 @@ impl Stamps {
                 self.has_seconds |= !stamp.0.is_multiple_of(Nanos::MINUTE.0);
             }
         }
-    }
-
-    /// Notes that the stamps are written without seconds.
-    pub fn assume_minutes(&mut self) {
-        self.omits_seconds = true;
     }
 
     /// The resolution of the whole file.

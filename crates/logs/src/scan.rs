@@ -5,7 +5,9 @@ use std::ops::{Index, Range};
 use wide::u8x16;
 
 /// Bytes that every block has after its text, so that a search may look past the end of a line.
-pub const PADDING: usize = 64;
+pub const PADDING: usize = WINDOW;
+/// The most bytes that are searched at once: one for each bit of a `u64`.
+const WINDOW: usize = 64;
 /// Lines are parsed in groups of this size, one field at a time. Within a line each search depends
 /// on the one before, but the processor can overlap the searches in different lines.
 pub const GROUP: usize = 128;
@@ -79,17 +81,29 @@ impl TextSpan {
         block: &[u8],
         needles: [u8; N],
     ) -> usize {
-        let mut at = self.start();
-        loop {
-            let found = hits(&block[at..at + STRIDE], needles);
-            if found != 0 {
-                return (at + found.trailing_zeros() as usize).min(self.end());
-            }
-            at += STRIDE;
-            if at >= self.end() {
-                return self.end();
-            }
+        self.find_onwards::<N, STRIDE>(block, needles).min(self.end())
+    }
+
+    /// As [`Self::find_by`], but gives any place from the span's end on if the span has no needle.
+    #[inline(always)]
+    pub fn find_onwards<const N: usize, const STRIDE: usize>(
+        self,
+        block: &[u8],
+        needles: [u8; N],
+    ) -> usize {
+        match hits(&block[self.start()..self.start() + STRIDE], needles) {
+            0 if self.len() <= STRIDE => self.end(),
+            0 => self.skip(STRIDE).find_far(block, needles),
+            found => self.start() + found.trailing_zeros() as usize,
         }
+    }
+
+    #[inline(never)]
+    fn find_far<const N: usize>(self, block: &[u8], needles: [u8; N]) -> usize {
+        let mut starts = self.range().step_by(WINDOW);
+        let found =
+            starts.find_map(|at| Some(at + ones(hits(&block[at..at + WINDOW], needles)).next()?));
+        found.unwrap_or(self.end())
     }
 
     /// What comes before the first of `needles`.
@@ -103,13 +117,6 @@ impl TextSpan {
     pub fn trim(self, block: &[u8]) -> Self {
         let rest = block[self].trim_ascii_start();
         self.skip(self.len() - rest.len()).take(rest.trim_ascii_end().len())
-    }
-
-    /// Overwrites the span with `text`, which is no longer, and returns the span of that.
-    pub fn replace(self, block: &mut [u8], text: &[u8]) -> Self {
-        let span = self.take(text.len());
-        block[span.range()].copy_from_slice(text);
-        span
     }
 }
 
@@ -126,6 +133,16 @@ fn hits<const N: usize>(window: &[u8], needles: [u8; N]) -> u64 {
     found
 }
 
+/// The positions of the bits that are set, from the lowest.
+#[inline(always)]
+fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
+    std::iter::from_fn(move || {
+        let lowest = (bits != 0).then(|| bits.trailing_zeros() as usize)?;
+        bits &= bits - 1;
+        Some(lowest)
+    })
+}
+
 impl Index<TextSpan> for [u8] {
     type Output = [u8];
 
@@ -135,35 +152,46 @@ impl Index<TextSpan> for [u8] {
     }
 }
 
+impl Index<TextSpan> for Vec<u8> {
+    type Output = [u8];
+
+    #[inline]
+    fn index(&self, span: TextSpan) -> &[u8] {
+        &self[span.range()]
+    }
+}
+
+/// Lets `write` add a text to the end of `block`, which stays padded, and returns the text's span.
+pub fn append(block: &mut Vec<u8>, write: impl FnOnce(&mut Vec<u8>)) -> TextSpan {
+    let start = block.len() - PADDING;
+    block.truncate(start);
+    write(block);
+    let span = TextSpan::new(start, block.len());
+    block.extend([0; PADDING]);
+    span
+}
+
 /// Replaces `ends` with the place of each `newline` in `text`, and then the end of `text`.
 pub fn find_line_ends(block: &[u8], text: TextSpan, newline: u8, ends: &mut Vec<u32>) {
     ends.clear();
-    for start in text.range().step_by(PADDING * PADDING) {
-        // Windows with a line end are gathered first, because a branch on that would often be
-        // mispredicted.
-        let (mut found, mut count) = ([(0, 0); PADDING], 0);
-        for at in (start..text.end().min(start + PADDING * PADDING)).step_by(PADDING) {
-            let hits = hits(&block[at..at + PADDING], [newline]);
-            found[count % PADDING] = (at as u32, hits);
-            count += usize::from(hits != 0);
+    let mut found = [0; WINDOW];
+    for start in text.range().step_by(WINDOW * WINDOW) {
+        // All windows are searched first, because a branch on each would often be mispredicted.
+        let length = (text.end() - start).min(WINDOW * WINDOW).next_multiple_of(WINDOW);
+        let (windows, _) = block[start..start + length].as_chunks::<WINDOW>();
+        let mut have_hits = 0;
+        for (window, found) in windows.iter().zip(&mut found).rev() {
+            *found = hits(window, [newline]);
+            have_hits = have_hits << 1 | u64::from(*found != 0);
         }
-        for &(at, mut hits) in &found[..count] {
-            while hits != 0 {
-                ends.push(at + hits.trailing_zeros());
-                hits &= hits - 1;
+        for window in ones(have_hits) {
+            for at in ones(found[window]) {
+                ends.push((start + window * WINDOW + at) as u32);
             }
         }
     }
     ends.truncate(ends.partition_point(|&end| end < text.end));
     ends.push(text.end);
-}
-
-/// `column`, with each span that is absent in its first `rows` taken from `fallback`.
-#[inline]
-pub fn or_else(mut column: Spans, fallback: &Spans, rows: usize) -> Spans {
-    let pairs = column[..rows].iter_mut().zip(fallback);
-    pairs.filter(|(span, _)| span.is_empty()).for_each(|(span, other)| *span = *other);
-    column
 }
 
 /// `text` as a block.

@@ -38,8 +38,9 @@ pub struct ExternalSorter {
     /// The files that have ended, and the sorted runs of the current one.
     files: Vec<FileGroup>,
     runs: Vec<Range<u64>>,
-    /// Rows that are not yet written.
+    /// Rows that are not yet written, and where those that were appended last start.
     chunk: Vec<RowCell>,
+    appended: usize,
     /// Whether the unwritten rows continue the last run, and the time of the last row.
     is_in_order: bool,
     last: Nanos,
@@ -57,6 +58,7 @@ impl ExternalSorter {
             files: Vec::new(),
             runs: Vec::new(),
             chunk: Vec::new(),
+            appended: 0,
             is_in_order: true,
             last: Nanos::ZERO,
             file_start: None,
@@ -64,33 +66,38 @@ impl ExternalSorter {
         }
     }
 
-    /// The cells in a row.
-    pub fn width(&self) -> usize {
-        self.store.width
-    }
-
-    /// Adds a row for each of `requests`, and gives the rows for their other cells to be filled.
-    pub fn append(&mut self, requests: &[(Nanos, Cost)]) -> &mut [RowCell] {
-        let (start, width) = (self.chunk.len(), self.store.width);
-        self.file_start = self.file_start.or(requests.first().map(|&(time, _)| time));
-        self.chunk.resize(start + requests.len() * width, [0; 4]);
-        for (row, &(time, cost)) in self.chunk[start..].chunks_exact_mut(width).zip(requests) {
+    /// Adds a row for each of `times`, with a cost of 1. [`Self::fill`] sets the other cells.
+    pub fn append(&mut self, times: &[Nanos]) {
+        let width = self.store.width;
+        self.appended = self.chunk.len();
+        self.file_start = self.file_start.or(times.first().copied());
+        self.chunk.resize(self.appended + times.len() * width, [0; 4]);
+        let mut last = self.last;
+        for (row, &time) in self.chunk[self.appended..].chunks_exact_mut(width).zip(times) {
             set_time(row, time);
-            row[COST] = cost.0.to_le_bytes();
-            if time != self.last {
-                self.is_in_order &= time > self.last;
+            row[COST] = Cost::ONE.0.to_le_bytes();
+            if time != last {
+                self.is_in_order &= time > last;
                 self.whole_seconds &= time.0.is_multiple_of(Nanos::SECOND.0);
-                self.last = time;
+                last = time;
             }
         }
-        &mut self.chunk[start..]
+        self.last = last;
+    }
+
+    /// Sets one `cell` of each row that was just appended.
+    #[inline]
+    pub fn fill(&mut self, cell: usize, values: impl Iterator<Item = u32>) {
+        let rows = self.chunk[self.appended..].chunks_exact_mut(self.store.width);
+        rows.zip(values).for_each(|(row, value)| row[cell] = value.to_le_bytes());
     }
 
     /// Writes the rows out if there are enough.
     pub fn flush_if_full(&mut self) -> Result<()> {
-        let to_boundary = (ROUND_ROWS - self.store.rows % ROUND_ROWS) as usize * self.store.width;
-        if self.is_in_order && self.chunk.len() >= to_boundary {
-            let rest = self.chunk.split_off(to_boundary);
+        let rows = (self.chunk.len() / self.store.width) as u64;
+        let beyond_round = (self.store.rows + rows) % ROUND_ROWS;
+        if self.is_in_order && beyond_round < rows {
+            let rest = self.chunk.split_off((rows - beyond_round) as usize * self.store.width);
             self.flush()?;
             self.chunk.extend(rest);
         } else if self.chunk.len() >= CHUNK {
@@ -266,7 +273,8 @@ mod tests {
                 let numbered = times.iter().zip(expected.len() as u32..);
                 let requests: Vec<_> =
                     numbered.map(|(&time, at)| (Nanos(time), Cost(at))).collect();
-                sorter.append(&requests);
+                sorter.append(&Vec::from_iter(requests.iter().map(|&(time, _)| time)));
+                sorter.fill(COST, requests.iter().map(|(_, cost)| cost.0));
                 sorter.flush_if_full().unwrap();
                 expected.extend(requests);
             }

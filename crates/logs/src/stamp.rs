@@ -73,14 +73,22 @@ impl Stamp {
     }
 }
 
-/// Reads one file's stamps, and learns their notation as it goes.
-#[derive(Debug)]
-pub struct StampParser {
+/// How a file writes its numbers and dates, as far as its lines have shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Notation {
     pub numbers: Numbers,
-    hint: Option<Hint>,
-    order: Option<DateOrder>,
+    pub order: Option<DateOrder>,
     /// Programs drop a fraction that is zero, so only a file without any has coarse stamps.
-    has_fractions: bool,
+    pub has_fractions: bool,
+    /// Whether the time of the log's first request is a date, as all others must then be.
+    pub is_dated: Option<bool>,
+}
+
+/// Reads one file's stamps, and learns their notation as it goes.
+#[derive(Clone, Debug)]
+pub struct StampParser {
+    pub notation: Notation,
+    hint: Option<Hint>,
     /// The last text that gave a stamp, and its stamp.
     text: Vec<u8>,
     stamp: Stamp,
@@ -90,14 +98,21 @@ pub struct StampParser {
 impl StampParser {
     pub fn new(hint: Option<Hint>, numbers: Numbers) -> Self {
         let order = if let Some(Hint::Order(order)) = hint { Some(order) } else { None };
-        let (text, joined) = (Vec::new(), Vec::new());
+        let notation = Notation { numbers, order, has_fractions: false, is_dated: None };
         let stamp = Stamp { time: Nanos::ZERO, kind: StampKind::Relative };
-        Self { numbers, hint, order, has_fractions: false, text, stamp, joined }
+        Self { notation, hint, text: Vec::new(), stamp, joined: Vec::new() }
     }
 
-    /// Forgets the last stamp, which may have been read before the notation was known.
-    pub fn rewind(&mut self) {
+    /// Forgets the last stamp, which may have been read in another notation.
+    pub fn forget_last(&mut self) {
         self.text.clear();
+    }
+
+    /// The time of a request with `stamp`, unless the log's other times are of the other kind.
+    #[inline(always)]
+    pub fn accept(&mut self, stamp: Stamp) -> Result<Nanos, Defect> {
+        let is_alike = *self.notation.is_dated.get_or_insert(stamp.is_dated()) == stamp.is_dated();
+        if is_alike { Ok(stamp.time) } else { Err(Defect::MixedTimes) }
     }
 
     /// Reads `time`. If it is only a time of day, `date` gives the day.
@@ -129,8 +144,8 @@ impl StampParser {
         if time >= END_OF_TIME {
             return Err(Defect::OutOfRange);
         }
-        self.has_fractions |= !time.0.is_multiple_of(Nanos::SECOND.0);
-        let kind = match (is_dated, self.has_fractions) {
+        self.notation.has_fractions |= !time.0.is_multiple_of(Nanos::SECOND.0);
+        let kind = match (is_dated, self.notation.has_fractions) {
             (false, _) => StampKind::Relative,
             (true, true) => StampKind::Dated,
             (true, false) => StampKind::Coarse,
@@ -143,10 +158,10 @@ impl StampParser {
         if let Some(time) = self.hint.is_none().then(|| date::read_compact(text)).flatten() {
             return Ok((time, true));
         }
-        match (!text.contains(&b':')).then(|| self.numbers.read(text)) {
+        match (!text.contains(&b':')).then(|| self.notation.numbers.read(text)) {
             Some(Ok(number)) => self.count(number, text),
             Some(Err(NoNumber::Ambiguous)) => Err(Defect::AmbiguousNumber),
-            _ => match date::read(text, &mut self.order) {
+            _ => match date::read(text, &mut self.notation.order) {
                 Err(Defect::BadTime) if text.is_empty() => Err(Defect::NoTime),
                 Err(Defect::BadTime) if date::is_time_of_day(text) => Err(Defect::NoDate),
                 time => Ok((time?, true)),
@@ -183,7 +198,7 @@ impl StampParser {
         // HAProxy's timers end with the total, which has a `+` if it was logged early.
         let text = text.rsplit(|&byte| byte == b'/').next()?;
         let text = text.strip_prefix(b"+").unwrap_or(text);
-        match self.numbers.read(text) {
+        match self.notation.numbers.read(text) {
             Ok(number) => Some(number.times(unit)),
             Err(_) => str::from_utf8(text).ok()?.parse().ok(),
         }

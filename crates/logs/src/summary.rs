@@ -3,11 +3,10 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::address::is_private;
-use super::client::{ClientSource, Forwarding};
-use super::mapping::{Fields, LabelText};
+use super::client::{ClientSource, ForwardedTotals};
+use super::mapping::{FieldMapping, Fields, LabelText};
 use super::names::{self, Role};
 use super::options::{DecodeError, DecodeOptions, LogSetting};
-use super::parser::LineParser;
 use super::unreadable::Unreadable;
 use rlsim_base::error::{Error, Result, printable};
 use rlsim_base::label::{CLIENT, IP, METHOD, PATH};
@@ -42,22 +41,23 @@ pub struct Summary {
     durations: BTreeSet<String>,
     /// The fields with the peer's address and the forwarded one.
     proxy_fields: Option<[String; 2]>,
-    pub forwarding: Forwarding,
+    pub forwarded: ForwardedTotals,
     /// What tells clients apart. The first file without a `client` field sets it.
     pub client: Option<ClientSource>,
 }
 
 impl Summary {
-    /// Takes note of `fields`, which `parser` has read.
-    pub fn add_fields(&mut self, fields: Fields<'_>, parser: &LineParser) {
+    /// Takes note of `fields`, which were read through `mapping` under these `names`.
+    pub fn add_fields(&mut self, fields: Fields<'_>, mapping: &FieldMapping, names: &[String]) {
         let labels = fields.labels().into_iter();
         self.available.extend(labels.filter(|label| self.known.insert(label.clone())));
-        if let Some(duration) = parser.mapping.duration.filter(|it| !it.is_named) {
-            self.durations.insert(printable(&parser.format.layout.names()[duration.cell]));
+        if let Some(duration) = mapping.duration.filter(|it| !it.is_named) {
+            self.durations.insert(printable(&names[duration.cell]));
         }
-        self.has_clients |= parser.mapping.client != LabelText::Absent;
-        self.has_costs |= parser.mapping.cost.is_some();
-        self.proxy_fields = self.proxy_fields.take().or_else(|| parser.proxy_fields());
+        self.has_clients |= mapping.client() != LabelText::Absent;
+        self.has_costs |= mapping.cost.is_some();
+        let proxy_fields = || Some(mapping.proxy_cells()?.map(|cell| names[cell].clone()));
+        self.proxy_fields = self.proxy_fields.take().or_else(proxy_fields);
     }
 
     /// Takes note of a file that has been read to its end.
@@ -97,7 +97,7 @@ impl Summary {
             });
         }
         notes.extend(self.unreadable.check(requests).map_err(|it| LogSetting::Format.blame(it))?);
-        self.forwarding.check(requests)?;
+        self.forwarded.check(requests, &options.trusted_proxies)?;
         notes.extend(self.client.as_ref().map(ClientSource::note));
         if self.messages > 0 {
             let count = thousands(self.messages);
@@ -117,6 +117,7 @@ impl Summary {
         }
         let is_used = |name: &String| {
             [CLIENT, IP, METHOD, PATH].contains(&name.as_str())
+                || options.amounts.contains(name)
                 || options.labels.iter().chain(options.bot_labels()).any(|label| label == name)
         };
         for (_, (name, _)) in options.label_fields().filter(|(_, (name, _))| !is_used(name)) {
@@ -144,14 +145,14 @@ impl Summary {
         let mut notes = Vec::new();
         if let Some([peer, forwarded]) = &self.proxy_fields {
             let [peer, forwarded] = [peer, forwarded].map(|name| printable(name));
-            if self.forwarding.believed > 0 {
+            if self.forwarded.believed > 0 {
                 notes.push(format!(
                     "for {} of the requests `{peer}` is a private address or a trusted proxy's, so the \
                      client's is taken from `{forwarded}`; `--field 'ip={peer}'` turns that off",
-                    thousands(self.forwarding.believed)
+                    thousands(self.forwarded.believed)
                 ));
             }
-            if is_nearly_all(self.forwarding.ignored) {
+            if is_nearly_all(self.forwarded.ignored) {
                 notes.push(format!(
                     "nearly all requests name another address in `{forwarded}`; if `{peer}` is your \
                      proxy or CDN, name its addresses with `--trusted-proxy`, or add `--field \

@@ -1,19 +1,17 @@
 //! What logs offer, from their first lines, for a caller that must know before it asks for labels.
 
-use std::cell::Cell;
 use std::path::Path;
 
 use itertools::Itertools;
 
 use super::formats::{self, Layout, LogFormat};
-use super::input::BlockReader;
+use super::input::{self, Counters};
 use super::mapping::Fields;
 use super::names::{self, Role};
 use super::options::DecodeOptions;
-use super::wrapper::Wrapping;
-use super::{file, scan};
-use rlsim_base::error::{Error, Result};
-use rlsim_base::label::IP;
+use super::{scan, wrapper};
+use rlsim_base::error::Result;
+use rlsim_base::label::{HOST, IP};
 
 /// How many lines a format is tried on.
 const MAX_TRIED: usize = 200;
@@ -23,7 +21,7 @@ const MAX_TRIED: usize = 200;
 pub struct Survey {
     /// The offered format string that all the logs are in, if there is one.
     pub format: Option<String>,
-    /// Every label that some file gives.
+    /// Every label that some file gives. `host` is listed only if all of them give it.
     pub labels: Vec<String>,
     /// The field with the connection's own address, if `ip` may hold a forwarded one in its place.
     pub peer: Option<String>,
@@ -56,24 +54,30 @@ pub fn peer_field(names: &[String]) -> Option<String> {
 
 /// Also tells whether most lines of each file have a time and every field of the format.
 fn survey_all(options: &DecodeOptions) -> Result<(Survey, bool)> {
-    let (mut survey, mut all_fit) = (Survey::default(), true);
+    let (mut survey, mut all_fit, mut all_have_hosts) = (Survey::default(), true, true);
     for path in &options.files {
-        let name = &file::name(path);
-        let start =
-            start_of(path, options).map_err(|it| Error::io(format_args!("read {name}"), it))?;
+        let (name, counters) = (&input::name(path), Counters::default());
+        let (_, start, _) = wrapper::open_unwrapped(path, options, &counters)
+            .map_err(|cause| input::read_error(path, cause))?;
+        let start = start.text();
         if start.trim_ascii().is_empty() {
             continue;
         }
-        let LogFormat { layout, .. } = LogFormat::of(name, &start, options)?;
-        let sample = layout.sample(&start);
+        let LogFormat { layout, .. } = LogFormat::of(name, start, options)?;
+        let sample = layout.sample(start);
         let fields = Fields { file: name, names: layout.names(), sample: &sample, options };
         survey.labels.extend(fields.labels());
         if options.source(IP).is_none() && sample.part(Role::Forwarded).is_some() {
             let peer = sample.part(Role::Ip).map(|part| layout.names()[part.cell].clone());
             survey.peer = survey.peer.or(peer);
         }
-        all_fit &= sample.part(Role::Time).is_some() && is_mostly_whole(&layout, &start);
+        // A request line has a host only if its target is a whole URL, which few are.
+        let is_usual = |part| sample.parts(part).count() * 2 > sample.row_count();
+        all_have_hosts &=
+            options.source(HOST).is_some() || sample.part(Role::Host).is_some_and(is_usual);
+        all_fit &= sample.part(Role::Time).is_some() && is_mostly_whole(&layout, start);
     }
+    survey.labels.retain(|label| all_have_hosts || label != HOST);
     survey.labels = survey.labels.into_iter().unique().collect();
     Ok((survey, all_fit))
 }
@@ -84,18 +88,4 @@ fn is_mostly_whole(layout: &Layout, text: &[u8]) -> bool {
     let (block, lines) = formats::block(lines.take(MAX_TRIED));
     let (_, whole) = formats::count_fitting(template, &block, &lines);
     whole * 2 > lines.len()
-}
-
-/// The first lines of the log at `path`, without any wrapper.
-fn start_of(path: &Path, options: &DecodeOptions) -> std::io::Result<Vec<u8>> {
-    let (bytes_read, messages) = (Cell::new(0), Cell::new(0));
-    let mut input = BlockReader::open(path, &bytes_read)?;
-    let newline = input.newline;
-    let (block, length) = input.block();
-    let wrapping = Wrapping::of(&block[..length], newline, options);
-    if let Some(wrapping) = &wrapping {
-        input = input.filtered(|source| wrapping.reader(source, &messages))?;
-    }
-    let (block, length) = input.block();
-    Ok(block[..length].to_vec())
 }

@@ -11,6 +11,9 @@ const FREE_TEXT: [&str; 2] = ["captures", "request"];
 /// Fields that become lists, such as `a, b`, when a request passes several servers.
 const LISTS: [&str; 3] = ["upstream_", "http_x_forwarded_for", "proxy_add_x_forwarded_for"];
 
+/// How many bytes are searched at once for the end of a field in quotes.
+const QUOTED: usize = 64;
+
 /// A line format. Text after its end is ignored, as servers add fields over the years.
 #[derive(Clone, Debug)]
 pub struct Template {
@@ -152,7 +155,7 @@ impl Template {
             let fail = |row: usize| counts[row] = counts[row].min(index);
             match step.until {
                 b' ' => step.take::<16>(block, rests, column, fail),
-                b'"' => step.take::<64>(block, rests, column, fail),
+                b'"' => step.take::<QUOTED>(block, rests, column, fail),
                 _ => step.take::<32>(block, rests, column, fail),
             }
         }
@@ -160,7 +163,7 @@ impl Template {
     }
 
     /// Whether the line in `row`, which has `count` fields, is a request.
-    #[inline]
+    #[inline(always)]
     pub fn check(
         &self,
         block: &[u8],
@@ -179,7 +182,6 @@ impl Template {
 impl FieldStep {
     /// Moves this field from the start of each of `rests` to `column`. A line that lacks it has
     /// nothing left, and is reported to `fail`.
-    #[inline(never)]
     fn take<const STRIDE: usize>(
         &self,
         block: &[u8],
@@ -187,25 +189,47 @@ impl FieldStep {
         column: &mut Spans,
         mut fail: impl FnMut(usize),
     ) {
-        let &Self { until, after: Literal { ref text, head, mask }, kind } = self;
-        let (length, is_simple) =
-            (text.len(), matches!(kind, Terminator::First | Terminator::Free) && text.len() <= 8);
-        for (row, (rest, cell)) in rests.iter_mut().zip(column).enumerate() {
-            let (start, end) = (rest.start(), rest.end());
-            let stop = rest.find_by::<1, STRIDE>(block, [until]);
-            let is_plain = is_simple
-                && stop + length <= end
-                && eight_bytes(block, stop) & mask == head
-                && (STRIDE < 64 || block[stop.saturating_sub(1)] != b'\\');
-            (*cell, *rest) = if is_plain {
-                (TextSpan::new(start, stop), TextSpan::new(stop + length, end))
-            } else {
-                self.divide(block, *rest).unwrap_or_else(|| {
-                    fail(row);
-                    (TextSpan::ABSENT, TextSpan::ABSENT)
-                })
-            };
+        let mut row = 0;
+        while row < rests.len() {
+            if matches!(self.kind, Terminator::First | Terminator::Free) {
+                row += self.take_plain::<STRIDE>(block, &mut rests[row..], &mut column[row..]);
+            }
+            let Some(rest) = rests.get_mut(row) else { return };
+            (column[row], *rest) = self.divide(block, *rest).unwrap_or_else(|| {
+                fail(row);
+                (TextSpan::ABSENT, TextSpan::ABSENT)
+            });
+            row += 1;
         }
+    }
+
+    /// The usual case of [`Self::take`], in which the field ends at the first `until`. Returns the
+    /// number of lines before the first for which that is not certain.
+    #[inline(never)]
+    fn take_plain<const STRIDE: usize>(
+        &self,
+        block: &[u8],
+        rests: &mut [TextSpan],
+        column: &mut [TextSpan],
+    ) -> usize {
+        let &Self { until, after: Literal { ref text, head, mask }, .. } = self;
+        let (length, count) = (text.len(), rests.len());
+        if length > 8 {
+            return 0;
+        }
+        let mut lines = rests.iter_mut().zip(column);
+        let unusual = lines.position(|(rest, cell)| {
+            let (stop, end) = (rest.find_onwards::<1, STRIDE>(block, [until]), rest.end());
+            if stop + length > end
+                || eight_bytes(block, stop) & mask != head
+                || STRIDE == QUOTED && block.get(stop.wrapping_sub(1)) == Some(&b'\\')
+            {
+                return true;
+            }
+            (*cell, *rest) = (TextSpan::new(rest.start(), stop), TextSpan::new(stop + length, end));
+            false
+        });
+        unusual.unwrap_or(count)
     }
 
     /// The field that starts `rest`, and what follows the text after it. If that text is not there,

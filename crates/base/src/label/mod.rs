@@ -18,7 +18,7 @@ pub use amount::Amount;
 pub use coverage::Coverage;
 pub use derivation::{Combinations, Derivation, Output};
 pub use filter::{Filter, FilterKind, address_range, network};
-pub use interner::{Interner, Symbol};
+pub use interner::{Interner, Symbol, TextKey};
 pub use names::{
     CLIENT, ENDPOINT, HOST, IP, METHOD, PATH, REQUEST_URI, STATUS, for_nginx_variable,
 };

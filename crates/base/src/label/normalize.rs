@@ -55,7 +55,11 @@ impl Normalization {
 
 /// A quick test that most paths pass. Some that fail it, such as `/.env`, are normal too.
 fn is_normal(path: &[u8]) -> bool {
-    !path.array_windows().any(|pair| matches!(pair, [b'/', b'/' | b'.'] | [_, b'%' | b'?' | b'#']))
+    // Without branches, the compiler tests many bytes at once.
+    path.iter().zip(&path[1..]).fold(true, |is_normal, (&first, &second)| {
+        let is_segment = (first == b'/') & ((second == b'/') | (second == b'.'));
+        is_normal & !is_segment & (second != b'%') & (second != b'?') & (second != b'#')
+    })
 }
 
 /// `target` up to its query or fragment, percent-decoded once.

@@ -29,11 +29,12 @@ impl<T: Copy + Default> SymbolMap<T> {
 
 impl<T: Copy + Default> FromIterator<(Symbol, T)> for SymbolMap<T> {
     fn from_iter<I: IntoIterator<Item = (Symbol, T)>>(pairs: I) -> Self {
-        /// A table may have this many cells for each value, and a few more.
+        /// A table may have this many cells for each value, unless it is small.
         const MAX_SPARSENESS: usize = 16;
+        const SMALL_TABLE: usize = 1 << 18;
         let pairs = pairs.into_iter().collect_vec();
         let length = pairs.iter().map(|(symbol, _)| symbol.0 as usize + 1).max().unwrap_or(0);
-        if length > MAX_SPARSENESS * (pairs.len() + 256) {
+        if length > SMALL_TABLE.max(MAX_SPARSENESS * pairs.len()) {
             return Self::Hash(pairs.into_iter().collect());
         }
         let mut values = vec![T::default(); length];

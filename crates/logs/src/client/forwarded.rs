@@ -10,14 +10,23 @@ use rlsim_base::error::{Error, Result};
 /// A log of no more requests than this is too short to tell a balancer from a busy client.
 const MAX_UNCHECKED: u64 = 100;
 
-/// Reads forwarded addresses, and keeps count of them over all the files of a log.
-#[derive(Debug, Default)]
+/// Reads the forwarded addresses of one block.
+#[derive(Clone, Debug, Default)]
 pub struct Forwarding {
     proxies: Vec<IpNet>,
     /// The last peer that was found to be a proxy, as the next is likely to be the same.
     last_proxy: Vec<u8>,
     /// How many requests came with a forwarded address that differs from the peer's, and had it
     /// believed or ignored.
+    pub believed: u64,
+    pub ignored: u64,
+    /// Each client that was taken from a list, and the entry before it, if there was one.
+    chosen: Vec<(TextSpan, TextSpan)>,
+}
+
+/// The counts of [`Forwarding`] over all the files of a log.
+#[derive(Debug, Default)]
+pub struct ForwardedTotals {
     pub believed: u64,
     pub ignored: u64,
     majority: Majority,
@@ -36,8 +45,14 @@ struct Majority {
 
 impl Forwarding {
     /// Takes `proxies` as the site's own, beside private addresses.
-    pub fn trust(&mut self, proxies: &[IpNet]) {
-        proxies.clone_into(&mut self.proxies);
+    pub fn new(proxies: &[IpNet]) -> Self {
+        Self { proxies: proxies.into(), ..Self::default() }
+    }
+
+    /// Starts a new block.
+    pub fn clear(&mut self) {
+        (self.believed, self.ignored) = (0, 0);
+        self.chosen.clear();
     }
 
     /// Whether `peer` is a proxy of the site's own. Anyone can send a forwarded address, so only
@@ -80,33 +95,40 @@ impl Forwarding {
     /// The client in `list`, which is counted as that of one request.
     pub fn client_in(&mut self, block: &[u8], list: TextSpan) -> TextSpan {
         let (client, before) = self.choose(block, list);
-        let (address, entry, majority) = (&block[client], &block[before], &mut self.majority);
-        if entry.is_empty() {
-            return client;
-        }
-        if majority.lead == 0 {
-            address.clone_into(&mut majority.address);
-            entry.clone_into(&mut majority.before);
-            (majority.lead, majority.varies) = (1, false);
-        } else if majority.address == address {
-            majority.lead += 1;
-            majority.varies |= majority.before != entry;
-        } else {
-            majority.lead -= 1;
+        if !before.is_empty() {
+            self.chosen.push((client, before));
         }
         client
+    }
+}
+
+impl ForwardedTotals {
+    /// Adds what `forwarding` has found in `block`.
+    pub fn add(&mut self, block: &[u8], forwarding: &Forwarding) {
+        self.believed += forwarding.believed;
+        self.ignored += forwarding.ignored;
+        let majority = &mut self.majority;
+        for &(client, before) in &forwarding.chosen {
+            if majority.lead == 0 {
+                block[client].clone_into(&mut majority.address);
+                block[before].clone_into(&mut majority.before);
+                (majority.lead, majority.varies) = (1, false);
+            } else if majority.address == block[client] {
+                majority.lead += 1;
+                majority.varies |= majority.before != block[before];
+            } else {
+                majority.lead -= 1;
+            }
+        }
     }
 
     /// Refuses a log of this many `requests` if a load balancer seems to have appended its public
     /// address to the lists.
-    pub fn check(&self, requests: u64) -> Result<()> {
+    pub fn check(&self, requests: u64, proxies: &[IpNet]) -> Result<()> {
         let Majority { address, lead, varies, .. } = &self.majority;
         // Trusting only private ranges is how a user says that no proxy is public.
-        let is_settled = !self.proxies.is_empty()
-            && self
-                .proxies
-                .iter()
-                .all(|it| is_internal(it.network()) && is_internal(it.broadcast()));
+        let is_settled = !proxies.is_empty()
+            && proxies.iter().all(|it| is_internal(it.network()) && is_internal(it.broadcast()));
         // Nine votes in ten give a lead of eight.
         if requests <= MAX_UNCHECKED || lead * 10 < requests * 8 || !varies || is_settled {
             return Ok(());

@@ -3,5 +3,5 @@
 mod forwarded;
 mod source;
 
-pub use forwarded::Forwarding;
+pub use forwarded::{ForwardedTotals, Forwarding};
 pub use source::{ClientSource, names_a_client};

@@ -4,9 +4,12 @@ use super::super::address::parse_address;
 use super::super::component::{Component, entries_from_last};
 use super::super::delimited::Delimited;
 use super::super::json::Json;
+use super::super::names::{self, LABELS};
+use super::super::options::DecodeOptions;
 use super::super::sample::FieldSample;
 use super::super::scan::{self, GROUP, Spans, TextSpan, padded};
 use super::super::template::Template;
+use rlsim_base::label::{CLIENT, ENDPOINT};
 
 /// A file's format is recognised from at most this many lines.
 pub const MAX_SAMPLED: usize = 500;
@@ -29,6 +32,37 @@ impl Layout {
         }
     }
 
+    /// Adds the fields that `options` names and that only later lines of JSON may have.
+    pub fn expect_fields(&mut self, options: &DecodeOptions) {
+        let Self::Json(json) = self else { return };
+        let is_built_in = |name: &str| {
+            LABELS.iter().any(|&(label, _)| label == name) || [ENDPOINT, CLIENT].contains(&name)
+        };
+        let sources = options.label_fields().map(|(_, (_, source))| source);
+        let wanted = sources.chain(&options.labels).chain(&options.amounts);
+        for name in wanted.chain(options.bot_labels()) {
+            if !name.is_empty()
+                && !is_built_in(name)
+                && names::position(&json.names, name).is_none()
+            {
+                json.names.push(name.clone());
+            }
+        }
+    }
+
+    /// The number of bytes and lines in `start` up to the end of a table's header, including any
+    /// row of units below it.
+    pub fn header_extent(&self, start: &[u8], newline: u8) -> (usize, u64) {
+        let Self::Delimited(table) = self else { return (0, 0) };
+        let lines = start.split_inclusive(|&byte| byte == newline);
+        let is_header = |line: &[u8]| scan::lines(line).any(|it| it.trim_ascii() == table.header);
+        let header = lines.clone().position(is_header).map_or(0, |index| index + 1);
+        let has_units =
+            lines.clone().nth(header).is_some_and(|line| !line.iter().any(u8::is_ascii_digit));
+        let count = header + usize::from(has_units);
+        (lines.take(count).map(<[u8]>::len).sum(), count as u64)
+    }
+
     /// The fields of those of the first lines of `text` that fit this layout.
     pub fn sample(&self, text: &[u8]) -> FieldSample {
         let lines = scan::lines(text)
@@ -43,12 +77,12 @@ impl Layout {
             }
             Self::Delimited(table) => {
                 let header =
-                    lines.iter().position(|&line| block[..][line].trim_ascii() == table.header);
+                    lines.iter().position(|&line| block[line].trim_ascii() == table.header);
                 let (mut end, limit) = (0, lines.last().map_or(0, |last| last.end()));
                 for mut line in lines.into_iter().skip(header.unwrap_or(0)) {
                     let mut cells = vec![TextSpan::ABSENT; table.names.len()];
                     if line.start() >= end
-                        && !table.is_filler(&block[..][line])
+                        && !table.is_filler(&block[line])
                         && table.split(&mut block, &mut line, limit, &mut cells).is_ok()
                     {
                         end = line.end();

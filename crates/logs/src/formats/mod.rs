@@ -11,7 +11,7 @@ pub use known::FormatName;
 use known::LINE_FORMATS;
 pub use layout::{Layout, MAX_SAMPLED, block, count_fitting};
 
-use super::defect::excerpt;
+use super::defect::{Defect, excerpt};
 use super::delimited::{Delimited, SEPARATORS};
 use super::format_string::{self, Piece};
 use super::json::Json;
@@ -32,9 +32,15 @@ static TEMPLATES: LazyLock<Vec<(FormatName, Template)>> = LazyLock::new(|| {
 pub struct LogFormat {
     pub name: FormatName,
     pub layout: Layout,
+    /// Whether the file holds all that a program printed, and not only its requests.
+    pub has_program_output: bool,
 }
 
 impl LogFormat {
+    fn new(name: FormatName, layout: Layout) -> Self {
+        Self { name, layout, has_program_output: false }
+    }
+
     /// The format that `options` gives, or else the one that `sample`, the start of `file`, has.
     pub fn of(file: &str, sample: &[u8], options: &DecodeOptions) -> Result<Self> {
         let has_time = |names: &[String]| has_time(names, options);
@@ -50,7 +56,7 @@ impl LogFormat {
         };
         if format_string::is_format_string(written) {
             let template = Template::new(&format_string::pieces(written)?);
-            return Ok(Self { name: FormatName::Custom, layout: Layout::Template(template) });
+            return Ok(Self::new(FormatName::Custom, Layout::Template(template)));
         }
         let name = FormatName::parse(written).ok_or_else(|| {
             let error = Error::new(format!("`{written}` is not a log format"));
@@ -103,11 +109,11 @@ impl LogFormat {
         let candidates = TEMPLATES.iter().filter(|(name, _)| only.is_none_or(|only| only == *name));
         let scored = candidates.map(|(name, template)| (score(template), *name, template));
         let ((fitting, _), name, template) = scored.rev().max_by_key(|&(score, ..)| score)?;
-        (fitting > 0).then(|| (Self { name, layout: Layout::Template(template.clone()) }, fitting))
+        (fitting > 0).then(|| (Self::new(name, Layout::Template(template.clone())), fitting))
     }
 
     /// The format that the first `#Fields:` directive in `text` declares.
-    pub fn w3c(text: &[u8]) -> Option<Self> {
+    fn w3c(text: &[u8]) -> Option<Self> {
         let mut lines = scan::lines(text).take(MAX_SAMPLED);
         let names = lines.find_map(w3c_fields)?;
         // CloudFront separates its values with tabs, but their names with spaces.
@@ -122,14 +128,26 @@ impl LogFormat {
         if !has_tabs && requests.any(|line| memchr::memmem::find(line, b" \"").is_some()) {
             template.allow_quotes();
         }
-        Some(Self { name: FormatName::W3c, layout: Layout::Template(template) })
+        Some(Self::new(FormatName::W3c, Layout::Template(template)))
+    }
+
+    /// Whether `line` is a W3C directive that changes the fields of this format.
+    #[cold]
+    pub fn declares_other_fields(&self, line: &[u8]) -> bool {
+        self.name == FormatName::W3c
+            && w3c_fields(line).is_some()
+            && Self::w3c(line).is_some_and(|other| other.layout.names() != self.layout.names())
+    }
+
+    /// This format with the fields that the directive at the start of `text` declares.
+    pub fn redeclared(&self, text: &[u8]) -> Self {
+        Self { layout: Self::w3c(text).as_ref().unwrap_or(self).layout.clone(), ..*self }
     }
 
     /// JSON Lines, if `sample` has any.
     pub fn json(sample: &[u8]) -> Option<Self> {
         let json = Json::new(scan::lines(sample).take(MAX_SAMPLED));
-        (!json.names.is_empty())
-            .then_some(Self { name: FormatName::Json, layout: Layout::Json(json) })
+        (!json.names.is_empty()).then_some(Self::new(FormatName::Json, Layout::Json(json)))
     }
 
     fn table(
@@ -139,7 +157,7 @@ impl LogFormat {
     ) -> Option<Self> {
         let table = Delimited::find(sample, separators, is_header)?;
         let name = if table.separator == b'\t' { FormatName::Tsv } else { FormatName::Csv };
-        Some(Self { name, layout: Layout::Delimited(table) })
+        Some(Self::new(name, Layout::Delimited(table)))
     }
 
     /// Whether `line`, which gave no request, is a comment, a blank or other filler in this format.
@@ -153,15 +171,13 @@ impl LogFormat {
         }
     }
 
-    /// Whether `line`, which gave no request, is one of the server's own messages.
-    pub fn is_message(&self, line: &[u8]) -> bool {
-        match self.layout {
-            Layout::Delimited(_) => false,
-            _ => {
-                messages::is_text(line)
-                    || self.name == FormatName::Haproxy && messages::is_haproxy(line)
-            }
-        }
+    /// Whether `line`, which gave no request for its `defect`, is a message of the server's own.
+    pub fn is_message(&self, line: &[u8], defect: Defect) -> bool {
+        let is_misfit =
+            matches!(defect, Defect::NotTheFormat | Defect::BadStatus | Defect::BadJson);
+        !matches!(self.layout, Layout::Delimited(_)) && messages::is_text(line)
+            || self.name == FormatName::Haproxy && messages::is_haproxy(line)
+            || self.has_program_output && is_misfit && !messages::mentions_request(line)
     }
 }
 
@@ -183,7 +199,7 @@ fn has_time(names: &[String], options: &DecodeOptions) -> bool {
 }
 
 /// The names in `line`, if it is a `#Fields:` directive.
-pub fn w3c_fields(line: &[u8]) -> Option<&[u8]> {
+fn w3c_fields(line: &[u8]) -> Option<&[u8]> {
     let (directive, names) = line.split_at_checked("#Fields:".len())?;
     directive.eq_ignore_ascii_case(b"#Fields:").then_some(names)
 }

@@ -1,6 +1,6 @@
 //! Taking the text of a label from the fields of a group of lines.
 
-use super::super::address::parse_address;
+use super::super::address::{parse_address, starts_with_address};
 use super::super::client::Forwarding;
 use super::super::component::FieldPart;
 use super::super::scan::{self, Spans, TextSpan};
@@ -18,18 +18,61 @@ pub enum LabelText {
     Target(usize, usize),
 }
 
-/// The texts to take from each line, each of them once.
-#[derive(Default)]
-pub struct Extractors(pub Vec<Extractor>);
-
-impl Extractors {
-    /// The index of `extractor`, which is added if it is new.
-    pub fn index_of(&mut self, extractor: Extractor) -> usize {
-        self.0.iter().position(|&known| known == extractor).unwrap_or_else(|| {
-            self.0.push(extractor);
-            self.0.len() - 1
-        })
+impl LabelText {
+    /// Adds this text of so many `rows` to `texts`, given what each extractor has found. A text of
+    /// several parts is put together at the end of `block`.
+    pub fn assemble(
+        self,
+        block: &mut Vec<u8>,
+        extracted: &[Spans],
+        rows: usize,
+        texts: &mut Vec<TextSpan>,
+    ) {
+        let pairs = |first: usize, second: usize| {
+            extracted[first].into_iter().zip(extracted[second]).take(rows)
+        };
+        match self {
+            Self::Absent => texts.resize(texts.len() + rows, TextSpan::ABSENT),
+            Self::Text(extractor) => texts.extend(&extracted[extractor][..rows]),
+            Self::Identity(name, address) => {
+                texts.extend(pairs(name, address).map(|(name, address)| match &block[name] {
+                    [] => address,
+                    // Clients are known by name, so an identity must not be named like an address.
+                    text if starts_with_address(text) => {
+                        join(block, name, b" (identity)", TextSpan::ABSENT)
+                    }
+                    _ => name,
+                }));
+            }
+            Self::Endpoint(method, path) => {
+                texts.extend(pairs(method, path).map(|(method, path)| {
+                    let is_whole = !method.is_empty() && !path.is_empty();
+                    if is_whole { join(block, method, b" ", path) } else { TextSpan::ABSENT }
+                }));
+            }
+            Self::Target(path, query) => texts.extend(pairs(path, query).map(|(path, query)| {
+                let query = query.skip(usize::from(block[query].starts_with(b"?")));
+                let is_whole = path.is_empty() || query.is_empty() || block[path].contains(&b'?');
+                if is_whole { path } else { join(block, path, b"?", query) }
+            })),
+        }
     }
+}
+
+fn join(block: &mut Vec<u8>, first: TextSpan, between: &[u8], second: TextSpan) -> TextSpan {
+    scan::append(block, |block| {
+        block.extend_from_within(first.range());
+        block.extend(between);
+        block.extend_from_within(second.range());
+    })
+}
+
+/// The index of `item` in `list`, to which it is added if it is new.
+pub fn index_of<T: PartialEq>(list: &mut Vec<T>, item: T) -> usize {
+    list.iter().position(|known| *known == item).unwrap_or_else(|| {
+        list.push(item);
+        list.len() - 1
+    })
 }
 
 /// How to extract one text from a line.
@@ -46,39 +89,32 @@ pub enum Extractor {
 }
 
 impl Extractor {
-    /// The text in each of the first `rows` of `columns`.
+    /// Fills `texts` with the text in each of the first rows of `columns`.
     pub fn extract(
         self,
         block: &[u8],
         columns: &[Spans],
-        rows: usize,
+        texts: &mut [TextSpan],
         forwarding: &mut Forwarding,
-    ) -> Spans {
-        let mut extract = |part: FieldPart, is_client: bool| {
-            let mut texts = columns[part.cell];
-            part.component.apply_to_all(block, &mut texts[..rows], |list| {
-                if is_client {
-                    forwarding.client_in(block, list)
-                } else {
-                    forwarding.choose(block, list).0
-                }
-            });
-            texts
-        };
+    ) {
+        let (Self::One(part) | Self::Address(part, _) | Self::Proxied { peer: part, .. }) = self;
+        part.component.apply_to_all(block, &columns[part.cell], texts, |list| match self {
+            Self::One(_) => forwarding.choose(block, list).0,
+            _ => forwarding.client_in(block, list),
+        });
         match self {
-            Self::One(part) => extract(part, false),
-            Self::Address(part, None) => extract(part, true),
-            Self::Address(part, Some(peer)) => {
-                scan::or_else(extract(part, true), &extract(peer, false), rows)
-            }
-            Self::Proxied { peer, forwarded } => {
-                let mut texts = extract(peer, true);
-                for (text, &header) in texts[..rows].iter_mut().zip(&columns[forwarded.cell]) {
-                    if header.len() > 1 {
-                        *text = client_behind(block, *text, forwarded, header, forwarding);
-                    }
+            Self::One(_) | Self::Address(_, None) => {}
+            Self::Address(_, Some(peer)) => {
+                let pairs = texts.iter_mut().zip(&columns[peer.cell]);
+                for (text, &field) in pairs.filter(|(text, _)| text.is_empty()) {
+                    *text = peer.component.apply(block, field, |it| forwarding.choose(block, it).0);
                 }
-                texts
+            }
+            Self::Proxied { forwarded, .. } => {
+                let pairs = texts.iter_mut().zip(&columns[forwarded.cell]);
+                for (text, &header) in pairs.filter(|(_, header)| header.len() > 1) {
+                    *text = client_behind(block, *text, forwarded, header, forwarding);
+                }
             }
         }
     }

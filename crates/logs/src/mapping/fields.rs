@@ -6,7 +6,7 @@ use super::super::names::{self, LABELS, Role, loose};
 use super::super::options::{BuiltInField, DecodeError, DecodeOptions, LogSetting};
 use super::super::sample::FieldSample;
 use super::super::stamp::Hint;
-use super::extractor::{Extractor, Extractors, LabelText};
+use super::extractor::{Extractor, LabelText, index_of};
 use rlsim_base::error::{Error, Result, printable};
 use rlsim_base::label::{CLIENT, ENDPOINT, IP, METHOD, PATH, REQUEST_URI};
 use rlsim_base::units::Nanos;
@@ -37,7 +37,7 @@ impl Fields<'_> {
     }
 
     fn gives(self, label: &str) -> bool {
-        self.value(label, &mut Extractors::default()) != LabelText::Absent
+        self.value(label, &mut Vec::new()) != LabelText::Absent
     }
 
     pub(super) fn position(self, name: &str) -> Option<usize> {
@@ -115,7 +115,7 @@ impl Fields<'_> {
     pub(super) fn client(
         self,
         client_source: &mut Option<ClientSource>,
-        extractors: &mut Extractors,
+        extractors: &mut Vec<Extractor>,
     ) -> Result<LabelText> {
         if self.options.source(CLIENT) == Some("") || self.gives(CLIENT) {
             return Ok(self.value(CLIENT, extractors));
@@ -131,7 +131,7 @@ impl Fields<'_> {
         };
         let sources =
             [own.label(), Some(IP)].into_iter().flatten().filter_map(|it| self.extractor(it));
-        let indices: Vec<_> = sources.map(|extractor| extractors.index_of(extractor)).collect();
+        let indices: Vec<_> = sources.map(|extractor| index_of(extractors, extractor)).collect();
         client_source.take_if(|shared| *shared == ClientSource::Nobody);
         client_source.get_or_insert(own);
         Ok(match indices[..] {
@@ -141,19 +141,19 @@ impl Fields<'_> {
         })
     }
 
-    pub(super) fn value(self, label: &str, extractors: &mut Extractors) -> LabelText {
+    pub(super) fn value(self, label: &str, extractors: &mut Vec<Extractor>) -> LabelText {
         let source = self.options.source(label).unwrap_or(label);
         let query = self.part(Role::Query).filter(|_| label == REQUEST_URI && source == label);
         match (self.extractor(label), query) {
             (Some(path), Some(query)) => LabelText::Target(
-                extractors.index_of(path),
-                extractors.index_of(Extractor::One(query)),
+                index_of(extractors, path),
+                index_of(extractors, Extractor::One(query)),
             ),
-            (Some(extractor), None) => LabelText::Text(extractors.index_of(extractor)),
+            (Some(extractor), None) => LabelText::Text(index_of(extractors, extractor)),
             (None, _) if loose(source) == ENDPOINT => {
                 let parts = self.extractor(METHOD).zip(self.extractor(PATH));
                 parts.map_or(LabelText::Absent, |(method, path)| {
-                    LabelText::Endpoint(extractors.index_of(method), extractors.index_of(path))
+                    LabelText::Endpoint(index_of(extractors, method), index_of(extractors, path))
                 })
             }
             (None, _) => LabelText::Absent,

@@ -5,7 +5,7 @@ mod extractor;
 mod fields;
 
 pub use durations::DurationField;
-use extractor::Extractors;
+use extractor::index_of;
 pub use extractor::{Extractor, LabelText};
 pub use fields::{Fields, unit_in_name};
 
@@ -29,20 +29,28 @@ pub struct FieldMapping {
     pub cost: Option<usize>,
     /// The field of each amount, if the file has it.
     pub amounts: Vec<Option<usize>>,
-    /// The texts to take from each line.
+    /// What to extract from the fields of each line.
     pub extractors: Vec<Extractor>,
-    pub client: LabelText,
-    /// The text of each of the log's columns.
-    pub columns: Vec<LabelText>,
-    /// The text that each filter for bots tests.
-    pub bots: Vec<LabelText>,
+    /// The texts that each request needs, each once. The first is the client's name.
+    pub texts: Vec<(LabelText, TextUse)>,
+    /// The index in `texts` for each of the log's columns.
+    pub columns: Vec<usize>,
+    /// The index in `texts` for each filter of `bots`.
+    pub bots: Vec<usize>,
+}
+
+/// What a text is needed for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TextUse {
+    Label,
+    ReportPath,
+    BotFilter,
 }
 
 impl FieldMapping {
     /// `client_source` is shared by all files of the log. The first file that needs it sets it.
     pub fn new(
         fields: Fields<'_>,
-        columns: &[String],
         client_source: &mut Option<ClientSource>,
     ) -> Result<Self, DecodeError> {
         let (time, hint) = fields.time(fields.named(BuiltInField::Time)?)?;
@@ -50,11 +58,22 @@ impl FieldMapping {
         let date =
             named(BuiltInField::Date)?.or_else(|| fields.position(BuiltInField::Date.name()));
         let cost = named(BuiltInField::Cost)?.or_else(|| fields.unnamed(BuiltInField::Cost));
-        let mut extractors = Extractors::default();
+        let mut extractors = Vec::new();
         let client = fields.client(client_source, &mut extractors)?;
-        let mut value = |label: &str| {
-            if label == CLIENT { client } else { fields.value(label, &mut extractors) }
+        let (options, mut texts) = (fields.options, vec![(client, TextUse::Label)]);
+        let mut text = |label: &str, purpose| {
+            let text = match SourceCell::named(label) {
+                None if label == CLIENT => client,
+                None => fields.value(label, &mut extractors),
+                Some(SourceCell::Path) => fields.value(PATH, &mut extractors),
+                Some(SourceCell::File | SourceCell::Line) => LabelText::Absent,
+            };
+            index_of(&mut texts, (text, purpose))
         };
+        let mut columns: Vec<_> =
+            options.labels.iter().map(|it| text(it, TextUse::Label)).collect();
+        columns.extend(options.adds_path().then(|| text(PATH, TextUse::ReportPath)));
+        let bots = options.bot_labels().map(|label| text(label, TextUse::BotFilter)).collect();
         Ok(Self {
             time,
             hint,
@@ -63,17 +82,28 @@ impl FieldMapping {
             service: fields.service(time)?.filter(|_| fields.options.service_times),
             cost,
             amounts: fields.options.amounts.iter().map(|name| fields.amount(name)).collect(),
-            client,
-            columns: columns
-                .iter()
-                .map(|label| match SourceCell::named(label) {
-                    None => value(label),
-                    Some(SourceCell::Path) => value(PATH),
-                    Some(SourceCell::File | SourceCell::Line) => LabelText::Absent,
-                })
-                .collect(),
-            bots: fields.options.bot_labels().map(|label| value(label)).collect(),
-            extractors: extractors.0,
+            extractors,
+            texts,
+            columns,
+            bots,
+        })
+    }
+
+    pub fn client(&self) -> LabelText {
+        self.texts[0].0
+    }
+
+    /// The field with the client, if it is always the same field.
+    pub fn client_cell(&self) -> Option<usize> {
+        let LabelText::Text(extractor) = self.client() else { return None };
+        self.extractors[extractor].cells().next()
+    }
+
+    /// The peer's field and the forwarded one, if the address is chosen from both.
+    pub fn proxy_cells(&self) -> Option<[usize; 2]> {
+        self.extractors.iter().find_map(|extractor| match extractor {
+            Extractor::Proxied { peer, forwarded } => Some([peer.cell, forwarded.cell]),
+            _ => None,
         })
     }
 

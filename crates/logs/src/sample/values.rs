@@ -29,6 +29,10 @@ impl FieldSample {
         sample
     }
 
+    pub fn row_count(&self) -> usize {
+        self.rows.len()
+    }
+
     /// The part of a field that plays `role`.
     pub fn part(&self, role: Role) -> Option<FieldPart> {
         self.roles.iter().find(|(known, _)| *known == role).map(|&(_, part)| part)

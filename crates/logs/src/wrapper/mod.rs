@@ -12,8 +12,8 @@ mod prefixes;
 mod reader;
 mod records;
 
-use std::cell::Cell;
-use std::io::Read;
+use std::io::{self, Read};
+use std::path::Path;
 
 use envelope::Envelope;
 use layers::Wrapper;
@@ -21,6 +21,7 @@ use records::Framing;
 
 use super::delimited::{Delimited, SEPARATORS};
 use super::formats::{FormatName, Layout, LogFormat, MAX_SAMPLED};
+use super::input::{self, Block, BlockReader, Counters, Source};
 use super::messages::mentions_request;
 use super::names::{self, Role};
 use super::options::{BuiltInField, DecodeOptions};
@@ -55,9 +56,23 @@ struct Score {
     has_header: bool,
 }
 
+/// Opens the log at `path`, and removes any wrapping. Also returns the log's first block.
+pub fn open_unwrapped<'a>(
+    path: &Path,
+    options: &DecodeOptions,
+    counters: &'a Counters,
+) -> io::Result<(BlockReader<'a>, Block, Option<Wrapping>)> {
+    let (mut input, mut start) = BlockReader::start(input::open(path, counters)?)?;
+    let wrapping = Wrapping::of(start.text(), start.newline, options);
+    if let Some(wrapping) = &wrapping {
+        (input, start) = BlockReader::start(wrapping.reader(input.into_source(&start), counters))?;
+    }
+    Ok((input, start, wrapping))
+}
+
 impl Wrapping {
     /// The wrapping of the file that starts with `start`, if it has any.
-    pub fn of(start: &[u8], newline: u8, options: &DecodeOptions) -> Option<Self> {
+    fn of(start: &[u8], newline: u8, options: &DecodeOptions) -> Option<Self> {
         let search = WrapperSearch { start, options };
         let framed = |framing| Self { framing, layers: Vec::new(), newline };
         let outermost = framed(Framing::document(start).unwrap_or(Framing::Lines));
@@ -76,10 +91,10 @@ impl Wrapping {
         search.should_unwrap(&outer, is_sure, &rows, score).then_some(rows)
     }
 
-    /// The lines within `source`. Lines that a wrapper marks as no requests are added to
-    /// `messages`.
-    pub fn reader<'a>(&self, source: impl Read + 'a, messages: &'a Cell<u64>) -> impl Read + 'a {
-        reader::Unwrapped::new(self.framing.records(source, self.newline), &self.layers, messages)
+    /// The lines within `source`.
+    fn reader<'a>(&self, source: Source<'a>, counters: &'a Counters) -> Source<'a> {
+        let records = self.framing.records(source, self.newline);
+        Box::new(reader::Unwrapped::new(records, &self.layers, &counters.messages))
     }
 
     /// Whether the lines are a program's whole output, which holds more than its requests.
@@ -174,7 +189,7 @@ impl WrapperSearch<'_> {
     fn peel(&self, wrapping: &Wrapping) -> Vec<u8> {
         let mut text = Vec::new();
         // The start of a file may end inside a record. The records before that one are enough.
-        _ = wrapping.reader(self.start, &Cell::new(0)).read_to_end(&mut text);
+        _ = wrapping.reader(Box::new(self.start), &Counters::default()).read_to_end(&mut text);
         text
     }
 

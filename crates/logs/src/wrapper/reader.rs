@@ -1,7 +1,7 @@
 //! The reader that turns a wrapped file into the log within it.
 
-use std::cell::Cell;
 use std::io::{self, Read};
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use super::super::input::MAX_LINE_LENGTH;
 use super::super::names::LOGGED_AT;
@@ -17,7 +17,7 @@ pub struct Unwrapped<'a> {
     records: Records<'a>,
     /// Each layer, and its partial lines so far on standard output and standard error.
     layers: Vec<(Wrapper, [Vec<u8>; 2])>,
-    messages: &'a Cell<u64>,
+    messages: &'a AtomicU64,
     record: RawRecord,
     /// The text that is ready, of which `taken` bytes have been read.
     text: Vec<u8>,
@@ -29,7 +29,7 @@ pub struct Unwrapped<'a> {
 }
 
 impl<'a> Unwrapped<'a> {
-    pub fn new(records: Records<'a>, layers: &[Wrapper], messages: &'a Cell<u64>) -> Self {
+    pub fn new(records: Records<'a>, layers: &[Wrapper], messages: &'a AtomicU64) -> Self {
         let layers = layers.iter().map(|layer| (layer.clone(), Default::default())).collect();
         let (record, text) = (RawRecord::default(), Vec::new());
         Self { records, layers, messages, record, text, taken: 0, lines: 0, failure: None }
@@ -64,7 +64,8 @@ impl<'a> Unwrapped<'a> {
         for (layer, partials) in &mut self.layers[depth..] {
             let Some(peeled) = layer.peel(text) else { continue };
             if peeled.kind == LineKind::Message {
-                return self.messages.update(|count| count + 1);
+                self.messages.fetch_add(1, Ordering::Relaxed);
+                return;
             }
             if !peeled.stamp.is_empty() {
                 (*peeled.stamp).clone_into(stamp);

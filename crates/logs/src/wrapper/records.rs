@@ -47,7 +47,7 @@ pub struct RawRecord {
 }
 
 /// Fills in the next record, and returns whether there was one.
-pub type Records<'a> = Box<dyn FnMut(&mut RawRecord) -> io::Result<bool> + 'a>;
+pub type Records<'a> = Box<dyn FnMut(&mut RawRecord) -> io::Result<bool> + Send + 'a>;
 
 impl Framing {
     /// The framing of a file that starts with `start`, if it is JSON but not one object to a line.
@@ -80,7 +80,7 @@ impl Framing {
         }
     }
 
-    pub fn records<'a>(&self, source: impl Read + 'a, newline: u8) -> Records<'a> {
+    pub fn records<'a>(&self, source: impl Read + Send + 'a, newline: u8) -> Records<'a> {
         let mut source = LineCounter { source: BufReader::new(source), lines: 0 };
         match self.clone() {
             Self::Lines => Box::new(move |record| source.line(newline, record)),
@@ -118,7 +118,12 @@ fn ends_with_key(text: &[u8], key: &str) -> bool {
         .is_some_and(|before| before.ends_with(b"\""))
 }
 
-fn rows<'a>(source: impl Read + 'a, table: Delimited, payload: usize, stamp: usize) -> Records<'a> {
+fn rows<'a>(
+    source: impl Read + Send + 'a,
+    table: Delimited,
+    payload: usize,
+    stamp: usize,
+) -> Records<'a> {
     let mut builder = csv::ReaderBuilder::new();
     builder.delimiter(table.separator).has_headers(false).flexible(true);
     let (mut reader, mut row) = (builder.from_reader(source), csv::ByteRecord::new());
