@@ -96,8 +96,8 @@ fn verdicts_follow_the_figures_and_not_the_names() {
     for (algorithm, words, in_usual) in [
         ("fixed-window", "doubles at the boundary", true),
         ("leaky-bucket", "long delays", true),
-        ("token-bucket", "about double at worst", true),
-        ("token-bucket", "smooths", false),
+        ("token-bucket", "about twice the limit at worst", true),
+        ("token-bucket", "smooths traffic", false),
         ("token-bucket", "limits most people", false),
     ] {
         let holds = [&usual, &changed].map(|rows| rows.text(algorithm, "verdict").contains(words));
@@ -144,7 +144,7 @@ fn the_screen_fits_and_names_the_defaults_the_finding_and_the_files() {
     let sandbox = Sandbox::new();
     let screen = sandbox.succeeds("compare");
     assert!(screen.lines().all(|line| line.chars().count() <= 100), "{screen}");
-    for text in ["burst=100", "buckets=10", "never exceed 100/m"] {
+    for text in ["burst=100", "buckets=10", "never let a client exceed 100/m"] {
         assert!(screen.contains(text), "{text} in\n{screen}");
     }
     for file in std::fs::read_dir(sandbox.path("output/compare")).unwrap() {
@@ -184,12 +184,12 @@ fn what_cannot_be_compared_is_refused_before_anything_is_written() {
         ("--limit 100", "it has no period"),
         ("--limit 0/s", "more than zero"),
         ("--limit 6000000/s", "at most 5,000,000"),
-        ("--limit 6000/1ms", "a period or a second"),
+        ("--limit 6000/1ms", "per period and per second"),
         ("--burst 6000000", "at most 5,000,000"),
         ("--burst 0", "from 1"),
         ("--limit 1/1us", "from 1ms to a year"),
         ("--limit 0.5/y", "one request a year"),
-        ("--limit 1/d --burst 1000", "over a year to earn"),
+        ("--limit 1/d --burst 1000", "over a year to refill"),
         ("--set brust=3", "did you mean `burst`?"),
         ("--set gateway.replicas=3", "one limiter alone"),
         ("--set type=gcra,block", "one limiter alone"),

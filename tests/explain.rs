@@ -303,7 +303,7 @@ fn a_request_is_told_by_the_clock_file_and_line_of_its_log() {
             [
                 "2025-01-29T12:27:50.000+02:00 old.log 152 /a 203.0.113.9 1 of 2 used since 12:27:50.000",
                 "2025-01-29T12:27:51.000+02:00 new.log 2 /login 203.0.113.9 2 of 2 used since 12:27:50.000",
-                "2025-01-29T12:27:52.000+02:00 new.log 1 /late 203.0.113.9 2 of 2 used since 12:27:50.000; the next passes at 12:28:50.000",
+                "2025-01-29T12:27:52.000+02:00 new.log 1 /late 203.0.113.9 2 of 2 used since 12:27:50.000; the next request passes at 12:28:50.000",
             ]
         );
     }
@@ -357,20 +357,17 @@ fn a_rejection_by_nginx_is_explained_from_its_configuration() {
 fn each_algorithm_gives_its_reason() {
     let sandbox = Sandbox::new();
     for (spec, reason) in [
-        ("fixed-window", "3 of 3 used since 0 s; the next passes at 4 s"),
-        ("sliding-log", "3 of 3 used since 0.5 s; the next passes at 4.5 s"),
-        ("token-bucket", "0.6 of 3 tokens left; the next passes at 1.834 s"),
-        (
-            "leaky-bucket",
-            "a backlog of 2.4, where 3 is allowed; it waits 3.2 s and leaves at 4.5 s",
-        ),
+        ("fixed-window", "3 of 3 used since 0 s; the next request passes at 4 s"),
+        ("sliding-log", "3 of 3 used since 0.5 s; the next request passes at 4.5 s"),
+        ("token-bucket", "0.6 of 3 tokens left; the next request passes at 1.834 s"),
+        ("leaky-bucket", "2.4 of 3 in the queue; it waits 3.2 s and leaves at 4.5 s"),
         (
             "gcra ban=1m",
-            "0.6 of 3 tokens left, which starts a ban of 1m; the next passes at 61.3 s",
+            "0.6 of 3 tokens left, which starts a ban of 1m; the next request passes at 61.3 s",
         ),
         (
             "fixed-window shadow=true",
-            "only as a shadow: 3 of 3 used since 0 s; the next passes at 4 s",
+            "shadow mode, not enforced: 3 of 3 used since 0 s; the next request passes at 4 s",
         ),
     ] {
         sandbox.succeeds(&format!("explain --layer '{spec} limit=3/4s' --at 0.5,1,1.2,1300ms"));
@@ -379,14 +376,14 @@ fn each_algorithm_gives_its_reason() {
     for (spec, reason) in [
         ("concurrency limit=1 queue=1", "1 of 1 in flight, and the queue is full"),
         ("concurrency limit=1 queue=5", "1 of 1 in flight; it waits 7 s and leaves at 10 s"),
-        ("concurrency limit=1 queue=5 max_wait=2s", "1 of 1 in flight; it waits 2 s in vain"),
+        ("concurrency limit=1 queue=5 max_wait=2s", "1 of 1 in flight; it times out after 2 s"),
         (
             "sliding-log limit=20/m cost=2 reserve=5",
             "15 of 20 used since 0 s, with 5 reserved for a final cost of 2",
         ),
         (
             "sliding-log limit=12/m cost=5",
-            "10 of 12 used since 0 s, at a cost of 5; the next passes at 60 s",
+            "10 of 12 used since 0 s, at a cost of 5; the next request passes at 60 s",
         ),
     ] {
         sandbox.succeeds(&format!("explain --layer '{spec}' --at 0,3,3 --set backend.service=5s"));
@@ -421,7 +418,10 @@ fn the_figure_takes_the_settings_of_a_chart() {
         assert!(svg.contains(text), "{text}");
     }
     let words = sandbox.succeeds("explain --list-words");
-    assert!(words.starts_with("[words]") && words.contains(r#""no room" = "no room""#), "{words}");
+    assert!(
+        words.starts_with("[words]") && words.contains(r#""limit reached" = "limit reached""#),
+        "{words}"
+    );
 }
 
 #[test]

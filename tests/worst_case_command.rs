@@ -22,7 +22,7 @@ fn figures_at_100_a_minute() {
         let found = Vec::from_iter(own.map(|row| (&*row["span"], &*row["peak"])));
         assert_eq!(found, [("2", in_two_seconds), ("60", in_a_minute)], "{setup}");
     }
-    assert!(sandbox.read("output/worst-case/worst-case.svg").contains("200 through fixed-window"));
+    assert!(sandbox.read("output/worst-case/worst-case.svg").contains("200 requests in 2s"));
 }
 
 #[test]
@@ -72,7 +72,7 @@ fn a_witness_replaces_only_a_witness() {
     assert_eq!(witness.lines().count(), 3);
     for other in ["time,client\n0,me\n".to_owned(), format!("{witness}99,me\n"), "x".repeat(999)] {
         sandbox.write("w.csv", &other);
-        assert!(sandbox.refuses(&search(5)).contains("not a witness"));
+        assert!(sandbox.refuses(&search(5)).contains("not a trace that --witness wrote"));
         assert_eq!(sandbox.read("w.csv"), other);
     }
 }
@@ -82,7 +82,7 @@ fn what_cannot_be_searched_is_refused_and_nothing_is_written() {
     for (arguments, reason) in [
         ("--layer 'concurrency limit=5'", "does not limit a rate"),
         ("--layer 'gcra limit=5/s shadow=true'", "shadow"),
-        ("--layer 'gcra limit=5/s adapt.by=replicas'", "moves"),
+        ("--layer 'gcra limit=5/s adapt.by=replicas'", "changes with other traffic"),
         ("--layer 'gcra limit=5/s store=redis' --set store.redis.latency=1ms", "store's timing"),
         ("--layer 'gcra limit=5/s at=client' --replicas 2", "no replicas"),
         ("--layer 'gcra limit=5/s' --layer 'gcra limit=9/m'", "not a chain"),

@@ -55,7 +55,7 @@ pub struct Args {
     #[command(flatten)]
     overrides: Overrides,
 
-    /// Run on N seeds, for the charts that show means
+    /// Run with N random seeds, for the charts that show averages
     #[arg(long, value_name = "N", default_value = "1")]
     repeat: Repeat,
 
@@ -66,7 +66,7 @@ pub struct Args {
     #[command(flatten)]
     flags: ChartFlags,
 
-    /// The page that the chart will lie on [default: light]
+    /// Colours for a light or a dark page [default: light]
     #[arg(long, value_enum)]
     theme: Option<Theme>,
 }

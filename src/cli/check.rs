@@ -10,7 +10,7 @@ use rlsim_base::error::{Result, printable};
 use rlsim_base::units::thousands;
 use rlsim_scenario::Plan;
 
-/// Validate scenarios, and the logs that they name, without simulating or writing anything
+/// Check scenarios and their logs for errors, without simulating
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -33,7 +33,7 @@ impl Args {
             scenario.notes.iter().for_each(|note| console::tell(&format!("note: {note}")));
             let requests = scenario.plans.iter().map(Plan::expected).fold(0.0, f64::max);
             console::print(&format!(
-                "{} is good: {} of up to about {} requests, {}\n",
+                "{} is valid: {} with up to about {} requests, and {}\n",
                 printable(&path.to_string_lossy()),
                 counted(scenario.plans.len() as u64, "setup"),
                 thousands(requests.round() as u64),

@@ -13,7 +13,7 @@ use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::settings;
 use rlsim_base::units::Rate;
 
-/// Measure every algorithm against steady, bursty, boundary and bot traffic
+/// Compare every algorithm at one limit, on steady, bursty, boundary and bot traffic
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -28,11 +28,11 @@ pub struct Args {
     #[arg(long, value_name = "RATE")]
     limit: Option<String>,
 
-    /// The burst or queue of the algorithms that have one [default: the limit's count]
+    /// The burst or queue size, for the algorithms that have one [default: the limit's count]
     #[arg(long, value_name = "N")]
     burst: Option<String>,
 
-    /// Compare real products instead: what the limit lets through in each
+    /// Compare real products instead: how many requests each one allows at this limit
     #[arg(long, conflicts_with_all = ["burst", "set", "seed", "repeat", "decisions", "chart"])]
     products: bool,
 
@@ -42,7 +42,7 @@ pub struct Args {
     #[command(flatten)]
     flags: ChartFlags,
 
-    /// The chart that gets the title, the axes and -o; all charts get the other flags of figures
+    /// The chart that -o, the title and the axis flags apply to; the other chart flags apply to all
     #[arg(long, value_name = "NAME", default_value = "worst-case")]
     chart: String,
 

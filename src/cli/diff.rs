@@ -10,7 +10,7 @@ use crate::built_in::BuiltIn;
 use rlsim_base::error::{Error, Result};
 use rlsim_scenario::Document;
 
-/// Compare two configurations on the same traffic: who is newly limited, and who no longer
+/// Compare two configurations on the same traffic, and list the clients that are affected
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -18,13 +18,13 @@ Examples:
   rlsim diff old.conf new.conf --log access.log --expect 'people_newly_limited_share<=0.1%'
   rlsim diff old.toml new.toml")]
 pub struct Args {
-    /// The limits as they are: a scenario (.toml), or an nginx configuration
+    /// The current limits: a scenario (.toml), or an nginx configuration
     old: PathBuf,
 
-    /// The limits as they would be
+    /// The proposed limits
     new: PathBuf,
 
-    /// Logs to use as the traffic of both; - is standard input
+    /// Logs to use as the traffic for both; - is standard input
     #[arg(long, value_name = "LOG", num_args = 1..)]
     log: Vec<PathBuf>,
 

@@ -8,7 +8,7 @@ use rlsim_base::error::Result;
 
 #[derive(Debug, clap::Subcommand)]
 pub enum Command {
-    /// Print the JSON Schema of scenarios, with which editors complete and check keys
+    /// Print the JSON Schema of scenario files, for completion and checks in your editor
     #[command(after_help = "\
 Examples:
   rlsim schema > rlsim.schema.json

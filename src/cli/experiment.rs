@@ -25,7 +25,7 @@ pub struct ExperimentFlags {
     #[arg(long, value_name = "LOG", num_args = 1.., conflicts_with = "scenario")]
     log: Vec<PathBuf>,
 
-    /// A layer's type and then its keys, on one line; several form a chain
+    /// A limit, such as 'nginx limit=10/s burst=20 key=ip'; repeat the flag for a chain of limits
     #[arg(long, value_name = "SPEC")]
     layer: Vec<String>,
 
@@ -64,7 +64,7 @@ impl ExperimentFlags {
                 source::scenario(path)?
             }
             None if self.layer.is_empty() && self.nginx.config.is_none() => {
-                return Err(Error::new("--log needs a limit to put its requests through")
+                return Err(Error::new("there is no limit to apply to the log")
                     .help("add --layer SPEC, or --config nginx.conf"));
             }
             None => self.nginx.document(&self.log, &self.log_flags, self.output.quiet)?,

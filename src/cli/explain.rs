@@ -25,7 +25,7 @@ const CLASSIC_LAYERS: &str =
     "fixed-window,sliding-log,sliding-counter,token-bucket,leaky-bucket limit=3/4s";
 const CLASSIC_TIMES: &str = "2,2.7,3.2,3.5,3.8,4.2,4.6,5,5.4,6.3,7.4,9";
 
-/// Show why each request passes, waits or is rejected, over the limiter's own state
+/// Show why each request passes, waits or is rejected, and draw the limiter's state
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -38,11 +38,11 @@ pub struct Args {
     #[arg(value_name = "SCENARIO", conflicts_with_all = ["layer", "log", "at"])]
     scenario: Option<PathBuf>,
 
-    /// A layer's type and then its keys, on one line [default: the classic algorithms at 3/4s]
+    /// A limit, such as 'gcra limit=10/s burst=20' [default: five common algorithms at 3/4s]
     #[arg(long, value_name = "SPEC")]
     layer: Vec<String>,
 
-    /// When one client's requests arrive, in seconds or as durations [default: a dozen]
+    /// When one client's requests arrive, in seconds or as durations [default: 12 examples]
     #[arg(long, value_name = "TIME,...", conflicts_with = "log")]
     at: Vec<String>,
 
@@ -62,7 +62,7 @@ pub struct Args {
     #[arg(long, value_name = "TIME")]
     to: Option<String>,
 
-    /// Show the requests near this time [default: that of the first rejection]
+    /// Show the requests near this time [default: the time of the first rejection]
     #[arg(long, value_name = "TIME", conflicts_with_all = ["from", "to"])]
     around: Option<String>,
 
@@ -74,7 +74,7 @@ pub struct Args {
     #[arg(long, value_name = "LAYER,...", value_delimiter = ',')]
     show: Vec<String>,
 
-    /// Make the figure play from left to right, as an SVG without a script
+    /// Animate the SVG chart from left to right
     #[arg(long)]
     animate: bool,
 
@@ -171,7 +171,7 @@ impl Args {
                 return Ok((self.typed_scenario()?, folder));
             }
             None if self.layer.is_empty() && self.nginx.config.is_none() => {
-                return Err(Error::new("--log needs a limit to put its requests through")
+                return Err(Error::new("there is no limit to apply to the log")
                     .help("add one, such as --layer 'nginx limit=10/s burst=20 key=ip', or --config nginx.conf"));
             }
             None => self.nginx.document(&self.log, &self.log_flags, self.output.quiet)?,
@@ -222,9 +222,9 @@ fn spread_coarse_stamps(scenario: &mut Scenario) {
         if replay.spacing.is_none() {
             replay.spacing = Some(Spacing::Spread);
             let note = format!(
-                "the log's stamps do not say how requests were spaced, so each is placed at random \
-                 within its stamp, as in `replay`, and a close decision may have gone the other way; \
-                 `--set traffic.{name}.stamps=exact` puts them all on the stamp"
+                "the log's timestamps are too coarse to show the exact timing, so each request gets a \
+                 random time within its timestamp, and a close decision may differ from the real one; \
+                 `--set traffic.{name}.stamps=exact` uses the timestamps as they are"
             );
             let kept = class.notes();
             scenario.notes.retain(|it| *it != note && (kept.contains(it) || !earlier.contains(it)));

@@ -11,7 +11,7 @@ use crate::export::{self, Chain, Variable};
 use rlsim_base::error::{Error, Result};
 use rlsim_scenario::{Flag, Plan, Scenario};
 
-/// Print the layers as configuration that does exactly what was simulated, or say why none can
+/// Print your limits as an nginx configuration or a Redis Lua script
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -27,7 +27,7 @@ pub struct Args {
     #[arg(required_unless_present = "layer", conflicts_with = "layer")]
     scenario: Option<PathBuf>,
 
-    /// In place of a scenario: a layer's type and then its keys; several form a chain
+    /// A limit to export in place of a scenario, such as 'gcra limit=10/s'; repeat it for a chain
     #[arg(long, value_name = "SPEC")]
     layer: Vec<String>,
 

@@ -44,11 +44,11 @@ pub struct ChartFlags {
     #[arg(long, value_name = "OLD=NEW")]
     name: Vec<String>,
 
-    /// Replace one of the chart's words
+    /// Replace a word or phrase of the chart, for example to translate it
     #[arg(long, value_name = "OLD=NEW")]
     word: Vec<String>,
 
-    /// Replace words by the table `words` of a TOML file
+    /// Read such replacements from the [words] table of a TOML file
     #[arg(long, value_name = "FILE")]
     words: Option<PathBuf>,
 
@@ -68,7 +68,7 @@ pub struct ChartFlags {
     #[arg(long)]
     transparent: bool,
 
-    /// The pixels of a PNG for each pixel of its size, from 1 to 4 [default: 1]
+    /// Multiply the resolution of a PNG by 1 to 4 [default: 1]
     #[arg(long, value_name = "N")]
     scale: Option<String>,
 }
@@ -80,11 +80,11 @@ pub struct ViewFlags {
     #[arg(long, value_name = "SETUPS")]
     only: Vec<String>,
 
-    /// Begin the axis of time here, such as 30s
+    /// Start the time axis here, such as 30s
     #[arg(long, value_name = "TIME")]
     from: Option<String>,
 
-    /// End the axis of time here
+    /// End the time axis here
     #[arg(long, value_name = "TIME")]
     to: Option<String>,
 

@@ -10,7 +10,7 @@ use rlsim_base::error::{Error, Result, SourceSpan};
 use rlsim_logs::DecodeOptions;
 use rlsim_scenario::Document;
 
-/// Print an nginx configuration as a scenario, with the file and line that each part came from
+/// Convert an nginx configuration into a scenario, and print it
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -22,7 +22,7 @@ pub struct Args {
     #[arg(value_name = "CONFIG")]
     config: PathBuf,
 
-    /// The logs that the scenario replays [default: as the access_log, in its format]
+    /// The logs that the scenario replays [default: the configuration's access_log]
     #[arg(long, value_name = "LOG", num_args = 1..)]
     log: Vec<PathBuf>,
 
@@ -42,15 +42,16 @@ impl Args {
 #[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "nginx")]
 pub struct NginxFlags {
-    /// Follow only the server with this name, or at this FILE:LINE
+    /// Simulate only this server: one of its names, or its FILE:LINE
     #[arg(long, value_name = "NAME")]
     server: Option<String>,
 
-    /// A file that lists the server's files, one on each line [default: those with an extension]
+    /// A list of the files on the server, one on each line, for try_files and index [default: every
+    /// path with a file extension exists]
     #[arg(long, value_name = "LIST")]
     files: Option<PathBuf>,
 
-    /// Give a variable that the log lacks one value for all requests, such as '$scheme=https'
+    /// Assume a value for an nginx variable that the log does not have, such as '$scheme=https'
     #[arg(long, value_name = "$VARIABLE=VALUE", value_parser = assumption)]
     assume: Vec<(String, String)>,
 }

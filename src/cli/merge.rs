@@ -11,7 +11,7 @@ use crate::report::Format;
 use rlsim_base::error::{Error, Result};
 use rlsim_chart::Theme;
 
-/// Join the shards of a sweep into the files that one machine would have written
+/// Combine the parts (shards) of a sweep that ran on several machines
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -19,7 +19,7 @@ Examples:
   rlsim merge parts
   rlsim merge host-a/ host-b/shard-2-of-2.jsonl --out results
 
-It needs neither the scenario nor the logs. A missing, repeated or foreign shard is an error.")]
+It needs neither the scenario nor the logs. Every shard of the sweep must be given once.")]
 pub struct Args {
     /// Files written by `rlsim sweep --shard`, or folders that hold them
     #[arg(required = true, value_name = "SHARD")]

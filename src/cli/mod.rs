@@ -47,8 +47,12 @@ Examples:
   rlsim init burst                 write a scenario to edit
   rlsim run burst.toml             simulate it
   rlsim replay access.log --layer 'nginx limit=10/s burst=20 key=ip'
+  rlsim replay access.log --config /etc/nginx/nginx.conf
 
-Exit codes: 0, 1 for an expectation or goal that is not met, 2 for an error."
+A scenario is a TOML file that describes traffic and limits. A layer is one limit in it, and a setup
+is one variant of it.
+
+Exit codes: 0 for success, 1 if an expectation or a goal is not met, 2 for an error."
 )]
 struct Cli {
     #[command(subcommand)]

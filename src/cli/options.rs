@@ -16,7 +16,7 @@ pub struct Overrides {
     #[arg(long, value_name = "KEY=VALUE")]
     pub set: Vec<String>,
 
-    /// What all random draws follow from [default: the scenario's, or 1]
+    /// The random seed; the same seed gives the same results [default: the scenario's, or 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(..=i64::MAX as u64))]
     pub seed: Option<u64>,
 }

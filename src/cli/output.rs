@@ -50,7 +50,7 @@ pub struct OutputFlags {
     #[arg(long, value_enum, default_value_t)]
     pub theme: Theme,
 
-    /// Print no progress and no notes, and no table unless --format asks for one
+    /// Print only errors, unmet expectations and any table that --format asks for
     #[arg(long, short)]
     pub quiet: bool,
 }

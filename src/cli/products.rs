@@ -8,7 +8,7 @@ use crate::report::products::Description;
 use rlsim_base::error::Result;
 use rlsim_scenario::product::{self, PRODUCTS};
 
-/// List the real limiters that a layer can name, or describe one
+/// List the real rate limiters that rlsim can simulate, or describe one
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -17,7 +17,7 @@ Examples:
   rlsim replay access.log --layer 'traefik average=30 period=1m burst=10'
   rlsim compare --products")]
 pub struct Args {
-    /// The products whose parameters, rule, surprises and evidence are printed, or `all`
+    /// The products to describe, or `all`
     #[arg(value_name = "NAME")]
     names: Vec<String>,
 

@@ -6,9 +6,9 @@ use super::import::ConfigFlags;
 use super::output::Status;
 use super::run::{self, Job, RunOptions};
 use super::source::{self, LogFlags};
-use rlsim_base::error::Result;
+use rlsim_base::error::{Error, Result};
 
-/// Put an access log or a trace through a chain of layers, and see who would have been limited
+/// Replay an access log through your limits, and see who would have been limited
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -21,8 +21,8 @@ pub struct Args {
     #[arg(required = true, value_name = "LOG")]
     logs: Vec<PathBuf>,
 
-    /// A layer's type and then its keys, on one line; several form a chain
-    #[arg(long, required_unless_present = "config", value_name = "SPEC")]
+    /// A limit, such as 'nginx limit=10/s burst=20 key=ip'; repeat the flag for a chain of limits
+    #[arg(long, value_name = "SPEC")]
     layer: Vec<String>,
 
     #[command(flatten)]
@@ -37,6 +37,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Status> {
+        if self.layer.is_empty() && self.nginx.config.is_none() {
+            return Err(Error::new("there is no limit to apply to the log")
+                .help("add --layer 'nginx limit=10/s burst=20 key=ip', or --config nginx.conf"));
+        }
         let mut document = self.nginx.document(&self.logs, &self.log, self.options.output.quiet)?;
         source::add_layers(&mut document, &self.layer)?;
         let folder = self.options.output.folder(&document.name);

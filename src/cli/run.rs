@@ -47,11 +47,11 @@ pub struct RunOptions {
     #[command(flatten)]
     pub overrides: Overrides,
 
-    /// Run on N seeds, and show each figure's mean with its 95% interval
+    /// Run with N random seeds, and show means with 95% confidence intervals
     #[arg(long, value_name = "N", default_value = "1")]
     pub repeat: Repeat,
 
-    /// Exit with 1 unless every setup but a baseline meets this, such as 'people_limited_share<=1%'
+    /// Exit with 1 if a setup (other than the baseline) misses this goal, such as 'people_limited_share<=1%'
     #[arg(long, value_name = "GOAL")]
     pub expect: Vec<String>,
 

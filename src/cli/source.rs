@@ -34,15 +34,15 @@ const ONLY_FOR_LOGS: [&str; 5] = ["log_format", "field", "bots", "trusted_proxy"
 #[derive(Clone, Debug, Default, PartialEq, clap::Args)]
 #[command(next_help_heading = "Logs")]
 pub struct LogFlags {
-    /// A format's name, or an nginx log_format or Apache LogFormat string [default: recognised]
+    /// A format's name, or an nginx log_format or Apache LogFormat string [default: detected]
     #[arg(long, value_name = "FORMAT")]
     pub log_format: Option<String>,
 
-    /// Where time, cost, client, service or a label comes from, such as cost=tokens
+    /// Which log field holds the time, cost, client, service time or a label, such as cost=tokens
     #[arg(long, value_name = "NAME=SOURCE")]
     pub field: Vec<String>,
 
-    /// A CSV file that gives further labels for each value of the label that heads its first column
+    /// A CSV lookup table that adds labels, such as each user's plan; its first column is the key
     #[arg(long, value_name = "FILE")]
     pub join: Vec<String>,
 
@@ -50,19 +50,19 @@ pub struct LogFlags {
     #[arg(long, value_name = "LABEL=PATTERN")]
     pub bots: Vec<String>,
 
-    /// The address or range of a proxy of yours, which is passed over in X-Forwarded-For
+    /// The address or range of your own proxy, which is skipped in X-Forwarded-For
     #[arg(long, value_name = "RANGE", value_delimiter = ',')]
     pub trusted_proxy: Vec<String>,
 
-    /// Play the log N times over, each time with new clients and shifted in time
+    /// Multiply the traffic by N: each copy of the log has new clients and is shifted in time
     #[arg(long, value_name = "N")]
     pub copies: Option<String>,
 
-    /// The file is the export of a graph, and this column has the requests in each interval
+    /// The file is a graph exported as CSV, and this column has the requests per interval
     #[arg(long, value_name = "COLUMN", conflicts_with_all = ONLY_FOR_LOGS)]
     pub counts: Option<String>,
 
-    /// The file is the export of a graph, and this column has requests a second
+    /// The file is a graph exported as CSV, and this column has the requests per second
     #[arg(long, value_name = "COLUMN", conflicts_with_all = ONLY_FOR_LOGS, conflicts_with = "counts")]
     pub rates: Option<String>,
 }
@@ -74,8 +74,7 @@ impl LogFlags {
             return Ok(());
         }
         let help = "a scenario's log has the keys `bots`, `fields` and `format`, and its tables are `label.NAME.file`";
-        Err(Error::new("--bots, --field, --join and the other flags of logs are for --log")
-            .help(help))
+        Err(Error::new("--bots, --field, --join and the other log flags are for --log").help(help))
     }
 
     /// A scenario in which `files` are the class `log`. It is named after the first of them.

@@ -38,11 +38,11 @@ Examples:
 A sweep that is interrupted goes on where it stopped when you give the same command again.
 Its files go to output/NAME-sweep.")]
 pub struct Args {
-    /// A setting, by its path as in --set, and its values; several form a grid
+    /// A setting and its values, such as burst=10,20,50; repeat the flag to combine settings
     #[arg(long, required = true, value_name = "KEY=VALUES")]
     vary: Vec<String>,
 
-    /// What to show, such as p99_ms or traffic.users.success_rate [default: what changes]
+    /// The metrics to show, such as p99_ms or traffic.users.success_rate [default: those that change]
     #[arg(long, value_name = "METRIC", value_delimiter = ',')]
     metric: Vec<String>,
 
@@ -95,7 +95,7 @@ impl Args {
         for (file, points) in journal.others() {
             output.note(&format!(
                 "{} holds {} of another sweep or another build of rlsim, and is left as it is; \
-                 only the command and build that began it can finish it",
+                 only the same command and build can resume it",
                 printable(&file.to_string_lossy()),
                 counted(points as u64, "point"),
             ));

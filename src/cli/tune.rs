@@ -12,7 +12,7 @@ use rlsim_base::error::{Result, printable};
 /// The most answers that are explained on the screen.
 const MAX_EXPLAINED: usize = 12;
 
-/// Find the least or greatest value of a setting that meets your goals
+/// Find the lowest or highest value of a setting that meets your goals
 #[derive(Debug, clap::Args)]
 #[command(
     group = clap::ArgGroup::new("target").required(true),
@@ -23,18 +23,18 @@ Examples:
   rlsim tune --log access.log --layer 'nginx key=ip nodelay=true' --bots 'path=*xmlrpc.php' \\
     --vary limit=1r/s,2r/s,10r/s --minimize burst=0..500 --goal 'people_limited_share<=0.1%'
 
-The exit code is 1 if nothing fits. The files go to output/NAME-tune."
+The exit code is 1 if no value meets the goals. The files go to output/NAME-tune."
 )]
 pub struct Args {
-    /// The setting whose least value is wanted, and its range, such as burst=0..500
+    /// Find the lowest value of this setting within a range, such as burst=0..500
     #[arg(long, value_name = "KEY=LOW..HIGH", group = "target")]
     minimize: Option<String>,
 
-    /// The setting whose greatest value is wanted, and its range
+    /// Find the highest value of this setting within a range
     #[arg(long, value_name = "KEY=LOW..HIGH", group = "target")]
     maximize: Option<String>,
 
-    /// A bound that must hold, such as 'p99_ms<200' or 'traffic.users.success_rate>=99%'
+    /// A condition that must hold, such as 'p99_ms<200' or 'traffic.users.success_rate>=99%'
     #[arg(long, required = true, value_name = "METRIC<=VALUE")]
     goal: Vec<String>,
 

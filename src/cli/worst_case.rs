@@ -18,7 +18,7 @@ use rlsim_base::settings::{self, OneOrMany, Positive, Setting};
 use rlsim_base::units::Nanos;
 use rlsim_scenario::{Flag, Position, Scenario, Spec};
 
-/// Find the most that one client can get through a layer in a span, by playing against it
+/// Find the most requests that one client can get through a limit, with the worst timing
 #[derive(Debug, clap::Args)]
 #[command(after_help = "\
 Examples:
@@ -26,19 +26,19 @@ Examples:
   rlsim worst-case --layer 'nginx limit=10/s burst=20 nodelay=true' --span 1s --replicas 4
   rlsim worst-case --layer 'sliding-counter limit=100/m' --witness attack.csv")]
 pub struct Args {
-    /// A rate limit's type and then its keys, on one line; `all` or a list compares types
+    /// The limit, such as 'gcra limit=10/s burst=20'; `all` or a list of types compares algorithms
     #[arg(long, required = true, value_name = "SPEC")]
     layer: Vec<String>,
 
-    /// The lengths of time to count in, such as 2s,1m [default: the limit's period]
+    /// Count the requests in these lengths of time, such as 2s,1m [default: the limit's period]
     #[arg(long, value_name = "DURATION,...")]
     span: Vec<String>,
 
-    /// How many instances the client can reach, each with counts of its own [default: 1]
+    /// How many instances the client can reach, each with its own counters [default: 1]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
     replicas: Option<u32>,
 
-    /// Write the requests that reach these figures, as a trace for `rlsim replay`
+    /// Write the worst-case requests to this file, as a trace for `rlsim replay`
     #[arg(long, value_name = "FILE")]
     witness: Option<PathBuf>,
 
@@ -65,7 +65,7 @@ impl Args {
         };
         if let Some(flag) = Flag::all_where(&scenario.plans[0].settings, is_unused).first() {
             return Err(Error::new(format!("{flag} has no effect"))
-                .help("the search sees only the layer's keys and --replicas"));
+                .help("`worst-case` uses only the layer's keys and --replicas"));
         }
         let spans = self.spans(targets[0].limit.period())?;
         self.witness.as_deref().map(check_witness_path).transpose()?;
@@ -74,7 +74,7 @@ impl Args {
         let peaks = output
             .with_progress("searching", |runner| WorstCases::search(runner, &targets, &spans))?;
         if let Some(path) = &self.witness {
-            output.with_progress("writing the witness", |runner| {
+            output.with_progress("writing the trace", |runner| {
                 files::write_atomically(
                     path,
                     |file| peaks.write_witness(runner, file),
@@ -86,13 +86,15 @@ impl Args {
         let (table, command) = (peaks.table(), options::command_line());
         let replay = self.witness.as_deref().map(|path| replay_command(path, &targets, &spans));
         let mut page = peaks.page(&command);
-        page.notes.extend(replay.iter().map(|it| format!("Replay the witness with: {it}")));
+        page.notes
+            .extend(replay.iter().map(|it| format!("Replay the worst-case requests with: {it}")));
         let mut artifacts = page.artifacts(output.theme);
         artifacts.push(Artifact::csv(WorstCases::FILE, table.clone()));
         let show = |screen: &mut Screen| {
             screen.paragraph(Tone::Strong, &page.finding);
             screen.gap();
-            screen.text += &Format::Table.render(&table);
+            screen.text += &Format::Table.render(&peaks.shown_table());
+            screen.paragraph(Tone::Faint, WorstCases::LEGEND);
         };
         // The rest of a plan describes only the placeholder traffic, so it is left out.
         let setups = scenario.plans.iter().zip(&targets).map(|(plan, target)| {
@@ -106,7 +108,7 @@ impl Args {
             render: &|format| format.render(&table),
             notes: replay
                 .iter()
-                .map(|it| format!("this gives the same figures:\n  {it}"))
+                .map(|it| format!("to replay the worst-case requests, run:\n  {it}"))
                 .collect(),
             unmet: Vec::new(),
         };
@@ -131,7 +133,7 @@ fn check_witness_path(path: &Path) -> Result<()> {
     let holds_witness = || files::open(path).and_then(is_witness).unwrap_or(false);
     if path.symlink_metadata().is_ok_and(|metadata| !(metadata.is_file() && holds_witness())) {
         let message =
-            format!("will not replace {}: it is not a witness of rlsim's", path.display());
+            format!("will not replace {}: it is not a trace that --witness wrote", path.display());
         return Err(Error::new(message).help("move it away, or give --witness another name"));
     }
     Ok(())

@@ -53,7 +53,7 @@ impl Experiment {
             && let Some(flag) = Flag::all_where(&document.table, |path| path[0] == "expect").first()
         {
             return Err(Error::new(format!("{flag} has no effect"))
-                .help("`sweep` and `tune` judge no expectations; `tune` takes --goal"));
+                .help("`sweep` and `tune` do not check expectations; `tune` takes --goal"));
         }
         document.remove_claims();
         let inputs = load(&log_readers(&document, grid)?)?;

@@ -40,7 +40,7 @@ pub(super) fn split(place: &SourceSpan, example: &str) -> Result<(String, Source
 
 fn too_large(what: String) -> Error {
     Error::new(format!("{what}, over the limit of {}", thousands(MAX_ROWS as u64)))
-        .help("take longer steps, or let `rlsim tune` search the range")
+        .help("use larger steps, or let `rlsim tune` search the range")
 }
 
 impl Parameter {

@@ -67,7 +67,7 @@ impl Catalogue {
     pub fn find(&self, place: &SourceSpan) -> Result<ScopedMetric> {
         let (path, scope, name) = split(place.text().trim());
         if !path.is_empty() && !self.scopes.contains(path) {
-            let error = place.error(format!("`{path}` is no class, layer or phase"));
+            let error = place.error(format!("`{path}` is not a traffic class, a layer or a phase"));
             return Err(error.suggest(path, &self.scopes));
         }
         let metrics = self.metrics(&scope);

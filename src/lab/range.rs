@@ -112,7 +112,7 @@ impl ValueRange {
             text.split_once(':').map_or((text, None), |it| (it.0, Some(it.1.trim())));
         let (low, high) = ends.split_once("..").ok_or_else(|| refuse("it has no `..`"))?;
         let (low, high) = (low.trim(), high.trim());
-        let unreadable = |text| refuse(&format!("`{text}` is no number, rate or duration"));
+        let unreadable = |text| refuse(&format!("`{text}` is not a number, a rate or a duration"));
         let Quantity { dimension, parts: top } =
             Quantity::parse(high).ok_or_else(|| unreadable(high))?;
         let read = |text| {
@@ -274,13 +274,13 @@ mod tests {
     fn bad_ranges_name_their_fault() {
         for (range, fault) in [
             ("9..1", "low end must come first"),
-            ("1..", "`` is no number"),
+            ("1..", "`` is not a number"),
             ("1..9:0", "step is zero"),
             ("1..9:x1", "at least 1.001"),
             ("0..9:log", "cannot start at 0"),
             ("1/m..9/s", "different periods"),
             ("1s..9", "different kinds"),
-            ("1..many", "`many` is no number"),
+            ("1..many", "`many` is not a number"),
         ] {
             let error = ValueRange::parse(range).unwrap_err();
             assert!(error.message().contains(fault), "{range}: {error}");

@@ -32,7 +32,10 @@ fn init_check_and_run_work_in_an_empty_folder() {
 #[test]
 fn the_verdicts_of_a_comparison_are_shown_whole() {
     let screen = Sandbox::new().succeeds("compare --set type=leaky-bucket");
-    assert!(screen.contains("no bursts, never over the limit, smooths, long delays"), "{screen}");
+    assert!(
+        screen.contains("no bursts, never over the limit, smooths traffic, long delays"),
+        "{screen}"
+    );
 }
 
 #[test]

@@ -25,7 +25,7 @@ fn a_tuned_shadow_is_judged_as_if_it_enforced() {
         sandbox.succeeds(&format!("tune {arguments} --goal rejected=0 --out o"));
         assert_eq!(column(&sandbox, "o/tune.csv", key), [answer], "{arguments}");
     }
-    assert_has(&sandbox.read("o/summary.md"), "is judged as if it enforced");
+    assert_has(&sandbox.read("o/summary.md"), "is treated as if it were enforced");
 }
 
 #[test]
@@ -88,8 +88,8 @@ fn a_sweeps_finding_leaves_out_the_setups_that_a_key_does_not_reach() {
     sandbox
         .write("two.toml", format!("{BURST}\nsetup.own.layer.api.burst = 1\nsetup.varied = {{}}"));
     let done = sandbox.rlsim("sweep two.toml --vary burst=15,30 --out o");
-    assert_has(&done.stdout, "runs from 50% (varied, burst=15) to 100% (varied, burst=30)");
-    assert_has(&done.stderr, "does not reach: own");
+    assert_has(&done.stdout, "ranges from 50% (varied, burst=15) to 100% (varied, burst=30)");
+    assert_has(&done.stderr, "does not change: own");
     assert_eq!(column(&sandbox, "o/sweep.csv", "succeeded"), ["1", "15", "1", "30"]);
 }
 

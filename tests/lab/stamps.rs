@@ -82,7 +82,7 @@ fn a_sweep_shows_both_ends_whole_or_in_shards() {
     let sweep = format!("sweep --log a.log {LAYER} --vary burst=20,29 --repeat 2");
     let screen = squeezed(&sandbox.succeeds(&format!("{sweep} --out o")));
     assert_has(&screen, "With requests spread: Success rate stays at 100%.");
-    assert_has(&screen, "Bunched: Success rate runs from 71% (burst=20) to 100% (burst=29).");
+    assert_has(&screen, "Bunched: Success rate ranges from 71% (burst=20) to 100% (burst=29).");
     assert_eq!(column(&sandbox, "o/sweep.csv", "rejected"), ["0", "0"]);
     assert_eq!(column(&sandbox, "o/sweep.csv", "rejected_bunched"), ["9", "0"]);
     assert_eq!(column(&sandbox, "o/sweep-bunched.csv", "rejected_high"), ["9", "0"]);

@@ -7,7 +7,7 @@ fn one_key_gives_a_row_for_each_value_and_a_line_chart() {
     let csv = "output/burst-sweep/sweep.csv";
     assert_eq!(column(&sandbox, csv, "burst"), ["10", "20", "30", "40"]);
     assert_eq!(column(&sandbox, csv, "succeeded"), ["10", "20", "30", "30"]);
-    assert_has(&screen, "Success rate runs from 33.3% (burst=10) to 100% (burst=30)");
+    assert_has(&screen, "Success rate ranges from 33.3% (burst=10) to 100% (burst=30)");
     let written = files(&sandbox, "output/burst-sweep");
     let names = Vec::from_iter(written.keys());
     assert_eq!(names, ["report.html", "run.json", "summary.md", "sweep.csv", "sweep.svg"]);
@@ -46,12 +46,12 @@ fn three_keys_get_a_chart_each_of_the_metric_asked_for() {
 fn a_title_says_what_is_plotted_and_the_finding_gives_its_range() {
     let sandbox = sandbox();
     for (arguments, keys, range) in [
-        ("--vary burst=30,3,15", "burst", "runs from 10% (burst=3) to 100% (burst=30)."),
+        ("--vary burst=30,3,15", "burst", "ranges from 10% (burst=3) to 100% (burst=30)."),
         ("--vary burst=30,40", "burst", "stays at 100%."),
         (
             "--vary burst=3,6 --vary traffic.spike.size=10,20",
             "burst and traffic.spike.size",
-            "runs from 15% (burst=3, traffic.spike.size=20) to 60% (burst=6, traffic.spike.size=10).",
+            "ranges from 15% (burst=3, traffic.spike.size=20) to 60% (burst=6, traffic.spike.size=10).",
         ),
     ] {
         sandbox.succeeds(&format!("sweep burst.toml {arguments} --metric success_rate --out a"));

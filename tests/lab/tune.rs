@@ -38,7 +38,7 @@ fn the_least_burst_lets_the_share_through() {
     assert!(passing >= 0.9 && failing < 0.9);
     assert_has(&done.stdout, "burst=26 fails: success_rate is 86.7%");
     assert_has(&done.stdout, "--layer 'token-bucket limit=1/s burst=27'");
-    assert!(!done.stderr.contains("edge") && !done.stderr.contains("monotonic"));
+    assert!(!done.stderr.contains("edge") && !done.stderr.contains("rises and falls"));
 }
 
 #[test]
@@ -61,9 +61,9 @@ fn a_log_gives_a_frontier_and_the_people_who_force_it() {
     }
     assert_has(
         &done.stderr,
-        "it takes 3,000 people, but a run has 2, and 0.1% of them is less than one",
+        "it needs 3,000 people, but a run has 2, and 0.1% of them is less than one",
     );
-    assert_has(&sandbox.read("tuned/frontier.svg"), "runs from 7 to 10");
+    assert_has(&sandbox.read("tuned/frontier.svg"), "ranges from 7 to 10");
     assert_eq!(sandbox.csv("tuned/decisions.csv").len(), 4 * 60);
 }
 
@@ -126,7 +126,10 @@ fn a_metric_that_is_not_monotonic_is_noticed() {
     let sandbox = sandbox();
     let (done, rows) = tune(&sandbox, "burst.toml --minimize burst=1..17 --goal succeeded=9");
     assert_eq!(around(&sandbox, "burst.toml", &rows[0], "burst", "succeeded"), [9.0, 8.0]);
-    assert_has(&done.stderr, "succeeded is not monotonic in burst; it fails again at burst=1");
+    assert_has(
+        &done.stderr,
+        "succeeded both rises and falls as burst grows; it fails again at burst=1",
+    );
 }
 
 #[test]
@@ -157,7 +160,7 @@ fn each_setup_that_the_key_changes_gets_its_own_answer() {
         tune(&sandbox, &format!("burst.toml {types} --minimize burst=1..99 --goal rejected<1"));
     assert_eq!(column(&sandbox, "tuned/tune.csv", "burst"), ["30", "29"]);
     assert_eq!(column(&sandbox, "tuned/tune.csv", "because"), ["rejected is 1"; 2]);
-    assert_has(&done.stderr, "left out where burst changes nothing: fixed-window");
+    assert_has(&done.stderr, "left out, because burst does not change them: fixed-window");
 }
 
 #[test]
@@ -165,7 +168,7 @@ fn an_answer_at_the_edge_of_the_range_is_noticed() {
     let sandbox = sandbox();
     let (done, rows) = tune(&sandbox, "burst.toml --minimize burst=40..99 --goal rejected<=0");
     assert_eq!([&rows[0]["burst"], &rows[0]["fails_at"]], ["40", ""]);
-    assert_has(&done.stderr, "at the edge of the range 40..99, and a lower burst may do too");
+    assert_has(&done.stderr, "at the edge of the range 40..99, and a lower burst may also work");
     assert_eq!(measured(&sandbox, "run burst.toml --set burst=39", "rejected"), 0.0);
 }
 

@@ -71,7 +71,7 @@ fn the_witness_reaches_the_worst_case_and_no_random_client_beats_it() {
 #[test]
 fn what_the_search_cannot_solve_is_refused() {
     for (spec, fault) in [
-        ("sentinel count=6 controlBehavior=warm_up", "the limit moves with the load"),
+        ("sentinel count=6 controlBehavior=warm_up", "the limit changes with the load"),
         ("kong second=1 minute=9", "not a chain"),
     ] {
         let error = Sandbox::new().refuses(&format!("worst-case --layer '{spec}'"));

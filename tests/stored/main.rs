@@ -32,7 +32,7 @@ fn with(folder: &str) -> Sandbox {
 fn the_shipped_scenarios_are_good() {
     let (sandbox, scenarios) = (with("scenarios"), paths("scenarios"));
     let verdicts = sandbox.succeeds(&format!("check {}", scenarios.join(" ")));
-    assert_eq!(verdicts.matches(" is good: ").count(), 25);
+    assert_eq!(verdicts.matches(" is valid: ").count(), 25);
 }
 
 #[test]

@@ -43,8 +43,8 @@ impl Scorecard {
         let options =
             ChartOptions { span: Some(self.comparison.scale.burst_time()), ..options.clone() };
         let chart = self.workload_chart(Workload::Bursty, "timeline", &options)?;
-        let title = "What becomes of one burst of one and a half times the limit".to_owned();
-        let subtitle = "Running totals. A request that waits counts as admitted when it leaves.";
+        let title = "How each algorithm handles a burst of 1.5 times the limit".to_owned();
+        let subtitle = "Running totals. A delayed request is counted when its delay ends.";
         Some(Chart { title, ..chart }.subtitle(subtitle))
     }
 
@@ -57,16 +57,16 @@ impl Scorecard {
         };
         let span = self.comparison.scale.boundary_span();
         let panels = [Criterion::AtOnce, Criterion::AtBoundary, Criterion::WorstPeriod].map(panel);
-        Chart::new(format!("What one client gets through a limit of {limit}"), self.bars(panels))
+        Chart::new(format!("Requests that one client can get through a limit of {limit}"), self.bars(panels))
             .subtitle(format!(
-                "The most that any timing gets through at one instant and in {}, and what passes when \
-                 the limit is sent twice in the {span} around a window's edge.",
+                "The maximums are for the worst possible timing, at one instant and in {}. The burst is \
+                 twice the limit, sent in {span} across a window boundary.",
                 limit.period()
             ))
     }
 
     fn cost_chart(&self) -> Chart {
-        let title = "Pace, delay and state of each algorithm";
+        let title = "Peak rate, delay and memory of each algorithm";
         let panels = [
             (Criterion::PeakPace, colors::ADMITTED),
             (Criterion::Delay, colors::DELAYED),
@@ -74,8 +74,7 @@ impl Scorecard {
         ];
         Chart::new(title, self.bars(panels.map(|(criterion, color)| self.panel(criterion, color))))
             .subtitle(format!(
-                "At {}. Pace and delay are under a burst of one and a half times the limit; a pace \
-                 of 1× is even.",
+                "Limit {}. Peak rate and delay are measured during a burst of 1.5 times the limit.",
                 self.comparison.config.limit
             ))
     }
@@ -87,8 +86,8 @@ impl Scorecard {
             self.panel(Criterion::Bots, colors::BOTS),
         ];
         Chart::new(title, self.bars(panels)).subtitle(format!(
-            "At {}. People load pages at half the limit on average; bots send {BOT_OVERLOAD} times the \
-             limit for two periods. Shorter is better.",
+            "Limit {}. People load pages at half the limit on average. Bots send {BOT_OVERLOAD} times \
+             the limit for two periods. Shorter bars are better.",
             self.comparison.config.limit
         ))
     }

@@ -42,7 +42,9 @@ impl CompareConfig {
     /// `type`, `limit` and algorithm keys: the worst-case search would not see anything else.
     pub(super) fn read(settings: &ConfigTable) -> Result<Self> {
         let given = layer_of(settings).map_err(|error| {
-            error.help("`compare` measures one limiter alone; for more, start from `rlsim init`")
+            error.help(
+                "`compare` measures one limiter alone; to simulate more, start from `rlsim init`",
+            )
         })?;
         let Positive(limit) = given.read::<Positive<Rate>>("limit")?;
         let Count(burst) = given.read_or::<Count<1>>("burst", Some(Count(limit.floor().max(1))))?;
@@ -113,12 +115,14 @@ fn check_size(layer: &ConfigTable, limit: Rate, burst: u64) -> Result<()> {
     // Guava saves a second's requests, however short the period is.
     let largest = limit.count().max(limit.over(Nanos::SECOND));
     for (key, count, of) in
-        [("limit", largest, " a period or a second"), ("burst", burst as f64, "")]
+        [("limit", largest, " per period and per second"), ("burst", burst as f64, "")]
     {
         if count > MAX_COUNT as f64 {
             let error = layer
                 .error_at(key, format!("`compare` takes a {key} of at most {most} requests{of}"));
-            return Err(error.help("divide the limit and the burst by one number: the ratios stay"));
+            return Err(error.help(
+                "divide the limit and the burst by the same number; the ratios do not change",
+            ));
         }
     }
     let time_for = |count: u64| limit.period().scaled(count as f64 / limit.count());
@@ -129,7 +133,7 @@ fn check_size(layer: &ConfigTable, limit: Rate, burst: u64) -> Result<()> {
     }
     if time_for(burst) > MAX_DURATION {
         return Err(
-            layer.error_at("burst", format!("at {limit}, this burst takes over a year to earn"))
+            layer.error_at("burst", format!("at {limit}, this burst takes over a year to refill"))
         );
     }
     Ok(())

@@ -32,7 +32,9 @@ pub(super) struct Heading {
     pub unit: Unit,
     /// The name of the column of its grades.
     pub topic: &'static str,
-    /// What a chart calls it.
+    /// Its heading in the table that people read.
+    pub short_title: &'static str,
+    /// Its title in a chart.
     pub title: &'static str,
 }
 
@@ -49,20 +51,29 @@ impl Criterion {
         [AtOnce, AtBoundary, WorstPeriod, LongRun, PeakPace, Delay, State, People, Bots];
 
     pub fn heading(self) -> Heading {
-        let (name, unit, topic, title) = match self {
-            AtOnce => ("at_once", Unit::Count, "bursts", "most at one instant"),
-            AtBoundary => {
-                ("at_boundary", Unit::Count, "boundary", "one burst across a window's edge")
-            }
-            WorstPeriod => ("worst_period", Unit::Count, "worst_case", "most in one period"),
-            LongRun => ("long_run", Unit::Share, "accuracy", "long-run rate, of the limit"),
-            PeakPace => ("peak_pace", Unit::Ratio, "output", "peak pace, over an even one"),
-            Delay => ("max_delay_ms", Unit::Millis, "delay", "longest added delay"),
-            State => ("state_per_key", Unit::Bytes, "state", "state for each key"),
-            People => ("people_limited", Unit::Share, "people", "people ever rejected"),
-            Bots => ("bots_admitted", Unit::Share, "bots", "bots' requests admitted"),
+        let (name, unit, topic) = match self {
+            AtOnce => ("at_once", Unit::Count, "bursts"),
+            AtBoundary => ("at_boundary", Unit::Count, "boundary"),
+            WorstPeriod => ("worst_period", Unit::Count, "worst_case"),
+            LongRun => ("long_run", Unit::Share, "accuracy"),
+            PeakPace => ("peak_pace", Unit::Ratio, "output"),
+            Delay => ("max_delay_ms", Unit::Millis, "delay"),
+            State => ("state_per_key", Unit::Bytes, "state"),
+            People => ("people_limited", Unit::Share, "people"),
+            Bots => ("bots_admitted", Unit::Share, "bots"),
         };
-        Heading { name, unit, topic, title }
+        let (short_title, title) = match self {
+            AtOnce => ("max at once", "maximum at once"),
+            AtBoundary => ("at boundary", "burst at a window boundary"),
+            WorstPeriod => ("max per period", "maximum in one period"),
+            LongRun => ("sustained rate", "sustained rate, as a share of the limit"),
+            PeakPace => ("peak rate", "peak output rate (1× is the limit)"),
+            Delay => ("max delay", "longest delay"),
+            State => ("memory per key", "memory per key"),
+            People => ("people limited", "people with a rejected request"),
+            Bots => ("bots admitted", "bot requests admitted"),
+        };
+        Heading { name, unit, topic, short_title, title }
     }
 
     /// Its figure for the algorithm numbered `index`. `runs` has the results of each plan of
@@ -112,28 +123,28 @@ impl Criterion {
             AtOnce if figure <= 1.0 => Notable("no bursts"),
             AtOnce if figure <= 0.5 * count => Notable("small bursts"),
             AtOnce if figure <= 1.1 * count => Usual("full bursts"),
-            AtOnce => Notable("bursts past the limit"),
+            AtOnce => Notable("bursts above the limit"),
             AtBoundary if figure <= 1.1 * count => Usual("holds at the boundary"),
             AtBoundary if figure <= 1.9 * count => Notable("overshoots at the boundary"),
             AtBoundary => Notable("doubles at the boundary"),
             WorstPeriod if figure <= count => Notable("never over the limit"),
-            WorstPeriod if figure <= 1.1 * count => Notable("barely over at worst"),
+            WorstPeriod if figure <= 1.1 * count => Notable("slightly over the limit at worst"),
             WorstPeriod if figure <= 1.75 * count => Notable("over the limit at worst"),
-            WorstPeriod if figure <= 2.25 * count => Notable("about double at worst"),
-            WorstPeriod => Notable("over double at worst"),
+            WorstPeriod if figure <= 2.25 * count => Notable("about twice the limit at worst"),
+            WorstPeriod => Notable("over twice the limit at worst"),
             LongRun if figure <= 0.98 => Notable("admits too little"),
             LongRun if figure <= 1.02 => Usual("accurate"),
             LongRun => Notable("admits too much"),
-            PeakPace if figure <= 1.5 => Notable("smooths"),
-            PeakPace if figure <= 5.0 => Usual("damps bursts"),
-            PeakPace => Usual("passes bursts on"),
+            PeakPace if figure <= 1.5 => Notable("smooths traffic"),
+            PeakPace if figure <= 5.0 => Usual("softens bursts"),
+            PeakPace => Usual("does not smooth"),
             Delay if figure <= 0.0 => Usual("no delay"),
             Delay if figure <= 1000.0 => Notable("short delays"),
             Delay => Notable("long delays"),
-            State if figure <= 32.0 => Usual("tiny state"),
-            State if figure <= 256.0 => Usual("small state"),
-            State => Notable("large state"),
-            People if figure <= 0.1 => Usual("spares people"),
+            State if figure <= 32.0 => Usual("very little memory"),
+            State if figure <= 256.0 => Usual("little memory"),
+            State => Notable("much memory"),
+            People if figure <= 0.1 => Usual("limits few people"),
             People if figure <= 0.5 => Notable("limits some people"),
             People => Notable("limits most people"),
             Bots if figure <= 1.1 / BOT_OVERLOAD as f64 => Usual("holds bots to the limit"),

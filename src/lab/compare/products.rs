@@ -52,8 +52,8 @@ impl ProductComparison {
         let is_usual = limit.is_whole()
             && (1..=MAX_COUNT).contains(&limit.floor())
             && (Nanos::SECOND..=Nanos::DAY).contains(&limit.period());
-        let message = "products are compared at a whole count up to the limit of 100,000, in a \
-                       period from 1s to 1d";
+        let message =
+            "--products needs a whole number of requests up to 100,000, in a period from 1s to 1d";
         if is_usual { Ok(()) } else { Err(Error::new(message)) }
     }
 
@@ -111,8 +111,8 @@ impl ProductComparison {
     /// What the two figures mean.
     fn definitions(&self) -> String {
         format!(
-            "worst: the most that one client gets through in any {period}. sustained: what it gets \
-             through in {period} while it keeps sending {}",
+            "worst: the most requests that one client can get through in any {period}. sustained: the \
+             requests that pass in each {period} while the client keeps sending {}",
             self.limit.times(OVERLOAD),
             period = self.limit.period()
         )
@@ -122,7 +122,7 @@ impl ProductComparison {
     pub fn notes(&self) -> Vec<String> {
         let note = || {
             format!(
-                "left out, since they cannot state {}: {}",
+                "left out, because they cannot be set to {}: {}",
                 self.limit,
                 self.left_out.join(", ")
             )
@@ -173,9 +173,8 @@ impl ProductComparison {
         let panel = |title: String, value: fn(&Entry) -> f64| {
             BarPanel::new(title, Unit::Count, colors::ADMITTED, self.entries.iter().map(value))
         };
-        let ceiling =
-            Reference::ceiling(limit.count(), format!("limit {limit}"), "more than the limit");
-        let worst = panel(format!("at worst, in any {period}"), |entry| entry.worst as f64);
+        let ceiling = Reference::ceiling(limit.count(), format!("limit {limit}"), "over the limit");
+        let worst = panel(format!("maximum in any {period}"), |entry| entry.worst as f64);
         // A second reference line would force this panel onto the much wider scale of the first.
         let sustained =
             panel(format!("in each {period}, while sending {}", limit.times(OVERLOAD)), |entry| {
@@ -187,8 +186,8 @@ impl ProductComparison {
             panels: vec![BarPanel { reference: Some(ceiling), ..worst }, sustained],
         };
         Chart::new(self.finding(), bars).subtitle(
-            "Requests that one client gets through, with the limit in each product's own words and \
-             its defaults otherwise",
+            "Requests that one client gets through. Each product is set to this limit, and keeps its \
+             other defaults.",
         )
     }
 }

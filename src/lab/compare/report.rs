@@ -30,7 +30,7 @@ impl Scorecard {
         let page = Page {
             title: self.title(),
             finding: self.finding(),
-            notes: [self.settings(), self.legend()].into_iter().chain(self.warnings()).collect(),
+            notes: [vec![self.settings()], self.legend().into(), self.warnings()].concat(),
             charts,
             summary: Some(titled("Figures", "summary.csv", self.figures())),
             tables: vec![titled("Verdicts", "verdicts.csv", self.verdicts())],
@@ -50,7 +50,7 @@ impl Scorecard {
         screen.paragraph(Tone::Strong, &self.title());
         screen.paragraph(Tone::Usual, &self.settings());
         screen.table("", &self.figures());
-        screen.paragraph(Tone::Faint, &self.legend());
+        self.legend().iter().for_each(|line| screen.paragraph(Tone::Faint, line));
         // A verdict is a sentence, which must not be shortened as a name is.
         screen.gap();
         screen.text += &Format::Table.render(&self.verdicts());
@@ -62,7 +62,7 @@ impl Scorecard {
     pub fn markdown(&self) -> String {
         let [figures, verdicts] =
             [self.figures(), self.verdicts()].map(|table| Format::Markdown.render(&table));
-        format!("{}:\n\n{figures}\n{}\n\n{verdicts}", self.title(), self.legend())
+        format!("{}:\n\n{figures}\n- {}\n\n{verdicts}", self.title(), self.legend().join("\n- "))
     }
 
     /// What is missing from the table, and what in it is rough.
@@ -75,8 +75,8 @@ impl Scorecard {
         let people = Workload::Bots.of(&self.runs)[0].clients.people;
         if people * u64::from(self.seeds) < MIN_PEOPLE {
             warnings.push(format!(
-                "at this limit a seed has about {people} people, so their share is rough; --repeat \
-                 adds seeds"
+                "only about {people} people are simulated at this limit, so `people limited` is \
+                 imprecise; add --repeat 10 for more"
             ));
         }
         warnings.extend(peaks::caveat(&self.runs));
@@ -104,16 +104,16 @@ impl Scorecard {
         format!("Settings: {}", keys.map(|(key, value)| format!("{key}={value}")).join(" "))
     }
 
-    fn legend(&self) -> String {
+    /// What the columns mean.
+    fn legend(&self) -> [String; 5] {
         let (limit, scale) = (self.comparison.config.limit, self.comparison.scale);
-        format!(
-            "At once and worst period are the most that one client can get through at one instant \
-             and in any {}. At boundary is what passes when the limit is sent twice, evenly, in the \
-             {} around a window's edge. Long run is the share of the limit that a steady overload \
-             gets. Pace (1× is even) and delay are in a burst. People load pages at half the limit; \
-             bots send {BOT_OVERLOAD} times the limit.",
-            limit.period(),
-            scale.boundary_span()
-        )
+        let (period, boundary) = (limit.period(), scale.boundary_span());
+        [
+        format!("max at once, max per period: the most requests that one client can get through at once, and in {period}"),
+        format!("at boundary: requests that pass when a client sends twice the limit in {boundary} across a window boundary"),
+        "sustained rate: what passes under constant overload, as a share of the limit".into(),
+        "peak rate, max delay: measured during a burst; a peak rate of 1× means no faster than the limit".into(),
+        format!("people, bots: people load pages at half the limit on average, and bots send {BOT_OVERLOAD} times the limit"),
+    ]
     }
 }

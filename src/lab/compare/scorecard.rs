@@ -103,7 +103,8 @@ impl Scorecard {
 
     /// The figure of each criterion.
     pub fn figures(&self) -> Table {
-        self.table(Self::columns().drain(..Criterion::ALL.len()), AlgorithmScores::cells)
+        let headings = Criterion::ALL.map(Criterion::heading);
+        self.table(headings.map(|it| Column::new(it.short_title, it.unit)), AlgorithmScores::cells)
     }
 
     /// The grade of each figure.
@@ -123,9 +124,11 @@ impl Scorecard {
         let (limit, most) = (self.comparison.config.limit, self.whole_count());
         let strict = self.entries.iter().filter(|it| it.value(Criterion::WorstPeriod) <= most);
         match &Vec::from_iter(strict.map(|entry| entry.algorithm))[..] {
-            [] => format!("A client can exceed {limit} under each algorithm compared."),
-            [only] => format!("{only} never exceeds {limit}."),
-            several => format!("{} never exceed {limit}.", listed(several.iter().copied())),
+            [] => format!("A client can exceed {limit} with every one of these algorithms."),
+            [only] => format!("{only} never lets a client exceed {limit}."),
+            several => {
+                format!("{} never let a client exceed {limit}.", listed(several.iter().copied()))
+            }
         }
     }
 

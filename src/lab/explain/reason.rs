@@ -76,7 +76,7 @@ impl Step {
             None if layer.rate().is_some() => {
                 "the store gave no answer, and the layer fails open".to_owned()
             }
-            None if is_rejected => format!("the {} layer refuses it", layer.kind),
+            None if is_rejected => format!("the {} layer rejects it", layer.kind),
             None => format!("the {} layer lets it through", layer.kind),
         };
         text += &self.charge(layer);
@@ -92,15 +92,15 @@ impl Step {
         } else if is_rejected && layer.has_queue() && !self.is_banned(layer) {
             text += &match self.lag {
                 Nanos::ZERO => ", and the queue is full".to_owned(),
-                lag => format!("; it waits {} in vain", figure(lag.as_seconds(), Unit::Seconds)),
+                lag => format!("; it times out after {}", figure(lag.as_seconds(), Unit::Seconds)),
             };
         } else if let Some(next) = self.next_pass() {
             let verb = if layer.can_delay() { "is accepted" } else { "passes" };
-            text += &format!("; the next {verb} at {}", clock.show_earliest(next));
+            text += &format!("; the next request {verb} at {}", clock.show_earliest(next));
         } else if matches!(self.decision, Decision::Reject(_)) && layer.rate().is_some() {
             text += "; it can never pass";
         }
-        if layer.shadow { format!("only as a shadow: {text}") } else { text }
+        if layer.shadow { format!("shadow mode, not enforced: {text}") } else { text }
     }
 }
 
@@ -119,10 +119,13 @@ fn describe(level: &Level, now: Nanos, clock: Clock) -> String {
     match level.gauge {
         Gauge::Tokens => format!("{left} of {capacity} tokens left"),
         Gauge::Meter => format!("the bucket holds {used} of {capacity}"),
-        Gauge::Queue if level.value == 0.0 => "nothing is ahead of it".to_owned(),
-        Gauge::Queue => format!("a backlog of {used}, where {capacity} is allowed"),
+        Gauge::Queue if level.value == 0.0 => "the queue is empty".to_owned(),
+        Gauge::Queue => format!("{used} of {capacity} in the queue"),
         Gauge::Permits { next_free } if next_free > now => {
-            format!("the permits taken so far are paid for at {}", clock.show_earliest(next_free))
+            format!(
+                "earlier requests have used all permits until {}",
+                clock.show_earliest(next_free)
+            )
         }
         Gauge::Permits { .. } => format!("{left} of {capacity} permits stored"),
         Gauge::Window(ref span) => {
@@ -134,7 +137,9 @@ fn describe(level: &Level, now: Nanos, clock: Clock) -> String {
         }
         Gauge::Weighted { previous, carried, .. } => {
             let (carried, previous) = (amount(carried), thousands(previous));
-            format!("{used} of {capacity} used, counting {carried} of the last window's {previous}")
+            format!(
+                "{used} of {capacity} used, including {carried} of the previous window's {previous}"
+            )
         }
         Gauge::InFlight => format!("{used} of {capacity} in flight"),
     }

@@ -45,7 +45,7 @@ impl Record {
     fn verdict(&self) -> (&'static str, Tone) {
         match self.rejected_by {
             Some(_) => ("rejected", Tone::Bad),
-            None if self.delay > Nanos::ZERO => ("held", Tone::Usual),
+            None if self.delay > Nanos::ZERO => ("delayed", Tone::Usual),
             None => ("passed", Tone::Usual),
         }
     }
@@ -73,7 +73,8 @@ impl ExplainedSetup<'_> {
             let count = self.records.iter().filter(|record| record.verdict().0 == word).count();
             (count > 0).then(|| format!("{} {word}", thousands(count as u64)))
         };
-        let totals = Vec::from_iter(["passed", "held", "rejected"].into_iter().filter_map(total));
+        let totals =
+            Vec::from_iter(["passed", "delayed", "rejected"].into_iter().filter_map(total));
         if totals.is_empty() { "no requests".to_owned() } else { totals.join(", ") }
     }
 }

@@ -241,7 +241,7 @@ impl Question {
                 .help(format!("the clients have names such as {names}"));
         }
         Error::new(format!("`{client}` makes no request {within}"))
-            .help(format!("its nearest is at {}", nearest.join(", and the next at ")))
+            .help(format!("its nearest request is at {}", nearest.join(", and the next at ")))
     }
 }
 

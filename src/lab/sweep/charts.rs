@@ -168,7 +168,7 @@ fn along_key(
     };
     let others = grid.keys.iter().filter(|other| other.name != varied.name);
     let pooled = format!(
-        "The mean over {}, with the lowest and the highest.",
+        "The mean over all values of {}, with the minimum and the maximum.",
         listed(others.map(|other| other.name.as_str()))
     );
     chart.subtitle(subtitle(
@@ -225,8 +225,10 @@ fn heat_map(
     map.rows_title.clone_from(&down.name);
     let mut method = String::new();
     if xs.len() * ys.len() < grid.points() {
-        method =
-            format!("{} of the points, evenly spread. ", thousands((xs.len() * ys.len()) as u64));
+        method = format!(
+            "Only {} evenly spaced points are shown. ",
+            thousands((xs.len() * ys.len()) as u64)
+        );
     }
     let title = title(sweep, &[metric], &format!("{} and {}", down.name, across.name));
     let title = setup.map_or_else(|| title.clone(), |setup| format!("{setup}: {title}"));

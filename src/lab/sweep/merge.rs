@@ -23,7 +23,7 @@ pub fn merge<R: BufRead>(
         if version != whole.version {
             let (path, first, other) = (path.display(), first.display(), &whole.version);
             return Err(Error::new(format!(
-                "{path} is a foreign shard: it is from rlsim {version}, and {first} from {other}"
+                "{path} is from rlsim {version}, but {first} is from {other}"
             ))
             .help("versions may simulate differently, so run all shards with one of them"));
         }
@@ -31,7 +31,7 @@ pub fn merge<R: BufRead>(
         if let Some(what) = whole.design.difference(&design).or(other_count) {
             let (path, first) = (path.display(), first.display());
             return Err(Error::new(format!(
-                "{path} is a foreign shard: it differs from {first} in its {what}"
+                "{path} is from another sweep: it differs from {first} in its {what}"
             ))
             .help("all shards must come from the same command, scenario and logs"));
         }

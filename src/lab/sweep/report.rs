@@ -61,8 +61,9 @@ impl SweepResults {
         }
         if !unreached.is_empty() {
             let names = listed(unreached.iter().map(String::as_str));
-            caveats
-                .push(format!("the finding leaves out what a varied key does not reach: {names}"));
+            caveats.push(format!(
+                "the summary leaves out setups that a varied key does not change: {names}"
+            ));
         }
         let drawn = self.drawn().into_iter().map(|at| &columns[at].name);
         let is_estimate =
@@ -100,7 +101,7 @@ impl SweepResults {
         Table { columns, rows: self.rows().map(row).collect() }
     }
 
-    /// Such as `Success rate runs from 33% (burst=0) to 100% (burst=300).`, for the metric at `at`.
+    /// Such as `Success rate ranges from 33% (burst=0) to 100% (burst=300).`, for the metric at `at`.
     /// Setups that the keys do not change are left out, unless no other setup has a value.
     fn range_text(&self, at: usize) -> String {
         let Design { grid, columns, unreached, .. } = &self.design;
@@ -126,7 +127,7 @@ impl SweepResults {
         let range = match lowest.zip(highest) {
             None => "has no value at any point".to_owned(),
             Some((low, high)) if value(low) == value(high) => format!("stays at {}", shown(low)),
-            Some((low, high)) => format!("runs from {} to {}", placed(low), placed(high)),
+            Some((low, high)) => format!("ranges from {} to {}", placed(low), placed(high)),
         };
         format!("{} {range}.", capitalized(label(&columns[at])))
     }

@@ -46,7 +46,7 @@ fn trials(results: &TuneResults<'_>, at: usize) -> Chart {
             dots("fails: requests are lost or pile up", colors::DELAYED, |miss| {
                 matches!(miss, Some(Miss::Lost(_) | Miss::Backlog))
             }),
-            dots("fails: some costs can never pass", colors::LIMIT, |miss| {
+            dots("fails: a request costs more than the limit", colors::LIMIT, |miss| {
                 matches!(miss, Some(Miss::TooLarge { .. }))
             }),
         ];
@@ -58,7 +58,9 @@ fn trials(results: &TuneResults<'_>, at: usize) -> Chart {
                 format!("goal {}", goal.shown(goal.bound)),
             )],
             markers: Vec::from_iter(found.answer.map(marker)),
-            note: found.answer.map_or("nothing fits".to_owned(), |rank| target.setting(rank)),
+            note: found
+                .answer
+                .map_or("no value meets the goals".to_owned(), |rank| target.setting(rank)),
             ..Panel::new(results.label(found), series.into_iter().filter(has_points))
         }
     };
@@ -74,11 +76,9 @@ fn trials(results: &TuneResults<'_>, at: usize) -> Chart {
         && values.iter().all(|&value| value > 0.0)
         && values.iter().any(|&value| value > 10.0 * goal.bound);
     let up = if is_steep { Axis::log(&name, unit) } else { Axis::linear(&name, unit) };
-    let worst = match (results.seeds() > 1, results.has_coarse_stamps()) {
-        (true, true) => ", on its worst seed and at the worse of spread and bunched",
-        (true, false) => ", on its worst seed",
-        (false, true) => ", at the worse of spread and bunched",
-        (false, false) => "",
+    let worst = match results.seeds() > 1 || results.has_coarse_stamps() {
+        true => ", in the worst of its runs",
+        false => "",
     };
     Chart::new(results.finding(), Panels::new(across, up, results.found.iter().map(panel)))
         .subtitle(format!(

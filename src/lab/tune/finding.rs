@@ -35,10 +35,10 @@ impl TuneResults<'_> {
             .join("; ")
     }
 
-    /// Such as `least burst`.
+    /// Such as `lowest burst`.
     pub(super) fn wanted(&self) -> String {
         let target = &self.tuning.target;
-        let end = if target.objective == Objective::Minimize { "least" } else { "greatest" };
+        let end = if target.objective == Objective::Minimize { "lowest" } else { "highest" };
         format!("{end} {}", target.key.name)
     }
 
@@ -49,7 +49,7 @@ impl TuneResults<'_> {
             terms += &format!(" on each of {}", counted(self.seeds().into(), "seed"));
         }
         if self.has_coarse_stamps() && !self.tuning.goals.iter().any(|it| it.is_bunched_only) {
-            terms += " (spread and bunched)";
+            terms += " (with requests spread or bunched)";
         }
         terms
     }
@@ -63,13 +63,13 @@ impl TuneResults<'_> {
         let answer = match answers[..] {
             [] => return format!("No {} in {} meets {terms}", target.key.name, target.range()),
             [low, .., high] if low != high => {
-                format!("runs from {} to {}", low.text(), high.text())
+                format!("ranges from {} to {}", low.text(), high.text())
             }
             [only, ..] => format!("is {}", only.text()),
         };
         let rest = match self.found.len() - answers.len() {
             0 => String::new(),
-            lacking => format!("; in {lacking} of {} cases nothing fits", self.found.len()),
+            lacking => format!("; in {lacking} of {} cases no value does", self.found.len()),
         };
         format!("The {wanted} that meets {terms} {answer}{rest}")
     }
@@ -92,7 +92,8 @@ impl TuneResults<'_> {
                 Some(spec) => Some(spec.flag()),
                 None => found.answer.map(|rank| format!("--set {}", quoted(&target.setting(rank)))),
             };
-            let forced = found.forced_by().map(|names| format!("forced by {names}"));
+            let forced =
+                found.forced_by().map(|names| format!("the clients that decide this: {names}"));
             (self.label(found), [failure, forced, paste].into_iter().flatten().collect())
         };
         self.found.iter().map(explain).collect()
@@ -105,17 +106,19 @@ impl TuneResults<'_> {
         let at_edge = format!("the answer is at the edge of the range {}", target.range());
         let mut caveats = Vec::from_iter(match found.answer {
             Some(0) if target.at(0).position() > 0.0 => {
-                Some(format!("{at_edge}, and a {better} {name} may do too: widen it"))
+                Some(format!("{at_edge}, and a {better} {name} may also work: widen the range"))
             }
             Some(rank) if rank == 0 || rank == last => Some(at_edge),
             _ => None,
         });
-        let enforced = |name| format!("the shadow layer `{name}` is judged as if it enforced");
+        let enforced =
+            |name| format!("the shadow layer `{name}` is treated as if it were enforced");
         caveats.extend(found.case.enforced.iter().map(enforced));
         let best = found.answer.unwrap_or(last);
         for (at, goal) in goals.iter().enumerate() {
             if found.trials.is_non_monotonic(at) {
-                let mut caveat = format!("{} is not monotonic in {name}", goal.column.name);
+                let mut caveat =
+                    format!("{} both rises and falls as {name} grows", goal.column.name);
                 if (found.trials.0.range(..best).count() as u64) < best {
                     caveat += ", so a value that was not tried may do better";
                 }
@@ -154,7 +157,7 @@ impl TuneResults<'_> {
         let Tuning { untouched, target, .. } = self.tuning;
         let left_out = (!untouched.is_empty()).then(|| {
             let names = listed(untouched.iter().map(String::as_str));
-            format!("left out where {} changes nothing: {names}", target.key.name)
+            format!("left out, because {} does not change them: {names}", target.key.name)
         });
         left_out.into_iter().chain(caveats.into_iter().map(placed)).collect()
     }

@@ -193,7 +193,7 @@ impl Goal {
         };
         let (needed, size) = ((cases / tail).round() as u64, sample.size);
         let mut caveat = format!(
-            "the sample is too small for {}: it takes {} {}, but a run has {}",
+            "the sample is too small for {}: it needs {} {}, but a run has {}",
             self.text,
             thousands(needed),
             sample.noun,
@@ -217,9 +217,11 @@ impl Goal {
             Miss::NoValue => format!("{name} has no value"),
             Miss::Lost(share) => {
                 let share = figure(share, Unit::Share);
-                format!("{name} leaves out the {share} that timed out or were dropped")
+                format!(
+                    "{name} looks good only because {share} of requests timed out or were dropped"
+                )
             }
-            Miss::Backlog => "the backlog still grows at the end".to_owned(),
+            Miss::Backlog => "the backlog still grows when the run ends".to_owned(),
         };
         Some(match evaluation.spacing {
             Some(spacing) => format!("{reason} {}", ends::with_requests(spacing)),

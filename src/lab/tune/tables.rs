@@ -185,7 +185,7 @@ impl TuneResults<'_> {
         self.add_remarks(&mut answers);
         let tables = [
             ("Answers", "tune.csv", answers.table),
-            ("The clients that force them", "clients.csv", self.clients(self.has_setups())),
+            ("The clients that decide the answers", "clients.csv", self.clients(self.has_setups())),
             ("Every value tried", "trials.csv", self.trials(self.has_setups())),
         ];
         let titled = |(title, file, table): (&str, &str, _)| TitledTable {

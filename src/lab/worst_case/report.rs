@@ -6,6 +6,7 @@ use crate::lab::runner::Runner;
 use crate::report::colors;
 use crate::report::{Page, TitledTable};
 use rlsim_base::display::figure;
+use rlsim_base::display::words::counted;
 use rlsim_base::error::Result;
 use rlsim_base::table::{Column, Table, Unit};
 use rlsim_base::units::Nanos;
@@ -21,7 +22,8 @@ pub struct WorstCases<'a> {
 }
 
 impl<'a> WorstCases<'a> {
-    /// The name of the table's file.
+    pub const LEGEND: &'static str = "max requests: the most that one client can get through in that span, with the worst timing. \
+        limit: the configured limit, for the span rounded up to whole periods.";
     pub const FILE: &'static str = "worst-case.csv";
 
     /// Searches in parallel. The `targets` are the types of one layer, and there is at least one of
@@ -58,7 +60,18 @@ impl<'a> WorstCases<'a> {
         }
     }
 
-    /// The case that exceeds its promise most, in a sentence.
+    /// The table with headings for people.
+    pub fn shown_table(&self) -> Table {
+        let mut table = self.table();
+        for (column, heading) in
+            table.columns[2..].iter_mut().zip(["max requests", "limit", "ratio"])
+        {
+            column.name = heading.to_owned();
+        }
+        table
+    }
+
+    /// The case that exceeds the limit most, in a sentence.
     pub fn finding(&self) -> String {
         let ratios = self.found.iter().map(|&(target, span, WorstCase { peak, .. })| {
             (peak as f64 / target.promised(span), target.layer.written().kind, span, peak)
@@ -67,10 +80,10 @@ impl<'a> WorstCases<'a> {
         // Of several equal cases, `min_by` gives the first.
         match ratios.min_by(|a, b| b.0.total_cmp(&a.0)).filter(|worst| worst.0 > 1.0) {
             Some((_, kind, span, peak)) => format!(
-                "One client can get {} through {kind} at {limit} in {span}",
-                figure(peak as f64, Unit::Count)
+                "{kind} at {limit} lets one client send {} in {span}",
+                counted(peak, "request")
             ),
-            None => format!("No client gets more through than {limit} promises"),
+            None => format!("No client can exceed {limit}"),
         }
     }
 
@@ -79,11 +92,12 @@ impl<'a> WorstCases<'a> {
         let table = TitledTable {
             title: "Worst cases".to_owned(),
             file: Some(Self::FILE.to_owned()),
-            table: self.table(),
+            table: self.shown_table(),
         };
         Page {
             title: "Worst case".to_owned(),
             finding: format!("{}.", self.finding()),
+            notes: vec![Self::LEGEND.to_owned()],
             charts: vec![("worst-case.svg".to_owned(), self.chart())],
             tables: vec![table],
             command: command.to_owned(),
@@ -97,9 +111,9 @@ impl<'a> WorstCases<'a> {
             let peaks = self.found.iter().skip(index).step_by(self.spans.len());
             let (peaks, promised) =
                 (Vec::from_iter(peaks.map(|it| it.2.peak as f64)), first.promised(span));
-            let label = format!("promised {}", figure(promised, Unit::Number));
+            let label = format!("limit {}", figure(promised, Unit::Number));
             BarPanel {
-                reference: Some(Reference::ceiling(promised, label, "more than promised")),
+                reference: Some(Reference::ceiling(promised, label, "over the limit")),
 
                 ..BarPanel::new(format!("in {span}"), Unit::Count, colors::ADMITTED, peaks)
             }

@@ -33,44 +33,47 @@ impl<'a> SearchTarget<'a> {
     /// Refuses a setup in which more than the client's own requests decide what gets through.
     pub fn of(plan: &'a Plan) -> Result<Self> {
         let [layer] = Vec::from_iter(plan.layers.iter().filter(|it| !it.is_key_guard()))[..] else {
-            let error = Error::new("the search plays against one layer, not a chain");
-            return Err(error.help("search each alone: no more gets through than through the last"));
+            let error = Error::new("`worst-case` takes one layer, not a chain");
+            return Err(
+                error.help("search each layer alone; a chain allows no more than its last layer")
+            );
         };
         let refuse = |key, reason: &str| {
-            Err(layer
-                .table
-                .error_at(key, format!("there is no worst case to search for: {reason}")))
+            Err(layer.table.error_at(key, format!("cannot find a worst case: {reason}")))
         };
         let Some(rule) = layer.rate() else {
             return refuse("type", &format!("the type {} does not limit a rate", layer.kind));
         };
         if let Some(key) = layer.key_limits.first_key() {
-            return refuse(key, "each key has its own; search one of the label's values");
+            return refuse(key, "it differs from key to key; give one fixed value instead");
         } else if let Some(key) = rule.costs.key_in_force().filter(|_| rule.costs.flat().is_none())
         {
-            return refuse(
-                key,
-                "the search sends requests that all cost the same, and are all charged",
-            );
+            return refuse(key, "every request must have the same cost, and must be charged");
         } else if rule.retention.max_keys.is_some_and(|max| max.0 < MANY_KEYS) {
-            return refuse("max_keys", "other keys decide when a client is forgotten");
+            return refuse("max_keys", "it depends on when other clients' keys evict this one");
         } else if matches!(rule.options, LimiterOptions::SentinelWarmUp(_)) {
-            return refuse("type", "the limit moves with the load; search the default behaviour");
+            return refuse("type", "the limit changes with the load; leave out the warm-up");
         } else if layer.at == Position::Gateway && !plan.system.clock_skews.is_empty() {
-            return refuse("at", "the search gives all replicas one clock; leave out `clock_skew`");
+            return refuse("at", "all replicas must have the same clock; leave out `clock_skew`");
         }
         let system = &plan.system;
         let replicas = match layer.at {
-            _ if layer.shadow => return refuse("shadow", "a shadow lets everything through"),
+            _ if layer.shadow => return refuse("shadow", "a shadow layer rejects nothing"),
             _ if layer.adapter.is_some() => {
-                return refuse("adapt", "the limit moves with other traffic; search its `max`");
+                return refuse(
+                    "adapt",
+                    "the limit changes with other traffic; give its `max` as the limit",
+                );
             }
             _ if rule.store.is_some() => {
                 return refuse("store", "it depends on the store's timing and faults");
             }
             _ if rule.shared => 1,
             Position::Server if system.backend.autoscale.is_some() => {
-                return refuse("at", "the replicas change with the load; search their `max`");
+                return refuse(
+                    "at",
+                    "the replicas change with the load; give their `max` as --replicas",
+                );
             }
             _ if system.regions.len() > 1 => {
                 return refuse("at", "there are regions; count their instances in --replicas");

@@ -23,7 +23,7 @@ impl WorstCases<'_> {
             let most = thousands(MAX_REQUESTS);
             return Err(too_large(format!("have more than the limit of {most} requests")));
         }
-        let failed = |cause| Error::io("write the witness", cause);
+        let failed = |cause| Error::io("write the trace for --witness", cause);
         writeln!(output, "{HEADER}").map_err(failed)?;
         let mut shift = Nanos::ZERO;
         if self.found.len() > 1 && self.targets.iter().any(|it| keeps_keys(&*it.limiter)) {
@@ -34,7 +34,7 @@ impl WorstCases<'_> {
         for (.., case) in &self.found {
             for time in case.witness().map(|(time, _)| time + shift) {
                 if time >= MAX_TIME {
-                    return Err(too_large("last longer than the 10^8 s of a plain trace".into()));
+                    return Err(too_large("last longer than the limit of 10^8 seconds".into()));
                 }
                 writeln!(output, "{},{CLIENT_NAME}", time.exact_seconds()).map_err(failed)?;
             }
@@ -46,8 +46,8 @@ impl WorstCases<'_> {
 }
 
 fn too_large(how: String) -> Error {
-    Error::new(format!("the witness would {how}"))
-        .help("ask for fewer types or spans, or scale down")
+    Error::new(format!("the trace for --witness would {how}"))
+        .help("ask for fewer types or spans, or use a smaller limit")
 }
 
 /// Whether the file is empty or holds only a witness's lines.
