@@ -146,7 +146,7 @@ impl Experiment {
     /// Makes sure that every run measures `metric`, or says why none can.
     pub(super) fn require(&mut self, metric: &Metric) -> Result<()> {
         self.measures_state |= metric.needs_state();
-        if metric.needs_baseline() && self.document.table.get("baseline").is_none() {
+        if metric.needs_baseline() && !self.catalogue.has_baseline {
             let message = format!("`{metric}` compares with a baseline, and there is none");
             return Err(Error::new(message).help("give the scenario `baseline = \"SETUP\"`"));
         }

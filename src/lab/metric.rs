@@ -45,6 +45,7 @@ pub struct Catalogue {
     spans: BTreeSet<PeakSpan>,
     /// Such as `traffic.users`.
     scopes: BTreeSet<String>,
+    pub has_baseline: bool,
 }
 
 impl Catalogue {
@@ -53,6 +54,7 @@ impl Catalogue {
         let layers = plan.layers.iter().map(|layer| format!("layer.{}", layer.name));
         let phases = plan.layout.phases.iter().map(|(name, _)| format!("phase.{name}"));
         self.scopes.extend(classes.chain(layers).chain(phases));
+        self.has_baseline |= plan.baseline.is_some();
         let rates = plan.layers.iter().filter_map(Layer::rate);
         self.spans.extend(rates.flat_map(|rate| rate.peak_over.clone()));
     }
