@@ -3,18 +3,17 @@
 use std::path::PathBuf;
 
 use super::figure::{ChartFlags, ViewFlags, check_words};
-use super::options::{self, Overrides};
+use super::options::Overrides;
 use super::output::Status;
 use super::progress::Progress;
+use super::run::RunResults;
 use super::{console, source};
 use crate::lab::repeat::Repeat;
-use crate::lab::runner::Runner;
 use crate::report::file_name;
 use crate::report::run::{Run, figure};
 use rlsim_base::error::{Error, Result, SourceSpan, printable};
 use rlsim_base::settings::Located;
 use rlsim_chart::{ChartConfig, Theme};
-use rlsim_model::metrics::estimate::bunched_ends;
 
 /// Make one chart of a scenario for a document or a slide, as SVG or PNG
 #[derive(Debug, clap::Args)]
@@ -93,19 +92,10 @@ impl Args {
         }
 
         let (plans, repeat) = (&scenario.plans, self.repeat);
-        let progress = Progress::new("simulating", self.quiet);
-        let advance = |share| progress.advance(share);
-        let runner = Runner::new(&advance);
-        let runs = runner.part(repeat.share()).run(plans)?;
-        let others = || runner.part(1.0 - repeat.share()).repeat(plans, &runs, repeat);
-        let repeats = (repeat != Repeat::ONCE).then(others).transpose()?;
-        drop(progress);
-        let (command, bunched) = (options::command_line(), bunched_ends(&runs));
-        let mut run =
-            Run::new(&document, &scenario, &runs, &command).with_bunched(bunched.as_deref());
-        if let Some(repeats) = &repeats {
-            run = run.repeated(repeats);
-        }
+        let results = Progress::new("simulating", self.quiet).over(|runner| {
+            RunResults::complete(runner, plans, runner.part(repeat.share()).run(plans)?, repeat)
+        })?;
+        let run = results.report(&document, &scenario);
 
         if name.is_empty() {
             return list_charts(&run, is_wanted);
@@ -114,7 +104,7 @@ impl Args {
         let unmet =
             run.findings.iter().filter(|it| !it.is_met()).map(|it| format!("not met: {it}"));
         let notes = scenario.notes.iter().cloned().chain(run.warnings()).chain(unmet);
-        notes.filter(|_| !self.quiet).for_each(|note| console::tell(&format!("note: {note}")));
+        notes.for_each(|note| console::note(&note, self.quiet));
         Ok(Status::Done)
     }
 

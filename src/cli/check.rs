@@ -30,7 +30,7 @@ impl Args {
     pub fn run(self) -> Result<Status> {
         for path in &self.scenarios {
             let (scenario, _) = self.overrides.prepare(&mut source::scenario(path)?, false)?;
-            scenario.notes.iter().for_each(|note| console::tell(&format!("note: {note}")));
+            scenario.notes.iter().for_each(|note| console::note(note, false));
             let requests = scenario.plans.iter().map(Plan::expected).fold(0.0, f64::max);
             console::print(&format!(
                 "{} is valid: {} with up to about {} requests, and {}\n",

@@ -11,7 +11,8 @@ use crate::lab::compare::{CompareConfig, Comparison, ProductComparison, Scorecar
 use crate::report::{Artifact, Format};
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::settings;
-use rlsim_base::units::Rate;
+use rlsim_base::units::{Nanos, Rate};
+use rlsim_chart::ChartConfig;
 
 /// Compare every algorithm at one limit, on steady, bursty, boundary and bot traffic
 #[derive(Debug, clap::Args)]
@@ -52,31 +53,35 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Status> {
+        let config = self.flags.config(self.view.table().read()?)?;
+        config.check_span()?;
         if self.products {
-            return self.compare_products();
+            self.compare_products(&config)
+        } else {
+            self.compare_algorithms(&config)
         }
+    }
+
+    /// The value of `--limit`, which must pass `check`.
+    fn limit(&self, check: fn(Rate) -> Result<()>) -> Result<Option<Rate>> {
+        let Some(text) = &self.limit else { return Ok(None) };
+        let limit = text.parse().and_then(|limit| check(limit).map(|()| Some(limit)));
+        limit.map_err(|error| error.at(&SourceSpan::of_flag("--limit", text)))
+    }
+
+    fn compare_algorithms(&self, config: &ChartConfig) -> Result<Status> {
         let output = &self.options.output;
         let mut settings = CompareConfig::defaults();
-        if let Some(text) = &self.limit {
-            let limit = text
-                .parse::<Rate>()
-                .map_err(|error| error.at(&SourceSpan::of_flag("--limit", text)))?;
-            settings.set(settings::assignment(&SourceSpan::of_flag(
-                "--limit",
-                format!("limit={limit}"),
-            ))?);
-        }
-        if let Some(burst) = &self.burst {
-            settings.set(settings::assignment(&SourceSpan::of_flag(
-                "--burst",
-                format!("burst={burst}"),
-            ))?);
+        let limit = self.limit(|_| Ok(()))?.map(|limit| limit.to_string());
+        for (key, value) in [("limit", &limit), ("burst", &self.burst)] {
+            if let Some(value) = value {
+                let place = SourceSpan::of_flag(format!("--{key}"), format!("{key}={value}"));
+                settings.set(settings::assignment(&place)?);
+            }
         }
         self.options.overrides.apply(&mut settings)?;
         let comparison = Comparison::new(&settings)?;
-        let config = self.flags.config(self.view.table().read()?)?;
-        config.check_span()?;
-        check_words(&comparison.scenario, &config)?;
+        check_words(&comparison.scenario, config)?;
         let mut folder = Folder::open(output.folder(&settings.name), None::<&Path>)?;
 
         let manifest = self.options.manifest(&comparison.scenario);
@@ -85,11 +90,11 @@ impl Args {
                 self.options.simulate(runner.part(0.5), &comparison.scenario.plans, &mut folder)?;
             Scorecard::new(runner.part(0.5), comparison, runs, self.options.repeat)
         })?;
-        let charts = scorecard.configured_charts(&self.chart, &config)?;
+        let charts = scorecard.configured_charts(&self.chart, config)?;
         let mut notes = scorecard.warnings();
         for (file, chart) in &charts {
             if file.strip_suffix(".svg") == Some(&self.chart) {
-                self.flags.deliver(chart, output.theme)?;
+                self.flags.deliver(chart, output.theme())?;
             }
             notes.extend(chart.check_size().err().map(|it| format!("{file}: {}", it.message())));
         }
@@ -97,7 +102,7 @@ impl Args {
             return Ok(Status::Done);
         }
         let report = Report {
-            artifacts: scorecard.artifacts(charts, output.theme, &options::command_line()),
+            artifacts: scorecard.artifacts(charts, output.theme(), &options::command_line()),
             manifest,
             show: &|screen| scorecard.show(screen),
             render: &|format| match format {
@@ -110,23 +115,20 @@ impl Args {
         output.finish(folder, report)
     }
 
-    fn compare_products(&self) -> Result<Status> {
-        let (output, text) = (&self.options.output, self.limit.as_deref().unwrap_or("100/m"));
-        let limit = text.parse().and_then(|limit| ProductComparison::check(limit).map(|()| limit));
-        let limit = limit.map_err(|error| error.at(&SourceSpan::of_flag("--limit", text)))?;
-        let config = self.flags.config(self.view.table().read()?)?;
-        config.check_span()?;
+    fn compare_products(&self, config: &ChartConfig) -> Result<Status> {
+        let output = &self.options.output;
+        let limit = self.limit(ProductComparison::check)?.unwrap_or(Rate::new(100, Nanos::MINUTE));
         let folder = Folder::open(output.folder("products"), None::<&Path>)?;
 
         let comparison = output
             .with_progress("comparing", |runner| ProductComparison::measure(runner, limit))?;
-        let chart = comparison.configured_chart(&config)?;
-        self.flags.deliver(&chart, output.theme)?;
+        let chart = comparison.configured_chart(config)?;
+        self.flags.deliver(&chart, output.theme())?;
         if self.flags.list_words {
             return Ok(Status::Done);
         }
         let (table, command) = (comparison.table(), options::command_line());
-        let mut artifacts = comparison.page(chart, &command).artifacts(output.theme);
+        let mut artifacts = comparison.page(chart, &command).artifacts(output.theme());
         artifacts.push(Artifact::csv(ProductComparison::FILE, table.clone()));
         let report = Report {
             artifacts,

@@ -24,6 +24,13 @@ pub fn tell(text: &str) {
     let _ = writeln!(io::stderr(), "{}", lines.join("\n"));
 }
 
+/// Tells the user something that they need to judge the results, unless `quiet`.
+pub fn note(text: &str, quiet: bool) {
+    if !quiet {
+        tell(&format!("note: {text}"));
+    }
+}
+
 /// Colour for a terminal, unless the user wants none.
 pub fn paint() -> Paint {
     let is_refused = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::import::NginxFlags;
+use super::log_flags::LogFlags;
 use super::output::Status;
-use super::run::{self, Job, RunOptions};
-use super::source::{self, LogFlags};
+use super::run::RunOptions;
+use super::source;
 use crate::built_in::BuiltIn;
 use rlsim_base::error::{Error, Result};
 use rlsim_scenario::Document;
@@ -40,20 +41,13 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Status> {
-        if self.log.is_empty() {
-            self.log_flags.refuse()?;
-        }
+        self.log_flags.check(&self.log)?;
         if is_scenario(&self.old) && is_scenario(&self.new) && self.nginx != NginxFlags::default() {
-            return Err(Error::new(
-                "--server, --files and --assume are for an nginx configuration",
-            ));
+            return Err(Error::new("--server, --files and --assume are for nginx configurations"));
         }
         let title = format!("From {} to {}", self.old.display(), self.new.display());
-        let document =
-            Document::pair("diff", &title, self.side(&self.old)?, self.side(&self.new)?)?;
-        let folder = self.options.output.folder(&document.name);
-        let job = Job::prepare(document, &folder, &self.options)?;
-        run::finish_all(vec![(String::new(), job)], &self.options)
+        let (old, new) = (self.side(&self.old)?, self.side(&self.new)?);
+        self.options.run(Document::pair("diff", &title, old, new)?)
     }
 
     /// The scenario of the limits at `path`, with the traffic that they are compared on.
@@ -65,12 +59,11 @@ impl Args {
                 document.replace_traffic(&self.log_flags.document(logs)?).map(|()| document)
             }
             (false, []) => {
-                let message = format!(
-                    "{} is read as an nginx configuration, which has no traffic",
-                    path.display()
-                );
-                Err(Error::new(message)
-                    .help("add --log access.log; the name of a scenario ends in .toml"))
+                let path = path.display();
+                Err(Error::new(format!(
+                    "{path} is read as an nginx configuration, which has no traffic"
+                ))
+                .help("add --log access.log; the name of a scenario ends in .toml"))
             }
             (false, logs) => {
                 self.nginx.document(path, logs, &self.log_flags, self.options.output.quiet)

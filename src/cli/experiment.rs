@@ -3,14 +3,13 @@
 use std::path::PathBuf;
 
 use super::folder::Folder;
-use super::import::ConfigFlags;
 use super::options::Overrides;
 use super::output::OutputFlags;
-use super::source::{self, LogFlags};
+use super::replay::ReplayFlags;
 use crate::lab::experiment::Experiment;
 use crate::report::run::screen::{Screen, Tone};
 use rlsim_base::display::words::counted;
-use rlsim_base::error::{Error, Result};
+use rlsim_base::error::Result;
 use rlsim_base::table::Table;
 use rlsim_scenario::Document;
 
@@ -36,40 +35,24 @@ pub struct ExperimentFlags {
     pub output: OutputFlags,
 
     #[command(flatten)]
-    log_flags: LogFlags,
-
-    #[command(flatten)]
-    pub nginx: ConfigFlags,
+    pub source: ReplayFlags,
 }
 
 impl ExperimentFlags {
     /// Opens the folder for the results of `command`, and tells how the logs were read.
     pub fn open(&self, experiment: &Experiment, command: &str) -> Result<Folder> {
         let path = self.output.command_folder(&experiment.document.name, command);
-        let folder = Folder::open(
-            path,
-            experiment.inputs.files().chain(experiment.document.path.as_deref()),
-        )?;
+        let inputs = experiment.inputs.files().chain(experiment.document.path.as_deref());
+        let folder = Folder::open(path, inputs)?;
         experiment.notes.iter().for_each(|note| self.output.note(note));
         Ok(folder)
     }
 
     /// The scenario that the flags describe.
-    pub fn document(&self) -> Result<Document> {
-        let flags = &self.log_flags;
-        let mut document = match &self.scenario {
-            Some(path) => {
-                flags.refuse()?;
-                self.nginx.refuse()?;
-                source::scenario(path)?
-            }
-            None if self.layer.is_empty() && self.nginx.config.is_none() => {
-                return Err(Error::new("there is no limit to apply to the log")
-                    .help("add --layer SPEC, or --config nginx.conf"));
-            }
-            None => self.nginx.document(&self.log, &self.log_flags, self.output.quiet)?,
-        };
-        source::add_layers(&mut document, &self.layer)?;
+    pub fn document(&self, writes_decisions: bool) -> Result<Document> {
+        let (scenario, quiet) = (self.scenario.as_deref(), self.output.quiet);
+        let mut document = self.source.document(scenario, &self.log, &self.layer, quiet)?;
+        document.keeps_sources = writes_decisions;
         self.overrides.apply(&mut document)?;
         Ok(document)
     }

@@ -7,10 +7,10 @@ use serde_json::json;
 
 use super::figure::{ChartFlags, FlagTable, check_words};
 use super::folder::Folder;
-use super::import::ConfigFlags;
 use super::options::{self, Overrides};
 use super::output::{OutputFlags, Report, Status};
-use super::source::{self, LogFlags};
+use super::replay::ReplayFlags;
+use super::source;
 use crate::lab::explain::{Explanation, Question, TimeFlag};
 use crate::report::Artifact;
 use rlsim_base::error::{Error, Result, SourceSpan};
@@ -88,10 +88,7 @@ pub struct Args {
     figure: ChartFlags,
 
     #[command(flatten)]
-    log_flags: LogFlags,
-
-    #[command(flatten)]
-    nginx: ConfigFlags,
+    source: ReplayFlags,
 }
 
 impl Args {
@@ -112,13 +109,13 @@ impl Args {
 
         let (table, command) = (explanation.table(), options::command_line());
         let chart = config.apply(explanation.chart(&config, self.animate))?;
-        self.figure.deliver(&chart, output.theme)?;
+        self.figure.deliver(&chart, output.theme())?;
         if self.figure.list_words {
             return Ok(Status::Done);
         }
         let mut page = explanation.page(chart, &command);
         page.notes.clone_from(&scenario.notes);
-        let mut artifacts = page.artifacts(output.theme);
+        let mut artifacts = page.artifacts(output.theme());
         artifacts.push(Artifact::csv(Explanation::TABLE_FILE, table.clone()));
         let report = Report {
             artifacts,
@@ -144,43 +141,36 @@ impl Args {
             text.as_ref().map(parse).transpose()
         };
         // Requests that were typed are all shown, from the start.
-        let is_typed = self.scenario.is_none() && self.log.is_empty();
-        let ends =
-            [from.map(|it| it.value).or(is_typed.then_some(Nanos::ZERO)), to.map(|it| it.value)];
-        let [from, to] =
-            ends.map(|end| end.filter(|_| self.around.is_none()).map(TimeFlag::Elapsed));
+        let from = from.map(|it| it.value).or(self.is_typed().then_some(Nanos::ZERO));
+        let elapsed =
+            |end: Option<Nanos>| end.filter(|_| self.around.is_none()).map(TimeFlag::Elapsed);
         Ok(Question {
             client: self.client.clone(),
-            from: time("--from", &self.from)?.or(from),
-            to: time("--to", &self.to)?.or(to),
+            from: time("--from", &self.from)?.or(elapsed(from)),
+            to: time("--to", &self.to)?.or(elapsed(to.map(|it| it.value))),
             around: time("--around", &self.around)?,
             layers: self.show.clone(),
         })
     }
 
+    /// Whether the requests come from `--at` or its default.
+    fn is_typed(&self) -> bool {
+        self.scenario.is_none() && self.log.is_empty()
+    }
+
     /// The scenario, and the folder that it may write to.
     fn prepare(&self) -> Result<(Scenario, Folder)> {
-        if self.log.is_empty() {
-            self.log_flags.refuse()?;
-            self.nginx.refuse()?;
+        if self.is_typed() {
+            self.source.check(&[])?;
+            let folder = Folder::open(self.output.folder("explain"), None::<PathBuf>)?;
+            return Ok((self.typed_scenario()?, folder));
         }
-        let mut document = match &self.scenario {
-            Some(path) => source::scenario(path)?,
-            None if self.log.is_empty() => {
-                let folder = Folder::open(self.output.folder("explain"), None::<PathBuf>)?;
-                return Ok((self.typed_scenario()?, folder));
-            }
-            None if self.layer.is_empty() && self.nginx.config.is_none() => {
-                return Err(Error::new("there is no limit to apply to the log")
-                    .help("add one, such as --layer 'nginx limit=10/s burst=20 key=ip', or --config nginx.conf"));
-            }
-            None => self.nginx.document(&self.log, &self.log_flags, self.output.quiet)?,
-        };
-        source::add_layers(&mut document, &self.layer)?;
+        let (scenario, quiet) = (self.scenario.as_deref(), self.output.quiet);
+        let mut document = self.source.document(scenario, &self.log, &self.layer, quiet)?;
         document.keeps_sources = true;
         // Nothing is judged here, and expectations would stand in the way of --set type=gcra.
         document.table.remove("expect");
-        let (scenario, inputs) = self.overrides.prepare(&mut document, self.output.quiet)?;
+        let (scenario, inputs) = self.overrides.prepare(&mut document, quiet)?;
         let folder = self.output.command_folder(&document.name, "explain");
         Ok((scenario, Folder::open(folder, inputs.files().chain(document.path.as_deref()))?))
     }
@@ -193,20 +183,16 @@ impl Args {
         let mut times = Vec::new();
         for list in or_classic(&self.at, CLASSIC_TIMES) {
             for text in list.split([',', ' ']).filter(|text| !text.is_empty()) {
-                times.push(
-                    TimeFlag::elapsed(text)
-                        .map_err(|it| it.at(&SourceSpan::of_flag("--at", text)))?,
-                );
+                let place = SourceSpan::of_flag("--at", text);
+                times.push(TimeFlag::elapsed(text).map_err(|it| it.at(&place))?);
             }
         }
         if times.is_empty() {
             return Err(Error::new("--at names no time").help("write it like --at 0.5,1,1.2"));
         }
-        let traffic = [
-            "traffic.any.pattern=times".to_owned(),
-            format!("traffic.any.at={}", times.iter().join(",")),
-        ];
-        let set = traffic.into_iter().chain(self.overrides.set.iter().cloned()).collect();
+        let at = format!("traffic.any.at={}", times.iter().join(","));
+        let set =
+            [vec!["traffic.any.pattern=times".to_owned(), at], self.overrides.set.clone()].concat();
         let overrides = Overrides { set, ..self.overrides.clone() };
         let layers = or_classic(&self.layer, CLASSIC_LAYERS);
         Scenario::prepare(&source::layers_alone(&layers, &overrides)?)

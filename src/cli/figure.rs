@@ -103,20 +103,11 @@ impl ViewFlags {
     }
 }
 
-/// The kinds of file that a chart can be written as.
-#[derive(Clone, Copy, Debug)]
-enum ImageFormat {
-    Svg,
-    Png,
-}
-
-impl ImageFormat {
-    fn of(path: &Path) -> Result<Self> {
-        match &*path.extension().unwrap_or_default().to_string_lossy().to_lowercase() {
-            "svg" => Ok(Self::Svg),
-            "png" => Ok(Self::Png),
-            _ => Err(Error::new(format!("{} must end in .svg or .png", path.display()))),
-        }
+/// Whether `path` asks for a PNG rather than an SVG. Any other ending is an error.
+fn is_png(path: &Path) -> Result<bool> {
+    match &*path.extension().unwrap_or_default().to_string_lossy().to_lowercase() {
+        ending @ ("svg" | "png") => Ok(ending == "png"),
+        _ => Err(Error::new(format!("{} must end in .svg or .png", path.display()))),
     }
 }
 
@@ -196,7 +187,7 @@ impl ChartFlags {
     /// the chart may be written, so call it before any long work.
     pub fn config(&self, under: ChartConfig) -> Result<ChartConfig> {
         if let Some(path) = &self.output {
-            ImageFormat::of(path)?;
+            is_png(path)?;
             check_replaceable(path)?;
         }
         let flags = FlagTable::new()
@@ -226,9 +217,8 @@ impl ChartFlags {
         Ok(config.or(under))
     }
 
-    /// Prints the words of `chart`, or writes it to the file of `-o`. Returns false if neither
-    /// was asked for.
-    pub fn deliver(&self, chart: &Chart, theme: Theme) -> Result<bool> {
+    /// Prints the words of `chart`, or writes it to the file of `-o`, if either was asked for.
+    pub fn deliver(&self, chart: &Chart, theme: Theme) -> Result<()> {
         if self.list_words {
             // Laying it out asks for the words of its ticks and remarks.
             chart.svg(theme);
@@ -238,18 +228,12 @@ impl ChartFlags {
             console::print(&format!("[words]\n{lines}"))?;
         } else if let Some(path) = &self.output {
             chart.check_size()?;
-            let bytes = match ImageFormat::of(path)? {
-                ImageFormat::Svg => chart.svg(theme).into_bytes(),
-                ImageFormat::Png => chart.png(theme)?,
-            };
-            files::write_atomically(
-                path,
-                |file| file.write_all(&bytes).map_err(|cause| files::cannot_write(path, cause)),
-                || check_replaceable(path),
-            )?;
+            let bytes =
+                if is_png(path)? { chart.png(theme)? } else { chart.svg(theme).into_bytes() };
+            files::write_bytes(path, &bytes, &|| check_replaceable(path))?;
             console::tell(&format!("wrote {}", printable(&path.to_string_lossy())));
         }
-        Ok(self.list_words || self.output.is_some())
+        Ok(())
     }
 }
 

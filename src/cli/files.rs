@@ -1,4 +1,4 @@
-//! Single files outside the output folder: shards, witnesses and new scenarios.
+//! Single files outside the output folder: charts, shards, worst-case traces and new scenarios.
 
 use std::fs::{self, File};
 use std::io::{self, BufReader, BufWriter, Seek, Write};
@@ -6,7 +6,6 @@ use std::path::Path;
 
 use rlsim_base::error::{Error, Result};
 
-/// Opens `path` for reading.
 pub fn open(path: &Path) -> io::Result<BufReader<File>> {
     File::open(path).map(BufReader::new)
 }
@@ -15,8 +14,8 @@ pub fn open(path: &Path) -> io::Result<BufReader<File>> {
 /// `check_replaceable` decides whether that file is replaced.
 pub fn write_atomically(
     path: &Path,
-    contents: impl FnOnce(&mut dyn Write) -> Result<()>,
-    check_replaceable: impl FnOnce() -> Result<()>,
+    contents: &dyn Fn(&mut dyn Write) -> Result<()>,
+    check_replaceable: &dyn Fn() -> Result<()>,
 ) -> Result<()> {
     let failed = |cause| cannot_write(path, cause);
     let folder = Path::new(".").join(path.parent().unwrap_or(path));
@@ -38,6 +37,21 @@ pub fn write_atomically(
         refused.file.persist(path).map_err(|error| failed(error.error))?;
     }
     Ok(())
+}
+
+/// Like [`write_atomically`], for contents that are at hand.
+pub fn write_bytes(path: &Path, bytes: &[u8], check: &dyn Fn() -> Result<()>) -> Result<()> {
+    write_atomically(
+        path,
+        &|file| file.write_all(bytes).map_err(|it| cannot_write(path, it)),
+        check,
+    )
+}
+
+/// The refusal to replace the file at `path`, which the user named with `flag`.
+pub fn will_not_replace(path: &Path, why: &str, flag: &str) -> Error {
+    Error::new(format!("will not replace {}: {why}", path.display()))
+        .help(format!("move it away, or give {flag} another name"))
 }
 
 /// Gives only the kind of `cause`, whose own text may name a temporary file.

@@ -6,16 +6,16 @@ use std::io::{self, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use rayon::prelude::*;
 use serde_json::{Value, json};
 
+use super::files::will_not_replace;
+use crate::lab::runner::Runner;
 use crate::report::Artifact;
 use rlsim_base::error::{Error, Result};
 
 const MANIFEST: &str = "run.json";
 const GENERATOR: &str = "rlsim";
 const STAGING_PREFIX: &str = ".rlsim-staging-";
-const OTHER_FOLDER: &str = "choose another folder with --out";
 
 /// The staging folders that exist now. Ctrl-C waits for whoever holds this lock.
 static STAGING: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
@@ -73,12 +73,14 @@ impl Folder {
 
     /// Adds `artifacts`, which are written to temporary files in parallel.
     pub fn add(&mut self, artifacts: Vec<Artifact<'_>>) -> Result<()> {
-        let write = |artifact: Artifact<'_>| {
+        let artifacts = Vec::from_iter(artifacts.into_iter().map(|it| Mutex::new(Some(it))));
+        let outputs = Runner::SILENT.map(artifacts.len(), &|_, at| {
+            let artifact = artifacts[at].lock().ok().and_then(|mut it| it.take());
+            let artifact = artifact.expect("each artifact is written once");
             let (name, mut part) = (artifact.name.clone(), self.temporary_file()?);
             artifact.write_to(&mut part)?;
             Ok(PendingFile { name, head: Vec::new(), parts: vec![part] })
-        };
-        let outputs: Vec<_> = artifacts.into_par_iter().map(write).collect::<Result<_>>()?;
+        })?;
         self.outputs.extend(outputs);
         Ok(())
     }
@@ -121,12 +123,11 @@ impl Folder {
         // The manifest first lists the files of both runs, so that the next run may replace any of
         // them if this process is killed halfway.
         interim["files"] = json!(names.iter().chain(stale.iter().copied()).collect::<Vec<_>>());
-        let manifests = [interim, manifest(details, &names)].map(|json| PendingFile {
+        let [interim, last] = [interim, manifest(details, &names)].map(|json| PendingFile {
             name: MANIFEST.to_owned(),
             head: format!("{json:#}\n").into(),
             parts: Vec::new(),
         });
-        let [interim, last] = manifests;
         let steps = [interim].into_iter().chain(outputs).chain([last]).collect();
         self.replace(steps, &stale).map_err(|cause| self.cannot_write(cause))?;
         Ok(names)
@@ -200,13 +201,13 @@ impl Folder {
         } else {
             return Ok(());
         };
-        let refusal = Error::new(format!("will not replace {}: {why}", path.display()));
-        Err(refusal.help(format!("move it away, or {OTHER_FOLDER}")))
+        Err(will_not_replace(&path, why, "--out"))
     }
 
     fn cannot_write(&self, cause: io::Error) -> Error {
         // The cause's own text may name a temporary file, which means nothing to the user.
-        Error::io(format!("write to {}", self.path().display()), cause.kind()).help(OTHER_FOLDER)
+        Error::io(format!("write to {}", self.path().display()), cause.kind())
+            .help("choose another folder with --out")
     }
 }
 
@@ -237,10 +238,7 @@ fn is_file(path: &Path) -> bool {
 /// Names must differ in more than case, which some file systems ignore.
 fn check_names(names: &[String]) -> Result<()> {
     let mut seen = BTreeSet::new();
-    match names.iter().find(|name| !is_plain(name) || !seen.insert(name.to_lowercase())) {
-        Some(name) => {
-            Err(Error::new(format!("`{name}` is not a plain, unused name for an output")))
-        }
-        None => Ok(()),
-    }
+    let bad = names.iter().find(|name| !is_plain(name) || !seen.insert(name.to_lowercase()));
+    let Some(name) = bad else { return Ok(()) };
+    Err(Error::new(format!("`{name}` is not a plain, unused name for an output")))
 }

@@ -1,12 +1,12 @@
-//! `rlsim import`, and the flags with which other commands take an nginx configuration.
+//! `rlsim import`, and the flags with which other commands read an nginx configuration.
 
 use std::path::{Path, PathBuf};
 
 use super::console;
+use super::log_flags::LogFlags;
 use super::output::Status;
-use super::source::LogFlags;
 use crate::import::{self, Imported};
-use rlsim_base::error::{Error, Result, SourceSpan};
+use rlsim_base::error::{Result, SourceSpan};
 use rlsim_logs::DecodeOptions;
 use rlsim_scenario::Document;
 
@@ -66,10 +66,10 @@ fn assumption(text: &str) -> Result<(String, String), &'static str> {
 }
 
 impl NginxFlags {
-    /// Imports `config` for `logs`, and tells its notes unless `quiet`.
-    pub fn import(
+    /// Imports the configuration at `path` for `logs`, and prints its notes unless `quiet`.
+    fn import(
         &self,
-        config: &Path,
+        path: &Path,
         logs: &[PathBuf],
         flags: &LogFlags,
         quiet: bool,
@@ -84,10 +84,8 @@ impl NginxFlags {
         let (server, files) = (self.server.clone(), self.files.clone());
         let options =
             import::Options { log, server, files, assumed: self.assume.iter().cloned().collect() };
-        let imported = import::nginx(config, &options)?;
-        for note in imported.notes.iter().filter(|_| !quiet) {
-            console::tell(&format!("note: {note}"));
-        }
+        let imported = import::nginx(path, &options)?;
+        imported.notes.iter().for_each(|note| console::note(note, quiet));
         Ok(imported)
     }
 
@@ -105,38 +103,5 @@ impl NginxFlags {
         let mut document = Document::parse(&of_logs.name, &place)?;
         document.overlay(&of_logs.table);
         Ok(document)
-    }
-}
-
-/// `--config` and its companions, for a command that replays logs.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "nginx")]
-pub struct ConfigFlags {
-    /// Take the limits from nginx.conf, a site's file, or the output of `nginx -T`
-    #[arg(long, value_name = "CONFIG")]
-    pub config: Option<PathBuf>,
-
-    #[command(flatten)]
-    nginx: NginxFlags,
-}
-
-impl ConfigFlags {
-    /// The scenario in which `logs` are the class `log`, with the layers of any `--config`.
-    pub fn document(&self, logs: &[PathBuf], flags: &LogFlags, quiet: bool) -> Result<Document> {
-        match &self.config {
-            Some(config) => self.nginx.document(config, logs, flags, quiet),
-            None => self.refuse().and_then(|()| flags.document(logs)),
-        }
-    }
-
-    /// Refuses any of these flags, for a command that has no log or no `--config`.
-    pub fn refuse(&self) -> Result<()> {
-        if self.config.is_some() {
-            return Err(Error::new("--config is for --log").help("give the log to put through it"));
-        }
-        if self.nginx != NginxFlags::default() {
-            return Err(Error::new("--server, --files and --assume are for --config"));
-        }
-        Ok(())
     }
 }

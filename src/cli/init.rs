@@ -56,13 +56,7 @@ fn list() -> Result<String> {
 
 /// Writes a file, unless there is one of that name.
 fn create(name: &str, text: &str) -> Result<()> {
-    let path = Path::new(name);
-    files::write_atomically(
-        path,
-        |file| file.write_all(text.as_bytes()).map_err(|cause| files::cannot_write(path, cause)),
-        || {
-            Err(Error::new(format!("{name} exists already"))
-                .help("move it away, or run it as it is"))
-        },
-    )
+    let taken =
+        || Error::new(format!("{name} exists already")).help("move it away, or run it as it is");
+    files::write_bytes(Path::new(name), text.as_bytes(), &|| Err(taken()))
 }

@@ -65,7 +65,7 @@ impl Journal {
                 lines.take_while(|it| serde_json::from_str::<PointResult>(it).is_ok()).count();
             (points > 0).then(|| (entry.path(), points))
         };
-        entries.into_iter().flatten().flatten().filter_map(other).sorted().collect()
+        entries.into_iter().flatten().flatten().filter_map(other).sorted_unstable().collect()
     }
 
     /// How many points it holds.

@@ -7,9 +7,7 @@ use super::folder::Folder;
 use super::output::{OutputFlags, Status};
 use super::{files, sweep};
 use crate::lab::sweep::merge;
-use crate::report::Format;
 use rlsim_base::error::{Error, Result};
-use rlsim_chart::Theme;
 
 /// Combine the parts (shards) of a sweep that ran on several machines
 #[derive(Debug, clap::Args)]
@@ -19,37 +17,24 @@ Examples:
   rlsim merge parts
   rlsim merge host-a/ host-b/shard-2-of-2.jsonl --out results
 
-It needs neither the scenario nor the logs. Every shard of the sweep must be given once.")]
+It needs neither the scenario nor the logs. Every shard of the sweep must be given once.
+The files go to output/NAME-sweep.")]
 pub struct Args {
     /// Files written by `rlsim sweep --shard`, or folders that hold them
     #[arg(required = true, value_name = "SHARD")]
     shards: Vec<PathBuf>,
 
-    /// The folder for tables, charts and the report [default: output/NAME-sweep]
-    #[arg(long, value_name = "DIR")]
-    out: Option<PathBuf>,
-
-    /// How the main table is printed
-    #[arg(long, value_enum, default_value_t)]
-    format: Format,
-
-    /// The colours of the SVG charts [default: the sweep's]
-    #[arg(long, value_enum)]
-    theme: Option<Theme>,
-
-    /// Print no table unless --format asks for one
-    #[arg(long, short)]
-    quiet: bool,
+    #[command(flatten)]
+    output: OutputFlags,
 }
 
 impl Args {
     pub fn run(self) -> Result<Status> {
-        let Self { shards, out, format, theme, quiet } = self;
-        let paths =
-            shards.iter().map(|path| shard_files(path)).collect::<Result<Vec<_>>>()?.concat();
+        let Self { shards, mut output } = self;
+        let paths: Vec<_> = shards.iter().map(|path| shard_files(path)).collect::<Result<_>>()?;
+        let paths = paths.concat();
         let results = merge(&paths, files::open)?;
-        let output =
-            OutputFlags { out, format, theme: theme.unwrap_or(results.design.theme), quiet };
+        output.theme.get_or_insert(results.design.theme);
         let folder = Folder::open(output.command_folder(&results.design.name, "sweep"), paths)?;
         sweep::finish(&results, folder, &output)
     }
@@ -67,7 +52,7 @@ fn shard_files(path: &Path) -> Result<Vec<PathBuf>> {
         let name = file.file_name().unwrap_or_default().to_string_lossy();
         name.starts_with("shard-") && name.ends_with(".jsonl")
     });
-    files.sort();
+    files.sort_unstable();
     if files.is_empty() {
         return Err(Error::new(format!("{} holds no finished shard", path.display()))
             .help("`rlsim sweep --shard I/N` writes shard-I-of-N.jsonl when it ends"));

@@ -15,6 +15,7 @@ pub mod folder;
 mod import;
 mod init;
 mod journal;
+mod log_flags;
 mod merge;
 mod options;
 mod output;

@@ -46,9 +46,9 @@ pub struct OutputFlags {
     #[arg(long, value_enum, default_value_t, ignore_case = true)]
     pub format: Format,
 
-    /// The colours of the SVG charts
-    #[arg(long, value_enum, default_value_t)]
-    pub theme: Theme,
+    /// The colours of the SVG charts [default: light, or for `merge` the sweep's]
+    #[arg(long, value_enum)]
+    pub theme: Option<Theme>,
 
     /// Print only errors, unmet expectations and any table that --format asks for
     #[arg(long, short)]
@@ -56,6 +56,10 @@ pub struct OutputFlags {
 }
 
 impl OutputFlags {
+    pub fn theme(&self) -> Theme {
+        self.theme.unwrap_or_default()
+    }
+
     /// The folder for the results of something called `name`.
     pub fn folder(&self, name: &str) -> PathBuf {
         self.out.clone().unwrap_or_else(|| Path::new("output").join(file_name(name)))
@@ -69,8 +73,7 @@ impl OutputFlags {
 
     /// Does `work` under a progress bar that says what it is `doing`.
     pub fn with_progress<T>(&self, doing: &'static str, work: impl FnOnce(Runner<'_>) -> T) -> T {
-        let progress = Progress::new(doing, self.quiet);
-        work(Runner::new(&|share| progress.advance(share)))
+        Progress::new(doing, self.quiet).over(work)
     }
 
     /// Whether results are printed for a person, and not for a program or for nobody.
@@ -101,8 +104,6 @@ impl OutputFlags {
 
     /// Tells the user something that they should know to judge the results.
     pub fn note(&self, note: &str) {
-        if !self.quiet {
-            console::tell(&format!("note: {note}"));
-        }
+        console::note(note, self.quiet);
     }
 }

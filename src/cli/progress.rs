@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
+use crate::lab::runner::Runner;
+
 /// The steps of the whole bar. There are so many that the shortest of a billion runs still counts.
 const STEPS: u64 = 1 << 48;
 
@@ -25,6 +27,11 @@ impl Progress {
             .with_message(doing)
             .with_finish(ProgressFinish::AndClear);
         Self { bar, reveal: Once::new(), quiet }
+    }
+
+    /// Does `work` with a runner that moves this bar.
+    pub fn over<T>(self, work: impl FnOnce(Runner<'_>) -> T) -> T {
+        work(Runner::new(&|share| self.advance(share)))
     }
 
     /// Reports that a further `share` of the work is done.

@@ -1,12 +1,14 @@
-//! `rlsim replay`.
+//! `rlsim replay`, and the flags with which `explain`, `sweep` and `tune` also replay a log.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use super::import::ConfigFlags;
+use super::import::NginxFlags;
+use super::log_flags::LogFlags;
 use super::output::Status;
-use super::run::{self, Job, RunOptions};
-use super::source::{self, LogFlags};
+use super::run::RunOptions;
+use super::source;
 use rlsim_base::error::{Error, Result};
+use rlsim_scenario::Document;
 
 /// Replay an access log through your limits, and see who would have been limited
 #[derive(Debug, clap::Args)]
@@ -29,22 +31,65 @@ pub struct Args {
     options: RunOptions,
 
     #[command(flatten)]
-    log: LogFlags,
-
-    #[command(flatten)]
-    nginx: ConfigFlags,
+    flags: ReplayFlags,
 }
 
 impl Args {
     pub fn run(self) -> Result<Status> {
-        if self.layer.is_empty() && self.nginx.config.is_none() {
-            return Err(Error::new("there is no limit to apply to the log")
-                .help("add --layer 'nginx limit=10/s burst=20 key=ip', or --config nginx.conf"));
+        let quiet = self.options.output.quiet;
+        self.options.run(self.flags.document(None, &self.logs, &self.layer, quiet)?)
+    }
+}
+
+/// How logs are read, and the nginx configuration that they may be replayed through.
+#[derive(Debug, clap::Args)]
+pub struct ReplayFlags {
+    #[command(flatten)]
+    log: LogFlags,
+
+    /// Take the limits from nginx.conf, a site's file, or the output of `nginx -T`
+    #[arg(long, value_name = "CONFIG", help_heading = "nginx")]
+    pub config: Option<PathBuf>,
+
+    #[command(flatten)]
+    nginx: NginxFlags,
+}
+
+impl ReplayFlags {
+    /// The `scenario`, or else one in which `logs` are the class `log`, with `layers` added.
+    pub fn document(
+        &self,
+        scenario: Option<&Path>,
+        logs: &[PathBuf],
+        layers: &[String],
+        quiet: bool,
+    ) -> Result<Document> {
+        self.check(logs)?;
+        let mut document = match (scenario, &self.config) {
+            (Some(path), _) => source::scenario(path)?,
+            (None, Some(config)) => self.nginx.document(config, logs, &self.log, quiet)?,
+            (None, None) if layers.is_empty() => {
+                return Err(Error::new("there is no limit to apply to the log").help(
+                    "add --layer 'nginx limit=10/s burst=20 key=ip', or --config nginx.conf",
+                ));
+            }
+            (None, None) => self.log.document(logs)?,
+        };
+        source::add_layers(&mut document, layers)?;
+        Ok(document)
+    }
+
+    /// Refuses any flag that has no effect with these `logs`.
+    pub fn check(&self, logs: &[PathBuf]) -> Result<()> {
+        self.log.check(logs)?;
+        match self.config {
+            Some(_) if logs.is_empty() => {
+                Err(Error::new("--config is for --log").help("give the log to replay through it"))
+            }
+            None if self.nginx != NginxFlags::default() => {
+                Err(Error::new("--server, --files and --assume are for --config"))
+            }
+            _ => Ok(()),
         }
-        let mut document = self.nginx.document(&self.logs, &self.log, self.options.output.quiet)?;
-        source::add_layers(&mut document, &self.layer)?;
-        let folder = self.options.output.folder(&document.name);
-        let job = Job::prepare(document, &folder, &self.options)?;
-        run::finish_all(vec![(String::new(), job)], &self.options)
     }
 }

@@ -1,4 +1,4 @@
-//! `rlsim run`, and the steps that `replay` shares with it.
+//! `rlsim run`, and the steps that `replay`, `diff`, `compare` and `chart` share with it.
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +15,7 @@ use crate::report::run::Run;
 use crate::report::{Format, file_name};
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::table::{Column, Table, Unit};
-use rlsim_model::metrics::estimate::bunched_ends;
+use rlsim_model::metrics::estimate::{Repeats, bunched_ends};
 use rlsim_model::metrics::{Finding, Results};
 use rlsim_scenario::{Document, Plan, Scenario};
 
@@ -64,6 +64,12 @@ pub struct RunOptions {
 }
 
 impl RunOptions {
+    /// Runs one scenario, and writes and prints its results.
+    pub fn run(&self, document: Document) -> Result<Status> {
+        let folder = self.output.folder(&document.name);
+        finish_all(vec![Job::prepare(document, &folder, self)?], &[String::new()], self)
+    }
+
     /// Runs each of `plans` on its own seed, and adds their decisions to `folder` if they are wanted.
     pub fn simulate(
         &self,
@@ -109,33 +115,53 @@ impl Args {
             jobs.push(job);
             names.push(name);
         }
-        finish_all(names.into_iter().zip(jobs).collect(), &self.options)
+        finish_all(jobs, &names, &self.options)
     }
 }
 
-/// Runs and finishes each of the named `jobs` in turn.
-pub fn finish_all(jobs: Vec<(String, Job)>, options: &RunOptions) -> Result<Status> {
+/// The results of all setups on their first seed, and their statistics if there are more seeds.
+pub struct RunResults {
+    runs: Vec<Results>,
+    bunched: Option<Vec<Results>>,
+    repeats: Option<Repeats>,
+    command: String,
+}
+
+impl RunResults {
+    /// Adds the further seeds of `plans` to `runs`. `runner` stands for the work of all seeds.
+    pub fn complete(
+        runner: Runner<'_>,
+        plans: &[Plan],
+        runs: Vec<Results>,
+        repeat: Repeat,
+    ) -> Result<Self> {
+        let others = || runner.part(1.0 - repeat.share()).repeat(plans, &runs, repeat);
+        let repeats = (repeat != Repeat::ONCE).then(others).transpose()?;
+        Ok(Self { bunched: bunched_ends(&runs), runs, repeats, command: options::command_line() })
+    }
+
+    pub fn report<'a>(&'a self, document: &'a Document, scenario: &'a Scenario) -> Run<'a> {
+        let run = Run::new(document, scenario, &self.runs, &self.command);
+        self.repeats.iter().fold(run.with_bunched(self.bunched.as_deref()), Run::repeated)
+    }
+}
+
+/// Runs and finishes each of the `jobs` in turn.
+fn finish_all(jobs: Vec<Job>, names: &[String], options: &RunOptions) -> Result<Status> {
     let (output, count) = (&options.output, jobs.len());
     let (mut status, mut summaries) = (Status::Done, Vec::new());
-    for (name, Job { document, scenario, mut folder }) in jobs {
+    for (name, Job { document, scenario, mut folder }) in names.iter().zip(jobs) {
         if !summaries.is_empty() && output.is_for_people() {
             console::print("\n")?;
         }
         scenario.notes.iter().for_each(|note| output.note(note));
         let (plans, repeat) = (&scenario.plans, options.repeat);
-        let (runs, repeats) = output.with_progress("simulating", |runner| -> Result<_> {
+        let results = output.with_progress("simulating", |runner| {
             let runs = options.simulate(runner.part(repeat.share()), plans, &mut folder)?;
-            let others = || runner.part(1.0 - repeat.share()).repeat(plans, &runs, repeat);
-            let repeats = (repeat != Repeat::ONCE).then(others).transpose()?;
-            Ok((runs, repeats))
+            RunResults::complete(runner, plans, runs, repeat)
         })?;
-        let (command, bunched) = (options::command_line(), bunched_ends(&runs));
-        let mut run =
-            Run::new(&document, &scenario, &runs, &command).with_bunched(bunched.as_deref());
-        if let Some(repeats) = &repeats {
-            run = run.repeated(repeats);
-        }
-        summaries.push((name, run.summary.clone()));
+        let run = results.report(&document, &scenario);
+        summaries.push((name.as_str(), run.summary.clone()));
         // A program gets one table for all scenarios, after the last.
         let render = |format: Format| match &summaries[..] {
             some if some.len() < count => String::new(),
@@ -143,7 +169,7 @@ pub fn finish_all(jobs: Vec<(String, Job)>, options: &RunOptions) -> Result<Stat
             several => format.render(&stacked(several)),
         };
         let report = Report {
-            artifacts: run.artifacts(output.theme),
+            artifacts: run.artifacts(output.theme()),
             manifest: options.manifest(&scenario),
             show: &|screen| run.show(screen),
             render: &render,
@@ -156,7 +182,7 @@ pub fn finish_all(jobs: Vec<(String, Job)>, options: &RunOptions) -> Result<Stat
 }
 
 /// One table with the rows and the columns of all, and first the name of each row's `scenario`.
-fn stacked(summaries: &[(String, Table)]) -> Table {
+fn stacked(summaries: &[(&str, Table)]) -> Table {
     let mut all = Table { columns: vec![Column::new("scenario", Unit::Text)], rows: Vec::new() };
     for column in summaries.iter().flat_map(|(_, table)| &table.columns) {
         if all.position(&column.name).is_none() {
@@ -166,14 +192,14 @@ fn stacked(summaries: &[(String, Table)]) -> Table {
     for (name, table) in summaries {
         for row in &table.rows {
             let cells = all.columns[1..].iter().map(|it| table.cell(row, &it.name).clone());
-            all.rows.push([name.as_str().into()].into_iter().chain(cells).collect());
+            all.rows.push([(*name).into()].into_iter().chain(cells).collect());
         }
     }
     all
 }
 
 /// A scenario that is known to be good, with the folder that it may write to.
-pub struct Job {
+struct Job {
     document: Document,
     scenario: Scenario,
     folder: Folder,
@@ -181,15 +207,14 @@ pub struct Job {
 
 impl Job {
     /// Checks all that can be checked before anything is simulated or written.
-    pub fn prepare(mut document: Document, folder: &Path, options: &RunOptions) -> Result<Self> {
+    fn prepare(mut document: Document, folder: &Path, options: &RunOptions) -> Result<Self> {
         document.keeps_sources = options.decisions;
         let (mut scenario, inputs) =
             options.overrides.prepare(&mut document, options.output.quiet)?;
         for goal in &options.expect {
             let place = SourceSpan::of_flag("--expect", goal);
-            scenario
-                .expect(tune::expectation(&place, &scenario.plans)?)
-                .map_err(|it| it.at(&place))?;
+            let expectation = tune::expectation(&place, &scenario.plans)?;
+            scenario.expect(expectation).map_err(|it| it.at(&place))?;
         }
         let folder = Folder::open(folder, inputs.files().chain(document.path.as_deref()))?;
         Ok(Self { document, scenario, folder })

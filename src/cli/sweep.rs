@@ -1,5 +1,6 @@
 //! `rlsim sweep`.
 
+use std::io::Write;
 use std::path::Path;
 
 use super::console;
@@ -7,16 +8,16 @@ use super::experiment::{ExperimentFlags, show_table};
 use super::files;
 use super::folder::Folder;
 use super::journal::Journal;
-use super::options::{self};
+use super::options;
 use super::output::{OutputFlags, Report, Status};
 use crate::lab::experiment::Experiment;
 use crate::lab::grid::Grid;
 use crate::lab::repeat::Repeat;
-use crate::lab::sweep::{Options, Shard, Sweep, SweepResults, conflict};
+use crate::lab::sweep::{Shard, Sweep, SweepResults, conflict};
 use crate::report::Format;
 use crate::report::run::screen::{Screen, Tone};
 use rlsim_base::display::words::counted;
-use rlsim_base::error::{Error, Result, printable};
+use rlsim_base::error::{Result, printable};
 use rlsim_base::units::thousands;
 
 /// Run a scenario at every combination of some settings, and chart what changes
@@ -65,29 +66,21 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Status> {
         let (output, grid) = (&self.flags.output, Grid::parse(&self.vary)?);
-        let mut document = self.flags.document()?;
-        document.keeps_sources = self.decisions;
+        let document = self.flags.document(self.decisions)?;
         let experiment =
             Experiment::new(document, &grid, |scenarios| options::load(scenarios, output.quiet))?;
         let mut folder = self.flags.open(&experiment, "sweep")?;
         let path = folder.path().to_owned();
         let (points, shard) = (grid.points(), self.shard.unwrap_or(Shard::WHOLE));
-        let options = Options {
-            repeat: self.repeat,
-            metrics: self.metric,
-            theme: output.theme,
-            command: options::command_line(),
-        };
-        let sweep = Sweep::new(experiment, grid, options)?;
+        let command = options::command_line();
+        let sweep =
+            Sweep::new(experiment, grid, self.repeat, &self.metric, output.theme(), command)?;
         let design = &sweep.design;
         let shard_file = self.shard.map(|it| path.join(format!("shard-{}.jsonl", it.file_stem())));
         let check_replaceable = |file: &Path| {
             let why =
                 file.symlink_metadata().ok().and_then(|_| conflict(files::open(file).ok(), design));
-            why.map_or(Ok(()), |why| {
-                Err(Error::new(format!("will not replace {}: {why}", file.display()))
-                    .help("move it away, or choose another folder with --out"))
-            })
+            why.map_or(Ok(()), |why| Err(files::will_not_replace(file, &why, "--out")))
         };
         shard_file.as_deref().map(check_replaceable).transpose()?;
 
@@ -100,39 +93,31 @@ impl Args {
                 counted(points as u64, "point"),
             ));
         }
-        let (done, left) = (journal.done() as u64, journal.remaining().len() as u64);
+        let (done, remaining) = (journal.done() as u64, journal.remaining());
+        let all = thousands(done + remaining.len() as u64);
         if done > 0 {
-            let (done, all) = (thousands(done), thousands(done + left));
-            output.note(&format!("resuming: {done} of {all} points were done before"));
+            output.note(&format!("resuming: {} of {all} points were done before", thousands(done)));
         }
         output.with_progress("sweeping", |runner| {
-            sweep.run(runner, &journal.remaining(), &mut |point| journal.add(point))
+            sweep.run(runner, &remaining, &mut |point| journal.add(point))
         })?;
         let results = journal.take_results(design);
         if self.decisions {
             output
                 .with_progress("writing decisions", |it| folder.add(vec![sweep.decisions(it)]))?;
         }
-        match shard_file {
-            None => drop(finish(&results, folder, output)?),
-            Some(file) => {
-                files::write_atomically(
-                    &file,
-                    |it| {
-                        results.write_shard(shard, it).map_err(|it| files::cannot_write(&file, it))
-                    },
-                    || check_replaceable(&file),
-                )?;
-                if output.format != Format::Table {
-                    console::print(&output.format.render(&results.table()))?;
-                } else if output.is_for_people() {
-                    let (file, done) = (printable(&file.to_string_lossy()), thousands(done + left));
-                    console::print(&format!(
-                        "{file}: {done} of {} points\n",
-                        thousands(points as u64)
-                    ))?;
-                }
+        if let Some(file) = shard_file {
+            let failed = |cause| files::cannot_write(&file, cause);
+            let write = |it: &mut dyn Write| results.write_shard(shard, it).map_err(failed);
+            files::write_atomically(&file, &write, &|| check_replaceable(&file))?;
+            if output.format != Format::Table {
+                console::print(&output.format.render(&results.table()))?;
+            } else if output.is_for_people() {
+                let (file, points) = (printable(&file.to_string_lossy()), thousands(points as u64));
+                console::print(&format!("{file}: {all} of {points} points\n"))?;
             }
+        } else {
+            finish(&results, folder, output)?;
         }
         journal.discard();
         Ok(Status::Done)
@@ -150,7 +135,7 @@ pub fn finish(sweep: &SweepResults, folder: Folder, output: &OutputFlags) -> Res
         screen.paragraph(Tone::Strong, &page.finding);
     };
     let report = Report {
-        artifacts: sweep.tables().into_iter().chain(page.artifacts(output.theme)).collect(),
+        artifacts: sweep.tables().into_iter().chain(page.artifacts(output.theme())).collect(),
         manifest: sweep.manifest(),
         show: &screen,
         render: &|format| format.render(&sweep.table()),

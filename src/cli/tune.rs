@@ -61,8 +61,7 @@ impl Args {
             Some(range) => Target::parse(&range, Objective::Minimize),
             None => Target::parse(&self.maximize.unwrap_or_default(), Objective::Maximize),
         }?;
-        let mut document = self.flags.document()?;
-        document.keeps_sources = self.decisions;
+        let document = self.flags.document(self.decisions)?;
         let tuning = Tuning::new(document, grid, target, &self.goal, self.repeat, |scenarios| {
             options::load(scenarios, output.quiet)
         })?;
@@ -76,9 +75,9 @@ impl Args {
         let command = options::command_line();
         let page = results.page(&command);
         // An imported layer uses labels that exist only in the import, so its SPEC cannot be pasted.
-        let has_specs = self.flags.nginx.config.is_none();
+        let has_specs = self.flags.source.config.is_none();
         let report = Report {
-            artifacts: results.tables().into_iter().chain(page.artifacts(output.theme)).collect(),
+            artifacts: results.tables().into_iter().chain(page.artifacts(output.theme())).collect(),
             manifest: results.manifest(&command),
             show: &|screen| show(&results, has_specs, screen),
             render: &|format| format.render(&results.table()),
@@ -90,10 +89,8 @@ impl Args {
 }
 
 fn show(results: &TuneResults<'_>, has_specs: bool, screen: &mut Screen) {
-    screen.paragraph(
-        if results.has_answer() { Tone::Strong } else { Tone::Bad },
-        &format!("{}.", results.finding()),
-    );
+    let tone = if results.has_answer() { Tone::Strong } else { Tone::Bad };
+    screen.paragraph(tone, &format!("{}.", results.finding()));
     if results.has_answer() {
         show_table(screen, &results.brief(), "tune.csv");
     }

@@ -75,11 +75,9 @@ impl Args {
             .with_progress("searching", |runner| WorstCases::search(runner, &targets, &spans))?;
         if let Some(path) = &self.witness {
             output.with_progress("writing the trace", |runner| {
-                files::write_atomically(
-                    path,
-                    |file| peaks.write_witness(runner, file),
-                    || check_witness_path(path),
-                )
+                files::write_atomically(path, &|file| peaks.write_witness(runner, file), &|| {
+                    check_witness_path(path)
+                })
             })?;
         }
 
@@ -88,7 +86,7 @@ impl Args {
         let mut page = peaks.page(&command);
         page.notes
             .extend(replay.iter().map(|it| format!("Replay the worst-case requests with: {it}")));
-        let mut artifacts = page.artifacts(output.theme);
+        let mut artifacts = page.artifacts(output.theme());
         artifacts.push(Artifact::csv(WorstCases::FILE, table.clone()));
         let show = |screen: &mut Screen| {
             screen.paragraph(Tone::Strong, &page.finding);
@@ -106,10 +104,9 @@ impl Args {
             manifest: json!({ "command": command, "replay": replay, "scenario": scenario }),
             show: &show,
             render: &|format| format.render(&table),
-            notes: replay
-                .iter()
-                .map(|it| format!("to replay the worst-case requests, run:\n  {it}"))
-                .collect(),
+            notes: Vec::from_iter(
+                replay.map(|it| format!("to replay the worst-case requests, run:\n  {it}")),
+            ),
             unmet: Vec::new(),
         };
         output.finish(folder, report)
@@ -120,9 +117,8 @@ impl Args {
         let mut spans = Vec::new();
         for text in &self.span {
             let node = settings::value(&SourceSpan::of_flag("--span", text))?;
-            for Positive(span) in OneOrMany::read(&node).map_err(|error| error.at(&node.span))?.0 {
-                spans.push(span);
-            }
+            let OneOrMany(given) = OneOrMany::read(&node).map_err(|error| error.at(&node.span))?;
+            spans.extend(given.into_iter().map(|Positive::<Nanos>(span)| span));
         }
         Ok(if spans.is_empty() { vec![default] } else { spans.into_iter().unique().collect() })
     }
@@ -132,9 +128,11 @@ impl Args {
 fn check_witness_path(path: &Path) -> Result<()> {
     let holds_witness = || files::open(path).and_then(is_witness).unwrap_or(false);
     if path.symlink_metadata().is_ok_and(|metadata| !(metadata.is_file() && holds_witness())) {
-        let message =
-            format!("will not replace {}: it is not a trace that --witness wrote", path.display());
-        return Err(Error::new(message).help("move it away, or give --witness another name"));
+        return Err(files::will_not_replace(
+            path,
+            "it is not a trace that --witness wrote",
+            "--witness",
+        ));
     }
     Ok(())
 }

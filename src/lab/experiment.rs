@@ -190,10 +190,9 @@ pub(super) fn settings_of(plan: &Plan) -> String {
 
 /// Adds the point to an error that was met at it.
 pub(super) fn at_point(error: Error, assignments: &[Assignment<'_>]) -> Error {
-    if assignments.is_empty() {
-        error
-    } else {
-        error.help(format!("this is at {}", describe(assignments)))
+    match assignments {
+        [] => error,
+        _ => error.help(format!("this is at {}", describe(assignments))),
     }
 }
 
@@ -204,13 +203,10 @@ fn with_assignments(document: &Document, assignments: &[Assignment<'_>]) -> Resu
         matches!(name.rsplit('.').next(), Some("type" | "pattern")) || name.ends_with("adapt.by")
     };
     let mut document = document.clone();
-    for assignment in
-        assignments.iter().filter(|it| !is_tag(it)).chain(assignments.iter().filter(is_tag))
-    {
-        document.set(settings::assignment(&SourceSpan::of_flag(
-            &assignment.key.flag,
-            assignment.text(),
-        ))?);
+    let (tags, others): (Vec<&Assignment<'_>>, Vec<_>) = assignments.iter().partition(is_tag);
+    for assignment in others.into_iter().chain(tags) {
+        let place = SourceSpan::of_flag(&assignment.key.flag, assignment.text());
+        document.set(settings::assignment(&place)?);
     }
     Ok(document)
 }

@@ -172,11 +172,8 @@ impl Grid {
 
     /// Each key with its value at `point`.
     pub fn assignments(&self, point: usize) -> Vec<Assignment<'_>> {
-        self.keys
-            .iter()
-            .enumerate()
-            .map(|(at, key)| key.assignment(self.index(point, at)))
-            .collect()
+        let keys = self.keys.iter().enumerate();
+        keys.map(|(at, key)| key.assignment(self.index(point, at))).collect()
     }
 
     /// A column for each key.

@@ -9,7 +9,7 @@ pub mod experiment;
 pub mod explain;
 pub mod grid;
 mod metric;
-mod plot;
+mod presentation;
 mod range;
 pub mod repeat;
 pub mod runner;

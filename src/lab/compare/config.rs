@@ -53,11 +53,8 @@ impl CompareConfig {
         let (mut algorithms, mut left_out) = (Vec::new(), Vec::new());
         for algorithm in ALGORITHMS {
             // A type that the user names is refused with its own error instead.
-            match LimiterConfig::with_defaults(algorithm, limit)?
-                .build(Nanos::ZERO)
-                .err()
-                .filter(|_| given.get("type").is_none())
-            {
+            let error = LimiterConfig::with_defaults(algorithm, limit)?.build(Nanos::ZERO).err();
+            match error.filter(|_| given.get("type").is_none()) {
                 None => algorithms.push(algorithm),
                 Some(error) => left_out.push((algorithm.name, error.message().to_owned())),
             }
@@ -77,11 +74,9 @@ impl CompareConfig {
             self.algorithms.iter().map(|it| format!("  \"{}\",\n", it.name)).collect();
         let mut text = format!("[layer.{LAYER}]\ntype = [\n{}]\n", names.concat());
         let _ = writeln!(text, "limit = \"{}\"", self.limit);
-        let nodelay = self.given.get("delay").is_none();
-        let burst = self.burst.to_string();
-        for (key, value) in
-            [("burst", &burst), ("queue", &burst), ("nodelay", &nodelay.to_string())]
-        {
+        let (burst, nodelay) =
+            (self.burst.to_string(), self.given.get("delay").is_none().to_string());
+        for (key, value) in [("burst", &burst), ("queue", &burst), ("nodelay", &nodelay)] {
             if self.algorithms.iter().flat_map(|it| it.keys).any(|known| known.name() == key) {
                 let _ = writeln!(text, "{key} = {value}");
             }

@@ -5,14 +5,15 @@ use std::cmp::Reverse;
 use itertools::Itertools;
 
 use super::figure::{arrange_rows, chosen_rows};
+use crate::lab::presentation::{table, titled};
 use crate::lab::runner::Runner;
 use crate::lab::worst_case::SearchTarget;
 use crate::report::run::screen::{Screen, Tone};
-use crate::report::{Format, Page, TitledTable, colors};
+use crate::report::{Format, Page, colors};
 use rlsim_base::display::figure;
 use rlsim_base::error::{Error, Result, SourceSpan};
 use rlsim_base::settings;
-use rlsim_base::table::{Column, Table, Unit};
+use rlsim_base::table::{Cell, Table, Unit};
 use rlsim_base::units::{Nanos, Rate};
 use rlsim_chart::{BarPanel, Bars, Chart, ChartConfig, Reference};
 use rlsim_scenario::product::{Example, PRODUCTS};
@@ -84,18 +85,15 @@ impl ProductComparison {
             ("sustained", Unit::Number),
             ("layer", Unit::Text),
         ];
-        let row = |Entry { example, worst, sustained }: &Entry| {
+        let row = |Entry { example: Example { name, spec, .. }, worst, sustained }: &Entry| {
             vec![
-                example.name.as_str().into(),
-                (*worst).into(),
+                name.as_str().into(),
+                Cell::Count(*worst),
                 (*sustained).into(),
-                example.spec.as_str().into(),
+                spec.as_str().into(),
             ]
         };
-        Table {
-            columns: columns.map(|(name, unit)| Column::new(name, unit)).into(),
-            rows: self.entries.iter().map(row).collect(),
-        }
+        table(&columns, self.entries.iter().map(row).collect())
     }
 
     /// The range of the worst cases, in a sentence.
@@ -120,14 +118,9 @@ impl ProductComparison {
 
     /// What a reader must know to judge the figures.
     pub fn notes(&self) -> Vec<String> {
-        let note = || {
-            format!(
-                "left out, because they cannot be set to {}: {}",
-                self.limit,
-                self.left_out.join(", ")
-            )
-        };
-        Vec::from_iter((!self.left_out.is_empty()).then(note))
+        let (limit, names) = (self.limit, self.left_out.join(", "));
+        let note = format!("left out, because they cannot be set to {limit}: {names}");
+        Vec::from_iter((!names.is_empty()).then_some(note))
     }
 
     /// Adds the finding and the figures to `screen`.
@@ -144,17 +137,12 @@ impl ProductComparison {
 
     /// The report, with `command` as the way to repeat it.
     pub fn page(&self, chart: Chart, command: &str) -> Page {
-        let table = TitledTable {
-            title: "Products".to_owned(),
-            file: Some(Self::FILE.to_owned()),
-            table: self.table(),
-        };
         Page {
             title: format!("Every product at {}", self.limit),
             finding: format!("{}.", self.finding()),
             notes: [vec![self.definitions()], self.notes()].concat(),
             charts: vec![("products.svg".to_owned(), chart)],
-            tables: vec![table],
+            tables: vec![titled("Products", Self::FILE, self.table())],
             command: command.to_owned(),
             ..Page::default()
         }
@@ -176,10 +164,9 @@ impl ProductComparison {
         let ceiling = Reference::ceiling(limit.count(), format!("limit {limit}"), "over the limit");
         let worst = panel(format!("maximum in any {period}"), |entry| entry.worst as f64);
         // A second reference line would force this panel onto the much wider scale of the first.
+        let overload = limit.times(OVERLOAD);
         let sustained =
-            panel(format!("in each {period}, while sending {}", limit.times(OVERLOAD)), |entry| {
-                entry.sustained
-            });
+            panel(format!("in each {period}, while sending {overload}"), |it| it.sustained);
         let bars = Bars {
             rows: self.entries.iter().map(|entry| entry.example.name.clone()).collect(),
             groups: Vec::new(),

@@ -4,10 +4,10 @@ use itertools::Itertools;
 
 use super::scorecard::Scorecard;
 use super::workload::{BOT_OVERLOAD, Workload};
+use crate::lab::presentation::titled;
 use crate::report::run::peaks;
 use crate::report::run::screen::{Screen, Tone};
-use crate::report::{Artifact, Format, Page, TitledTable};
-use rlsim_base::display::words::counted;
+use crate::report::{Artifact, Format, Page};
 use rlsim_base::units::thousands;
 use rlsim_chart::{Chart, Theme};
 
@@ -22,11 +22,6 @@ impl Scorecard {
         theme: Theme,
         command: &str,
     ) -> Vec<Artifact<'static>> {
-        let titled = |title: &str, file: &str, table| TitledTable {
-            title: title.to_owned(),
-            file: Some(file.to_owned()),
-            table,
-        };
         let page = Page {
             title: self.title(),
             finding: self.finding(),
@@ -84,24 +79,22 @@ impl Scorecard {
     }
 
     fn title(&self) -> String {
-        let (config, seeds) = (&self.comparison.config, self.seeds.into());
-        let over =
-            if seeds > 1 { format!(", over {}", counted(seeds, "seed")) } else { String::new() };
-        format!(
-            "Each algorithm at {} with a burst of {}{over}",
-            config.limit,
-            thousands(config.burst)
-        )
+        let (limit, burst) = (self.comparison.config.limit, self.comparison.config.burst);
+        let over = if self.seeds > 1 {
+            format!(", over {} seeds", thousands(self.seeds.into()))
+        } else {
+            String::new()
+        };
+        format!("Each algorithm at {limit} with a burst of {}{over}", thousands(burst))
     }
 
     /// The keys of all algorithms, with what the defaults resolved to.
     fn settings(&self) -> String {
-        let keys = self
-            .comparison
-            .layers()
-            .flat_map(|layer| layer.resolved())
-            .unique_by(|(key, value)| (*key, value.to_string()));
-        format!("Settings: {}", keys.map(|(key, value)| format!("{key}={value}")).join(" "))
+        let keys = self.comparison.layers().flat_map(|layer| layer.resolved());
+        format!(
+            "Settings: {}",
+            keys.map(|(key, value)| format!("{key}={value}")).unique().join(" ")
+        )
     }
 
     /// What the columns mean.

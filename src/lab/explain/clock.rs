@@ -74,13 +74,10 @@ impl Clock {
     pub fn instant(&self, flag: TimeFlag, slack: Nanos) -> Result<Nanos> {
         let log = match (flag, &self.log) {
             (TimeFlag::Elapsed(time), _) => return Ok(time),
-            (_, Some(log)) => log,
-            (_, None) => {
-                return Err(Error::new(
-                    "a clock time needs a log with dates, and this traffic has none",
-                )
-                .help("give the time since the start, such as 58s"));
-            }
+            (_, log) => log.as_ref().ok_or_else(|| {
+                Error::new("a clock time needs a log with dates, and this traffic has none")
+                    .help("give the time since the start, such as 58s")
+            })?,
         };
         let (first, last) = (log.time(Nanos::ZERO), log.time(self.end));
         let on_clock = |time: DateTime| {
@@ -90,21 +87,15 @@ impl Clock {
             TimeFlag::Exact(time) => time,
             TimeFlag::Dated(time) => on_clock(time)?,
             TimeFlag::OfDay(time) => {
-                let days = first
-                    .date()
-                    .yesterday()
-                    .unwrap_or(first.date())
-                    .series(jiff::Span::new().days(1));
-                let days = days
+                let eve = first.date().yesterday().unwrap_or(first.date());
+                let days = eve
+                    .series(jiff::Span::new().days(1))
                     .take_while(|day| day.since(last.date()).is_ok_and(|it| it.get_days() <= 1));
                 let times: Vec<_> =
                     days.map(|day| on_clock(day.to_datetime(time))).collect::<Result<_>>()?;
                 let distance = |time: &&Timestamp| {
-                    let (early, late) = (
-                        first.timestamp().duration_since(**time),
-                        time.duration_since(last.timestamp()),
-                    );
-                    early.max(late).max(SignedDuration::ZERO)
+                    let early = first.timestamp().duration_since(**time);
+                    early.max(time.duration_since(last.timestamp())).max(SignedDuration::ZERO)
                 };
                 if let [one, _, ..] =
                     Vec::from_iter(times.iter().filter(|it| distance(it).is_zero()))[..]
@@ -130,11 +121,8 @@ impl Clock {
 
     /// The finest step in which `time` is shown: a millisecond, unless the run has only just begun.
     fn precision(&self, time: Nanos) -> Nanos {
-        if self.log.is_none() && time < Nanos::millis(100) {
-            Nanos(1000)
-        } else {
-            Nanos::MILLISECOND
-        }
+        let is_early = self.log.is_none() && time < Nanos::millis(100);
+        if is_early { Nanos(1000) } else { Nanos::MILLISECOND }
     }
 
     /// `time` for people, rounded down as a clock does.

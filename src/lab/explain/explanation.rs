@@ -84,7 +84,8 @@ impl<'a> Explanation<'a> {
             let is_calm = |&track: &Track| {
                 setup.steps(track).all(|it| it.decision == Decision::Allow(Nanos::ZERO))
             };
-            let tracks = setup.tracks.iter().copied().sorted_by_key(is_calm).take(MAX_TRACKS);
+            let (calm, busy): (Vec<_>, Vec<_>) = setup.tracks.iter().copied().partition(is_calm);
+            let tracks = busy.into_iter().chain(calm).take(MAX_TRACKS);
             HistoryRecorder::new(&setup.records, span.clone(), &setup.limits, tracks)
                 .run(runner, setup.plan)
         })?;
@@ -93,6 +94,11 @@ impl<'a> Explanation<'a> {
         let around =
             question.around.map_or(Ok(Nanos::ZERO), |it| clock.instant(it, Nanos::NEVER))?;
         Ok(Self { client, span, setups, clock, around })
+    }
+
+    /// The key of `step`, unless it only repeats the client's name.
+    pub(super) fn shown_key<'s>(&self, plan: &Plan, step: &'s Step) -> Option<&'s String> {
+        step.key.as_ref().filter(|&key| *key != self.client && plan.clients() > 1)
     }
 }
 
@@ -104,7 +110,11 @@ fn tracks(plan: &Plan, records: &[Record], question: &Question) -> Vec<Track> {
         let is_idle = layer.is_key_guard() && !step.decision.is_rejection();
         !matches!(layer.rule, Rule::Risk(_)) && !is_idle && question.shows(layer)
     });
-    steps.map(|step| Track { layer: step.layer, state: step.state }).sorted().dedup().collect()
+    steps
+        .map(|step| Track { layer: step.layer, state: step.state })
+        .sorted_unstable()
+        .dedup()
+        .collect()
 }
 
 /// The span that holds every attempt with a margin, and its departure unless that is far off.

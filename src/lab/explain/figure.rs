@@ -24,25 +24,22 @@ impl Explanation<'_> {
             tracks.map(|(setup, track)| self.row(setup, track, config)).collect();
         if rows.len() > MAX_TRACKS {
             // Those that stopped nothing are the first to be left out.
-            rows.sort_by_key(|row| row.marks.iter().all(|mark| mark.leaves == Some(mark.at)));
+            let is_calm = |row: &mut TraceRow| row.marks.iter().all(|it| it.leaves == Some(it.at));
+            let calm = Vec::from_iter(rows.extract_if(.., is_calm));
+            rows.extend(calm);
         }
         let limit = self.common_limit();
         let first = &self.setups[0];
         let requests = thousands(first.records.len() as u64);
         let passed =
             thousands(first.records.iter().filter(|it| it.rejected_by.is_none()).count() as u64);
-        let is_same = self
-            .setups
-            .iter()
-            .map(|it| Vec::from_iter(it.records.iter().map(|it| it.time)))
-            .all_equal();
+        let times =
+            |setup: &ExplainedSetup<'_>| setup.records.iter().map(|it| it.time).collect_vec();
+        let has_retries = first.records.iter().any(|it| it.attempt.number > 1);
+        let is_one_stream =
+            first.plan.clients() <= 1 && !has_retries && self.setups.iter().map(times).all_equal();
         let title = match &rows[..] {
-            _ if first.plan.clients() > 1
-                || !is_same
-                || first.records.iter().any(|it| it.attempt.number > 1) =>
-            {
-                words.fill(EXPLAIN_CLIENT, &[&self.client])
-            }
+            _ if !is_one_stream => words.fill(EXPLAIN_CLIENT, &[&self.client]),
             [only] if self.setups.len() == 1 => {
                 words.fill(EXPLAIN_ONE, &[&only.title, &passed, &requests])
             }
@@ -65,14 +62,13 @@ impl Explanation<'_> {
 
     /// The limit of all layers that are drawn, if they are rate limits and have the same.
     fn common_limit(&self) -> Option<String> {
-        let layers = self
-            .setups
-            .iter()
-            .flat_map(|setup| setup.tracks.iter().map(|it| &setup.plan.layers[it.layer]));
-        layers
-            .map(|layer| fixed_limit(layer).map(|limit| limit.to_string()))
-            .all_equal_value()
-            .ok()?
+        let limits = self.setups.iter().flat_map(|setup| {
+            setup
+                .tracks
+                .iter()
+                .map(|it| Some(fixed_limit(&setup.plan.layers[it.layer])?.to_string()))
+        });
+        limits.into_iter().all_equal_value().ok()?
     }
 
     fn row(&self, setup: &ExplainedSetup<'_>, track: Track, config: &ChartConfig) -> TraceRow {
@@ -142,9 +138,7 @@ impl Explanation<'_> {
         let kind = Some(layer.kind).filter(|&it| it != kind || !title.contains(it));
         let settings = settings.iter().map(|(key, it)| format!("{key}={it}"));
         let spec = kind.map(str::to_owned).into_iter().chain(settings).join(" ");
-        let key = step
-            .and_then(|it| it.key.as_ref())
-            .filter(|&key| *key != self.client && plan.clients() > 1);
+        let key = step.and_then(|step| self.shown_key(plan, step));
         let place = match (track.state, step) {
             (Some(id), _) if id.is_stored => Some(words.fill(ROW_STORED, &[])),
             (Some(_), Some(step)) if layer.at != Position::Client && plan.has_several(layer.at) => {
@@ -154,13 +148,8 @@ impl Explanation<'_> {
             _ => None,
         };
         let shadow = layer.shadow.then(|| words.fill(ROW_SHADOW, &[]));
-        let parts = [
-            product.map(str::to_owned),
-            Some(spec),
-            key.map(|key| words.fill(ROW_KEY, &[key])),
-            place,
-            shadow,
-        ];
+        let key = key.map(|key| words.fill(ROW_KEY, &[key]));
+        let parts = [product.map(str::to_owned), Some(spec), key, place, shadow];
         parts.into_iter().flatten().filter(|part| !part.is_empty()).join(" · ")
     }
 }
@@ -180,12 +169,7 @@ fn settings(layer: &Layer) -> Vec<(&'static str, Scalar)> {
     let mut settings = layer.resolved();
     settings.retain(|(key, _)| *key == "limit" || is_changed(key));
     settings.extend(layer.ban.map(|ban| ("ban", ban.into())));
-    settings.extend(
-        layer
-            .zone
-            .clone()
-            .filter(|_| layer.shares_state_of.is_some())
-            .map(|zone| ("zone", Scalar::Word(zone))),
-    );
+    let zone = layer.zone.clone().filter(|_| layer.shares_state_of.is_some());
+    settings.extend(zone.map(|zone| ("zone", Scalar::Word(zone))));
     settings
 }

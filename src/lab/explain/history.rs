@@ -132,13 +132,8 @@ impl<'a> HistoryRecorder<'a> {
         tracks: impl Iterator<Item = Track>,
     ) -> Self {
         let histories = tracks.map(|track| (track, History::default())).collect();
-        Self {
-            explained: records.iter().map(|record| record.attempt.identity()).collect(),
-            span,
-            limits,
-            histories,
-            is_choosing: false,
-        }
+        let explained = records.iter().map(|record| record.attempt.identity()).collect();
+        Self { explained, span, limits, histories, is_choosing: false }
     }
 
     /// Simulates `plan`, twice if a state is large, and returns the history of each track.
@@ -200,9 +195,9 @@ impl Observer for HistoryRecorder<'_> {
                         history.others.last().is_none_or(|&it| now - it >= resolution(span));
                     let is_own = usize::from(attempt.layer) == track.layer
                         && self.explained.contains(&attempt.identity());
-                    history
-                        .others
-                        .extend(Some(now).filter(|_| is_new && !is_own && span.contains(&now)));
+                    if is_new && !is_own && span.contains(&now) {
+                        history.others.push(now);
+                    }
                 }
                 Moment::AfterChange
                     if history.to_copy.front().is_some_and(|it| it.1 > history.changes) => {}

@@ -17,6 +17,5 @@ mod select;
 mod series;
 
 pub use clock::TimeFlag;
-pub use explanation::{ExplainedSetup, Explanation};
-pub use level::{Gauge, Level};
+pub use explanation::Explanation;
 pub use select::Question;

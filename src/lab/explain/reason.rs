@@ -85,10 +85,8 @@ impl Step {
         }
         if delay > Nanos::ZERO {
             let wait = figure(delay.as_seconds(), Unit::Seconds);
-            text += &format!(
-                "; it waits {wait} and leaves at {}",
-                clock.show_earliest(self.time + delay)
-            );
+            let leaves = clock.show_earliest(self.time + delay);
+            text += &format!("; it waits {wait} and leaves at {leaves}");
         } else if is_rejected && layer.has_queue() && !self.is_banned(layer) {
             text += &match self.lag {
                 Nanos::ZERO => ", and the queue is full".to_owned(),

@@ -68,10 +68,10 @@ pub struct Record {
 
 impl Record {
     fn step(&mut self, layer: usize) -> &mut Step {
-        let index = self.steps.iter().position(|step| step.layer == layer).unwrap_or_else(|| {
-            self.steps.push(Step { layer, ..Step::default() });
-            self.steps.len() - 1
-        });
+        let index = self.steps.partition_point(|step| step.layer < layer);
+        if self.steps.get(index).is_none_or(|step| step.layer != layer) {
+            self.steps.insert(index, Step { layer, ..Step::default() });
+        }
         &mut self.steps[index]
     }
 
@@ -117,20 +117,14 @@ pub(super) struct Recorder<'a> {
 
 impl<'a> Recorder<'a> {
     pub fn new(client: &'a str, span: &'a RangeInclusive<Nanos>) -> Self {
-        Self {
-            client: ClientFilter::new(client),
-            span,
-            records: Vec::new(),
-            indices: HashMap::new(),
-            limits: BTreeMap::new(),
-        }
+        let (records, indices, limits) = Default::default();
+        Self { client: ClientFilter::new(client), span, records, indices, limits }
     }
 
     /// The records, and a state with its own limit for each layer that shares its states.
     pub fn finish(mut self) -> (Vec<Record>, BTreeMap<usize, StateCopy>) {
         for record in &mut self.records {
             record.steps.retain(|step| step.is_decided);
-            record.steps.sort_by_key(|step| step.layer);
         }
         (self.records, self.limits)
     }
@@ -158,22 +152,14 @@ impl Observer for Recorder<'_> {
             {
                 self.indices.insert(attempt.identity(), self.records.len());
                 let (steps, rejected_by, delay) = Default::default();
-                self.records.push(Record {
-                    time,
-                    attempt: *attempt,
-                    origin: RequestOrigin::of(attempt, view),
-                    steps,
-                    rejected_by,
-                    delay,
-                });
+                let (attempt, origin) = (*attempt, RequestOrigin::of(attempt, view));
+                self.records.push(Record { time, attempt, origin, steps, rejected_by, delay });
             }
         }
         if self.records.len() > MAX_ATTEMPTS {
             let most = thousands(MAX_ATTEMPTS as u64);
-            return Err(Error::new(format!(
-                "the span has more attempts to explain than the limit of {most}"
-            ))
-            .help("shorten it with --from and --to"));
+            let message = format!("the span has more attempts to explain than the limit of {most}");
+            return Err(Error::new(message).help("shorten it with --from and --to"));
         }
         Ok(())
     }

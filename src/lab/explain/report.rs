@@ -6,10 +6,11 @@ use itertools::Itertools;
 
 use super::explanation::{ExplainedSetup, Explanation};
 use super::record::Record;
+use crate::lab::presentation::{table, titled};
+use crate::report::Page;
 use crate::report::run::screen::{Screen, Tone};
-use crate::report::{Page, TitledTable};
 use rlsim_base::display::words::{counted, listed};
-use rlsim_base::table::{Cell, Column, Row, Table, Unit};
+use rlsim_base::table::{Cell, Row, Table, Unit};
 use rlsim_base::units::{Nanos, thousands};
 use rlsim_chart::Chart;
 use rlsim_engine::RequestOrigin;
@@ -58,13 +59,9 @@ impl ExplainedSetup<'_> {
         let next = self.records.partition_point(|record| record.time < around);
         let (before, after) = self.records.split_at(next);
         let is_rejected = |record: &Record| record.rejected_by.is_some();
-        (after.iter().position(is_rejected).map(|index| next + index))
-            .or(before.iter().rposition(is_rejected))
-            .or(after
-                .iter()
-                .position(|record| record.delay > Nanos::ZERO)
-                .map(|index| next + index))
-            .unwrap_or(next)
+        let rejected = after.iter().position(is_rejected).map(|index| next + index);
+        let delayed = after.iter().position(|record| record.delay > Nanos::ZERO);
+        rejected.or(before.iter().rposition(is_rejected)).unwrap_or(next + delayed.unwrap_or(0))
     }
 
     /// Such as `4 passed, 2 rejected`.
@@ -87,18 +84,11 @@ impl Explanation<'_> {
 
     /// A row for each attempt in each setup.
     pub fn table(&self) -> Table {
-        let rows = self
-            .setups
-            .iter()
-            .flat_map(|setup| setup.records.iter().map(|it| self.table_row(setup, it)));
-        Table {
-            columns: COLUMNS
-                .into_iter()
-                .chain(RequestOrigin::COLUMNS)
-                .map(|(name, unit)| Column::new(name, unit))
-                .collect(),
-            rows: rows.collect(),
+        let mut rows = Vec::new();
+        for setup in &self.setups {
+            rows.extend(setup.records.iter().map(|record| self.table_row(setup, record)));
         }
+        table(&[&COLUMNS[..], &RequestOrigin::COLUMNS].concat(), rows)
     }
 
     fn table_row(&self, setup: &ExplainedSetup<'_>, record: &Record) -> Row {
@@ -134,15 +124,11 @@ impl Explanation<'_> {
             }
             screen.paragraph(Tone::Strong, &format!("{}: {}", self.heading(setup), setup.totals()));
             if let Some(first) = records.first().filter(|_| self.clock.is_dated()) {
-                screen.paragraph(
-                    Tone::Faint,
-                    &format!("from {}", self.clock.show_in_full(first.time)),
-                );
+                let date = self.clock.show_in_full(first.time);
+                screen.paragraph(Tone::Faint, &format!("from {date}"));
             }
-            let first = setup
-                .focus(self.around)
-                .saturating_sub(most / 2)
-                .min(records.len().saturating_sub(most));
+            let centred = setup.focus(self.around).saturating_sub(most / 2);
+            let first = centred.min(records.len().saturating_sub(most));
             let shown = &records[first..records.len().min(first + most)];
             let times = Vec::from_iter(shown.iter().map(|record| self.clock.show(record.time)));
             let width = times.iter().map(String::len).max().unwrap_or(0);
@@ -181,34 +167,20 @@ impl Explanation<'_> {
             (record.attempt.number > 1).then(|| format!("attempt {}", record.attempt.number));
         let layer =
             step.filter(|_| plan.layers.len() > 1).map(|it| plan.layers[it.layer].name.clone());
-        let key = step
-            .and_then(|it| it.key.as_ref())
-            .filter(|&key| *key != self.client && plan.clients() > 1);
-        let context = Vec::from_iter(
-            retry.into_iter().chain(layer).chain(key.map(|key| format!("key {key}"))),
-        );
+        let key = step.and_then(|it| self.shown_key(plan, it)).map(|key| format!("key {key}"));
+        let context = [retry, layer, key].into_iter().flatten().join(", ");
         let reason = record.reason(plan, self.clock);
-        if context.is_empty() { reason } else { format!("{}: {reason}", context.join(", ")) }
+        if context.is_empty() { reason } else { format!("{context}: {reason}") }
     }
 
     /// The report, with `chart` as its figure and `command` as the way to repeat it.
     pub fn page(&self, chart: Chart, command: &str) -> Page {
-        let file = Some(Self::TABLE_FILE.to_owned());
-        let totals = self
-            .setups
-            .iter()
-            .take(MAX_TOTALS)
-            .map(|it| format!("{}: {}.", self.heading(it), it.totals()));
-        let finding = Vec::from_iter(totals).join(" ");
+        let totals = |it| format!("{}: {}.", self.heading(it), it.totals());
         Page {
             title: "Request by request".to_owned(),
-            finding,
+            finding: self.setups.iter().take(MAX_TOTALS).map(totals).join(" "),
             charts: vec![(Self::FIGURE_FILE.to_owned(), chart)],
-            tables: vec![TitledTable {
-                title: "Decisions".to_owned(),
-                file,
-                table: without_constants(self.table()),
-            }],
+            tables: vec![titled("Decisions", Self::TABLE_FILE, without_constants(self.table()))],
             command: command.to_owned(),
             ..Page::default()
         }
@@ -231,11 +203,7 @@ fn without_constants(Table { columns, rows }: Table) -> Table {
 fn show_omitted(screen: &mut Screen, count: usize, when: &str) {
     if count > 0 {
         let attempts = counted(count as u64, &format!("{when} attempt"));
-        screen.labelled(
-            Tone::Faint,
-            "  ",
-            &format!("({attempts} in {})", Explanation::TABLE_FILE),
-            1,
-        );
+        let text = format!("({attempts} in {})", Explanation::TABLE_FILE);
+        screen.labelled(Tone::Faint, "  ", &text, 1);
     }
 }

@@ -76,13 +76,14 @@ pub(super) fn weighted_share(levels: &[(Nanos, Level)]) -> Option<LevelLine> {
 pub(super) fn closed(levels: &[(Nanos, Level)], steps: &[&Step], layer: &Layer) -> Vec<Range<f64>> {
     let is_full = |it: &Level| it.gauge == Gauge::InFlight && it.value >= it.capacity;
     let is_closed = |it: &Level| it.is_closed || is_full(it) && !layer.has_queue();
-    let full = levels
-        .array_windows()
-        .filter(|[left, _]| is_closed(&left.1))
-        .map(|[left, right]| (left.0, right.0));
+    let closed = levels.array_windows().filter(|[left, _]| is_closed(&left.1));
+    let full = closed.map(|[left, right]| (left.0, right.0));
     let banned = steps.iter().filter(|step| step.starts_ban || step.is_banned(layer));
     let banned = banned.filter_map(|step| Some((step.time, step.next_pass()?)));
-    full.chain(banned).sorted().map(|(from, to)| from.as_seconds()..to.as_seconds()).collect()
+    full.chain(banned)
+        .sorted_unstable()
+        .map(|(from, to)| from.as_seconds()..to.as_seconds())
+        .collect()
 }
 
 /// The span that counted for a rejection, or else for the last attempt, if it slides. The start of
@@ -122,5 +123,5 @@ pub(super) fn edges(
     }
     let windows = levels.iter().filter_map(|(_, level)| level.window());
     let edges = windows.flat_map(|span| [span.start, span.end]).filter(|&edge| edge > Nanos::ZERO);
-    (WINDOW_EDGE, edges.sorted().dedup().collect())
+    (WINDOW_EDGE, edges.sorted_unstable().dedup().collect())
 }

@@ -4,7 +4,7 @@ use super::design::PointRows;
 use super::results::SweepResults;
 use crate::lab::grid::Parameter;
 use crate::lab::metric::label;
-use crate::lab::plot::{along, capitalized};
+use crate::lab::presentation::{along, capitalized};
 use crate::report::colors;
 use rlsim_base::display::words::{counted, listed};
 use rlsim_base::units::thousands;
@@ -23,12 +23,7 @@ const MAX_BARS: usize = 60;
 
 /// The charts, the most informative first.
 pub fn all(sweep: &SweepResults) -> Vec<Chart> {
-    let (grid, drawn) = (&sweep.design.grid, sweep.drawn());
-    let by_setup = sweep
-        .setups()
-        .into_iter()
-        .map(|name| (name.to_owned(), sweep.rows().filter(|(_, row)| row.setup == name).collect()));
-    let by_setup: Vec<(String, PointRows<'_>)> = by_setup.collect();
+    let (grid, drawn, by_setup) = (&sweep.design.grid, sweep.drawn(), sweep.by_setup());
     match grid.varied()[..] {
         [] => vec![along_key(sweep, 0, &by_setup, &drawn)],
         [first, second] => {
@@ -133,14 +128,13 @@ fn along_key(
     let title = title(sweep, metrics, &varied.name);
     let chart = if has_bars {
         let panel = |&metric: &usize| {
-            let (column, aggregates) =
-                (&columns[metric], Vec::from_iter(aggregates(metric).flatten()));
-            let means = aggregates.iter().map(Aggregate::mean);
+            let (column, all) = (&columns[metric], Vec::from_iter(aggregates(metric).flatten()));
+            let means = all.iter().map(Aggregate::mean);
             let mut panel = BarPanel::new(label(column), column.unit, colors::ADMITTED, means);
-            if aggregates.iter().any(|aggregate| aggregate.band.is_some()) {
+            if all.iter().any(|it| it.band.is_some()) {
                 panel
                     .intervals
-                    .extend(aggregates.iter().map(|it| it.band.unwrap_or((f64::NAN, f64::NAN))));
+                    .extend(all.iter().map(|it| it.band.unwrap_or((f64::NAN, f64::NAN))));
             }
             panel
         };
@@ -149,10 +143,8 @@ fn along_key(
         });
         let (mut headings, rows): (Vec<_>, Vec<_>) = rows.unzip();
         headings.retain(|_| groups.len() > 1);
-        Chart::new(
-            title,
-            Bars { rows, groups: headings, panels: metrics.iter().map(panel).collect() },
-        )
+        let panels = metrics.iter().map(panel).collect();
+        Chart::new(title, Bars { rows, groups: headings, panels })
     } else {
         let (axis, xs) = along(varied);
         let series = |(nth, aggregates): (usize, Vec<Aggregate>)| {
@@ -167,14 +159,10 @@ fn along_key(
         Chart::new(title, panels)
     };
     let others = grid.keys.iter().filter(|other| other.name != varied.name);
-    let pooled = format!(
-        "The mean over all values of {}, with the minimum and the maximum.",
-        listed(others.map(|other| other.name.as_str()))
-    );
-    chart.subtitle(subtitle(
-        sweep,
-        &if is_pooled { pooled } else { seeds(sweep, ", with 95% intervals") },
-    ))
+    let others = listed(others.map(|other| other.name.as_str()));
+    let pooled = format!("The mean over all values of {others}, with the minimum and the maximum.");
+    let method = if is_pooled { pooled } else { seeds(sweep, ", with 95% intervals") };
+    chart.subtitle(subtitle(sweep, &method))
 }
 
 /// Says what is plotted, such as `Success rate, p99 latency by burst`.

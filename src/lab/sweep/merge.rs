@@ -1,7 +1,8 @@
 //! Joins the shards of a sweep.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufRead};
+use std::fs::File;
+use std::io::{self, BufReader};
 use std::path::{Path, PathBuf};
 
 use super::results::{SweepResults, VERSION};
@@ -11,35 +12,31 @@ use rlsim_base::error::{Error, Result};
 
 /// The whole sweep from the shards in `files`, which `open` opens. A shard that is missing, repeated
 /// or from another sweep is an error.
-pub fn merge<R: BufRead>(
+pub fn merge(
     files: &[PathBuf],
-    open: impl Fn(&Path) -> io::Result<R>,
+    open: fn(&Path) -> io::Result<BufReader<File>>,
 ) -> Result<SweepResults> {
     let first = files.first().ok_or_else(|| Error::new("there are no shards to merge"))?;
     let (Shard { number, count }, mut whole) = read(first, open(first))?;
     let mut found = BTreeMap::from([(number, first)]);
     for path in &files[1..] {
         let (shard, SweepResults { design, points, version }) = read(path, open(path))?;
+        let (this, first) = (path.display(), first.display());
         if version != whole.version {
-            let (path, first, other) = (path.display(), first.display(), &whole.version);
-            return Err(Error::new(format!(
-                "{path} is from rlsim {version}, but {first} is from {other}"
-            ))
-            .help("versions may simulate differently, so run all shards with one of them"));
+            let message =
+                format!("{this} is from rlsim {version}, but {first} is from {}", whole.version);
+            let help = "versions may simulate differently, so run all shards with one of them";
+            return Err(Error::new(message).help(help));
         }
         let other_count = (shard.count != count).then_some("number of shards");
         if let Some(what) = whole.design.difference(&design).or(other_count) {
-            let (path, first) = (path.display(), first.display());
-            return Err(Error::new(format!(
-                "{path} is from another sweep: it differs from {first} in its {what}"
-            ))
-            .help("all shards must come from the same command, scenario and logs"));
+            let message =
+                format!("{this} is from another sweep: it differs from {first} in its {what}");
+            let help = "all shards must come from the same command, scenario and logs";
+            return Err(Error::new(message).help(help));
         }
-        if let Some(earlier) = found.insert(shard.number, path) {
-            let (earlier, path) = (earlier.display(), path.display());
-            return Err(Error::new(format!(
-                "shard {shard} is repeated: in {earlier} and in {path}"
-            )));
+        if let Some(other) = found.insert(shard.number, path).map(|it| it.display()) {
+            return Err(Error::new(format!("shard {shard} is repeated: in {other} and in {this}")));
         }
         whole.points.extend(points);
         // Commands may be spelt differently, and the order of the files must not matter.
@@ -58,6 +55,6 @@ pub fn merge<R: BufRead>(
         return Err(Error::new(format!("{noun} {missing} {verb} missing"))
             .help(format!("run{with}: {command} --shard {first}")));
     }
-    whole.points.sort_by_key(|point| point.index);
+    whole.points.sort_unstable_by_key(|point| point.index);
     Ok(whole)
 }

@@ -17,7 +17,6 @@ use design::SetupRow;
 use itertools::Itertools;
 
 pub use design::{Design, PointResult};
-
 pub use merge::merge;
 pub use results::{SweepResults, VERSION};
 pub use shard::{Shard, conflict, read_points, write_line};
@@ -35,19 +34,6 @@ use rlsim_model::metrics::estimate::Estimate;
 use rlsim_model::metrics::{MetricScope, Results};
 use rlsim_scenario::Plan;
 
-/// How a sweep is repeated and shown.
-#[derive(Clone, Debug)]
-pub struct Options {
-    /// The seeds of each point.
-    pub repeat: Repeat,
-    /// The names of the metrics to draw; without any, the sweep chooses.
-    pub metrics: Vec<String>,
-    /// The colours of the charts.
-    pub theme: Theme,
-    /// The command line that repeats the whole sweep.
-    pub command: String,
-}
-
 /// A sweep that is ready to run.
 #[derive(Debug)]
 pub struct Sweep {
@@ -58,11 +44,19 @@ pub struct Sweep {
 }
 
 impl Sweep {
-    /// Each point of `grid` gives the summary's figures, and any others that are to be drawn.
-    pub fn new(mut experiment: Experiment, grid: Grid, options: Options) -> Result<Self> {
+    /// Each point of `grid` gives the summary's metrics, and any others in `shown`. Without any in
+    /// `shown`, the sweep chooses what to draw. `command` repeats the whole sweep.
+    pub fn new(
+        mut experiment: Experiment,
+        grid: Grid,
+        repeat: Repeat,
+        shown: &[String],
+        theme: Theme,
+        command: String,
+    ) -> Result<Self> {
         let mut metrics = experiment.catalogue.metrics(&MetricScope::Setup);
         let mut drawn = Vec::new();
-        for name in &options.metrics {
+        for name in shown {
             let metric = experiment.catalogue.find(&SourceSpan::of_flag("--metric", name))?;
             experiment.require(&metric.metric)?;
             drawn.push(metric.column().name);
@@ -71,7 +65,7 @@ impl Sweep {
             }
         }
         let drawn = Vec::from_iter(drawn.into_iter().unique());
-        let seeds = options.repeat.count();
+        let seeds = repeat.count();
         let columns = metrics.iter().map(ScopedMetric::column).collect_vec();
         let names = columns.iter().map(|column| &column.name);
         let fingerprint = names.fold(experiment.fingerprint()?, |it, name| it.named(name));
@@ -85,8 +79,8 @@ impl Sweep {
             notes: experiment.notes.clone(),
             unreached: experiment.unreached.clone(),
             columns,
-            command: options.command,
-            theme: options.theme,
+            command,
+            theme,
             grid,
             seeds,
             drawn,
@@ -136,16 +130,13 @@ impl Sweep {
         type Interval = fn(&Estimate, Unit) -> Option<(f64, f64)>;
         let row = |(plan, estimates): (&Plan, Vec<Estimate>), interval: Interval| {
             let mut ends = estimates.chunks(columns.len()).map(|end| {
-                let bounds = end
-                    .iter()
-                    .zip(columns)
-                    .filter(|_| *seeds > 1)
-                    .flat_map(|(it, column)| <[_; 2]>::from(interval(it, column.unit).unzip()));
-                end.iter()
-                    .map(Estimate::mean)
-                    .chain(bounds)
-                    .map(|it| it.unwrap_or(f64::NAN))
-                    .collect()
+                let mut values = Vec::from_iter(end.iter().map(|it| it.mean().unwrap_or(f64::NAN)));
+                for (estimate, column) in end.iter().zip(columns).filter(|_| *seeds > 1) {
+                    let (low, high) =
+                        interval(estimate, column.unit).unwrap_or((f64::NAN, f64::NAN));
+                    values.extend([low, high]);
+                }
+                values
             });
             let [values, bunched] = [ends.next(), ends.next()].map(Option::unwrap_or_default);
             SetupRow { setup: plan.name.clone(), values, bunched }

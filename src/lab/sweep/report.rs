@@ -7,10 +7,10 @@ use super::design::{Design, PointRow};
 use super::results::{SweepResults, VERSION};
 use crate::lab::grid::describe;
 use crate::lab::metric::label;
-use crate::lab::plot::{capitalized, with_file_names};
+use crate::lab::presentation::{capitalized, titled, with_file_names};
+use crate::report::Page;
 use crate::report::ends::Ends;
 use crate::report::run::peaks;
-use crate::report::{Page, TitledTable};
 use rlsim_base::display::figure;
 use rlsim_base::display::words::{counted, listed};
 use rlsim_base::table::{Cell, Column, Table, Unit};
@@ -25,13 +25,12 @@ impl SweepResults {
         let described = || drawn.iter().take(if bunched.is_some() { 1 } else { 2 });
         let names = drawn.iter().map(|&at| &self.design.columns[at].name).collect_vec();
         let table = ends().map(|end| end.drawn_table(&drawn)).table(&names);
-        let file = Some("sweep.csv".to_owned());
         Page {
             finding: ends()
                 .map(|end| described().map(|&at| end.range_text(at)).join(" "))
                 .sentence(),
             charts: ends().map(|end| with_file_names("sweep", charts::all(end))).charts(),
-            tables: vec![TitledTable { title: "Every point".to_owned(), file, table }],
+            tables: vec![titled("Every point", "sweep.csv", table)],
             notes: [vec![self.size_text() + "."], notes, self.caveats()].concat(),
             title,
             command,
@@ -87,7 +86,7 @@ impl SweepResults {
 
     /// The keys, the setup if there are several, and the metrics at `drawn` with their intervals.
     fn drawn_table(&self, drawn: &[usize]) -> Table {
-        let (grid, has_setups) = (&self.design.grid, self.setups().len() > 1);
+        let (grid, has_setups) = (&self.design.grid, self.by_setup().len() > 1);
         let bounds =
             drawn.iter().filter_map(|&at| self.interval_of(at)).flat_map(|at| [at, at + 1]);
         let positions = drawn.iter().copied().chain(bounds).collect_vec();
@@ -112,14 +111,10 @@ impl SweepResults {
         if rows.iter().any(is_reached) {
             rows.retain(is_reached);
         }
-        let shown = |row| figure(value(row), columns[at].unit);
+        let shown = |row: &PointRow<'_>| figure(value(row), columns[at].unit);
         let placed = |it @ (point, row): &PointRow<'_>| {
             let setup = if has_setups { format!("{}, ", row.setup) } else { String::new() };
-            format!(
-                "{} ({setup}{})",
-                figure(value(it), columns[at].unit),
-                describe(&grid.assignments(*point))
-            )
+            format!("{} ({setup}{})", shown(it), describe(&grid.assignments(*point)))
         };
         // Of several equal rows, `min_by` gives the first.
         let lowest = rows.iter().min_by(|a, b| value(a).total_cmp(&value(b)));

@@ -1,9 +1,10 @@
 //! The results of a sweep, and their CSV files.
 
+use hashbrown::HashMap;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
-use super::design::{Design, PointResult, PointRow};
+use super::design::{Design, PointResult, PointRow, PointRows};
 use crate::report::Artifact;
 use rlsim_base::table::{Cell, Column, Row, Table, Unit};
 use rlsim_model::metrics::Metric;
@@ -51,9 +52,15 @@ impl SweepResults {
         self.points.iter().flat_map(|point| point.rows.iter().map(|row| (point.index, row)))
     }
 
-    /// The names of the setups, in the order first met.
-    pub(super) fn setups(&self) -> Vec<&str> {
-        self.rows().map(|(_, row)| row.setup.as_str()).unique().collect()
+    /// The name and the rows of each setup, in the order first met.
+    pub(super) fn by_setup(&self) -> Vec<(String, PointRows<'_>)> {
+        let (mut setups, mut positions) = (Vec::new(), HashMap::new());
+        for (point, row) in self.rows() {
+            let at = *positions.entry(&row.setup).or_insert(setups.len());
+            setups.extend((at == setups.len()).then(|| (row.setup.clone(), Vec::new())));
+            setups[at].1.push((point, row));
+        }
+        setups
     }
 
     /// The positions of the metrics that are drawn; at least one.
@@ -64,31 +71,26 @@ impl SweepResults {
         }
         let has_enough_people = position(Metric::People.name())
             .is_some_and(|at| self.rows().any(|(_, row)| row.values[at] >= MIN_PEOPLE));
+        let setups = self.by_setup();
         let if_changing = |metric: &Metric| {
             let at = position(metric.name())?;
             // A ratio matters only above one, and any change in the success rate matters.
             let floor = if metric.unit() == Unit::Ratio { 1.0 } else { 0.0 };
             let min_change = if *metric == Metric::SuccessRate { 0.0 } else { MIN_CHANGE };
-            let changes_in = |setup: &str| {
-                let rows = self.rows().filter(|(_, row)| row.setup == setup);
-                let values = rows.flat_map(|(_, row)| [row.values[at], row.bunched()[at]]);
+            let changes_in = |(_, rows): &(String, PointRows<'_>)| {
+                let values = rows.iter().flat_map(|(_, row)| [row.values[at], row.bunched()[at]]);
                 let values = values.filter(|value| value.is_finite()).map(|value| value.max(floor));
-                values
-                    .minmax()
-                    .into_option()
-                    .is_some_and(|(low, high)| high - low > min_change * high)
+                let range = values.minmax().into_option();
+                range.is_some_and(|(low, high)| high - low > min_change * high)
             };
             let is_fine_enough = has_enough_people || *metric != Metric::PeopleLimitedShare;
-            (is_fine_enough && self.setups().into_iter().any(changes_in)).then_some(at)
+            (is_fine_enough && setups.iter().any(changes_in)).then_some(at)
         };
         let changing =
             DEFAULT_METRICS.iter().filter_map(|group| group.iter().find_map(if_changing));
         let drawn = changing.take(MAX_DEFAULT_METRICS).collect_vec();
-        if drawn.is_empty() {
-            vec![position(Metric::SuccessRate.name()).unwrap_or(0)]
-        } else {
-            drawn
-        }
+        let fallback = position(Metric::SuccessRate.name()).unwrap_or(0);
+        if drawn.is_empty() { vec![fallback] } else { drawn }
     }
 
     /// The position of the low end of the interval of the metric at `metric`; the high end follows.
@@ -127,12 +129,10 @@ impl SweepResults {
                 self.rows().map(|(point, row)| self.row(point, &[&row.setup], row.bunched()));
             tables.push(Artifact::csv_rows("sweep-bunched.csv", self.columns(&["setup"]), rows));
         }
-        let differences =
-            self.points.iter().flat_map(|PointResult { index, rows, differences, .. }| {
-                differences
-                    .iter()
-                    .map(|row| self.row(*index, &[&row.setup, &rows[0].setup], &row.values))
-            });
+        let differences = self.points.iter().flat_map(move |point| {
+            let (index, first) = (point.index, &point.rows[0].setup);
+            point.differences.iter().map(move |it| self.row(index, &[&it.setup, first], &it.values))
+        });
         let mut differences = differences.peekable();
         if differences.peek().is_some() {
             let columns = self.columns(&["setup", "baseline"]);

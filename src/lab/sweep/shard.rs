@@ -17,8 +17,7 @@ const GENERATOR: &str = "rlsim sweep";
 const MAX_HEADER_BYTES: u64 = 64 << 20;
 
 /// Part `I/N` of a sweep, counted from 1. It takes every Nth point, so that all parts take about as long.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(try_from = "String", into = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shard {
     pub(super) number: usize,
     pub(super) count: usize,
@@ -48,25 +47,8 @@ impl FromStr for Shard {
             Some((Ok(number), Ok(count @ 1..=MAX_ROWS))) if (1..=count).contains(&number) => {
                 Ok(Self { number, count })
             }
-            _ => {
-                Err("expected I/N, such as 2/8: I counts from 1 to N, and N is at most 100,000"
-                    .into())
-            }
+            _ => Err("expected I/N, such as 2/8: I counts from 1 to N, at most 100,000".into()),
         }
-    }
-}
-
-impl TryFrom<String> for Shard {
-    type Error = String;
-
-    fn try_from(text: String) -> Result<Self, String> {
-        text.parse()
-    }
-}
-
-impl From<Shard> for String {
-    fn from(shard: Shard) -> Self {
-        shard.to_string()
     }
 }
 
@@ -81,7 +63,7 @@ impl fmt::Display for Shard {
 struct ShardHeader {
     generator: String,
     version: String,
-    shard: Shard,
+    shard: String,
     sweep: Design,
 }
 
@@ -140,7 +122,8 @@ impl SweepResults {
     /// Writes these points as the file of `shard`.
     pub fn write_shard(&self, shard: Shard, output: &mut dyn Write) -> io::Result<()> {
         let (generator, version) = (GENERATOR.to_owned(), self.version.clone());
-        write_line(output, &ShardHeader { generator, version, shard, sweep: self.design.clone() })?;
+        let (shard, sweep) = (shard.to_string(), self.design.clone());
+        write_line(output, &ShardHeader { generator, version, shard, sweep })?;
         self.points.iter().try_for_each(|point| write_line(output, point))
     }
 }
@@ -166,6 +149,7 @@ pub(super) fn read(path: &Path, reader: io::Result<impl BufRead>) -> Result<(Sha
     let head =
         serde_json::from_value::<ShardHeader>(head).ok().filter(|head| head.sweep.is_valid());
     let ShardHeader { shard, sweep: design, version, .. } = head.ok_or_else(damaged)?;
+    let shard: Shard = shard.parse().map_err(|_| damaged())?;
     let (points, _) = read_points(&mut reader, &design, shard).map_err(failed)?;
     let has_more = reader.fill_buf().is_ok_and(|rest| !rest.is_empty());
     if has_more || points.len() != shard.points(design.grid.points()).len() {

@@ -3,7 +3,7 @@
 use super::goal::{Evaluation, Miss};
 use super::tuning::{SearchResult, TuneResults};
 use crate::lab::metric::label;
-use crate::lab::plot::{along, axis, with_file_names};
+use crate::lab::presentation::{along, axis, with_file_names};
 use crate::report::colors;
 use rlsim_chart::{Axis, Chart, Color, Marker, Panel, Panels, Reference, Series, Style};
 
@@ -14,11 +14,8 @@ const AXIS_MARGIN: f64 = 3.0;
 pub fn all(results: &TuneResults<'_>) -> Vec<(String, Chart)> {
     let goals =
         with_file_names("tune", (0..results.tuning.goals.len()).map(|at| trials(results, at)));
-    frontier(results)
-        .map(|chart| ("frontier.svg".to_owned(), chart))
-        .into_iter()
-        .chain(goals)
-        .collect()
+    let frontier = frontier(results).map(|chart| ("frontier.svg".to_owned(), chart));
+    frontier.into_iter().chain(goals).collect()
 }
 
 /// A panel for each case, with the metric of the goal at `at`.
@@ -52,11 +49,9 @@ fn trials(results: &TuneResults<'_>, at: usize) -> Chart {
         ];
         let has_points = |series: &Series| series.points.iter().any(|(_, y)| y.is_finite());
         let marker = |rank| Marker::new(x(rank), "answer", colors::ADMITTED);
+        let bound = Reference::new(goal.bound, format!("goal {}", goal.shown(goal.bound)));
         Panel {
-            references: vec![Reference::new(
-                goal.bound,
-                format!("goal {}", goal.shown(goal.bound)),
-            )],
+            references: vec![bound],
             markers: Vec::from_iter(found.answer.map(marker)),
             note: found
                 .answer
@@ -80,11 +75,10 @@ fn trials(results: &TuneResults<'_>, at: usize) -> Chart {
         true => ", in the worst of its runs",
         false => "",
     };
+    let subtitle =
+        format!("{}: {name} at each value tried{worst}.", results.tuning.experiment.title);
     Chart::new(results.finding(), Panels::new(across, up, results.found.iter().map(panel)))
-        .subtitle(format!(
-            "{}: {name} at each value tried{worst}.",
-            results.tuning.experiment.title
-        ))
+        .subtitle(subtitle)
 }
 
 /// The answers against the key with the most values, with a line for each setup and other value.

@@ -23,10 +23,8 @@ const MAX_DOMINANT: usize = 5;
 pub struct BindingClient {
     pub traffic: String,
     pub client: String,
-    /// Its attempts that are rejected at the value that fails.
-    pub rejected_failing: u64,
-    /// Those at the answer; 0 if there is none.
-    pub rejected_passing: u64,
+    /// Its rejected attempts at the value that fails, and at the answer if there is one.
+    pub rejected: [u64; 2],
 }
 
 /// All such clients. Those that only one of the two values limits at all come first, and then the
@@ -37,13 +35,15 @@ pub struct BindingClients {
     pub count: usize,
 }
 
+/// Each client's name and count, by its class's index and its own.
+type Rejections = HashMap<(usize, u32), (String, u64)>;
+
 /// Counts each client's rejected attempts, as far as a goal is about them.
 struct RejectionCounter<'a> {
     scope: &'a MetricScope,
     /// Whether the goal is about bots or about people, if it is about only one of them.
     bots: Option<bool>,
-    /// Each client's name and count, by the indices of its class and itself.
-    counts: HashMap<(usize, u32), (String, u64)>,
+    counts: Rejections,
 }
 
 impl Observer for RejectionCounter<'_> {
@@ -64,8 +64,8 @@ impl Observer for RejectionCounter<'_> {
     }
 }
 
-/// The rejected attempts of each client that `goal` is about, by the names of its class and itself.
-fn rejections(plan: &Plan, seed: u64, goal: &Goal) -> Result<BTreeMap<(String, String), u64>> {
+/// The rejected attempts of each client that `goal` is about.
+fn rejections(plan: &Plan, seed: u64, goal: &Goal) -> Result<Rejections> {
     let bots = match goal.measured.metric.subject() {
         MetricSubject::Bots => Some(true),
         MetricSubject::People => Some(false),
@@ -74,11 +74,7 @@ fn rejections(plan: &Plan, seed: u64, goal: &Goal) -> Result<BTreeMap<(String, S
     let mut counter =
         RejectionCounter { scope: &goal.measured.scope, bots, counts: HashMap::new() };
     Runner::SILENT.simulate(plan, seed, Some(&mut counter))?;
-    let mut counts = BTreeMap::new();
-    for ((class, _), (client, count)) in counter.counts {
-        *counts.entry((plan.classes[class].name.clone(), client)).or_default() += count;
-    }
-    Ok(counts)
+    Ok(counter.counts)
 }
 
 impl BindingClients {
@@ -99,31 +95,27 @@ impl BindingClients {
         if failing.clients() < 2 || passing.is_none() && !counts_rejections {
             return Ok(Self::default());
         }
-        let (failing, passing) = rayon::join(
-            || rejections(failing, seed, goal),
-            || passing.map(|plan| rejections(plan, seed, goal)).transpose(),
-        );
-        let mut both: BTreeMap<_, _> = failing?.into_iter().map(|(who, n)| (who, (n, 0))).collect();
-        for (who, count) in passing?.into_iter().flatten() {
-            both.entry(who).or_default().1 = count;
+        let plans = Vec::from_iter([failing].into_iter().chain(passing));
+        let runs = Runner::SILENT.map(plans.len(), &|_, at| rejections(plans[at], seed, goal))?;
+        let mut both = BTreeMap::<_, [u64; 2]>::new();
+        for (at, counts) in runs.into_iter().enumerate() {
+            for ((class, _), (client, count)) in counts {
+                both.entry((plans[at].classes[class].name.clone(), client)).or_default()[at] +=
+                    count;
+            }
         }
-        let matters = |&(_, (a, b)): &(_, (u64, u64))| a != b && (!counts_clients || a.min(b) == 0);
-        let mut changed: Vec<_> = both.into_iter().filter(matters).collect();
-        changed.sort_by_key(|&(_, (a, b))| (a.min(b) > 0, std::cmp::Reverse(a.abs_diff(b))));
-        let change =
-            |part: &[(_, (u64, u64))]| part.iter().map(|(_, (a, b))| a.abs_diff(*b)).sum::<u64>();
-        if !counts_rejections
-            && 2 * change(&changed[..changed.len().min(MAX_DOMINANT)]) < change(&changed)
-        {
+        both.retain(|_, &mut [a, b]| a != b && (!counts_clients || a.min(b) == 0));
+        let client = |((traffic, client), rejected)| BindingClient { traffic, client, rejected };
+        let mut first = Vec::from_iter(both.into_iter().map(client));
+        let change = |it: &BindingClient| it.rejected[0].abs_diff(it.rejected[1]);
+        first.sort_by_key(|it| (!it.rejected.contains(&0), std::cmp::Reverse(change(it))));
+        let dominant: u64 = first.iter().take(MAX_DOMINANT).map(change).sum();
+        if !counts_rejections && 2 * dominant < first.iter().map(change).sum() {
             return Ok(Self::default());
         }
-        let client = |((traffic, client), (rejected_failing, rejected_passing))| BindingClient {
-            traffic,
-            client,
-            rejected_failing,
-            rejected_passing,
-        };
-        let count = changed.len();
-        Ok(Self { first: changed.drain(..).take(MAX_NAMED).map(client).collect(), count })
+        let count = first.len();
+        first.truncate(MAX_NAMED);
+        first.shrink_to_fit();
+        Ok(Self { first, count })
     }
 }

@@ -58,14 +58,11 @@ impl TuneResults<'_> {
     pub fn finding(&self) -> String {
         let (target, wanted, terms) = (&self.tuning.target, self.wanted(), self.terms());
         let ranks = self.found.iter().filter_map(|found| found.answer);
-        let mut answers = Vec::from_iter(ranks.map(|rank| target.at(rank)));
-        answers.sort_by(|a, b| a.position().total_cmp(&b.position()));
-        let answer = match answers[..] {
-            [] => return format!("No {} in {} meets {terms}", target.key.name, target.range()),
-            [low, .., high] if low != high => {
-                format!("ranges from {} to {}", low.text(), high.text())
-            }
-            [only, ..] => format!("is {}", only.text()),
+        let answers = Vec::from_iter(ranks.map(|rank| target.at(rank)));
+        let answer = match answers.iter().minmax_by_key(|it| it.position()).into_option() {
+            None => return format!("No {} in {} meets {terms}", target.key.name, target.range()),
+            Some((low, high)) if low == high => format!("is {}", low.text()),
+            Some((low, high)) => format!("ranges from {} to {}", low.text(), high.text()),
         };
         let rest = match self.found.len() - answers.len() {
             0 => String::new(),

@@ -192,12 +192,10 @@ impl Goal {
             _ => return None,
         };
         let (needed, size) = ((cases / tail).round() as u64, sample.size);
+        let (needed_text, size_text, noun) = (thousands(needed), thousands(size), sample.noun);
         let mut caveat = format!(
-            "the sample is too small for {}: it needs {} {}, but a run has {}",
-            self.text,
-            thousands(needed),
-            sample.noun,
-            thousands(size)
+            "the sample is too small for {}: it needs {needed_text} {noun}, but a run has {size_text}",
+            self.text
         );
         if self.percentile().is_none() && (size as f64) * tail < 1.0 {
             caveat += &format!(", and {} of them is less than one", figure(tail, Unit::Share));

@@ -44,10 +44,8 @@ impl Trial {
 
     /// Whether no goal fails in both trials, so that a value between them may meet all.
     fn complements(&self, other: &Self) -> bool {
-        self.evaluations
-            .iter()
-            .zip(&other.evaluations)
-            .all(|(a, b)| a.miss.is_none() || b.miss.is_none())
+        let mut pairs = self.evaluations.iter().zip(&other.evaluations);
+        pairs.all(|(a, b)| a.miss.is_none() || b.miss.is_none())
     }
 }
 
@@ -97,11 +95,8 @@ impl Trials {
         let goals = self.0.values().next().map_or(0, |trial| trial.evaluations.len());
         let dense =
             spread(DENSE_STEPS).filter(better).chain((1..=DENSE_STEPS).filter_map(before_answer));
-        let dense = (0..goals)
-            .any(|goal| self.is_non_monotonic(goal))
-            .then_some(dense)
-            .into_iter()
-            .flatten();
+        let is_non_monotonic = (0..goals).any(|goal| self.is_non_monotonic(goal));
+        let dense = dense.filter(|_| is_non_monotonic);
         let stages: [Vec<u64>; 4] =
             [scan.collect(), middle.collect(), beyond.collect(), dense.collect()];
         let mut untried = stages.into_iter().map(|mut ranks| {

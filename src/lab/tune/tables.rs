@@ -6,9 +6,10 @@ use super::charts;
 use super::search::Trial;
 use super::tuning::{SearchResult, TuneResults, Tuning};
 use crate::lab::grid;
+use crate::lab::presentation::titled;
 use crate::lab::runner::Runner;
 use crate::report::ends;
-use crate::report::{Artifact, KeyFigure, Page, TitledTable};
+use crate::report::{Artifact, KeyFigure, Page};
 use rlsim_base::table::{Cell, Column, Row, Table, Unit};
 use rlsim_model::metrics::Metric;
 use rlsim_model::metrics::estimate::Estimates;
@@ -149,9 +150,9 @@ impl TuneResults<'_> {
         table.add("client", Unit::Text, |_, it| it.client.as_str());
         table.add("fails_at", Unit::Text, |found, _| self.cell(found.failing));
         self.add_end(&mut table);
-        table.add("rejected_there", Unit::Count, |_, it| it.rejected_failing);
+        table.add("rejected_there", Unit::Count, |_, it| it.rejected[0]);
         table.add("rejected_at_answer", Unit::Count, |found, it| {
-            found.answer.and(Some(it.rejected_passing))
+            found.answer.and(Some(it.rejected[1]))
         });
         table.table
     }
@@ -184,15 +185,14 @@ impl TuneResults<'_> {
         let (experiment, mut answers) = (&self.tuning.experiment, self.answers());
         self.add_remarks(&mut answers);
         let tables = [
-            ("Answers", "tune.csv", answers.table),
-            ("The clients that decide the answers", "clients.csv", self.clients(self.has_setups())),
-            ("Every value tried", "trials.csv", self.trials(self.has_setups())),
+            titled("Answers", "tune.csv", answers.table),
+            titled(
+                "The clients that decide the answers",
+                "clients.csv",
+                self.clients(self.has_setups()),
+            ),
+            titled("Every value tried", "trials.csv", self.trials(self.has_setups())),
         ];
-        let titled = |(title, file, table): (&str, &str, _)| TitledTable {
-            title: title.to_owned(),
-            file: Some(file.to_owned()),
-            table,
-        };
         let figure = |found: &SearchResult| {
             let value = self.tuning.target.at(found.answer?).text();
             let label = [self.wanted(), self.label(found)].into_iter().filter(|it| !it.is_empty());
@@ -204,7 +204,7 @@ impl TuneResults<'_> {
             figures: self.found.iter().filter_map(figure).take(MAX_FIGURES).collect(),
             notes: [experiment.notes.clone(), self.notes()].concat(),
             charts: charts::all(self),
-            tables: tables.into_iter().filter(|it| !it.2.rows.is_empty()).map(titled).collect(),
+            tables: tables.into_iter().filter(|it| !it.table.rows.is_empty()).collect(),
             command: command.to_owned(),
             scenario: experiment.document.text().to_owned(),
             ..Page::default()

@@ -4,9 +4,9 @@ use crate::lab::metric::ScopedMetric;
 use rlsim_base::settings::ConfigTable;
 use rlsim_base::units::Nanos;
 use rlsim_model::metrics::{
-    ClientStats, CountKind, Counts, Latency, MetricScope, Results, TimelineRow,
+    ClientStats, CountKind, Counts, Latency, Metric, MetricScope, MetricSubject, Results,
+    TimelineRow,
 };
-use rlsim_model::metrics::{Metric, MetricSubject};
 use rlsim_model::traffic::Spacing;
 use rlsim_scenario::Plan;
 

@@ -2,13 +2,13 @@
 
 use super::search::WorstCase;
 use super::target::SearchTarget;
+use crate::lab::presentation::{table, titled};
 use crate::lab::runner::Runner;
-use crate::report::colors;
-use crate::report::{Page, TitledTable};
+use crate::report::{Page, colors};
 use rlsim_base::display::figure;
 use rlsim_base::display::words::counted;
 use rlsim_base::error::Result;
-use rlsim_base::table::{Column, Table, Unit};
+use rlsim_base::table::{Table, Unit};
 use rlsim_base::units::Nanos;
 use rlsim_chart::{BarPanel, Bars, Chart, Reference};
 
@@ -54,10 +54,7 @@ impl<'a> WorstCases<'a> {
             let ratio = peak as f64 / promised;
             vec![target.name.into(), span.into(), peak.into(), promised.into(), ratio.into()]
         });
-        Table {
-            columns: columns.map(|(name, unit)| Column::new(name, unit)).into(),
-            rows: rows.collect(),
-        }
+        table(&columns, rows.collect())
     }
 
     /// The table with headings for people.
@@ -89,17 +86,12 @@ impl<'a> WorstCases<'a> {
 
     /// The report, with `command` as the way to repeat it.
     pub fn page(&self, command: &str) -> Page {
-        let table = TitledTable {
-            title: "Worst cases".to_owned(),
-            file: Some(Self::FILE.to_owned()),
-            table: self.shown_table(),
-        };
         Page {
             title: "Worst case".to_owned(),
             finding: format!("{}.", self.finding()),
             notes: vec![Self::LEGEND.to_owned()],
             charts: vec![("worst-case.svg".to_owned(), self.chart())],
-            tables: vec![table],
+            tables: vec![titled("Worst cases", Self::FILE, self.shown_table())],
             command: command.to_owned(),
             ..Page::default()
         }
@@ -109,24 +101,17 @@ impl<'a> WorstCases<'a> {
         let first = &self.targets[0];
         let panel = |(index, &span): (usize, &Nanos)| {
             let peaks = self.found.iter().skip(index).step_by(self.spans.len());
-            let (peaks, promised) =
-                (Vec::from_iter(peaks.map(|it| it.2.peak as f64)), first.promised(span));
-            let label = format!("limit {}", figure(promised, Unit::Number));
+            let (peaks, limit) = (peaks.map(|it| it.2.peak as f64), first.promised(span));
+            let label = format!("limit {}", figure(limit, Unit::Number));
+            let panel = BarPanel::new(format!("in {span}"), Unit::Count, colors::ADMITTED, peaks);
             BarPanel {
-                reference: Some(Reference::ceiling(promised, label, "over the limit")),
-
-                ..BarPanel::new(format!("in {span}"), Unit::Count, colors::ADMITTED, peaks)
+                reference: Some(Reference::ceiling(limit, label, "over the limit")),
+                ..panel
             }
         };
-        let bars = Bars {
-            rows: self
-                .targets
-                .iter()
-                .map(|target| target.layer.written().kind.to_owned())
-                .collect(),
-            groups: Vec::new(),
-            panels: self.spans.iter().enumerate().map(panel).collect(),
-        };
+        let rows = self.targets.iter().map(|it| it.layer.written().kind.to_owned()).collect();
+        let panels = self.spans.iter().enumerate().map(panel).collect();
+        let bars = Bars { rows, groups: Vec::new(), panels };
         let replicas = match first.replicas {
             1 => String::new(),
             replicas => format!(" on {replicas} replicas"),

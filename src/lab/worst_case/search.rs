@@ -92,11 +92,8 @@ pub(super) fn search_at_cost(
     // A key that expires at a rounded time is forgotten soonest after a flood just before a step.
     let drained = |now| forgotten_after(limiter, now, Cost(u32::MAX));
     let start = last_of_its_window(plain.start, limit.period(), drained);
-    others.extend((start > plain.start).then_some(Strategy {
-        start,
-        pacing: Pacing::WhenFull,
-        ..plain
-    }));
+    let before_step = Strategy { start, pacing: Pacing::WhenFull, ..plain };
+    others.extend((start > plain.start).then_some(before_step));
     let every = |interval| Strategy { pacing: Pacing::Every(interval), ..plain };
     others.extend(whole_interval(limit).map(every));
     others.extend(limiter.delays().then_some(Strategy { pacing: Pacing::Undelayed, ..plain }));
@@ -158,10 +155,8 @@ fn openings(limiter: &dyn KeyedLimiter, limit: Rate, cost: Cost) -> (Strategy, V
     probe.decide(KEY, renewal, cost);
     let last = (probe.expires(KEY) - Nanos(1)).clamp(renewal, renewal + Nanos::LONGEST);
     let renewed = Strategy { renewal: Some(renewal), start: last, ..primed };
-    (
-        eager(None, start),
-        [primed, renewed].into_iter().chain(has_own_time.then_some(made_early)).collect(),
-    )
+    let others = [primed, renewed].into_iter().chain(has_own_time.then_some(made_early));
+    (eager(None, start), others.collect())
 }
 
 /// Whether a key that has used up its allowance starts afresh sooner once it is rejected.

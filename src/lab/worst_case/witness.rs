@@ -57,11 +57,8 @@ pub fn is_witness(mut file: impl BufRead) -> io::Result<bool> {
     let (mut line, mut is_first) = (String::new(), true);
     while file.by_ref().take(MAX_LINE_BYTES).read_line(&mut line)? > 0 {
         let text = line.trim_end();
-        if !(if is_first {
-            text == HEADER
-        } else {
-            text.rsplit_once(',').is_some_and(|row| row.1 == CLIENT_NAME)
-        }) {
+        let is_row = text.rsplit_once(',').is_some_and(|(_, client)| client == CLIENT_NAME);
+        if if is_first { text != HEADER } else { !is_row } {
             return Ok(false);
         }
         is_first = false;

@@ -1,12 +1,22 @@
-//! What the charts of sweeps and searches share: a key along an axis, and the names of files.
+//! What the lab's reports share: a key along an axis, the names of charts' files, and tables.
 
 use itertools::Itertools;
 
 use super::grid::Parameter;
 use super::range::Dimension;
-use rlsim_base::table::Unit;
+use crate::report::TitledTable;
+use rlsim_base::table::{Column, Row, Table, Unit};
 use rlsim_base::units::Rate;
 use rlsim_chart::{Axis, Chart};
+
+pub fn table(columns: &[(&str, Unit)], rows: Vec<Row>) -> Table {
+    Table { columns: columns.iter().map(|&(name, unit)| Column::new(name, unit)).collect(), rows }
+}
+
+/// A table of a page, all of whose rows are in `file`.
+pub fn titled(title: &str, file: &str, table: Table) -> TitledTable {
+    TitledTable { title: title.to_owned(), file: Some(file.to_owned()), table }
+}
 
 /// Each of `charts` with its file: `STEM.svg`, `STEM-2.svg` and so on.
 pub fn with_file_names(
@@ -50,7 +60,7 @@ fn are_skewed(positions: &[f64]) -> bool {
 pub fn along(key: &Parameter) -> (Axis, Vec<f64>) {
     let quantities = key.quantities().filter(|all| all.len() > 1).unwrap_or_default();
     let positions = quantities.iter().map(|it| it.position()).collect_vec();
-    let sorted = positions.iter().copied().sorted_by(f64::total_cmp).collect_vec();
+    let sorted = positions.iter().copied().sorted_unstable_by(f64::total_cmp).collect_vec();
     // A zero may be written without its unit.
     let mut dimensions = quantities.iter().filter(|it| it.position() > 0.0).map(|it| it.dimension);
     match dimensions.all_equal_value() {
