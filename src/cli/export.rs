@@ -92,12 +92,16 @@ impl Args {
     }
 }
 
-/// Whether the setting at `path` can change what is exported. A log's `fields` tell nginx's export
-/// which variable holds a label.
+/// Whether the setting at `path` can change what is exported, or make the export impossible. The
+/// clients, costs and retries of the traffic can, but its timing cannot.
 fn affects_export(path: &[&str]) -> bool {
     match path {
         ["setup", _, rest @ ..] => affects_export(rest),
-        _ => matches!(path, ["layer" | "layers" | "store", ..] | ["traffic", _, "fields", ..]),
+        ["traffic", _, "rate" | "size" | "start" | "stop" | "every" | "spread" | "service", ..] => {
+            false
+        }
+        ["gateway" | "backend", "replicas" | "autoscale", ..] => true,
+        _ => matches!(path, ["layer" | "layers" | "store" | "traffic" | "label" | "region", ..]),
     }
 }
 
