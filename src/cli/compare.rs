@@ -7,7 +7,7 @@ use super::folder::Folder;
 use super::options;
 use super::output::{Report, Status};
 use super::run::RunOptions;
-use crate::lab::compare::{CompareConfig, Comparison, ProductComparison, Scorecard};
+use crate::lab::compare::{AlgorithmComparison, CompareConfig, ProductComparison, Scorecard};
 use crate::report::{Artifact, Format};
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::settings;
@@ -80,7 +80,7 @@ impl Args {
             }
         }
         self.options.overrides.apply(&mut settings)?;
-        let comparison = Comparison::new(&settings)?;
+        let comparison = AlgorithmComparison::new(&settings)?;
         check_words(&comparison.scenario, config)?;
         let mut folder = Folder::open(output.folder(&settings.name), None::<&Path>)?;
 

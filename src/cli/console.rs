@@ -6,7 +6,7 @@ use std::io::{self, ErrorKind, IsTerminal, Write};
 use crate::report::run::Paint;
 use rlsim_base::error::{Error, Result, printable};
 
-/// Prints a result. A reader that has gone, as after `| head`, is no error.
+/// Prints a result. A closed pipe, as after `| head`, is not an error.
 pub fn print(text: &str) -> Result<()> {
     let mut out = io::stdout().lock();
     match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
@@ -17,14 +17,13 @@ pub fn print(text: &str) -> Result<()> {
     }
 }
 
-/// Tells the user something that is not the result, with its control characters made harmless.
+/// Prints a message to standard error, with its control characters replaced.
 pub fn tell(text: &str) {
     let lines: Vec<_> = text.lines().map(printable).collect();
-    // There is nowhere left to report a failure to report.
+    // If standard error fails, there is no other place to report that.
     let _ = writeln!(io::stderr(), "{}", lines.join("\n"));
 }
 
-/// Tells the user something that they need to judge the results, unless `quiet`.
 pub fn note(text: &str, quiet: bool) {
     if !quiet {
         tell(&format!("note: {text}"));

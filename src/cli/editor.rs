@@ -41,7 +41,6 @@ impl Command {
     }
 }
 
-/// The text of the schema's file.
 pub fn schema() -> String {
     format!("{:#}\n", rlsim_scenario::schema())
 }

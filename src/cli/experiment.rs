@@ -48,7 +48,6 @@ impl ExperimentFlags {
         Ok(folder)
     }
 
-    /// The scenario that the flags describe.
     pub fn document(&self, writes_decisions: bool) -> Result<Document> {
         let (scenario, quiet) = (self.scenario.as_deref(), self.output.quiet);
         let mut document = self.source.document(scenario, &self.log, &self.layer, quiet)?;

@@ -128,7 +128,8 @@ impl Args {
         output.finish(folder, report)
     }
 
-    /// What the flags ask. `from` and `to` are the scenario's own, which they replace.
+    /// The client and the times that the flags ask for. Flags override `from` and `to`, which come
+    /// from the scenario's chart table.
     fn question(
         &self,
         from: Option<Located<Nanos>>,
@@ -168,14 +169,13 @@ impl Args {
         let (scenario, quiet) = (self.scenario.as_deref(), self.output.quiet);
         let mut document = self.source.document(scenario, &self.log, &self.layer, quiet)?;
         document.keeps_sources = true;
-        // Nothing is judged here, and expectations would stand in the way of --set type=gcra.
+        // Expectations are not checked here, and they would make `--set type=gcra` an error.
         document.table.remove("expect");
         let (scenario, inputs) = self.overrides.prepare(&mut document, quiet)?;
         let folder = self.output.command_folder(&document.name, "explain");
         Ok((scenario, Folder::open(folder, inputs.files().chain(document.path.as_deref()))?))
     }
 
-    /// The scenario of `--layer` and `--at`.
     fn typed_scenario(&self) -> Result<Scenario> {
         let or_classic = |given: &[String], classic: &str| {
             if given.is_empty() { vec![classic.to_owned()] } else { given.to_vec() }

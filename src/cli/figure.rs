@@ -126,7 +126,7 @@ impl FlagTable {
         self
     }
 
-    /// Adds `key` if its flag is given. The text is taken as it is, but for a whole number.
+    /// Adds `key` if its flag is given. The value is a number if it is a whole one, and else text.
     pub fn text(self, key: &str, text: &Option<String>) -> Self {
         let Some(text) = text else { return self };
         self.add(key, text, |_| text.parse().map_or(Value::Text(text.clone()), Value::Integer))
@@ -183,8 +183,8 @@ pub fn items(span: &SourceSpan) -> Vec<Located<String>> {
 }
 
 impl ChartFlags {
-    /// The settings of the flags, and those of `under` where they have none. It also checks that
-    /// the chart may be written, so call it before any long work.
+    /// The chart settings of the flags, with `under` for the flags that are not given. This also
+    /// checks that the chart may be written, so call it before any long work.
     pub fn config(&self, under: ChartConfig) -> Result<ChartConfig> {
         if let Some(path) = &self.output {
             is_png(path)?;
@@ -220,7 +220,7 @@ impl ChartFlags {
     /// Prints the words of `chart`, or writes it to the file of `-o`, if either was asked for.
     pub fn deliver(&self, chart: &Chart, theme: Theme) -> Result<()> {
         if self.list_words {
-            // Laying it out asks for the words of its ticks and remarks.
+            // Drawing the chart records the words of its ticks and annotations.
             chart.svg(theme);
             let quoted = |text: String| serde_json::Value::from(text);
             let line = |(old, new)| format!("{} = {}\n", quoted(old), quoted(new));

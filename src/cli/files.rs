@@ -20,7 +20,7 @@ pub fn write_atomically(
     let failed = |cause| cannot_write(path, cause);
     let folder = Path::new(".").join(path.parent().unwrap_or(path));
     fs::create_dir_all(&folder).map_err(failed)?;
-    // Producing the contents may take long, and a file without a name cannot be left behind.
+    // Producing the contents may take long. A file without a name disappears if we are killed.
     let mut unnamed = tempfile::tempfile_in(&folder).map(BufWriter::new).map_err(failed)?;
     contents(&mut unnamed)?;
     let copy = || {
@@ -39,7 +39,7 @@ pub fn write_atomically(
     Ok(())
 }
 
-/// Like [`write_atomically`], for contents that are at hand.
+/// Like [`write_atomically`], for contents that are already in memory.
 pub fn write_bytes(path: &Path, bytes: &[u8], check: &dyn Fn() -> Result<()>) -> Result<()> {
     write_atomically(
         path,

@@ -1,4 +1,4 @@
-//! The output folder, which changes all at once and only where rlsim wrote before.
+//! The output folder. Its files are replaced all together, and only if rlsim wrote them.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -24,8 +24,8 @@ fn staging_folders() -> MutexGuard<'static, BTreeSet<PathBuf>> {
     STAGING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-/// Makes Ctrl-C end the process with code 130, after a commit that is already replacing files
-/// has ended and any other has been undone.
+/// Makes Ctrl-C end the process with code 130. A commit that is already moving files into place
+/// finishes first, and any other commit is undone.
 pub fn exit_cleanly_on_ctrl_c() {
     // Without the handler no output is lost either: the next commit clears up.
     let _ = ctrlc::set_handler(|| {
@@ -65,7 +65,6 @@ impl Folder {
         Ok(folder)
     }
 
-    /// Where the files go.
     pub fn path(&self) -> &Path {
         let relative = self.path.strip_prefix(".").ok();
         relative.filter(|path| !path.as_os_str().is_empty()).unwrap_or(&self.path)
@@ -133,8 +132,8 @@ impl Folder {
         Ok(names)
     }
 
-    /// Writes all of `outputs` aside, then moves them into place in order.
-    /// `stale` goes just before the last.
+    /// Writes all `outputs` to a staging folder, then moves them into place in order. The `stale`
+    /// files are removed just before the last move.
     fn replace(&self, outputs: Vec<PendingFile>, stale: &[&String]) -> io::Result<()> {
         let staging = {
             let mut folders = staging_folders();

@@ -54,7 +54,6 @@ fn list() -> Result<String> {
     BUILT_IN.iter().map(line).collect()
 }
 
-/// Writes a file, unless there is one of that name.
 fn create(name: &str, text: &str) -> Result<()> {
     let taken =
         || Error::new(format!("{name} exists already")).help("move it away, or run it as it is");

@@ -12,12 +12,12 @@ use crate::lab::sweep::{
 use rlsim_base::error::{Error, Result};
 use rlsim_base::random::Seed;
 
-/// The points of one shard that have been run, in order. Its file is named after the sweep's
-/// fingerprint and the program's build, so that it is never taken for another's.
+/// The finished points of one shard, in order. The file is named after the sweep's fingerprint and
+/// the program's build, so that no other sweep or build resumes from it.
 #[derive(Debug)]
 pub struct Journal {
     path: PathBuf,
-    /// How the names of the journals of all this sweep's shards begin.
+    /// The prefix of the file names of this sweep's journals, which all shards share.
     stem: String,
     file: File,
     shard: Shard,
@@ -42,7 +42,7 @@ impl Journal {
         fs::create_dir_all(folder).map_err(failed)?;
         let mut options = File::options();
         let mut file = options.read(true).write(true).create(true).open(&path).map_err(failed)?;
-        // A file system without locks still takes the journal.
+        // On a file system without locks, the journal is used without one.
         if let Err(TryLockError::WouldBlock) = file.try_lock() {
             let message = format!("the same sweep is already running in {}", folder.display());
             return Err(Error::new(message).help("to share the work, give each a --shard I/N"));
@@ -52,7 +52,7 @@ impl Journal {
         Ok(Self { path, stem, file, shard, grid_points: design.grid.points(), points })
     }
 
-    /// The journals that other sweeps or builds have left beside it, each with its number of points.
+    /// The journals of other sweeps or builds in the same folder, each with its number of points.
     pub fn others(&self) -> Vec<(PathBuf, usize)> {
         let entries = self.path.parent().and_then(|folder| fs::read_dir(folder).ok());
         let other = |entry: fs::DirEntry| {
@@ -68,12 +68,11 @@ impl Journal {
         entries.into_iter().flatten().flatten().filter_map(other).sorted_unstable().collect()
     }
 
-    /// How many points it holds.
     pub fn done(&self) -> usize {
         self.points.len()
     }
 
-    /// The points of its shard that it lacks.
+    /// The points of the shard that have not been run.
     pub fn remaining(&self) -> Vec<usize> {
         self.shard.points(self.grid_points).skip(self.done()).collect()
     }
@@ -84,7 +83,7 @@ impl Journal {
         written.map_err(|cause| Error::io(format_args!("write {}", self.path.display()), cause))
     }
 
-    /// Moves its points out, as the results of the sweep that `design` describes.
+    /// Moves the finished points out, as the results of the sweep that `design` describes.
     pub fn take_results(&mut self, design: &Design) -> SweepResults {
         SweepResults::new(design.clone(), std::mem::take(&mut self.points))
     }

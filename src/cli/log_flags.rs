@@ -108,8 +108,8 @@ fn text(span: SourceSpan) -> Node {
     Node { value: Value::Text(span.text().to_owned()), span }
 }
 
-/// Each `NAME=TEXT` as it stands, dots and commas included. A label given to `--bots` again
-/// makes a list; any other repeat is an error.
+/// A table of `NAME=TEXT` pairs, in which dots and commas have no special meaning. A label that
+/// `--bots` gets twice becomes a list. Any other repeat is an error.
 fn pairs_table(flag: &str, pairs: &[String]) -> Result<Node> {
     let mut table = ConfigTable::empty(SourceSpan::of_flag(flag, pairs.join(" ")));
     for pair in pairs {

@@ -22,7 +22,6 @@ pub struct Overrides {
 }
 
 impl Overrides {
-    /// Applies the overrides to `document`, in the order given.
     pub fn apply(&self, document: &mut Document) -> Result<()> {
         let seed = self.seed.map(|seed| SourceSpan::of_flag("--seed", format!("seed={seed}")));
         for place in self.set.iter().map(SourceSpan::of_set).chain(seed) {
@@ -56,7 +55,7 @@ pub fn load<'a>(
     })
 }
 
-/// The command line that repeats this one, less the flags that change no file's contents.
+/// The command line that repeats this run, without the flags that change no file's contents.
 pub fn command_line() -> String {
     const WITH_VALUES: [&str; 3] = ["--out", "--format", "--shard"];
     let mut words = vec!["rlsim".to_owned()];

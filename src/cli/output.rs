@@ -60,12 +60,11 @@ impl OutputFlags {
         self.theme.unwrap_or_default()
     }
 
-    /// The folder for the results of something called `name`.
     pub fn folder(&self, name: &str) -> PathBuf {
         self.out.clone().unwrap_or_else(|| Path::new("output").join(file_name(name)))
     }
 
-    /// The folder for the results of `command`, which is not the one that `rlsim run` uses.
+    /// Like [`OutputFlags::folder`], but the default differs from the folder of `rlsim run`.
     pub fn command_folder(&self, name: &str, command: &str) -> PathBuf {
         let default = || Path::new("output").join(format!("{}-{command}", file_name(name)));
         self.out.clone().unwrap_or_else(default)
@@ -102,7 +101,6 @@ impl OutputFlags {
         Ok(if report.unmet.is_empty() { Status::Done } else { Status::NotMet })
     }
 
-    /// Tells the user something that they should know to judge the results.
     pub fn note(&self, note: &str) {
         console::note(note, self.quiet);
     }

@@ -7,10 +7,9 @@ use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
 
 use crate::lab::runner::Runner;
 
-/// The steps of the whole bar. There are so many that the shortest of a billion runs still counts.
+/// The steps of the whole bar. There are enough that one of a billion runs still moves it.
 const STEPS: u64 = 1 << 48;
 
-/// The progress of a command. The bar is cleared when this is dropped.
 pub struct Progress {
     bar: ProgressBar,
     reveal: Once,
@@ -18,7 +17,6 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// `doing` labels the bar, as in `simulating`.
     pub fn new(doing: &'static str, quiet: bool) -> Self {
         let template = "{msg} [{bar:40}] {percent:>3}%  {eta} left";
         let style = ProgressStyle::with_template(template).expect("the template is valid");
@@ -34,7 +32,6 @@ impl Progress {
         work(Runner::new(&|share| self.advance(share)))
     }
 
-    /// Reports that a further `share` of the work is done.
     pub fn advance(&self, share: f64) {
         if self.quiet {
             return;

@@ -64,7 +64,6 @@ pub struct RunOptions {
 }
 
 impl RunOptions {
-    /// Runs one scenario, and writes and prints its results.
     pub fn run(&self, document: Document) -> Result<Status> {
         let folder = self.output.folder(&document.name);
         finish_all(vec![Job::prepare(document, &folder, self)?], &[String::new()], self)
@@ -146,7 +145,6 @@ impl RunResults {
     }
 }
 
-/// Runs and finishes each of the `jobs` in turn.
 fn finish_all(jobs: Vec<Job>, names: &[String], options: &RunOptions) -> Result<Status> {
     let (output, count) = (&options.output, jobs.len());
     let (mut status, mut summaries) = (Status::Done, Vec::new());
@@ -181,7 +179,7 @@ fn finish_all(jobs: Vec<Job>, names: &[String], options: &RunOptions) -> Result<
     Ok(status)
 }
 
-/// One table with the rows and the columns of all, and first the name of each row's `scenario`.
+/// Joins the summaries into one table, whose first column names each row's scenario.
 fn stacked(summaries: &[(&str, Table)]) -> Table {
     let mut all = Table { columns: vec![Column::new("scenario", Unit::Text)], rows: Vec::new() };
     for column in summaries.iter().flat_map(|(_, table)| &table.columns) {

@@ -27,8 +27,8 @@ pub fn scenario(path: &Path) -> Result<Document> {
     }
 }
 
-/// Adds each of `specs` as a layer. It is named by its `name`, or else after its type, with a
-/// number from the second on; one of several types is called `limit`.
+/// Adds each of `specs` as a layer. A layer without a `name` is named after its type, or `limit` if
+/// it has several types. A repeated name gets a number.
 pub fn add_layers(document: &mut Document, specs: &[String]) -> Result<()> {
     let mut names: Vec<String> = Vec::new();
     for spec in specs {
@@ -44,8 +44,8 @@ pub fn add_layers(document: &mut Document, specs: &[String]) -> Result<()> {
     Ok(())
 }
 
-/// The scenario of `specs` alone. There is no traffic to check their labels against, so one
-/// request stands in for it, and carries them all.
+/// A scenario of `specs` alone. Its traffic is one placeholder request, which carries every label
+/// that the layers use.
 pub fn layers_alone(specs: &[String], overrides: &Overrides) -> Result<Document> {
     // A product may filter on `method` without a `match`.
     let traffic = r#"traffic.any = { pattern = "burst", size = 1, request.method = "0" }"#;

@@ -124,7 +124,6 @@ impl Args {
     }
 }
 
-/// Writes and prints a whole sweep.
 pub fn finish(sweep: &SweepResults, folder: Folder, output: &OutputFlags) -> Result<Status> {
     let page = sweep.page();
     let screen = |screen: &mut Screen| {

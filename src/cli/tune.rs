@@ -5,11 +5,10 @@ use super::options;
 use super::output::{Report, Status};
 use crate::lab::grid::Grid;
 use crate::lab::repeat::Repeat;
-use crate::lab::tune::{Objective, Target, TuneResults, Tuning};
+use crate::lab::tune::{Objective, SearchedKey, TuneResults, Tuning};
 use crate::report::run::screen::{Screen, Tone};
 use rlsim_base::error::{Result, printable};
 
-/// The most answers that are explained on the screen.
 const MAX_EXPLAINED: usize = 12;
 
 /// Find the lowest or highest value of a setting that meets your goals
@@ -58,8 +57,8 @@ impl Args {
     pub fn run(self) -> Result<Status> {
         let (output, grid) = (&self.flags.output, Grid::parse(&self.vary)?);
         let target = match self.minimize {
-            Some(range) => Target::parse(&range, Objective::Minimize),
-            None => Target::parse(&self.maximize.unwrap_or_default(), Objective::Maximize),
+            Some(range) => SearchedKey::parse(&range, Objective::Minimize),
+            None => SearchedKey::parse(&self.maximize.unwrap_or_default(), Objective::Maximize),
         }?;
         let document = self.flags.document(self.decisions)?;
         let tuning = Tuning::new(document, grid, target, &self.goal, self.repeat, |scenarios| {

@@ -137,9 +137,9 @@ fn check_witness_path(path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// The command that replays the witness through the same limits. Filters are left out because the
-/// witness has one client and no labels. Bans are left out because each type rejects some of the
-/// requests that were found for another.
+/// The command that replays the trace through the same limits. Filters are left out because the
+/// trace has one client and no labels. Bans are left out because each algorithm rejects some of the
+/// requests that were found for another algorithm.
 fn replay_command(path: &Path, targets: &[SearchTarget<'_>], spans: &[Nanos]) -> String {
     const LEFT_OUT: [&str; 10] = [
         "method",

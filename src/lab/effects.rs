@@ -25,7 +25,8 @@ impl KeyEffects {
         self.digests.insert((point, position), digest);
     }
 
-    /// Whether the setup at `setup` ever changes with the key at `key`, while the others are held.
+    /// Whether the setup at `setup` ever changes with the key at `key`, while the other keys are
+    /// fixed.
     fn changes(&self, grid: &Grid, key: usize, setup: usize) -> bool {
         let digest = |point| self.digests.get(&(point, setup));
         let mut later = (0..grid.points()).filter(|&point| grid.index(point, key) > 0);
@@ -45,7 +46,7 @@ impl KeyEffects {
     }
 
     /// The setups that some varied key does not change. If no setup changes with every key, as when
-    /// each key belongs to one setup, these are only the setups that no key changes.
+    /// each key belongs to one setup, the result has only the setups that no key changes.
     pub fn unreached(&self, grid: &Grid) -> Vec<String> {
         let keys = grid.varied();
         let reaching = |setup| keys.iter().filter(|&&key| self.changes(grid, key, setup)).count();

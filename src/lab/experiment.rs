@@ -1,4 +1,4 @@
-//! A scenario under every point of a grid, with its logs decoded once.
+//! A scenario at every point of a grid, with its logs decoded once.
 
 use std::sync::Arc;
 
@@ -19,9 +19,7 @@ use rlsim_scenario::{Document, Flag, Inputs, Plan, Scenario, UnresolvedScenario}
 /// A scenario that has been validated at every point of a grid.
 #[derive(Debug)]
 pub struct Experiment {
-    /// The settings that each point overrides.
     pub document: Document,
-    /// The logs of all points.
     pub inputs: Inputs,
     /// The scenario's title, or else its name.
     pub title: String,
@@ -29,11 +27,10 @@ pub struct Experiment {
     pub seed: u64,
     /// What the user should know about how the logs were read.
     pub notes: Vec<String>,
-    /// The metrics that its runs have.
     pub catalogue: Catalogue,
     /// The setups that the varied keys do not change. Findings leave them out.
     pub unreached: Vec<String>,
-    /// Whether every run measures its state, however large it is.
+    /// Whether every run must measure the limiters' memory, which large runs skip by default.
     measures_state: bool,
     /// A hash of the settings of all points.
     settings: Seed,
@@ -74,8 +71,8 @@ impl Experiment {
         Ok(experiment)
     }
 
-    /// Binds the scenario at every point, notes what the points have, and refuses a flag or a varied
-    /// key that has no effect at any of them.
+    /// Reads the scenario at every point, and collects its metrics, logs and notes. A flag or a
+    /// varied key that has no effect at any point is an error.
     fn survey(&mut self, grid: &Grid) -> Result<()> {
         let Self { document, inputs, notes, catalogue, settings, logs, .. } = self;
         let (mut effects, mut rows, mut unused) = (KeyEffects::default(), 0, document.flags());
@@ -113,7 +110,6 @@ impl Experiment {
         Flag::check_used(&unused, &[])
     }
 
-    /// The plans of the scenario with `assignments` applied.
     pub fn plans(&self, assignments: &[Assignment<'_>]) -> Result<Vec<Plan>> {
         Ok(self.measuring(bind(&self.document, &self.inputs, assignments)?))
     }
@@ -131,7 +127,8 @@ impl Experiment {
                 setups.entries.retain(|setup| names.iter().any(|it| it.starts_with(&setup.key)));
             }
         }
-        // Only a skipped setup may complete a layer. The whole scenario also gives the right errors.
+        // A layer may be incomplete without a skipped setup. The whole scenario has no such
+        // problem, and it also gives the right error for any other.
         match UnresolvedScenario::read(&document).and_then(|it| it.bind(&self.inputs)) {
             Ok(scenario) => Ok(self.measuring(scenario)),
             Err(_) => self.plans(assignments),
@@ -188,7 +185,7 @@ pub(super) fn settings_of(plan: &Plan) -> String {
     serde_json::to_string(&plan.settings).expect("settings have only text for keys")
 }
 
-/// Adds the point to an error that was met at it.
+/// Adds the point of the grid to an error that occurred there.
 pub(super) fn at_point(error: Error, assignments: &[Assignment<'_>]) -> Error {
     match assignments {
         [] => error,
@@ -220,8 +217,8 @@ fn bind(document: &Document, inputs: &Inputs, assignments: &[Assignment<'_>]) ->
     read(document, assignments)?.bind(inputs).map_err(|error| at_point(error, assignments))
 }
 
-/// The scenarios that together need everything that the grid reads from logs.
-/// Only text can name a file or a label, so keys that take quantities stay at their first value.
+/// The scenarios that tell which logs and labels must be decoded for the whole grid. Only text can
+/// name a file or a label, so keys that take quantities stay at their first value.
 fn log_readers(document: &Document, grid: &Grid) -> Result<Vec<UnresolvedScenario>> {
     let mut texts = grid.clone();
     for key in texts.keys.iter_mut().filter(|key| key.quantities().is_some()) {

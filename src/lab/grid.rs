@@ -16,9 +16,8 @@ pub const MAX_ROWS: usize = 100_000;
 /// A key and the values that it takes.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Parameter {
-    /// The flag that named it.
     pub flag: String,
-    /// Its path, as it was typed.
+    /// The key's path, as it was typed.
     pub name: String,
     /// Each value, written as `--set` would take it.
     pub values: Vec<String>,
@@ -84,16 +83,13 @@ impl Parameter {
         (0..self.values.len()).map(|index| Quantity::parse(self.label(index))).collect()
     }
 
-    /// The key with the value numbered `index`.
     pub fn assignment(&self, index: usize) -> Assignment<'_> {
         Assignment { key: self, value: &self.values[index] }
     }
 }
 
-/// A key with one value.
 #[derive(Clone, Copy, Debug)]
 pub struct Assignment<'a> {
-    /// The key.
     pub key: &'a Parameter,
     /// The value, as `--set` would take it.
     pub value: &'a str,
@@ -120,17 +116,14 @@ pub fn cell(label: &str) -> Cell {
 /// Without keys there is one point.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Grid {
-    /// In the order given.
     pub keys: Vec<Parameter>,
 }
 
 impl Grid {
-    /// Reads the values of `--vary`.
     pub fn parse(flags: &[String]) -> Result<Self> {
         flags.iter().try_fold(Self::default(), |grid, flag| grid.with(Parameter::parse(flag)?))
     }
 
-    /// This grid with one more key.
     pub fn with(mut self, key: Parameter) -> Result<Self> {
         if self.keys.iter().any(|other| other.name == key.name) {
             return Err(Error::new(format!("`{}` is varied twice", key.name))
@@ -144,13 +137,11 @@ impl Grid {
         Ok(self)
     }
 
-    /// Refuses more rows than the limit.
     pub(super) fn check_rows(rows: usize) -> Result<()> {
         let what = || format!("the grid's setups give at least {} rows", thousands(rows as u64));
         if rows > MAX_ROWS { Err(too_large(what())) } else { Ok(()) }
     }
 
-    /// How many points it has.
     pub fn points(&self) -> usize {
         self.keys.iter().map(|key| key.values.len()).product()
     }
@@ -170,18 +161,16 @@ impl Grid {
         point / self.stride(key) % self.keys[key].values.len()
     }
 
-    /// Each key with its value at `point`.
     pub fn assignments(&self, point: usize) -> Vec<Assignment<'_>> {
         let keys = self.keys.iter().enumerate();
         keys.map(|(at, key)| key.assignment(self.index(point, at))).collect()
     }
 
-    /// A column for each key.
     pub fn columns(&self) -> Vec<Column> {
         self.keys.iter().map(|key| Column::new(&key.name, Unit::Text)).collect()
     }
 
-    /// The cells of those columns at `point`.
+    /// The cells of [`Grid::columns`] at `point`.
     pub fn cells(&self, point: usize) -> impl Iterator<Item = Cell> {
         self.keys.iter().enumerate().map(move |(at, key)| cell(key.label(self.index(point, at))))
     }

@@ -17,13 +17,12 @@ pub struct ScopedMetric {
 }
 
 impl ScopedMetric {
-    /// Its column, whose name starts with the scope.
     pub fn column(&self) -> Column {
         let prefix = self.scope.filter().map(|(kind, name)| format!("{kind}.{name}."));
         Column::new(prefix.unwrap_or_default() + self.metric.name(), self.metric.unit())
     }
 
-    /// Whether its value in `results` is an estimated peak, or follows from one.
+    /// Whether the value in `results` is an estimated peak, or is derived from one.
     pub fn is_estimate(&self, results: &Results) -> bool {
         self.scope.is_estimate(&self.metric, results)
     }
@@ -59,13 +58,11 @@ impl Catalogue {
         self.spans.extend(rates.flat_map(|rate| rate.peak_over.clone()));
     }
 
-    /// The metrics of `scope`, in the order of its table.
     pub fn metrics(&self, scope: &MetricScope) -> Vec<ScopedMetric> {
         let metrics = scope.table().metrics(&self.spans.iter().cloned().collect_vec());
         metrics.into_iter().map(|metric| ScopedMetric { scope: scope.clone(), metric }).collect()
     }
 
-    /// The metric whose name is written at `place`.
     pub fn find(&self, place: &SourceSpan) -> Result<ScopedMetric> {
         let (path, scope, name) = split(place.text().trim());
         if !path.is_empty() && !self.scopes.contains(path) {
@@ -81,7 +78,7 @@ impl Catalogue {
     }
 }
 
-/// Splits a name into the path before its last dot, the scope that this stands for, and the rest.
+/// Splits a metric's name at its last dot. Returns the path, the path's scope, and the bare name.
 fn split(written: &str) -> (&str, MetricScope, &str) {
     let (path, name) = written.rsplit_once('.').unwrap_or(("", written));
     let scope = match path.split_once('.') {
@@ -93,8 +90,8 @@ fn split(written: &str) -> (&str, MetricScope, &str) {
     (path, scope, name)
 }
 
-/// What a sentence or a chart calls a metric's column, such as `p99 latency of users`. It starts
-/// from the column because a shard stores only that.
+/// A metric's name for sentences and charts, such as `p99 latency of users`. It is derived from the
+/// column, because a shard stores only columns.
 pub(super) fn label(column: &Column) -> String {
     let (_, scope, name) = split(&column.name);
     let metric = scope.table().metrics(&[]).into_iter().find(|metric| metric.name() == name);

@@ -1,6 +1,5 @@
-//! The runner that every command simulates with, and the studies that take many runs.
-//!
-//! Nothing here touches the disk: results leave as artifacts, or through a caller's writer.
+//! The runner that every command simulates with, and the commands that need many runs. Nothing here
+//! opens a file: results leave as artifacts, or through a caller's writer.
 
 mod baseline;
 pub mod compare;

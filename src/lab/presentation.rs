@@ -55,8 +55,8 @@ fn are_skewed(positions: &[f64]) -> bool {
     positions.len() > 3 && positions[positions.len() / 2] - low < (high - low) / 5.0
 }
 
-/// The axis for `key` and the place of each value on it. Values that are not quantities of one
-/// dimension, or that crowd beside a zero, are evenly spaced by name.
+/// The axis for `key`, and the position of each value on it. The values are evenly spaced by name
+/// if they are not quantities of one dimension, or if a zero rules out a logarithmic axis.
 pub fn along(key: &Parameter) -> (Axis, Vec<f64>) {
     let quantities = key.quantities().filter(|all| all.len() > 1).unwrap_or_default();
     let positions = quantities.iter().map(|it| it.position()).collect_vec();

@@ -8,30 +8,24 @@ const ONE: u128 = Rate::PARTS as u128;
 const SYNTAX: &str = "write a range like 0..100, 10/s..1000/s or 50ms..2s, and a step like \
                       0..100:25, 1..64:x2 or 1..1000:log";
 
-/// What a quantity measures.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Dimension {
-    /// A plain number.
     Number,
-    /// A percentage.
     Percent,
     /// A count in this period.
     Rate(Nanos),
-    /// A duration.
     Duration,
 }
 
 /// A value that can be the end of a range.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Quantity {
-    /// What it measures.
     pub dimension: Dimension,
     /// Millionths, or the nanoseconds of a duration.
     parts: u128,
 }
 
 impl Quantity {
-    /// Reads `text`, if it is a quantity.
     pub fn parse(text: &str) -> Option<Self> {
         // The parser of rates reads decimals exactly, so numbers are parsed as rates.
         let count = |text: &str| format!("{text}/s").parse().ok().map(Rate::millionths);
@@ -48,7 +42,7 @@ impl Quantity {
         Some(Self { dimension, parts: parts.into() })
     }
 
-    /// Its position on an axis: a count, a share or seconds.
+    /// The position on an axis: a count, a share or seconds.
     pub fn position(self) -> f64 {
         self.parts as f64
             / match self.dimension {
@@ -95,7 +89,8 @@ pub struct ValueRange {
     low: u128,
     high: u128,
     step: StepRule,
-    /// Its values are multiples of this: 1, unless the range was written with a fraction.
+    /// All values are multiples of this: whole numbers, unless the range was written with a
+    /// fraction.
     resolution: u128,
 }
 
@@ -154,14 +149,14 @@ impl ValueRange {
         }
     }
 
-    /// The values of a sweep. Without a step they are round, and about ten to twenty.
+    /// The values of a sweep. Without a step, they are about ten to twenty round numbers.
     pub fn coarse(self) -> Sequence {
         let span = self.high - self.low;
         self.sequence(decades().find(|&step| step * 20 >= span).unwrap_or(span))
     }
 
-    /// The values of a search. Without a step they are all whole numbers if it was written so,
-    /// and otherwise at least 500.
+    /// The values of a search. Without a step, a range of whole numbers gives each of them, and any
+    /// other range gives at least 500 values.
     pub fn fine(self) -> Sequence {
         let steps = (self.high - self.low) / 500;
         self.sequence(if self.resolution == ONE { ONE } else { 10u128.pow(steps.max(1).ilog10()) })
@@ -215,7 +210,7 @@ pub struct Sequence {
 }
 
 impl Sequence {
-    /// The number of the last value; that of the first is 0.
+    /// The index of the last value.
     pub fn last(&self) -> u64 {
         match &self.elements {
             Elements::Even { base, step } => (self.high - base).div_ceil(*step) as u64,
@@ -223,7 +218,6 @@ impl Sequence {
         }
     }
 
-    /// The value numbered `index`.
     pub fn at(&self, index: u64) -> Quantity {
         let parts = match &self.elements {
             Elements::Even { base, step } => base + step * u128::from(index),

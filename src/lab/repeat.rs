@@ -10,22 +10,18 @@ use rlsim_base::units::thousands;
 pub struct Repeat(u32);
 
 impl Repeat {
-    /// The scenario's own seed alone.
     pub const ONCE: Self = Self(1);
-    /// The greatest number of seeds.
     pub const MAX: u32 = 10_000;
 
-    /// `count` seeds, clamped to the allowed range.
     pub fn new(count: u32) -> Self {
         Self(count.clamp(1, Self::MAX))
     }
 
-    /// The share of the work that one seed is.
+    /// The share of all the work that one seed takes.
     pub fn share(self) -> f64 {
         1.0 / f64::from(self.0)
     }
 
-    /// The number of seeds.
     pub fn count(self) -> u32 {
         self.0
     }

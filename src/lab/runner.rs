@@ -19,22 +19,21 @@ use rlsim_model::metrics::Results;
 use rlsim_model::metrics::estimate::Repeats;
 use rlsim_scenario::Plan;
 
-/// The file that has a row for each attempt.
 pub const DECISIONS_FILE: &str = "decisions.csv";
 
 /// Runs a share of a command's work, and reports its progress.
 #[derive(Clone, Copy)]
 pub struct Runner<'a> {
     progress: &'a (dyn Fn(f64) + Sync),
-    /// The share of the whole command that this runner's work is.
+    /// This runner's share of the whole command's work.
     weight: f64,
 }
 
 impl<'a> Runner<'a> {
-    /// A runner that reports no progress.
     pub const SILENT: Self = Self::new(&|_| {});
 
-    /// `progress` is told each further share of the work that is done. The shares add up to one.
+    /// `progress` is called with each further share of the work that is done. The shares add up to
+    /// one.
     pub const fn new(progress: &'a (dyn Fn(f64) + Sync)) -> Self {
         Self { progress, weight: 1.0 }
     }
@@ -87,7 +86,7 @@ impl<'a> Runner<'a> {
     }
 
     /// `decisions.csv` for `count` tasks. `runs` gives a task's plans, and the cells that its rows
-    /// have in the `leading` columns. They are simulated in turn while the file is written.
+    /// have in the `leading` columns. The plans are simulated in turn while the file is written.
     pub(super) fn decisions(
         self,
         leading: Vec<Column>,
@@ -107,7 +106,6 @@ impl<'a> Runner<'a> {
         })
     }
 
-    /// Simulates each of `plans` on its own seed.
     pub fn run(self, plans: &[Plan]) -> Result<Vec<Results>> {
         self.run_with_decisions(plans, &[])
     }

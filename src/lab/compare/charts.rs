@@ -10,7 +10,6 @@ use rlsim_chart::{BarPanel, Bars, Chart, Color, Reference};
 use rlsim_scenario::Scenario;
 
 impl Scorecard {
-    /// Each chart with its file's name, the most informative first.
     pub(super) fn charts(&self, options: &ChartOptions) -> Vec<(String, Chart)> {
         let charts = [
             ("worst-case.svg", Some(self.worst_case_chart())),

@@ -9,10 +9,8 @@ use rlsim_scenario::{Document, Layer, Scenario};
 /// Requests are grouped only for an algorithm that allows at least this many groups at once.
 const MIN_GROUPS: u64 = 1000;
 
-/// A comparison that is ready to run.
 #[derive(Debug)]
-pub struct Comparison {
-    /// What is compared.
+pub struct AlgorithmComparison {
     pub config: CompareConfig,
     /// A plan for each kind of traffic and algorithm, named as in `steady/gcra`.
     pub scenario: Scenario,
@@ -20,7 +18,7 @@ pub struct Comparison {
     pub(super) scale: WorkloadScale,
 }
 
-impl Comparison {
+impl AlgorithmComparison {
     /// Writes the scenario for `settings`, which are [`CompareConfig::defaults`] with the user's changes.
     pub fn new(settings: &Document) -> Result<Self> {
         let config = CompareConfig::read(&settings.table)?;
@@ -53,7 +51,6 @@ impl Comparison {
         Ok(Self { scenario, config, document, scale })
     }
 
-    /// The layer of each algorithm.
     pub(super) fn layers(&self) -> impl ExactSizeIterator<Item = &Layer> {
         Workload::Steady.of(&self.scenario.plans).iter().map(|plan| &plan.layers[0])
     }

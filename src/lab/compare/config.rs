@@ -14,15 +14,13 @@ use rlsim_scenario::Document;
 const MAX_COUNT: u64 = 5_000_000;
 /// The longest that a period, the gap between two requests or the refill of a burst may be.
 const MAX_DURATION: Nanos = Nanos(366 * Nanos::DAY.0);
-/// The name of the one layer.
 const LAYER: &str = "api";
 
 /// The limiter under comparison, as the user asked for it.
 #[derive(Debug)]
 pub struct CompareConfig {
-    /// The limit that every algorithm enforces.
     pub limit: Rate,
-    /// The `burst` or `queue` of those that have one.
+    /// The `burst` or `queue` of the algorithms that have one.
     pub burst: u64,
     /// The algorithms that cannot take the limit, each with the reason.
     pub left_out: Vec<(&'static str, String)>,
@@ -38,8 +36,9 @@ impl CompareConfig {
         Document::parse("compare", &SourceSpan::of("the defaults", text)).expect("the text is TOML")
     }
 
-    /// Reads [`CompareConfig::defaults`] with the user's changes. These may set the seed, and the layer's
-    /// `type`, `limit` and algorithm keys: the worst-case search would not see anything else.
+    /// Reads [`CompareConfig::defaults`] with the user's changes. The user may set only the seed
+    /// and the layer's `type`, `limit` and algorithm keys, since the worst-case search ignores all
+    /// others.
     pub(super) fn read(settings: &ConfigTable) -> Result<Self> {
         let given = layer_of(settings).map_err(|error| {
             error.help(
@@ -52,7 +51,7 @@ impl CompareConfig {
 
         let (mut algorithms, mut left_out) = (Vec::new(), Vec::new());
         for algorithm in ALGORITHMS {
-            // A type that the user names is refused with its own error instead.
+            // If the user names the types, an unsuitable one is an error later and is not left out.
             let error = LimiterConfig::with_defaults(algorithm, limit)?.build(Nanos::ZERO).err();
             match error.filter(|_| given.get("type").is_none()) {
                 None => algorithms.push(algorithm),
@@ -67,8 +66,8 @@ impl CompareConfig {
         self.given.entries.iter().all(|it| ["type", "limit", "burst"].contains(&&*it.key))
     }
 
-    /// The layer as TOML. Whatever has room for a burst gets the same number, and nginx passes its
-    /// burst at once, as the token bucket does.
+    /// The layer as TOML. `burst` and `queue` get the same number, and nginx passes its burst at
+    /// once, as the token bucket does.
     pub(super) fn layer(&self) -> String {
         let names: Vec<_> =
             self.algorithms.iter().map(|it| format!("  \"{}\",\n", it.name)).collect();
@@ -85,7 +84,7 @@ impl CompareConfig {
     }
 }
 
-/// The layer's table, if `settings` hold nothing that a comparison cannot take.
+/// The layer's table. Settings that a comparison cannot use are an error.
 fn layer_of(settings: &ConfigTable) -> Result<&ConfigTable> {
     fn inner<'a>(table: &'a ConfigTable, key: &str) -> Result<&'a ConfigTable> {
         table.get(key).ok_or_else(|| table.error_at(key, format!("`{key}` is missing")))?.table()
@@ -107,7 +106,7 @@ fn layer_of(settings: &ConfigTable) -> Result<&ConfigTable> {
 
 fn check_size(layer: &ConfigTable, limit: Rate, burst: u64) -> Result<()> {
     let most = thousands(MAX_COUNT);
-    // Guava saves a second's requests, however short the period is.
+    // Guava stores permits for one second, however short the period is.
     let largest = limit.count().max(limit.over(Nanos::SECOND));
     for (key, count, of) in
         [("limit", largest, " per period and per second"), ("burst", burst as f64, "")]

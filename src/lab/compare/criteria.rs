@@ -1,6 +1,6 @@
 //! The columns of a comparison: how each is measured, and how it is graded.
 
-use super::comparison::Comparison;
+use super::comparison::AlgorithmComparison;
 use super::workload::{BOT_OVERLOAD, LONG_RUN, Workload};
 use crate::lab::worst_case;
 use rlsim_base::error::Result;
@@ -9,7 +9,6 @@ use rlsim_base::units::Nanos;
 use rlsim_model::metrics::estimate::{Estimate, Repeats};
 use rlsim_model::metrics::{CountKind, Metric, Results};
 
-/// One column.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Criterion {
     AtOnce,
@@ -42,7 +41,7 @@ pub(super) struct Heading {
 #[derive(Clone, Copy, Debug)]
 pub(super) enum Grade {
     Usual(&'static str),
-    /// It sets an algorithm apart, and so belongs in its one-line verdict.
+    /// A grade that sets an algorithm apart, and so belongs in its one-line verdict.
     Notable(&'static str),
 }
 
@@ -76,11 +75,12 @@ impl Criterion {
         Heading { name, unit, topic, short_title, title }
     }
 
-    /// Its figure for the algorithm numbered `index`. `runs` has the results of each plan of
-    /// `comparison`, and `bots` has the bot workload on all seeds. No other workload is random.
+    /// Measures this criterion for the algorithm numbered `index`. `runs` has the results of each
+    /// plan of `comparison`. `bots` has the bot workload on all seeds, since only that one is
+    /// random.
     pub fn measure(
         self,
-        comparison: &Comparison,
+        comparison: &AlgorithmComparison,
         runs: &[Results],
         bots: &Repeats,
         index: usize,

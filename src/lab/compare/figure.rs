@@ -1,4 +1,4 @@
-//! Makes the charts of a comparison to a user's settings.
+//! Applies the user's chart settings to the charts of a comparison.
 
 use itertools::Itertools;
 
@@ -9,8 +9,8 @@ use rlsim_base::settings::Located;
 use rlsim_base::units::Nanos;
 use rlsim_chart::{Chart, ChartConfig, Plot};
 
-/// The positions among `names` that `config` picks, or none if it shows all. It refuses a name in
-/// `config` that is not among them.
+/// The positions of the `names` that `config.only` picks; empty if it shows all. An unknown name in
+/// `config` is an error.
 pub(super) fn chosen_rows(names: &[&str], config: &ChartConfig) -> Result<Vec<usize>> {
     let position = |name: &Located<String>| {
         names.iter().position(|it| *it == name.value).ok_or_else(|| {
@@ -33,8 +33,8 @@ pub(super) fn arrange_rows(chart: &mut Chart, only: &[usize], config: &ChartConf
 }
 
 impl Scorecard {
-    /// Each chart with its file's name. The one called `chosen` gets all of `config`, and the
-    /// others get what suits every chart.
+    /// Each chart with its file's name. The chart called `chosen` gets all of `config`, and the
+    /// others get only the settings that suit any chart.
     pub fn configured_charts(
         &self,
         chosen: &str,

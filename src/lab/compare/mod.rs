@@ -1,6 +1,6 @@
 //! Every algorithm under one limit, against steady, bursty, boundary and bot traffic.
 //!
-//! A [`Comparison`] is an ordinary scenario, written for the user's [`CompareConfig`]: each kind of traffic
+//! A [`AlgorithmComparison`] is an ordinary scenario, written for the user's [`CompareConfig`]: each kind of traffic
 //! is a setup that fans out into the algorithms. The caller runs its plans. Their results and the
 //! worst-case search fill the [`Scorecard`], whose columns are declared in `criteria.rs`.
 
@@ -14,7 +14,7 @@ mod report;
 mod scorecard;
 mod workload;
 
-pub use comparison::Comparison;
+pub use comparison::AlgorithmComparison;
 pub use config::CompareConfig;
 pub use products::ProductComparison;
 pub use scorecard::Scorecard;

@@ -21,34 +21,31 @@ use rlsim_scenario::{Document, Scenario};
 
 /// The overload is this many times the limit.
 const OVERLOAD: u64 = 3;
-/// It lasts for twice this many periods, of which the later half is measured.
+/// The overload lasts twice this many periods, and the second half is measured.
 const MEASURED_PERIODS: u64 = 10;
 const MAX_COUNT: u64 = 100_000;
 
-/// Every mode of every product at one limit.
 #[derive(Debug)]
 pub struct ProductComparison {
     limit: Rate,
     /// The highest worst case comes first.
-    entries: Vec<Entry>,
-    /// The modes that cannot state the limit.
+    entries: Vec<ProductResult>,
+    /// The modes that cannot be set to the limit.
     left_out: Vec<String>,
 }
 
 #[derive(Debug)]
-struct Entry {
+struct ProductResult {
     example: Example,
     /// The most requests that one client gets through in any one period.
     worst: u64,
-    /// The requests that it gets through in a period of the overload.
+    /// The requests that pass in one period of the overload.
     sustained: f64,
 }
 
 impl ProductComparison {
-    /// The name of the table's file.
     pub const FILE: &'static str = "products.csv";
 
-    /// Refuses a `limit` at which products cannot be compared.
     pub fn check(limit: Rate) -> Result<()> {
         let is_usual = limit.is_whole()
             && (1..=MAX_COUNT).contains(&limit.floor())
@@ -71,13 +68,12 @@ impl ProductComparison {
             let worst = target.search(period)?.peak / target.cost.count();
             runner.advance(1.0);
             let sustained = passed as f64 / MEASURED_PERIODS as f64;
-            Ok(Entry { example: example.clone(), worst, sustained })
+            Ok(ProductResult { example: example.clone(), worst, sustained })
         })?;
         entries.sort_by_key(|entry| Reverse(entry.worst));
         Ok(Self { limit, entries, left_out })
     }
 
-    /// A row for each mode of each product.
     pub fn table(&self) -> Table {
         let columns = [
             ("product", Unit::Text),
@@ -85,7 +81,7 @@ impl ProductComparison {
             ("sustained", Unit::Number),
             ("layer", Unit::Text),
         ];
-        let row = |Entry { example: Example { name, spec, .. }, worst, sustained }: &Entry| {
+        let row = |ProductResult { example: Example { name, spec, .. }, worst, sustained }: &ProductResult| {
             vec![
                 name.as_str().into(),
                 Cell::Count(*worst),
@@ -96,7 +92,6 @@ impl ProductComparison {
         table(&columns, self.entries.iter().map(row).collect())
     }
 
-    /// The range of the worst cases, in a sentence.
     fn finding(&self) -> String {
         let [most, least] = [self.entries.first(), self.entries.last()]
             .map(|entry| figure(entry.map_or(0, |it| it.worst) as f64, Unit::Count));
@@ -106,7 +101,6 @@ impl ProductComparison {
         )
     }
 
-    /// What the two figures mean.
     fn definitions(&self) -> String {
         format!(
             "worst: the most requests that one client can get through in any {period}. sustained: the \
@@ -116,14 +110,12 @@ impl ProductComparison {
         )
     }
 
-    /// What a reader must know to judge the figures.
     pub fn notes(&self) -> Vec<String> {
         let (limit, names) = (self.limit, self.left_out.join(", "));
         let note = format!("left out, because they cannot be set to {limit}: {names}");
         Vec::from_iter((!names.is_empty()).then_some(note))
     }
 
-    /// Adds the finding and the figures to `screen`.
     pub fn show(&self, screen: &mut Screen) {
         let mut table = self.table();
         table.columns.pop();
@@ -135,7 +127,6 @@ impl ProductComparison {
         screen.paragraph(Tone::Faint, &format!("{} has each product's parameters", Self::FILE));
     }
 
-    /// The report, with `command` as the way to repeat it.
     pub fn page(&self, chart: Chart, command: &str) -> Page {
         Page {
             title: format!("Every product at {}", self.limit),
@@ -148,7 +139,6 @@ impl ProductComparison {
         }
     }
 
-    /// The chart, made to a user's settings.
     pub fn configured_chart(&self, config: &ChartConfig) -> Result<Chart> {
         let names = Vec::from_iter(self.entries.iter().map(|entry| entry.example.name.as_str()));
         let mut chart = self.chart();
@@ -158,7 +148,7 @@ impl ProductComparison {
 
     fn chart(&self) -> Chart {
         let (limit, period) = (self.limit, self.limit.period());
-        let panel = |title: String, value: fn(&Entry) -> f64| {
+        let panel = |title: String, value: fn(&ProductResult) -> f64| {
             BarPanel::new(title, Unit::Count, colors::ADMITTED, self.entries.iter().map(value))
         };
         let ceiling = Reference::ceiling(limit.count(), format!("limit {limit}"), "over the limit");
@@ -179,7 +169,7 @@ impl ProductComparison {
     }
 }
 
-/// The example's layer behind one request, which stands in for traffic.
+/// A scenario with the example's layer, and one placeholder request as its traffic.
 fn scenario(example: &Example) -> Result<Scenario> {
     let traffic = SourceSpan::of("", r#"traffic.any = { pattern = "burst", size = 1 }"#);
     let mut document = Document::parse("products", &traffic)?;

@@ -1,4 +1,4 @@
-//! A comparison for people: the screen, Markdown to paste, and the files.
+//! Presents a comparison on the screen, as Markdown and as files.
 
 use itertools::Itertools;
 
@@ -40,13 +40,12 @@ impl Scorecard {
         tables.into_iter().chain(page.artifacts(theme)).collect()
     }
 
-    /// What the terminal shows.
     pub fn show(&self, screen: &mut Screen) {
         screen.paragraph(Tone::Strong, &self.title());
         screen.paragraph(Tone::Usual, &self.settings());
         screen.table("", &self.figures());
         self.legend().iter().for_each(|line| screen.paragraph(Tone::Faint, line));
-        // A verdict is a sentence, which must not be shortened as a name is.
+        // `Screen::table` would shorten a long verdict, so the table is rendered directly.
         screen.gap();
         screen.text += &Format::Table.render(&self.verdicts());
         screen.gap();
@@ -60,7 +59,7 @@ impl Scorecard {
         format!("{}:\n\n{figures}\n- {}\n\n{verdicts}", self.title(), self.legend().join("\n- "))
     }
 
-    /// What is missing from the table, and what in it is rough.
+    /// Says which algorithms are left out, and which figures are imprecise.
     pub fn warnings(&self) -> Vec<String> {
         let left_out = self.comparison.config.left_out.chunk_by(|a, b| a.1 == b.1);
         let mut warnings = Vec::from_iter(left_out.map(|alike| {
@@ -97,7 +96,6 @@ impl Scorecard {
         )
     }
 
-    /// What the columns mean.
     fn legend(&self) -> [String; 5] {
         let (limit, scale) = (self.comparison.config.limit, self.comparison.scale);
         let (period, boundary) = (limit.period(), scale.boundary_span());

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::comparison::Comparison;
+use super::comparison::AlgorithmComparison;
 use super::criteria::{Criterion, Grade, Heading};
 use super::workload::Workload;
 use crate::lab::repeat::Repeat;
@@ -13,17 +13,14 @@ use rlsim_base::table::{Cell, Column, Row, Table, Unit};
 use rlsim_model::metrics::Results;
 use rlsim_model::metrics::estimate::{Estimate, Estimates};
 
-/// What a comparison measured.
 #[derive(Debug)]
 pub struct Scorecard {
-    /// What was run.
-    pub comparison: Comparison,
+    pub comparison: AlgorithmComparison,
     pub(super) runs: Vec<Results>,
     pub(super) seeds: u32,
     pub(super) entries: Vec<AlgorithmScores>,
 }
 
-/// One algorithm's row.
 #[derive(Debug)]
 pub(super) struct AlgorithmScores {
     pub algorithm: &'static str,
@@ -51,11 +48,11 @@ impl AlgorithmScores {
 }
 
 impl Scorecard {
-    /// Scores `runs`, the results of each plan of `comparison`. It runs the one workload that is
-    /// random on further seeds, and searches for the worst cases.
+    /// Scores `runs`, which has the results of each plan of `comparison`. This runs the bot
+    /// workload on any further seeds, and searches for the worst cases.
     pub fn new(
         runner: Runner<'_>,
-        comparison: Comparison,
+        comparison: AlgorithmComparison,
         runs: Vec<Results>,
         repeat: Repeat,
     ) -> Result<Self> {
@@ -79,8 +76,8 @@ impl Scorecard {
         measured.into_iter().chain(relative).map(|(name, unit)| Column::new(name, unit)).collect()
     }
 
-    /// The main table: the figures, two of them relative to the limit too, the intervals of those
-    /// that were repeated, and the verdict.
+    /// `summary.csv`: the figures, two ratios to the limit, any confidence intervals, and the
+    /// verdict.
     pub fn summary(&self) -> Table {
         let repeated: &[_] =
             if self.seeds > 1 { &[Criterion::People, Criterion::Bots] } else { &[] };
@@ -101,13 +98,11 @@ impl Scorecard {
         })
     }
 
-    /// The figure of each criterion.
     pub fn figures(&self) -> Table {
         let headings = Criterion::ALL.map(Criterion::heading);
         self.table(headings.map(|it| Column::new(it.short_title, it.unit)), AlgorithmScores::cells)
     }
 
-    /// The grade of each figure.
     pub fn grades(&self) -> Table {
         let columns = Criterion::ALL.map(|it| Column::new(it.heading().topic, Unit::Text));
         let text = |(Grade::Usual(text) | Grade::Notable(text))| text;

@@ -10,14 +10,13 @@ const ENOUGH_REQUESTS: u64 = 100_000;
 /// Above a limit of [`ENOUGH_REQUESTS`], people and bots send their requests in groups, of which
 /// the limit allows this many.
 const GROUPS_PER_LIMIT: u64 = 10_000;
-/// Guava starts with nothing saved and is full after this, so no burst comes sooner.
+/// Guava starts with no stored permits and is full after this time, so no burst comes sooner.
 const GUAVA_FILL_TIME: Nanos = Nanos::SECOND;
 /// How many times the limit a bot sends.
 pub(super) const BOT_OVERLOAD: u64 = 5;
 /// The phase of the steady workload in which the long-run rate is measured.
 pub(super) const LONG_RUN: &str = "long-run";
 
-/// One kind of traffic.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Workload {
     Steady,
@@ -42,14 +41,14 @@ impl Workload {
     }
 }
 
-/// The sizes that the traffic takes from the limit.
+/// The sizes and times of the traffic, which follow from the limit.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct WorkloadScale {
     limit: Rate,
     burst: u64,
     /// The limit's period, or as many of them as allow one request.
     period: Nanos,
-    /// The requests allowed in that, rounded up.
+    /// The requests that the limit allows in `period`, rounded up.
     count: u64,
 }
 
@@ -60,7 +59,7 @@ impl WorkloadScale {
         Self { limit, burst, period: limit.period() * periods, count }
     }
 
-    /// The span in which the output's pace is measured.
+    /// The span over which the peak output rate is measured.
     pub fn pace_span(self) -> Nanos {
         self.part(10)
     }
@@ -72,13 +71,12 @@ impl WorkloadScale {
         round.filter(|&side| side <= self.part(60)).max().unwrap_or(Nanos(1)) * 2
     }
 
-    /// The time in which the bursty workload has anything to show.
+    /// The part of the bursty workload that its chart shows.
     pub fn burst_time(self) -> Range<Nanos> {
         let edge = self.edge_from(GUAVA_FILL_TIME - self.part(4));
         edge..edge + self.period + self.part(2)
     }
 
-    /// The `[setup]` table of `workload`.
     pub fn setup(self, workload: Workload) -> String {
         match workload {
             Workload::Steady => self.steady(),
@@ -103,7 +101,7 @@ impl WorkloadScale {
     }
 
     fn steady(self) -> String {
-        // At twice the limit, a burst is spent in the time that it takes to earn.
+        // At twice the limit, the burst is used up in the time that it takes to refill.
         let spent = self.limit.period().scaled(self.burst as f64 / self.limit.count());
         let warm = self.edge_from(spent) + self.period;
         let end = warm + self.period * Self::enough(2 * self.count, 2, 100);
@@ -160,9 +158,9 @@ traffic.client = {{ pattern = "boundary", start = "{start}", window = "{window}"
         let largest = (3 * self.count).div_ceil(10);
         let mean_page = (1 + largest) as f64 / 2.0;
         let think = self.limit.period().scaled(2.0 * mean_page / self.limit.count());
-        // A share of people needs more requests than a share of requests does.
+        // The sample is of people, and each person makes many requests, so this class gets more.
         let visits = Self::enough((PAGES as f64 * mean_page / 10.0).ceil() as u64, 10, 400);
-        // So many that two visits seldom come from one person.
+        // There are so many people that two visits seldom come from the same one.
         let people = 100 * visits;
         let bots = Self::enough(2 * BOT_OVERLOAD * self.count, 1, 20);
         let (mut flood, mut cost) = (self.limit.times(BOT_OVERLOAD * bots), String::new());

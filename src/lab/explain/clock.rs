@@ -12,7 +12,7 @@ use rlsim_scenario::Plan;
 /// The value of a flag that names an instant.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum TimeFlag {
-    /// So long into the run.
+    /// A time since the start of the run.
     Elapsed(Nanos),
     /// A time of day on the log's clock.
     OfDay(Time),
@@ -51,26 +51,24 @@ impl TimeFlag {
     }
 }
 
-/// The clock of a run.
 #[derive(Clone, Copy, Debug)]
-pub struct Clock {
+pub struct RunClock {
     log: Option<LogClock>,
     /// When arrivals stop.
     end: Nanos,
 }
 
-impl Clock {
-    /// The clock of `plan`.
+impl RunClock {
     pub fn of(plan: &Plan) -> Self {
         Self { log: plan.layout.clock, end: plan.layout.end }
     }
 
-    /// Whether it tells dates.
     pub fn is_dated(&self) -> bool {
         self.log.is_some()
     }
 
-    /// The instant of the run that `flag` names. A time up to `slack` before a log starts is its start.
+    /// The instant of the run that `flag` names. A time up to `slack` before the start of a log
+    /// counts as the start.
     pub fn instant(&self, flag: TimeFlag, slack: Nanos) -> Result<Nanos> {
         let log = match (flag, &self.log) {
             (TimeFlag::Elapsed(time), _) => return Ok(time),
@@ -125,7 +123,7 @@ impl Clock {
         if is_early { Nanos(1000) } else { Nanos::MILLISECOND }
     }
 
-    /// `time` for people, rounded down as a clock does.
+    /// Formats `time`, rounded down as a clock does.
     pub fn show(&self, time: Nanos) -> String {
         match &self.log {
             Some(log) => log.time(time).strftime("%T%.3f").to_string(),
@@ -135,12 +133,13 @@ impl Clock {
         }
     }
 
-    /// `time` for people, rounded up, so that what is possible from then on is so at the time shown.
+    /// Formats `time`, rounded up, so that a request that can pass at `time` can pass at the time
+    /// shown.
     pub fn show_earliest(&self, time: Nanos) -> String {
         self.show(time + self.precision(time) - Nanos(1))
     }
 
-    /// `time` for people, with its date and offset if it has them.
+    /// Formats `time` with the log's date and offset, if it has them.
     pub fn show_in_full(&self, time: Nanos) -> String {
         match &self.log {
             Some(log) if log.offset() == Offset::UTC => {

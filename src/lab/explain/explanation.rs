@@ -1,14 +1,14 @@
-//! Runs the setups, and gathers what the figure and the table are made of.
+//! Runs the setups, and collects the data for the chart and the table.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use itertools::Itertools;
 
-use super::clock::Clock;
-use super::history::{History, HistoryRecorder, Track};
+use super::clock::RunClock;
+use super::history::{HistoryRecorder, StateHistory, Track};
 use super::level::StateCopy;
-use super::record::{Record, Recorder, Step};
+use super::record::{AttemptRecord, AttemptRecorder, LayerStep};
 use super::select::Question;
 use crate::lab::runner::Runner;
 use rlsim_base::error::{Error, Result};
@@ -17,27 +17,24 @@ use rlsim_chart::Trace;
 use rlsim_model::decision::Decision;
 use rlsim_scenario::{Plan, Rule};
 
-/// The most rows that a figure has.
 pub(super) const MAX_TRACKS: usize = Trace::MAX_ROWS;
 
 /// One client's attempts in one setup.
 #[derive(Debug)]
 pub struct ExplainedSetup<'a> {
-    /// The setup.
     pub plan: &'a Plan,
     /// The attempts, in the order made.
-    pub records: Vec<Record>,
+    pub records: Vec<AttemptRecord>,
     /// The rows of the figure, in the order of the layers.
     pub tracks: Vec<Track>,
     /// The history of each track that has a state and is drawn.
-    pub histories: BTreeMap<Track, History>,
-    /// A state with its own limit for each layer that shares its states.
+    pub histories: BTreeMap<Track, StateHistory>,
+    /// For each layer in a shared zone, a copy of a state that carries this layer's own limit.
     limits: BTreeMap<usize, StateCopy>,
 }
 
 impl ExplainedSetup<'_> {
-    /// The steps of `track`.
-    pub fn steps(&self, track: Track) -> impl Iterator<Item = &Step> {
+    pub fn steps(&self, track: Track) -> impl Iterator<Item = &LayerStep> {
         let steps = self.records.iter().flat_map(|record| &record.steps);
         steps.filter(move |step| Track { layer: step.layer, state: step.state } == track)
     }
@@ -46,13 +43,10 @@ impl ExplainedSetup<'_> {
 /// One client's attempts in every setup.
 #[derive(Debug)]
 pub struct Explanation<'a> {
-    /// The client's name.
     pub client: String,
-    /// The span that is drawn.
     pub span: RangeInclusive<Nanos>,
-    /// Each setup.
     pub setups: Vec<ExplainedSetup<'a>>,
-    pub(super) clock: Clock,
+    pub(super) clock: RunClock,
     /// The instant that was asked about, or zero.
     pub(super) around: Nanos,
 }
@@ -68,7 +62,7 @@ impl<'a> Explanation<'a> {
         let runner = runner.part(1.0 / 3.0);
         let (client, asked) = question.select(runner, plans)?;
         let mut setups = runner.map(plans.len(), &|runner, at| {
-            let (plan, mut recorder) = (&plans[at], Recorder::new(&client, &asked));
+            let (plan, mut recorder) = (&plans[at], AttemptRecorder::new(&client, &asked));
             runner.simulate(plan, plan.seed, Some(&mut recorder))?;
             let (records, limits) = recorder.finish();
             let tracks = tracks(plan, &records, question);
@@ -80,7 +74,7 @@ impl<'a> Explanation<'a> {
         let span = *start..=(*end).max(*start + Nanos(1));
         let histories = runner.map(setups.len(), &|runner, at| {
             let setup = &setups[at];
-            // The figure gives its room to the tracks that stopped something first.
+            // If there are too many tracks, those that delayed or rejected something are kept.
             let is_calm = |&track: &Track| {
                 setup.steps(track).all(|it| it.decision == Decision::Allow(Nanos::ZERO))
             };
@@ -90,21 +84,21 @@ impl<'a> Explanation<'a> {
                 .run(runner, setup.plan)
         })?;
         setups.iter_mut().zip(histories).for_each(|(setup, it)| setup.histories = it);
-        let clock = Clock::of(&plans[0]);
+        let clock = RunClock::of(&plans[0]);
         let around =
             question.around.map_or(Ok(Nanos::ZERO), |it| clock.instant(it, Nanos::NEVER))?;
         Ok(Self { client, span, setups, clock, around })
     }
 
     /// The key of `step`, unless it only repeats the client's name.
-    pub(super) fn shown_key<'s>(&self, plan: &Plan, step: &'s Step) -> Option<&'s String> {
+    pub(super) fn shown_key<'s>(&self, plan: &Plan, step: &'s LayerStep) -> Option<&'s String> {
         step.key.as_ref().filter(|&key| *key != self.client && plan.clients() > 1)
     }
 }
 
-/// The rows that `records` need. A risk layer only labels, and has none. Nor has a product's check for
-/// a missing key, unless it rejects.
-fn tracks(plan: &Plan, records: &[Record], question: &Question) -> Vec<Track> {
+/// The rows of the chart. A risk layer only adds labels, so it has no row. A product's check for a
+/// missing key has a row only if it rejects.
+fn tracks(plan: &Plan, records: &[AttemptRecord], question: &Question) -> Vec<Track> {
     let steps = records.iter().flat_map(|record| &record.steps).filter(|step| {
         let layer = &plan.layers[step.layer];
         let is_idle = layer.is_key_guard() && !step.decision.is_rejection();
@@ -117,14 +111,15 @@ fn tracks(plan: &Plan, records: &[Record], question: &Question) -> Vec<Track> {
         .collect()
 }
 
-/// The span that holds every attempt with a margin, and its departure unless that is far off.
+/// The span that shows every attempt, with a margin. It includes the ends of delays unless they are
+/// much later.
 fn fitted_span(setups: &[ExplainedSetup<'_>]) -> RangeInclusive<Nanos> {
     let records = || setups.iter().flat_map(|setup| &setup.records);
     let steps = || records().flat_map(|record| &record.steps);
     let times = records().map(|record| record.time).chain(steps().map(|step| step.time));
     let (first, last) = times.minmax().into_option().unwrap_or_default();
     let departure = steps().map(|step| step.time + step.decision.delay()).fold(last, Nanos::max);
-    // Attempts at one instant have no scale of their own, so the wait for the next one gives it.
+    // If all attempts come at one instant, the wait until the next can pass sets the scale.
     let waits = steps().filter_map(|step| step.decision.retry()).map(|retry| retry.exact);
     let length = match (last - first, departure - first) {
         (Nanos::ZERO, Nanos::ZERO) => {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::explanation::{ExplainedSetup, Explanation, MAX_TRACKS};
 use super::history::Track;
 use super::phrases::*;
-use super::record::Step;
+use super::record::LayerStep;
 use super::series::{closed, edges, lines, sliding_span, weighted_share};
 use crate::report::colors;
 use rlsim_base::settings::Scalar;
@@ -17,13 +17,13 @@ use rlsim_scenario::{Layer, Plan, Position};
 impl Explanation<'_> {
     /// The figure, with the words and the names of setups that `config` has.
     pub fn chart(&self, config: &ChartConfig, is_animated: bool) -> Chart {
-        let words = &config.translations();
+        let words = &config.words;
         let tracks =
             self.setups.iter().flat_map(|setup| setup.tracks.iter().map(move |&it| (setup, it)));
         let mut rows: Vec<_> =
             tracks.map(|(setup, track)| self.row(setup, track, config)).collect();
         if rows.len() > MAX_TRACKS {
-            // Those that stopped nothing are the first to be left out.
+            // Rows without a delay or a rejection are the first to be left out.
             let is_calm = |row: &mut TraceRow| row.marks.iter().all(|it| it.leaves == Some(it.at));
             let calm = Vec::from_iter(rows.extract_if(.., is_calm));
             rows.extend(calm);
@@ -60,7 +60,7 @@ impl Explanation<'_> {
         Chart { words: words.clone(), ..Chart::new(title, plot).subtitle(subtitle) }
     }
 
-    /// The limit of all layers that are drawn, if they are rate limits and have the same.
+    /// The limit of all layers that are drawn, if they are rate limits with the same limit.
     fn common_limit(&self) -> Option<String> {
         let limits = self.setups.iter().flat_map(|setup| {
             setup
@@ -72,22 +72,22 @@ impl Explanation<'_> {
     }
 
     fn row(&self, setup: &ExplainedSetup<'_>, track: Track, config: &ChartConfig) -> TraceRow {
-        let words = &config.translations();
+        let words = &config.words;
         let say = |phrase: Phrase| words.fill(phrase, &[]);
         let (layer, steps) = (&setup.plan.layers[track.layer], Vec::from_iter(setup.steps(track)));
         let history = setup.histories.get(&track);
         let levels = history.map_or(&[][..], |history| &history.levels);
-        let mark = |step: &&Step| Mark {
+        let mark = |step: &&LayerStep| Mark {
             at: step.time.as_seconds(),
             leaves: (!step.decision.is_rejection())
                 .then(|| (step.time + step.decision.delay()).as_seconds()),
         };
         let marks: Vec<_> = steps.iter().map(mark).collect();
         let rejected = marks.iter().filter(|mark| mark.leaves.is_none()).count();
-        let held = marks.iter().filter(|mark| mark.waits()).count();
+        let delayed = marks.iter().filter(|mark| mark.waits()).count();
         let kinds = [
-            (MARK_PASSED, colors::ADMITTED, marks.len() - held - rejected),
-            (MARK_HELD, colors::DELAYED, held),
+            (MARK_PASSED, colors::ADMITTED, marks.len() - delayed - rejected),
+            (MARK_DELAYED, colors::DELAYED, delayed),
             (MARK_REJECTED, colors::REJECTED, rejected),
         ];
         let mut totals = kinds.iter().filter(|kind| kind.2 > 0).map(|&(name, _, count)| {
@@ -112,7 +112,7 @@ impl Explanation<'_> {
             levels: lines,
             guide: weighted_share(levels),
             ceiling,
-            closed: (say(NO_ROOM), closed(levels, &steps, layer)),
+            closed: (say(LIMIT_REACHED), closed(levels, &steps, layer)),
             edges: (say(edge), edges.into_iter().map(Nanos::as_seconds).collect()),
             others: (say(MARK_OTHERS), others.map(Nanos::as_seconds).collect()),
             span: sliding_span(&steps).map(|at| SlidingSpan { name: say(SLIDING_SPAN), at }),

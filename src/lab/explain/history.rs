@@ -6,8 +6,8 @@
 use std::collections::{BTreeMap, HashSet, VecDeque};
 use std::ops::RangeInclusive;
 
-use super::level::{Level, StateCopy};
-use super::record::Record;
+use super::level::{StateCopy, StateLevel};
+use super::record::AttemptRecord;
 use crate::lab::runner::Runner;
 use rlsim_base::error::Result;
 use rlsim_base::units::Nanos;
@@ -22,21 +22,19 @@ const MAX_SAMPLES: u64 = 8000;
 /// A state that can have more entries than this is too large to copy after every change.
 const MAX_COPIED_ENTRIES: u64 = 100;
 
-/// The steps that one state of one layer decided, which make a row of the figure.
+/// One row of the chart: one state of one layer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Track {
-    /// The layer's index.
     pub layer: usize,
-    /// The state, if there is one.
     pub state: Option<StateId>,
 }
 
 /// One state over the span, as one layer sees it.
 #[derive(Debug, Default)]
-pub struct History {
-    /// Its levels in order of time. A straight line joins neighbours, and two at one time are a jump.
-    pub levels: Vec<(Nanos, Level)>,
-    /// When attempts met it that have no mark in the layer's row.
+pub struct StateHistory {
+    /// The levels in order of time. Neighbours are joined by a line, so two at one time are a jump.
+    pub levels: Vec<(Nanos, StateLevel)>,
+    /// The times of the attempts that used this state but have no mark in this row.
     pub others: Vec<Nanos>,
     /// The state as it was last changed, and when that was.
     last: Option<(Nanos, StateCopy)>,
@@ -47,8 +45,8 @@ pub struct History {
     to_copy: VecDeque<(u64, u64)>,
 }
 
-impl History {
-    /// Copies `state`, and holds the copy against the limit of `own` if that is given.
+impl StateHistory {
+    /// Keeps a copy of `state`. If `own` is given, the copy takes its limit.
     fn keep(&mut self, state: KeyState<'_>, id: StateId, own: Option<&StateCopy>, now: Nanos) {
         let mut copy = StateCopy::of(state, id.slot, now);
         match (&mut copy, own) {
@@ -94,8 +92,9 @@ fn resolution(span: &RangeInclusive<Nanos>) -> Nanos {
     Nanos(((*span.end() - *span.start()).0 / MAX_SAMPLES).max(1))
 }
 
-/// Adds `sample`. It replaces the last if several lie within `fine`, which bounds their number.
-fn push(levels: &mut Vec<(Nanos, Level)>, sample: (Nanos, Level), fine: Nanos) {
+/// Adds `sample`. If several samples already lie within `fine`, it replaces the last one, which
+/// bounds their number.
+fn push(levels: &mut Vec<(Nanos, StateLevel)>, sample: (Nanos, StateLevel), fine: Nanos) {
     if levels.last_chunk::<6>().is_some_and(|[first, ..]| sample.0 - first.0 < fine) {
         levels.pop();
     }
@@ -103,8 +102,8 @@ fn push(levels: &mut Vec<(Nanos, Level)>, sample: (Nanos, Level), fine: Nanos) {
 }
 
 /// Whether a straight line through three evenly spaced levels shows all that happens between them.
-fn is_straight([left, middle, right]: [&Level; 3]) -> bool {
-    let is_alike = |it: &Level| {
+fn is_straight([left, middle, right]: [&StateLevel; 3]) -> bool {
+    let is_alike = |it: &StateLevel| {
         (it.is_closed, it.window(), it.capacity) == (left.is_closed, left.window(), left.capacity)
             && (!it.is_count() || it.value == left.value)
     };
@@ -112,32 +111,32 @@ fn is_straight([left, middle, right]: [&Level; 3]) -> bool {
     is_alike(middle) && is_alike(right) && error <= 1e-3 * left.capacity.max(1.0)
 }
 
-/// An observer that makes the [`History`] of some tracks.
+/// An observer that makes the [`StateHistory`] of some tracks.
 pub(super) struct HistoryRecorder<'a> {
     /// The attempts that have marks of their own.
     explained: HashSet<Identity>,
     span: RangeInclusive<Nanos>,
-    /// By layer, a state that has its own limit, for the layers that share their states.
+    /// See the field of the same name in `ExplainedSetup`.
     limits: &'a BTreeMap<usize, StateCopy>,
-    histories: BTreeMap<Track, History>,
+    histories: BTreeMap<Track, StateHistory>,
     /// Whether this run only chooses the changes of large states that the next run will copy.
     is_choosing: bool,
 }
 
 impl<'a> HistoryRecorder<'a> {
     pub fn new(
-        records: &[Record],
+        records: &[AttemptRecord],
         span: RangeInclusive<Nanos>,
         limits: &'a BTreeMap<usize, StateCopy>,
         tracks: impl Iterator<Item = Track>,
     ) -> Self {
-        let histories = tracks.map(|track| (track, History::default())).collect();
+        let histories = tracks.map(|track| (track, StateHistory::default())).collect();
         let explained = records.iter().map(|record| record.attempt.identity()).collect();
         Self { explained, span, limits, histories, is_choosing: false }
     }
 
     /// Simulates `plan`, twice if a state is large, and returns the history of each track.
-    pub fn run(mut self, runner: Runner<'_>, plan: &Plan) -> Result<BTreeMap<Track, History>> {
+    pub fn run(mut self, runner: Runner<'_>, plan: &Plan) -> Result<BTreeMap<Track, StateHistory>> {
         let limiter = |track: &Track| Some(&plan.layers[track.state?.layer].rate()?.limiter);
         if self.histories.keys().filter_map(limiter).any(|it| it.max_entries() > MAX_COPIED_ENTRIES)
         {
@@ -185,7 +184,8 @@ impl Observer for HistoryRecorder<'_> {
             }
             let own = self.limits.get(&track.layer);
             if history.last.is_none() {
-                let (state, since) = unseen(state, &view.plan.layers[id.layer], *span.start(), now);
+                let (state, since) =
+                    initial_state(state, &view.plan.layers[id.layer], *span.start(), now);
                 history.keep(state, id, own, since);
             }
             match moment {
@@ -211,15 +211,15 @@ impl Observer for HistoryRecorder<'_> {
     }
 }
 
-/// A key is new until its first attempt, which finds it in `state` at `now`. Returns that state as
-/// of the earliest time from `start` on for which it can be asked, and that time.
-fn unseen<'s>(
+/// The state of a key before its first attempt, which finds it in `state` at `now`. Returns the
+/// state with the earliest time, from `start` on, at which it is valid.
+fn initial_state<'s>(
     state: KeyState<'s>,
     layer: &Layer,
     start: Nanos,
     now: Nanos,
 ) -> (KeyState<'s>, Nanos) {
-    // A limiter whose limit has moved knows nothing of the time before.
+    // A limiter whose limit has changed cannot tell its state at an earlier time.
     let is_fixed = layer.adapter.is_none()
         && layer.rate().is_some_and(|rate| !rate.split && rate.sync.is_none());
     match state {

@@ -1,4 +1,4 @@
-//! A key's state, reduced to what is drawn and said of it.
+//! A key's state, reduced to what the chart and the reasons need.
 
 use std::ops::Range;
 
@@ -9,55 +9,49 @@ use rlsim_model::limiter::{KeyedLimiter, Slot, Snapshot, Verdict};
 /// What a level measures.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Gauge {
-    /// The tokens that are left.
     Tokens,
     /// How full a meter is.
     Meter,
     /// The backlog ahead of the next attempt.
     Queue,
-    /// Guava's stored permits.
+    /// Guava's stored permits, and the time at which the next attempt may pass.
     Permits {
-        /// When earlier attempts are paid for.
         next_free: Nanos,
     },
     /// The count of this window, if one is open.
     Window(Option<Range<Nanos>>),
-    /// The count in a span that slides.
+    /// The count in the sliding window from `start` to now, and the time of its oldest charge.
     Sliding {
-        /// Where the span starts.
         start: Nanos,
         /// The oldest charge that still counts.
         oldest: Option<Nanos>,
     },
-    /// The count of a window, plus a share of the one before it.
+    /// The count of the window `span`, plus a share of the previous window.
     Weighted {
-        /// The window.
         span: Range<Nanos>,
-        /// The count of the window before it.
+        /// The count of the previous window.
         previous: u64,
-        /// The share of that which has not yet slid out.
+        /// The share of the previous window that still counts.
         weight: f64,
-        /// That share of it, rounded down, which still counts.
+        /// `previous` times `weight`, rounded down.
         carried: f64,
     },
-    /// The calls in flight.
     InFlight,
 }
 
 /// A key's state at one instant.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Level {
-    /// What it measures.
+pub struct StateLevel {
     pub gauge: Gauge,
     /// The amount, in units of cost.
     pub value: f64,
-    /// The limit, burst or queue that bounds it.
+    /// The limit, burst or queue that bounds `value`.
     pub capacity: f64,
     /// Whether an attempt of cost 1 would be rejected. Only a rate limit tells this.
     pub is_closed: bool,
 }
 
-impl Level {
+impl StateLevel {
     /// The level of the `state` in `slot`, at the run's time `now`.
     pub(super) fn of(state: KeyState<'_>, slot: Slot, now: Nanos) -> Self {
         match state {
@@ -90,7 +84,8 @@ impl Level {
                 (gauge, used as f64, limit as f64)
             }
             Snapshot::WeightedWindows { span, current, previous, weight, limit } => {
-                // The limiter rounds down, in whole numbers that have no floating-point error.
+                // The limiter rounds down in integers. The factor keeps rounding errors from losing
+                // one.
                 let carried = (previous as f64 * weight * (1.0 + 1e-14)).floor();
                 let gauge = Gauge::Weighted { span: span_in_run(span), previous, weight, carried };
                 (gauge, carried + current as f64, limit as f64)
@@ -100,7 +95,7 @@ impl Level {
         Self { gauge, value, capacity, is_closed }
     }
 
-    /// The window that it is counted in, if that has edges.
+    /// The fixed window in which the level is counted, if there is one.
     pub(super) fn window(&self) -> Option<&Range<Nanos>> {
         match &self.gauge {
             Gauge::Window(span) => span.as_ref(),
@@ -109,12 +104,12 @@ impl Level {
         }
     }
 
-    /// Whether it moves in steps only.
+    /// Whether the level changes only in steps.
     pub(super) fn is_count(&self) -> bool {
         !matches!(self.gauge, Gauge::Tokens | Gauge::Meter | Gauge::Queue | Gauge::Permits { .. })
     }
 
-    /// The share of its capacity that is in use.
+    /// The share of the capacity that is in use.
     pub(super) fn share_used(&self) -> f64 {
         let share = self.value / self.capacity.max(1.0);
         if matches!(self.gauge, Gauge::Tokens | Gauge::Permits { .. }) {
@@ -125,29 +120,27 @@ impl Level {
     }
 }
 
-/// A copy of one key's state.
 #[derive(Debug)]
 pub(super) enum StateCopy {
     /// A limiter with the state in slot 0, and what its clock showed when it was copied.
     Limiter(Box<dyn KeyedLimiter>, Nanos),
-    /// A level that time does not move.
-    Constant(Level),
+    /// A level that does not change with time.
+    Constant(StateLevel),
 }
 
 impl StateCopy {
-    /// Copies the `state` in `slot`, at the run's time `now`.
     pub fn of(state: KeyState<'_>, slot: Slot, now: Nanos) -> Self {
         match state {
             KeyState::Limiter { limiter, clock } => Self::Limiter(limiter.fork(slot), clock),
-            KeyState::InFlight { .. } => Self::Constant(Level::of(state, slot, now)),
+            KeyState::InFlight { .. } => Self::Constant(StateLevel::of(state, slot, now)),
         }
     }
 
-    /// Its level at `time`, if it was copied at `since` and then left alone.
-    pub fn level(&self, since: Nanos, time: Nanos) -> Level {
+    /// The level at `time`, if the state was copied at `since` and has not changed since then.
+    pub fn level(&self, since: Nanos, time: Nanos) -> StateLevel {
         match self {
             Self::Limiter(limiter, clock) => {
-                Level::of_limiter(&**limiter, 0, *clock + time - since, time)
+                StateLevel::of_limiter(&**limiter, 0, *clock + time - since, time)
             }
             Self::Constant(level) => level.clone(),
         }

@@ -1,31 +1,32 @@
-//! Why an attempt passed, was held or was rejected, in a sentence.
+//! Why an attempt passed, was delayed or was rejected, in a sentence.
 
-use super::clock::Clock;
-use super::level::{Gauge, Level};
-use super::record::{Record, Step};
+use super::clock::RunClock;
+use super::level::{Gauge, StateLevel};
+use super::record::{AttemptRecord, LayerStep};
 use rlsim_base::display::figure::{figure, trimmed};
 use rlsim_base::table::Unit;
 use rlsim_base::units::{Cost, Nanos, thousands};
 use rlsim_model::decision::Decision;
 use rlsim_scenario::{Layer, Plan, Rule};
 
-impl Record {
-    /// The step that settled the attempt: its rejection, its longest wait, a rejection by a shadow,
-    /// or else the limit with the least left.
-    pub fn decisive(&self, plan: &Plan) -> Option<&Step> {
-        let rank = |step: &Step| {
+impl AttemptRecord {
+    /// The step that explains the attempt: its rejection, its longest delay, a rejection by a
+    /// shadow, or else the limit with the least room left.
+    pub fn decisive(&self, plan: &Plan) -> Option<&LayerStep> {
+        let rank = |step: &LayerStep| {
             let delay =
                 if plan.layers[step.layer].shadow { Nanos::ZERO } else { step.decision.delay() };
             (self.rejected_by == Some(step.layer), delay, step.decision.is_rejection())
         };
-        let used = |step: &Step| step.after.as_ref().map_or(f64::NEG_INFINITY, Level::share_used);
+        let used = |step: &LayerStep| {
+            step.after.as_ref().map_or(f64::NEG_INFINITY, StateLevel::share_used)
+        };
         let deciding =
             self.steps.iter().filter(|it| !matches!(plan.layers[it.layer].rule, Rule::Risk(_)));
         deciding.max_by(|a, b| rank(a).cmp(&rank(b)).then(used(a).total_cmp(&used(b))))
     }
 
-    /// The reason for its decision.
-    pub(super) fn reason(&self, plan: &Plan, clock: Clock) -> String {
+    pub(super) fn reason(&self, plan: &Plan, clock: RunClock) -> String {
         match self.decisive(plan) {
             Some(step) => step.reason(&plan.layers[step.layer], clock),
             None => "no layer applies to it".to_owned(),
@@ -33,13 +34,13 @@ impl Record {
     }
 }
 
-impl Step {
+impl LayerStep {
     /// When an attempt like this rejected one would pass, if that is known.
     pub fn next_pass(&self) -> Option<Nanos> {
         Some(self.time + self.decision.retry()?.exact).filter(|&time| time < Nanos::LONGEST)
     }
 
-    /// Whether a ban that had already begun rejected it.
+    /// Whether a ban that had already begun rejected the attempt.
     pub(super) fn is_banned(&self, layer: &Layer) -> bool {
         layer.ban.is_some() && matches!(self.decision, Decision::Reject(_)) && !self.starts_ban
     }
@@ -51,7 +52,7 @@ impl Step {
         };
         let (cost, settled) =
             (thousands(self.cost.count()), self.settled.map(|it| thousands(it.count())));
-        // An attempt that pays afterwards is judged as one unit, and reserves nothing.
+        // An attempt that is charged afterwards is checked at a cost of 1, and reserves nothing.
         let reserves = rate.costs.reserve.is_some() && self.cost != Cost::ONE;
         match settled {
             Some(settled) if reserves => {
@@ -64,9 +65,9 @@ impl Step {
         }
     }
 
-    fn reason(&self, layer: &Layer, clock: Clock) -> String {
+    fn reason(&self, layer: &Layer, clock: RunClock) -> String {
         let (delay, is_rejected) = (self.decision.delay(), self.decision.is_rejection());
-        let is_queue = matches!(self.before, Some(Level { gauge: Gauge::Queue, .. }));
+        let is_queue = matches!(self.before, Some(StateLevel { gauge: Gauge::Queue, .. }));
         let level =
             if is_rejected || is_queue || delay > Nanos::ZERO { &self.before } else { &self.after };
         let mut text = match level {
@@ -102,8 +103,9 @@ impl Step {
     }
 }
 
-/// `level` in words. An amount is rounded so that it never seems to have room that it lacks.
-fn describe(level: &Level, now: Nanos, clock: Clock) -> String {
+/// Describes `level`. Amounts are rounded so that the limiter never seems to have more room than it
+/// has.
+fn describe(level: &StateLevel, now: Nanos, clock: RunClock) -> String {
     let amount = |value: f64| match value.abs() {
         1000.0.. => figure(value, Unit::Number),
         _ => trimmed(value, 2).replace('-', "−"),

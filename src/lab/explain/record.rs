@@ -1,11 +1,11 @@
-//! Notes what each layer decided of one client's attempts, and the state that it decided on.
+//! Records each layer's decision on one client's attempts, and the state behind each decision.
 
 use std::collections::BTreeMap;
 use std::ops::RangeInclusive;
 
 use hashbrown::HashMap;
 
-use super::level::{Level, StateCopy};
+use super::level::{StateCopy, StateLevel};
 use super::select::ClientFilter;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::units::{Cost, Nanos, Rate, thousands};
@@ -14,63 +14,53 @@ use rlsim_model::attempt::{Attempt, Identity};
 use rlsim_model::decision::Decision;
 use rlsim_model::limiter::Probe;
 
-/// The most attempts that are explained in one setup.
 const MAX_ATTEMPTS: usize = 20_000;
 
-/// What one layer made of an attempt.
+/// One layer's decision on one attempt.
 #[derive(Clone, Debug, Default)]
-pub struct Step {
-    /// The layer's index.
+pub struct LayerStep {
     pub layer: usize,
     /// When the state was read, or else when the layer decided.
     pub time: Nanos,
-    /// The layer's decision. That of a shadow was not acted on.
+    /// For a shadow layer, this decision was not enforced.
     pub decision: Decision,
-    /// How long after `time` it came, as it does from a store or a queue.
+    /// How long after `time` the decision came, because of a store or a queue.
     pub lag: Nanos,
     /// The cost that had to fit.
     pub cost: Cost,
-    /// What it cost in the end, if `cost` was a reservation.
+    /// The final cost, if `cost` was a reservation.
     pub settled: Option<Cost>,
-    /// The limit of its key, if that has its own and the attempt passed.
+    /// The key's own limit, if it has one and the attempt passed.
     pub limit: Option<Rate>,
-    /// The attempt's key there.
     pub key: Option<String>,
-    /// The instance that handled it.
     pub instance: u32,
     /// The state that decided, if the layer has one and could reach it.
     pub state: Option<StateId>,
-    /// Its level before the decision.
-    pub before: Option<Level>,
-    /// Its level just after.
-    pub after: Option<Level>,
-    /// Whether the rejection started a ban.
+    /// The state's level before and just after the decision.
+    pub before: Option<StateLevel>,
+    pub after: Option<StateLevel>,
     pub starts_ban: bool,
     is_decided: bool,
 }
 
 /// One attempt, with all that happened to it in the layers.
 #[derive(Clone, Debug)]
-pub struct Record {
-    /// When it started.
+pub struct AttemptRecord {
     pub time: Nanos,
-    /// The attempt as it started.
     pub attempt: Attempt,
-    /// Where its request comes from.
     pub origin: RequestOrigin,
     /// The layers that applied to it, in order.
-    pub steps: Vec<Step>,
-    /// The layer that rejected it.
+    pub steps: Vec<LayerStep>,
     pub rejected_by: Option<usize>,
-    /// How long layers held it, in all.
+    /// The total delay in all layers.
     pub delay: Nanos,
 }
 
-impl Record {
-    fn step(&mut self, layer: usize) -> &mut Step {
+impl AttemptRecord {
+    fn step(&mut self, layer: usize) -> &mut LayerStep {
         let index = self.steps.partition_point(|step| step.layer < layer);
         if self.steps.get(index).is_none_or(|step| step.layer != layer) {
-            self.steps.insert(index, Step { layer, ..Step::default() });
+            self.steps.insert(index, LayerStep { layer, ..LayerStep::default() });
         }
         &mut self.steps[index]
     }
@@ -104,39 +94,38 @@ impl Record {
     }
 }
 
-/// An observer that makes a [`Record`] of each attempt that a client starts in a span.
-pub(super) struct Recorder<'a> {
+/// An observer that makes a [`AttemptRecord`] of each attempt that a client starts in a span.
+pub(super) struct AttemptRecorder<'a> {
     client: ClientFilter<'a>,
     span: &'a RangeInclusive<Nanos>,
-    records: Vec<Record>,
-    /// The index of each attempt's record.
+    records: Vec<AttemptRecord>,
     indices: HashMap<Identity, usize>,
-    /// For each layer that shares its states, the first of them that it decided on.
+    /// For each layer in a shared zone, the first state that it decided on.
     limits: BTreeMap<usize, StateCopy>,
 }
 
-impl<'a> Recorder<'a> {
+impl<'a> AttemptRecorder<'a> {
     pub fn new(client: &'a str, span: &'a RangeInclusive<Nanos>) -> Self {
         let (records, indices, limits) = Default::default();
         Self { client: ClientFilter::new(client), span, records, indices, limits }
     }
 
-    /// The records, and a state with its own limit for each layer that shares its states.
-    pub fn finish(mut self) -> (Vec<Record>, BTreeMap<usize, StateCopy>) {
+    /// The records, and the states that carry the limit of each layer in a shared zone.
+    pub fn finish(mut self) -> (Vec<AttemptRecord>, BTreeMap<usize, StateCopy>) {
         for record in &mut self.records {
             record.steps.retain(|step| step.is_decided);
         }
         (self.records, self.limits)
     }
 
-    fn record(&mut self, attempt: &Attempt, view: View<'_>) -> Option<&mut Record> {
-        let is_own = self.client.holds(attempt, view);
+    fn record(&mut self, attempt: &Attempt, view: View<'_>) -> Option<&mut AttemptRecord> {
+        let is_own = self.client.matches(attempt, view);
         let index = is_own.then(|| self.indices.get(&attempt.identity())).flatten()?;
         Some(&mut self.records[*index])
     }
 }
 
-impl Observer for Recorder<'_> {
+impl Observer for AttemptRecorder<'_> {
     fn probe(&self) -> Probe {
         Probe { retry: true, state: true, ..Probe::default() }
     }
@@ -148,12 +137,19 @@ impl Observer for Recorder<'_> {
                 record.update(event, attempt, view);
             } else if matches!(event, Event::Started)
                 && self.span.contains(&time)
-                && self.client.holds(attempt, view)
+                && self.client.matches(attempt, view)
             {
                 self.indices.insert(attempt.identity(), self.records.len());
                 let (steps, rejected_by, delay) = Default::default();
                 let (attempt, origin) = (*attempt, RequestOrigin::of(attempt, view));
-                self.records.push(Record { time, attempt, origin, steps, rejected_by, delay });
+                self.records.push(AttemptRecord {
+                    time,
+                    attempt,
+                    origin,
+                    steps,
+                    rejected_by,
+                    delay,
+                });
             }
         }
         if self.records.len() > MAX_ATTEMPTS {
@@ -179,14 +175,14 @@ impl Observer for Recorder<'_> {
             Moment::BeforeDecision if step.is_decided => {}
             Moment::BeforeDecision => {
                 (step.state, step.time, step.cost) = (Some(id), now, attempt.cost);
-                step.before = Some(Level::of(state, id.slot, now));
+                step.before = Some(StateLevel::of(state, id.slot, now));
                 let layer = step.layer;
                 if view.plan.layers[layer].shares_state_of.is_some() {
                     self.limits.entry(layer).or_insert_with(|| StateCopy::of(state, id.slot, now));
                 }
             }
             Moment::AfterChange if step.state == Some(id) && !step.is_decided => {
-                step.after = Some(Level::of(state, id.slot, now));
+                step.after = Some(StateLevel::of(state, id.slot, now));
             }
             Moment::AfterChange => {}
         }

@@ -5,7 +5,7 @@ use std::path::Path;
 use itertools::Itertools;
 
 use super::explanation::{ExplainedSetup, Explanation};
-use super::record::Record;
+use super::record::AttemptRecord;
 use crate::lab::presentation::{table, titled};
 use crate::report::Page;
 use crate::report::run::screen::{Screen, Tone};
@@ -16,10 +16,11 @@ use rlsim_chart::Chart;
 use rlsim_engine::RequestOrigin;
 use rlsim_scenario::Plan;
 
-/// How many attempts the screen lists in all, and for each setup at least. A short list is not cut.
+/// The screen lists at most this many attempts in all, but at least the second number for each
+/// setup. A short list is never cut.
 const MAX_LISTED: usize = 40;
 const MIN_LISTED: usize = 8;
-/// The most setups whose totals open the page.
+/// The most setups whose totals are given at the top of the page.
 const MAX_TOTALS: usize = 9;
 
 const COLUMNS: [(&str, Unit); 13] = [
@@ -38,11 +39,11 @@ const COLUMNS: [(&str, Unit); 13] = [
     ("reason", Unit::Text),
 ];
 
-/// The index of the last of them.
+/// The index of the `reason` column.
 const REASON: usize = COLUMNS.len() - 1;
 
-impl Record {
-    /// What became of it, in a word, and how that stands out.
+impl AttemptRecord {
+    /// The attempt's outcome in a word, and the style of its line.
     fn verdict(&self) -> (&'static str, Tone) {
         match self.rejected_by {
             Some(_) => ("rejected", Tone::Bad),
@@ -53,12 +54,13 @@ impl Record {
 }
 
 impl ExplainedSetup<'_> {
-    /// The index of the attempt that the user most likely asks about: the first from `around` on that
-    /// was rejected, or else the last such before it, or else the first from then on that was held.
+    /// The index of the attempt that the user most likely asks about. That is the first rejection
+    /// from `around` on, or else the last rejection before it, or else the first delay from
+    /// `around` on.
     fn focus(&self, around: Nanos) -> usize {
         let next = self.records.partition_point(|record| record.time < around);
         let (before, after) = self.records.split_at(next);
-        let is_rejected = |record: &Record| record.rejected_by.is_some();
+        let is_rejected = |record: &AttemptRecord| record.rejected_by.is_some();
         let rejected = after.iter().position(is_rejected).map(|index| next + index);
         let delayed = after.iter().position(|record| record.delay > Nanos::ZERO);
         rejected.or(before.iter().rposition(is_rejected)).unwrap_or(next + delayed.unwrap_or(0))
@@ -77,12 +79,9 @@ impl ExplainedSetup<'_> {
 }
 
 impl Explanation<'_> {
-    /// The name of the table's file.
     pub const TABLE_FILE: &'static str = "explain.csv";
-    /// The name of the figure's file.
     pub const FIGURE_FILE: &'static str = "explain.svg";
 
-    /// A row for each attempt in each setup.
     pub fn table(&self) -> Table {
         let mut rows = Vec::new();
         for setup in &self.setups {
@@ -91,7 +90,7 @@ impl Explanation<'_> {
         table(&[&COLUMNS[..], &RequestOrigin::COLUMNS].concat(), rows)
     }
 
-    fn table_row(&self, setup: &ExplainedSetup<'_>, record: &Record) -> Row {
+    fn table_row(&self, setup: &ExplainedSetup<'_>, record: &AttemptRecord) -> Row {
         let (plan, step) = (setup.plan, record.decisive(setup.plan));
         let level = step.and_then(|step| step.before.as_ref());
         let rejection = step.filter(|_| record.rejected_by.is_some());
@@ -113,7 +112,7 @@ impl Explanation<'_> {
         cells.into_iter().chain(record.origin.cells()).collect()
     }
 
-    /// Lists each setup's attempts. Of many, it lists those around the first that was stopped.
+    /// Lists each setup's attempts. If there are many, it lists those around the most relevant one.
     pub fn show(&self, screen: &mut Screen) {
         for (index, setup) in self.setups.iter().enumerate() {
             let records = &setup.records;
@@ -150,7 +149,7 @@ impl Explanation<'_> {
         }
     }
 
-    /// The client and the setup or layer, as far as they need telling apart.
+    /// Names the setup, or its layers if it has no name, and the client if there are several.
     fn heading(&self, setup: &ExplainedSetup<'_>) -> String {
         let plan = setup.plan;
         let layers =
@@ -160,8 +159,8 @@ impl Explanation<'_> {
         if plan.clients() > 1 { format!("{} under {name}", self.client) } else { name.clone() }
     }
 
-    /// The reason of `record`, after its layer and key where those are not plain.
-    fn line(&self, setup: &ExplainedSetup<'_>, record: &Record) -> String {
+    /// The reason of `record`, after its attempt number, layer and key where those are not obvious.
+    fn line(&self, setup: &ExplainedSetup<'_>, record: &AttemptRecord) -> String {
         let (plan, step) = (setup.plan, record.decisive(setup.plan));
         let retry =
             (record.attempt.number > 1).then(|| format!("attempt {}", record.attempt.number));
@@ -173,7 +172,6 @@ impl Explanation<'_> {
         if context.is_empty() { reason } else { format!("{context}: {reason}") }
     }
 
-    /// The report, with `chart` as its figure and `command` as the way to repeat it.
     pub fn page(&self, chart: Chart, command: &str) -> Page {
         let totals = |it| format!("{}: {}.", self.heading(it), it.totals());
         Page {
@@ -187,7 +185,7 @@ impl Explanation<'_> {
     }
 }
 
-/// `table` without the columns that say the same in all of several rows, except for the reason.
+/// `table` without the columns that have the same value in every row, except for the reason.
 fn without_constants(Table { columns, rows }: Table) -> Table {
     let varies = |&index: &usize| {
         rows.len() < 2 || index == REASON || !rows.iter().map(|row| &row[index]).all_equal()

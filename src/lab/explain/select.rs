@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
 
-use super::clock::{Clock, TimeFlag};
+use super::clock::{RunClock, TimeFlag};
 use crate::lab::runner::Runner;
 use rlsim_base::dense::Dense;
 use rlsim_base::error::{Error, Result};
@@ -13,20 +13,17 @@ use rlsim_engine::{Event, Observer, View};
 use rlsim_model::attempt::Attempt;
 use rlsim_scenario::{Layer, Plan};
 
-/// Around an instant, the span reaches as far as the period of the limit that acted there. In a
-/// log, whose times users know only roughly, it reaches at least this far.
+/// The span reaches one period of the limit to each side of the chosen instant. In a log it reaches
+/// at least this far, since users know a log's times only roughly.
 const MIN_LOG_REACH: Nanos = Nanos::seconds(5);
-/// It ends sooner on a side that has this many of the client's attempts.
+/// The span ends sooner on a side that has this many of the client's attempts.
 const MAX_EACH_SIDE: usize = 100;
 
 /// What the user wants explained. Whatever is left open is found from the first rejection.
 #[derive(Clone, Debug, Default)]
 pub struct Question {
-    /// The client's name.
     pub client: Option<String>,
-    /// The first instant.
     pub from: Option<TimeFlag>,
-    /// The last instant.
     pub to: Option<TimeFlag>,
     /// The instant in the middle, if there is no first or last.
     pub around: Option<TimeFlag>,
@@ -34,7 +31,7 @@ pub struct Question {
     pub layers: Vec<String>,
 }
 
-/// Tells the attempts of one client from all others, and looks each client's name up once.
+/// Recognises the attempts of one client, and looks up each client's name only once.
 pub(super) struct ClientFilter<'a> {
     name: &'a str,
     address: Option<IpAddr>,
@@ -46,7 +43,7 @@ impl<'a> ClientFilter<'a> {
         Self { name, address: name.parse().ok(), known: Dense::default() }
     }
 
-    pub fn holds(&mut self, attempt: &Attempt, view: View<'_>) -> bool {
+    pub fn matches(&mut self, attempt: &Attempt, view: View<'_>) -> bool {
         *self.known.at(attempt.client).get_or_insert_with(|| {
             let name = view.client_name(attempt.client);
             name == self.name || self.address.is_some_and(|it| name.parse() == Ok(it))
@@ -54,38 +51,37 @@ impl<'a> ClientFilter<'a> {
     }
 }
 
-/// How well an attempt shows a limit at work, the best first.
+/// How well an attempt shows a limit at work. The best comes first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Interest {
     Rejected,
-    Held,
+    Delayed,
     Started,
 }
 
-/// An attempt to build the explanation around. The least is the best.
+/// An attempt that the explanation could centre on. The best one sorts first.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
-struct Focus {
+struct FocusCandidate {
     interest: Interest,
     time: Nanos,
     client: String,
-    /// The index of its setup.
     setup: usize,
-    /// The period of the rate limit that rejected or held it.
+    /// The period of the rate limit that rejected or delayed the attempt.
     period: Option<Nanos>,
 }
 
 /// An observer that finds the first of the most interesting attempts in a span.
-struct Scout<'a> {
+struct FocusFinder<'a> {
     client: Option<ClientFilter<'a>>,
     question: &'a Question,
-    /// The longest period of the limits that keys have had of their own.
+    /// The longest period among the limits that were given for single keys.
     key_period: Nanos,
     span: &'a RangeInclusive<Nanos>,
     setup: usize,
-    best: Option<Focus>,
+    best: Option<FocusCandidate>,
 }
 
-impl Observer for Scout<'_> {
+impl Observer for FocusFinder<'_> {
     fn observe(&mut self, event: Event, attempts: &[Attempt], view: View<'_>) -> Result<()> {
         let is_wanted = |layer: usize| self.question.shows(&view.plan.layers[layer]);
         if let Event::Charged { limit: Some(limit), .. } = event {
@@ -98,14 +94,14 @@ impl Observer for Scout<'_> {
                 {
                     Interest::Rejected
                 }
-                Event::Delayed(_) if is_wanted(attempt.layer.into()) => Interest::Held,
+                Event::Delayed(_) if is_wanted(attempt.layer.into()) => Interest::Delayed,
                 Event::Started => Interest::Started,
                 _ => continue,
             };
             let time = attempt.time(view.now);
             if self.best.as_ref().is_none_or(|best| (interest, time) < (best.interest, best.time))
                 && self.span.contains(&time)
-                && self.client.as_mut().is_none_or(|client| client.holds(attempt, view))
+                && self.client.as_mut().is_none_or(|client| client.matches(attempt, view))
             {
                 let layer = view.plan.layers.get(usize::from(attempt.layer));
                 let period = layer.filter(|_| interest != Interest::Started).and_then(|layer| {
@@ -115,7 +111,8 @@ impl Observer for Scout<'_> {
                     }
                 });
                 let client = view.client_name(attempt.client);
-                self.best = Some(Focus { interest, time, client, setup: self.setup, period });
+                self.best =
+                    Some(FocusCandidate { interest, time, client, setup: self.setup, period });
             }
         }
         Ok(())
@@ -133,7 +130,7 @@ struct Neighbours<'a> {
 impl Observer for Neighbours<'_> {
     fn observe(&mut self, event: Event, attempts: &[Attempt], view: View<'_>) -> Result<()> {
         let started = attempts.iter().take_while(|_| matches!(event, Event::Started));
-        for time in started.filter(|it| self.client.holds(it, view)).map(|it| it.time(view.now)) {
+        for time in started.filter(|it| self.client.matches(it, view)).map(|it| it.time(view.now)) {
             if time < self.middle {
                 self.before.push_back(time);
                 self.before.drain(..self.before.len().saturating_sub(MAX_EACH_SIDE));
@@ -146,7 +143,6 @@ impl Observer for Neighbours<'_> {
 }
 
 impl Question {
-    /// Whether `layer` is to be drawn.
     pub(super) fn shows(&self, layer: &Layer) -> bool {
         self.layers.is_empty()
             || self.layers.iter().any(|it| *it == layer.name || it == layer.written().name)
@@ -158,7 +154,7 @@ impl Question {
         runner: Runner<'_>,
         plans: &[Plan],
     ) -> Result<(String, RangeInclusive<Nanos>)> {
-        let clock = Clock::of(&plans[0]);
+        let clock = RunClock::of(&plans[0]);
         let least = if clock.is_dated() { MIN_LOG_REACH } else { Nanos::SECOND };
         let periods = plans.iter().flat_map(|plan| &plan.layers).filter_map(Layer::rate);
         let reach = periods.map(|rate| rate.limit.period()).fold(least, Nanos::max);
@@ -175,11 +171,12 @@ impl Question {
         let later = around.map(|middle| middle..=*span.end());
         let mut found = None;
         for span in later.iter().chain([&span]) {
-            if found.as_ref().is_none_or(|it: &Focus| it.interest != Interest::Rejected) {
-                found = found.into_iter().chain(self.scout(runner.part(0.25), plans, span)?).min();
+            if found.as_ref().is_none_or(|it: &FocusCandidate| it.interest != Interest::Rejected) {
+                found =
+                    found.into_iter().chain(self.find_focus(runner.part(0.25), plans, span)?).min();
             }
         }
-        let Some(Focus { time, client, setup, period, .. }) = found else {
+        let Some(FocusCandidate { time, client, setup, period, .. }) = found else {
             return Err(self.nothing_in(&span, runner, &plans[0]));
         };
         if from.or(to).is_some() {
@@ -196,26 +193,32 @@ impl Question {
     }
 
     /// The best attempt in `span` of all setups.
-    fn scout(
+    fn find_focus(
         &self,
         runner: Runner<'_>,
         plans: &[Plan],
         span: &RangeInclusive<Nanos>,
-    ) -> Result<Option<Focus>> {
+    ) -> Result<Option<FocusCandidate>> {
         let found = runner.map(plans.len(), &|runner, setup| {
             let plan = &plans[setup];
             let client = self.client.as_deref().map(ClientFilter::new);
-            let mut scout =
-                Scout { client, question: self, key_period: Nanos::ZERO, span, setup, best: None };
-            runner.simulate(plan, plan.seed, Some(&mut scout))?;
-            Ok(scout.best)
+            let mut finder = FocusFinder {
+                client,
+                question: self,
+                key_period: Nanos::ZERO,
+                span,
+                setup,
+                best: None,
+            };
+            runner.simulate(plan, plan.seed, Some(&mut finder))?;
+            Ok(finder.best)
         })?;
         Ok(found.into_iter().flatten().min())
     }
 
-    /// The error for a `span` without attempts, which says where there are some.
+    /// The error for a `span` without attempts. It says where the nearest attempts are.
     fn nothing_in(&self, span: &RangeInclusive<Nanos>, runner: Runner<'_>, plan: &Plan) -> Error {
-        let clock = Clock::of(plan);
+        let clock = RunClock::of(plan);
         let show = |time: Nanos| clock.show_in_full(time);
         let within = match *span.end() {
             Nanos::NEVER => format!("from {} on", show(*span.start())),

@@ -1,12 +1,12 @@
-//! What is drawn of one state: its lines, its edges, and the stretches in which it has no room.
+//! The lines of one state in the chart, its window edges, and the times at which it rejects.
 
 use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::level::{Gauge, Level};
+use super::level::{Gauge, StateLevel};
 use super::phrases::*;
-use super::record::Step;
+use super::record::LayerStep;
 use crate::report::colors;
 use rlsim_base::units::{Nanos, Rate};
 use rlsim_chart::phrase::{Phrase, Translations};
@@ -17,14 +17,14 @@ use rlsim_scenario::Layer;
 /// More sub-windows than this could not be told apart in any figure.
 const MAX_EDGES: usize = 1000;
 
-/// The lines of a state's `levels`, and the one that bounds them.
+/// The lines of a state's `levels`, and the line of its capacity.
 pub(super) fn lines(
-    levels: &[(Nanos, Level)],
+    levels: &[(Nanos, StateLevel)],
     limit: Option<Rate>,
     words: &Translations,
 ) -> (Vec<LevelLine>, Option<LevelLine>) {
     let Some((_, first)) = levels.first() else { return Default::default() };
-    let line = |name, color, value: &dyn Fn(&Level) -> f64| LevelLine {
+    let line = |name, color, value: &dyn Fn(&StateLevel) -> f64| LevelLine {
         name: words.fill(name, &[]),
         color,
         points: levels.iter().map(|(time, level)| (time.as_seconds(), value(level))).collect(),
@@ -39,14 +39,15 @@ pub(super) fn lines(
         }
         Gauge::InFlight => (LEVEL_IN_FLIGHT, LEVEL_LIMIT),
     };
-    let carried =
-        |it: &Level| if let Gauge::Weighted { carried, .. } = it.gauge { carried } else { 0.0 };
+    let carried = |it: &StateLevel| {
+        if let Gauge::Weighted { carried, .. } = it.gauge { carried } else { 0.0 }
+    };
     let mut lines = vec![line(name, colors::ADMITTED, &|level| level.value)];
     if levels.iter().any(|(_, level)| carried(level) > 0.0) {
         lines.push(line(LEVEL_CARRIED, Color::Neutral, &carried));
     }
-    // A wait for earlier permits is drawn below zero, as the permits that the rate gives in that time.
-    let debt = |(time, level): &(Nanos, Level)| match (&level.gauge, limit) {
+    // A wait for earlier permits is drawn below zero, as the permits that accrue during the wait.
+    let debt = |(time, level): &(Nanos, StateLevel)| match (&level.gauge, limit) {
         (&Gauge::Permits { next_free }, Some(limit)) => {
             (time.as_seconds(), -limit.over(next_free - *time))
         }
@@ -59,8 +60,8 @@ pub(super) fn lines(
     (lines, Some(line(bound, colors::LIMIT, &|level| level.capacity)))
 }
 
-/// The share of the window before that has not yet slid out, before it is rounded.
-pub(super) fn weighted_share(levels: &[(Nanos, Level)]) -> Option<LevelLine> {
+/// The part of the previous window's count that still counts, before it is rounded.
+pub(super) fn weighted_share(levels: &[(Nanos, StateLevel)]) -> Option<LevelLine> {
     let points = levels.iter().map(|(time, level)| match level.gauge {
         Gauge::Weighted { previous, weight, .. } => {
             Some((time.as_seconds(), previous as f64 * weight))
@@ -73,9 +74,13 @@ pub(super) fn weighted_share(levels: &[(Nanos, Level)]) -> Option<LevelLine> {
 }
 
 /// The stretches in which the state, or a ban, would reject an attempt of cost 1.
-pub(super) fn closed(levels: &[(Nanos, Level)], steps: &[&Step], layer: &Layer) -> Vec<Range<f64>> {
-    let is_full = |it: &Level| it.gauge == Gauge::InFlight && it.value >= it.capacity;
-    let is_closed = |it: &Level| it.is_closed || is_full(it) && !layer.has_queue();
+pub(super) fn closed(
+    levels: &[(Nanos, StateLevel)],
+    steps: &[&LayerStep],
+    layer: &Layer,
+) -> Vec<Range<f64>> {
+    let is_full = |it: &StateLevel| it.gauge == Gauge::InFlight && it.value >= it.capacity;
+    let is_closed = |it: &StateLevel| it.is_closed || is_full(it) && !layer.has_queue();
     let closed = levels.array_windows().filter(|[left, _]| is_closed(&left.1));
     let full = closed.map(|[left, right]| (left.0, right.0));
     let banned = steps.iter().filter(|step| step.starts_ban || step.is_banned(layer));
@@ -86,9 +91,9 @@ pub(super) fn closed(levels: &[(Nanos, Level)], steps: &[&Step], layer: &Layer) 
         .collect()
 }
 
-/// The span that counted for a rejection, or else for the last attempt, if it slides. The start of
-/// the run cuts early spans short, so the first of full length is taken.
-pub(super) fn sliding_span(steps: &[&Step]) -> Option<Range<f64>> {
+/// The sliding window at the first rejection, or else at the last attempt. The start of the run
+/// cuts early windows short, so a window of full length is preferred.
+pub(super) fn sliding_span(steps: &[&LayerStep]) -> Option<Range<f64>> {
     let spans = steps.iter().filter_map(|step| match step.before.as_ref()?.gauge {
         Gauge::Sliding { start, .. } => {
             Some((start > Nanos::ZERO, step.decision.is_rejection(), start, step.time))
@@ -103,7 +108,7 @@ pub(super) fn sliding_span(steps: &[&Step]) -> Option<Range<f64>> {
 
 /// The edges of the windows or sub-windows of `levels`, and what they are called.
 pub(super) fn edges(
-    levels: &[(Nanos, Level)],
+    levels: &[(Nanos, StateLevel)],
     layer: &Layer,
     limit: Option<Rate>,
 ) -> (Phrase, Vec<Nanos>) {
@@ -113,7 +118,7 @@ pub(super) fn edges(
             (&rate.options, &level.gauge)
         && options.anchor == WindowAnchor::Clock
     {
-        // The span that counts starts on an edge, and the others lie whole sub-windows from it.
+        // The sliding window starts on an edge, and the other edges are whole sub-windows away.
         let length = limit.period().0 as f64 / options.buckets.0 as f64;
         let skipped = ((first.0 as f64 - start.0 as f64) / length).ceil();
         let edges = (0..)

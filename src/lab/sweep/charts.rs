@@ -21,7 +21,6 @@ const MAX_MAP_ROWS: usize = 40;
 const MAX_MAP_COLUMNS: usize = 50;
 const MAX_BARS: usize = 60;
 
-/// The charts, the most informative first.
 pub fn all(sweep: &SweepResults) -> Vec<Chart> {
     let (grid, drawn, by_setup) = (&sweep.design.grid, sweep.drawn(), sweep.by_setup());
     match grid.varied()[..] {
@@ -55,8 +54,8 @@ pub fn all(sweep: &SweepResults) -> Vec<Chart> {
     }
 }
 
-/// The mean of some rows' metric, and the band around it: the interval of a single row, or the
-/// lowest and highest of several.
+/// The mean of a metric over some rows, and the band around it. The band is the confidence interval
+/// of a single row, or the minimum and maximum of several.
 #[derive(Clone, Copy, Default)]
 struct Aggregate {
     sum: f64,
@@ -186,7 +185,7 @@ fn seeds(sweep: &SweepResults, more: &str) -> String {
     }
 }
 
-/// The numbers of at most `most` values of `key`, evenly spread from the first to the last.
+/// The indices of at most `most` values of `key`, evenly spaced from the first to the last.
 fn thinned(key: &Parameter, most: usize) -> Vec<usize> {
     let (last, kept) = (key.values.len() - 1, key.values.len().min(most));
     (0..kept).map(|nth| nth * last / (kept - 1).max(1)).collect()

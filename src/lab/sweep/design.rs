@@ -1,4 +1,4 @@
-//! What journals and shards store of a sweep. A member that 0.1.0 lacked must have a default.
+//! What journals and shards store of a sweep. A field that 0.1.0 lacked must have a default.
 
 use std::collections::BTreeSet;
 
@@ -16,7 +16,6 @@ use rlsim_model::metrics::estimate::Estimates;
 pub struct Design {
     /// A hash of everything that the results depend on.
     pub fingerprint: String,
-    /// The scenario's name.
     pub name: String,
     pub(super) title: String,
     pub(super) command: String,
@@ -24,7 +23,6 @@ pub struct Design {
     pub(super) scenario: String,
     pub(super) settings: Value,
     pub(super) notes: Vec<String>,
-    /// The keys that are varied.
     pub grid: Grid,
     /// The setups that the varied keys do not change.
     #[serde(default)]
@@ -32,11 +30,10 @@ pub struct Design {
     /// The first seed, and how many there are.
     pub(super) seed: u64,
     pub(super) seeds: u32,
-    /// The figures that are measured.
+    /// The metrics that are measured.
     pub(super) columns: Vec<Column>,
-    /// Those that were asked to be drawn.
+    /// The metrics that the user asked to see.
     pub(super) drawn: Vec<String>,
-    /// The theme that the sweep was started with.
     pub theme: Theme,
 }
 
@@ -65,7 +62,7 @@ impl Design {
             && rows.all(|row| [row.values.len(), row.bunched().len()] == [width; 2])
     }
 
-    /// What makes `other` another sweep, if anything does.
+    /// The first thing in which `other` differs from this sweep, if there is one.
     pub(super) fn difference(&self, other: &Self) -> Option<&'static str> {
         let differences = [
             (self.grid != other.grid, "grid"),
@@ -88,19 +85,16 @@ pub(super) struct SetupRow {
     pub(super) bunched: Vec<f64>,
 }
 
-/// A row with its point.
 pub(super) type PointRow<'a> = (usize, &'a SetupRow);
-/// Some rows of a sweep.
 pub(super) type PointRows<'a> = Vec<PointRow<'a>>;
 
 impl SetupRow {
-    /// The figures at the bunched end, which are the same if no log has coarse stamps.
+    /// The figures with requests bunched. They equal `values` if no log has coarse timestamps.
     pub(super) fn bunched(&self) -> &[f64] {
         if self.bunched.is_empty() { &self.values } else { &self.bunched }
     }
 }
 
-/// What one point of the grid gave.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct PointResult {
     pub(super) index: usize,

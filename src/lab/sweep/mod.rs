@@ -34,11 +34,10 @@ use rlsim_model::metrics::estimate::Estimate;
 use rlsim_model::metrics::{MetricScope, Results};
 use rlsim_scenario::Plan;
 
-/// A sweep that is ready to run.
 #[derive(Debug)]
 pub struct Sweep {
     experiment: Experiment,
-    /// Its description, which journals and shards store.
+    /// The sweep's description, which journals and shards store.
     pub design: Design,
     metrics: Vec<ScopedMetric>,
 }

@@ -1,4 +1,4 @@
-//! A sweep for people: its finding, its table and its page.
+//! Presents a sweep: its finding, its table and its page.
 
 use itertools::Itertools;
 
@@ -16,12 +16,11 @@ use rlsim_base::display::words::{counted, listed};
 use rlsim_base::table::{Cell, Column, Table, Unit};
 
 impl SweepResults {
-    /// The report.
     pub fn page(&self) -> Page {
         let Design { title, command, scenario, notes, .. } = self.design.clone();
         let (drawn, bunched) = (self.drawn(), self.at_bunched_end());
         let ends = || Ends { spread: self, bunched: bunched.as_ref() };
-        // The finding has two sentences: one for each end, or else one for each of two metrics.
+        // The finding has two sentences: one for each spacing, or else one for each of two metrics.
         let described = || drawn.iter().take(if bunched.is_some() { 1 } else { 2 });
         let names = drawn.iter().map(|&at| &self.design.columns[at].name).collect_vec();
         let table = ends().map(|end| end.drawn_table(&drawn)).table(&names);
@@ -71,7 +70,7 @@ impl SweepResults {
         caveats
     }
 
-    /// The same sweep at the bunched end of coarse stamps, if a metric that is drawn differs there.
+    /// The same sweep with requests bunched, if any metric that is drawn differs then.
     fn at_bunched_end(&self) -> Option<Self> {
         let differs = |at: usize| {
             self.rows().any(|(_, row)| row.values[at].total_cmp(&row.bunched()[at]).is_ne())

@@ -9,7 +9,6 @@ use crate::report::Artifact;
 use rlsim_base::table::{Cell, Column, Row, Table, Unit};
 use rlsim_model::metrics::Metric;
 
-/// The version of this program.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 
 /// The metrics to draw when none is asked for, the most informative first. Each group gives only
@@ -34,7 +33,6 @@ const MIN_PEOPLE: f64 = 10.0;
 /// The finished points of a sweep, in the order of the grid.
 #[derive(Clone, Debug)]
 pub struct SweepResults {
-    /// The sweep that they belong to.
     pub design: Design,
     pub(super) points: Vec<PointResult>,
     /// The version of rlsim that simulated them.
@@ -47,7 +45,6 @@ impl SweepResults {
         Self { design, points, version: VERSION.to_owned() }
     }
 
-    /// Each row with the number of its point.
     pub(super) fn rows(&self) -> impl Iterator<Item = PointRow<'_>> + Clone {
         self.points.iter().flat_map(|point| point.rows.iter().map(|row| (point.index, row)))
     }
@@ -141,7 +138,7 @@ impl SweepResults {
         tables
     }
 
-    /// What `run.json` says of it.
+    /// The members that the sweep adds to `run.json`.
     pub fn manifest(&self) -> Value {
         let Design { command, fingerprint, grid, seed, seeds, settings, .. } = &self.design;
         let values = grid.keys.iter().map(|key| (key.name.clone(), json!(key.values)));

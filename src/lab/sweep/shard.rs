@@ -24,7 +24,6 @@ pub struct Shard {
 }
 
 impl Shard {
-    /// All of a sweep.
     pub const WHOLE: Self = Self { number: 1, count: 1 };
 
     /// The numbers of its points, in a grid that has `points` in all.
@@ -103,8 +102,8 @@ fn read_header(reader: impl BufRead) -> io::Result<Option<Value>> {
     Ok(serde_json::from_slice::<Value>(&line).ok().filter(|it| it["generator"] == GENERATOR))
 }
 
-/// Why the file in `reader` must not be replaced by a shard of `design`. There is no reason if this
-/// version of rlsim wrote it for the same sweep.
+/// Why the file in `reader` must not be replaced by a shard of `design`. It may be replaced only if
+/// this version of rlsim wrote it for the same sweep.
 pub fn conflict(reader: Option<impl BufRead>, design: &Design) -> Option<String> {
     let header = reader.and_then(|reader| serde_json::from_value(read_header(reader).ok()??).ok());
     match header {
@@ -119,7 +118,6 @@ pub fn conflict(reader: Option<impl BufRead>, design: &Design) -> Option<String>
 }
 
 impl SweepResults {
-    /// Writes these points as the file of `shard`.
     pub fn write_shard(&self, shard: Shard, output: &mut dyn Write) -> io::Result<()> {
         let (generator, version) = (GENERATOR.to_owned(), self.version.clone());
         let (shard, sweep) = (shard.to_string(), self.design.clone());

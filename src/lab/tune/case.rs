@@ -16,7 +16,7 @@ use rlsim_scenario::{Baseline, Layer, Plan, Spec};
 const DEFAULT_SEEDS: u32 = 5;
 
 #[derive(Debug)]
-pub(super) struct Case {
+pub(super) struct SearchCase {
     pub point: usize,
     pub setup: String,
     /// The setups to read for a trial: this one, and the scenario's baseline.
@@ -24,7 +24,6 @@ pub(super) struct Case {
     /// The step of the timeline in the whole scenario, unless it depends on the searched key.
     pub step: Option<Nanos>,
     pub seeds: u32,
-    /// The name of each layer.
     pub layers: Vec<String>,
     /// The positions of the layers that the key changes.
     pub changed_layers: Vec<usize>,
@@ -34,7 +33,7 @@ pub(super) struct Case {
     needs_baseline: bool,
 }
 
-impl Case {
+impl SearchCase {
     /// The case of a setup that is `first` at one end of the range and `last` at the other. There is
     /// none if the key changes nothing that the goals depend on.
     pub fn new(

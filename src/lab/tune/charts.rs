@@ -7,10 +7,9 @@ use crate::lab::presentation::{along, axis, with_file_names};
 use crate::report::colors;
 use rlsim_chart::{Axis, Chart, Color, Marker, Panel, Panels, Reference, Series, Style};
 
-/// The values tried are shown up to this many times the greatest answer, so that it can be seen.
+/// The axis extends to this many times the highest answer, so that the answer stays visible.
 const AXIS_MARGIN: f64 = 3.0;
 
-/// Each chart with its file.
 pub fn all(results: &TuneResults<'_>) -> Vec<(String, Chart)> {
     let goals =
         with_file_names("tune", (0..results.tuning.goals.len()).map(|at| trials(results, at)));
@@ -66,7 +65,7 @@ fn trials(results: &TuneResults<'_>, at: usize) -> Chart {
     }
     let values = results.found.iter().flat_map(|found| found.trials.0.values());
     let values = Vec::from_iter(values.filter_map(|trial| trial.evaluations[at].value));
-    // An overloaded queue's latency would press the goal flat against the axis.
+    // On a linear axis, an overloaded queue's latency would make the goal invisible.
     let is_steep = goal.percentile().is_some()
         && values.iter().all(|&value| value > 0.0)
         && values.iter().any(|&value| value > 10.0 * goal.bound);

@@ -1,4 +1,4 @@
-//! The binding clients: those whose rejections keep the next better value from meeting a goal.
+//! Finds the clients whose rejections keep the next better value from meeting a goal.
 
 use std::collections::BTreeMap;
 
@@ -12,7 +12,6 @@ use rlsim_model::attempt::Attempt;
 use rlsim_model::metrics::{Metric, MetricScope, MetricSubject};
 use rlsim_scenario::Plan;
 
-/// The most clients that are named for an answer.
 const MAX_NAMED: usize = 20;
 /// For a goal that is not about rejections, clients are named only if this many of them account
 /// for half of the change.
@@ -27,8 +26,8 @@ pub struct BindingClient {
     pub rejected: [u64; 2],
 }
 
-/// All such clients. Those that only one of the two values limits at all come first, and then the
-/// greatest differences.
+/// The first of the binding clients, and their number. Clients that are limited at only one of the
+/// two values come first, and then those with the greatest difference.
 #[derive(Clone, Debug, Default)]
 pub struct BindingClients {
     pub first: Vec<BindingClient>,
@@ -38,7 +37,7 @@ pub struct BindingClients {
 /// Each client's name and count, by its class's index and its own.
 type Rejections = HashMap<(usize, u32), (String, u64)>;
 
-/// Counts each client's rejected attempts, as far as a goal is about them.
+/// Counts the rejected attempts of each client that a goal is about.
 struct RejectionCounter<'a> {
     scope: &'a MetricScope,
     /// Whether the goal is about bots or about people, if it is about only one of them.

@@ -71,8 +71,8 @@ impl TuneResults<'_> {
         format!("The {wanted} that meets {terms} {answer}{rest}")
     }
 
-    /// For each case: its label, and lines that say what fails, who forces that, and what to paste.
-    /// That is a whole layer if `has_specs`, and otherwise a `--set`.
+    /// For each case, its label and its lines: what fails, which clients decide that, and a flag to
+    /// paste. The flag is a whole `--layer` if `has_specs`, and otherwise a `--set`.
     pub fn explanations(&self, has_specs: bool) -> Vec<(String, Vec<String>)> {
         let target = &self.tuning.target;
         let quoted = |text: &str| shlex::try_quote(text).map_or(text.to_owned(), Into::into);

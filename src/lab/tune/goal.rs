@@ -15,7 +15,7 @@ use rlsim_model::metrics::{Expectation, Metric, Notation, Results};
 use rlsim_model::traffic::Spacing;
 use rlsim_scenario::{Baseline, Plan};
 
-/// Each sign, the side of the bound that meets it, and whether the bound itself does.
+/// Each sign, the side of the bound that meets it, and whether the bound itself meets it.
 const SIGNS: [(&str, Ordering, bool); 6] = [
     ("<=", Ordering::Less, true),
     (">=", Ordering::Greater, true),
@@ -36,13 +36,12 @@ const CASES_FOR_A_PERCENTILE: f64 = 10.0;
 /// Such as `p99_ms<200`.
 #[derive(Clone, Debug)]
 pub struct Goal {
-    /// As it was typed.
     pub text: String,
     pub measured: ScopedMetric,
     /// The column that the user named.
     pub column: Column,
     pub bound: f64,
-    /// Whether it names a column such as `rejected_bunched`, and so holds at that end alone.
+    /// Whether the goal names a column such as `rejected_bunched`, and so ignores spread requests.
     pub is_bunched_only: bool,
     side: Ordering,
     inclusive: bool,
@@ -53,14 +52,16 @@ pub struct Goal {
 pub enum Miss {
     /// The figure is on the wrong side of the bound.
     Bound,
-    /// There is nothing to measure.
     NoValue,
     /// The latency meets the bound only because this share of requests timed out or was dropped.
     Lost(f64),
     /// The latency meets the bound only because the run ends while the backlog still grows.
     Backlog,
     /// `count` attempts cost more than the layer at this position can ever allow, which fails every goal.
-    TooLarge { layer: usize, count: u64 },
+    TooLarge {
+        layer: usize,
+        count: u64,
+    },
 }
 
 /// How one value of the key does against a goal, on the worst of its seeds.
@@ -68,13 +69,11 @@ pub enum Miss {
 pub struct Evaluation {
     pub value: Option<f64>,
     pub miss: Option<Miss>,
-    /// The seed that gave it.
+    /// The worst seed.
     pub seed: u64,
-    /// How many seeds were run.
     pub seeds: u32,
-    /// The end that gave it, if a log has coarse stamps.
+    /// The spacing of the worst run, if a log has coarse timestamps.
     pub spacing: Option<Spacing>,
-    /// Whether `value` is an estimated peak.
     pub is_estimated_peak: bool,
     /// How many people, attempts or successes the figure was taken over.
     pub sample: Option<validity::SampleSize>,
@@ -83,7 +82,6 @@ pub struct Evaluation {
 }
 
 impl Goal {
-    /// Reads the value of `--goal`.
     pub fn parse(text: &str, catalogue: &Catalogue) -> Result<Self> {
         let place = SourceSpan::of_flag("--goal", text);
         let Inequality { mut measured, side, inclusive, bound, .. } =
@@ -115,7 +113,8 @@ impl Goal {
         })
     }
 
-    /// Orders evaluations from the best. A misleading figure ranks below one that misses the bound.
+    /// A key that sorts evaluations from best to worst. A misleading figure is worse than one that
+    /// misses the bound.
     pub fn badness(&self, evaluation: &Evaluation) -> (u8, f64) {
         let excess = self.excess(evaluation.value);
         match evaluation.miss {
@@ -128,7 +127,7 @@ impl Goal {
         }
     }
 
-    /// The percentile of latency that it bounds from above, if it is such a goal.
+    /// The latency percentile that the goal bounds from above, if it is such a goal.
     pub fn percentile(&self) -> Option<f64> {
         self.measured.metric.percentile().filter(|_| self.side != Ordering::Greater)
     }
@@ -168,13 +167,14 @@ impl Goal {
         Evaluation { estimate, seeds, ..if is_worse { other } else { worst } }
     }
 
-    /// The evaluation at the end of coarse stamps that decides: the worse, or the one it names.
+    /// The evaluation that decides for a log with coarse timestamps: the worse of the two, unless
+    /// the goal names the bunched one.
     pub fn binding(&self, spread: Evaluation, bunched: Evaluation) -> Evaluation {
         let is_bunched = self.is_bunched_only || self.badness(&bunched) > self.badness(&spread);
         if is_bunched { bunched } else { spread }
     }
 
-    /// `value` as people read it, with more digits where it would look like the bound.
+    /// Formats `value`, with more digits if it would otherwise look like the bound.
     pub fn shown(&self, value: f64) -> String {
         let unit = self.column.unit;
         match figure(value, unit) {

@@ -1,4 +1,4 @@
-//! The least or greatest value of a key that meets some goals, for each setup at each grid point.
+//! Finds the lowest or highest value of a key that meets some goals, for each setup and grid point.
 
 mod case;
 mod charts;
@@ -12,5 +12,5 @@ mod tuning;
 mod validity;
 
 pub use goal::expectation;
-pub use target::{Objective, Target};
+pub use target::{Objective, SearchedKey};
 pub use tuning::{TuneResults, Tuning};

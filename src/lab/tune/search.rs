@@ -17,7 +17,6 @@ const MIN_REVERSAL: f64 = 0.1;
 /// One value of the key, on all its seeds.
 #[derive(Clone, Debug, Default)]
 pub struct Trial {
-    /// One for each goal.
     pub evaluations: Vec<Evaluation>,
     /// The lowest success rate of any seed.
     pub success_rate: Option<f64>,
@@ -42,7 +41,7 @@ impl Trial {
         }
     }
 
-    /// Whether no goal fails in both trials, so that a value between them may meet all.
+    /// Whether no goal fails in both trials, so that a value between them may meet all goals.
     fn complements(&self, other: &Self) -> bool {
         let mut pairs = self.evaluations.iter().zip(&other.evaluations);
         pairs.all(|(a, b)| a.miss.is_none() || b.miss.is_none())
@@ -60,7 +59,7 @@ impl Trials {
     }
 
     /// Whether the goal at `goal` changes between met and not met more than once, or its metric
-    /// clearly goes both ways.
+    /// clearly both rises and falls.
     pub fn is_non_monotonic(&self, goal: usize) -> bool {
         let evaluations = || self.0.values().map(|trial| trial.evaluations[goal]);
         let mut met: Vec<_> = evaluations().map(|evaluation| evaluation.miss.is_none()).collect();

@@ -14,7 +14,6 @@ use rlsim_base::table::{Cell, Column, Row, Table, Unit};
 use rlsim_model::metrics::Metric;
 use rlsim_model::metrics::estimate::Estimates;
 
-/// The most answers that a page shows as key figures.
 const MAX_FIGURES: usize = 6;
 
 /// A table that is built a column at a time. Each row is about an item of one case.
@@ -81,7 +80,7 @@ impl TuneResults<'_> {
         }
     }
 
-    /// Adds the end that binds each answer, if a log has coarse stamps.
+    /// Adds the spacing that decides each answer, if a log has coarse timestamps.
     fn add_end<T: Copy>(&self, table: &mut TableBuilder<'_, T>) {
         if self.has_coarse_stamps() {
             table.add("binding_end", Unit::Text, |found, _| found.spacing.map(ends::name));
@@ -132,7 +131,6 @@ impl TuneResults<'_> {
         self.answers().table
     }
 
-    /// Every value that was tried.
     fn trials(&self, with_setup: bool) -> Table {
         let mut table =
             TableBuilder::new(self, with_setup, |it| it.trials.0.keys().copied().map(Some));
@@ -143,7 +141,7 @@ impl TuneResults<'_> {
         table.table
     }
 
-    /// The clients that force each answer.
+    /// The clients that decide each answer.
     fn clients(&self, with_setup: bool) -> Table {
         let mut table = TableBuilder::new(self, with_setup, |found| &found.binding_clients.first);
         table.add("traffic", Unit::Text, |_, it| it.traffic.as_str());
@@ -157,7 +155,6 @@ impl TuneResults<'_> {
         table.table
     }
 
-    /// `tune.csv`, `trials.csv` and `clients.csv`.
     pub fn tables(&self) -> Vec<Artifact<'_>> {
         vec![
             Artifact::csv("tune.csv", self.table()),
@@ -180,7 +177,6 @@ impl TuneResults<'_> {
         })
     }
 
-    /// The report. `command` repeats the search.
     pub fn page(&self, command: &str) -> Page {
         let (experiment, mut answers) = (&self.tuning.experiment, self.answers());
         self.add_remarks(&mut answers);
@@ -211,7 +207,7 @@ impl TuneResults<'_> {
         }
     }
 
-    /// What `run.json` says of it.
+    /// The members that the search adds to `run.json`.
     pub fn manifest(&self, command: &str) -> Value {
         let goals = Vec::from_iter(self.tuning.goals.iter().map(|goal| &goal.text));
         let experiment = &self.tuning.experiment;

@@ -7,23 +7,20 @@ use rlsim_base::error::{Result, SourceSpan};
 /// Which end of the range is wanted.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Objective {
-    /// The least value.
     Minimize,
-    /// The greatest.
     Maximize,
 }
 
 /// A key, the values that it may take, and which of them is wanted.
 #[derive(Clone, Debug)]
-pub struct Target {
-    /// Its values are the ends of the range.
+pub struct SearchedKey {
+    /// The key, with the two ends of the range as its values.
     pub(super) key: Parameter,
     pub(super) sequence: Sequence,
     pub(super) objective: Objective,
 }
 
-impl Target {
-    /// Reads `KEY=LOW..HIGH`.
+impl SearchedKey {
     pub fn parse(text: &str, objective: Objective) -> Result<Self> {
         let flag = if objective == Objective::Minimize { "--minimize" } else { "--maximize" };
         let (name, range) = grid::split(&SourceSpan::of_flag(flag, text), "burst=0..500")?;

@@ -1,10 +1,10 @@
 //! Prepares and runs a search for each setup at each point of the grid.
 
-use super::case::Case;
+use super::case::SearchCase;
 use super::clients::BindingClients;
 use super::goal::{Evaluation, Goal};
 use super::search::{Trial, Trials};
-use super::target::Target;
+use super::target::SearchedKey;
 use super::validity;
 use crate::lab::experiment::{Experiment, at_point};
 use crate::lab::grid::{Assignment, Grid};
@@ -24,7 +24,7 @@ const TYPICAL_TRIALS: f64 = 24.0;
 /// What the search found for one case.
 #[derive(Debug)]
 pub(super) struct SearchResult<'a> {
-    pub case: &'a Case,
+    pub case: &'a SearchCase,
     pub trials: Trials,
     /// The rank of the best value that passes.
     pub answer: Option<u64>,
@@ -38,19 +38,17 @@ pub(super) struct SearchResult<'a> {
     pub spec: Option<Spec>,
 }
 
-/// A search that is ready to run.
 #[derive(Debug)]
 pub struct Tuning {
     pub experiment: Experiment,
     pub(super) grid: Grid,
-    pub(super) target: Target,
+    pub(super) target: SearchedKey,
     pub(super) goals: Vec<Goal>,
-    pub(super) cases: Vec<Case>,
+    pub(super) cases: Vec<SearchCase>,
     /// The setups that the key does not change.
     pub(super) untouched: Vec<String>,
 }
 
-/// The answers of a [`Tuning`].
 #[derive(Debug)]
 pub struct TuneResults<'a> {
     pub(super) tuning: &'a Tuning,
@@ -67,7 +65,7 @@ impl Tuning {
     pub fn new(
         document: Document,
         grid: Grid,
-        target: Target,
+        target: SearchedKey,
         goals: &[String],
         repeat: Option<Repeat>,
         load: impl FnOnce(&[UnresolvedScenario]) -> Result<Inputs>,
@@ -98,7 +96,7 @@ impl Tuning {
                 experiment.plans(&assignments(&grid, point, &target, &value))
             });
             for (first, last) in first?.into_iter().zip(last?) {
-                match Case::new(point, [&first, &last], &goals, repeat) {
+                match SearchCase::new(point, [&first, &last], &goals, repeat) {
                     _ if skips_baseline && matches!(first.baseline, Some(Baseline::Itself)) => {}
                     Some(case) => cases.push(case),
                     None if untouched.contains(&first.name) => {}
@@ -110,8 +108,13 @@ impl Tuning {
         Ok(Self { experiment, grid, target, goals, cases, untouched })
     }
 
-    /// The setup of `case` with the value at `rank`, as [`Case::prepare`] leaves it.
-    pub(super) fn plan(&self, case: &Case, rank: u64, spacing: Option<Spacing>) -> Result<Plan> {
+    /// The setup of `case` with the value at `rank`, as [`SearchCase::prepare`] leaves it.
+    pub(super) fn plan(
+        &self,
+        case: &SearchCase,
+        rank: u64,
+        spacing: Option<Spacing>,
+    ) -> Result<Plan> {
         let value = self.target.at(rank).text();
         let assignments = assignments(&self.grid, case.point, &self.target, &value);
         let plans = match case.step {
@@ -126,14 +129,13 @@ impl Tuning {
         Ok(plan)
     }
 
-    /// Searches each case.
     pub fn run(&self, runner: Runner<'_>) -> Result<TuneResults<'_>> {
         let found =
             runner.map(self.cases.len(), &|runner, at| self.search(runner, &self.cases[at]))?;
         Ok(TuneResults { tuning: self, found })
     }
 
-    fn search<'a>(&self, runner: Runner<'_>, case: &'a Case) -> Result<SearchResult<'a>> {
+    fn search<'a>(&self, runner: Runner<'_>, case: &'a SearchCase) -> Result<SearchResult<'a>> {
         let (mut trials, mut share_left) = (Trials::default(), 1.0);
         while let ranks @ [_, ..] = &trials.next(self.target.sequence.last())[..] {
             // The number of trials is not known in advance, so the last 5% wait for the end.
@@ -164,7 +166,7 @@ impl Tuning {
     }
 
     /// Evaluates the value at `rank`, with both spacings if a log has coarse timestamps.
-    fn trial(&self, runner: Runner<'_>, case: &Case, rank: u64) -> Result<Trial> {
+    fn trial(&self, runner: Runner<'_>, case: &SearchCase, rank: u64) -> Result<Trial> {
         if !case.has_coarse_stamps {
             return self.worst_seed(runner, case, rank, None);
         }
@@ -176,7 +178,7 @@ impl Tuning {
     fn worst_seed(
         &self,
         runner: Runner<'_>,
-        case: &Case,
+        case: &SearchCase,
         rank: u64,
         spacing: Option<Spacing>,
     ) -> Result<Trial> {
@@ -209,7 +211,6 @@ impl Tuning {
         Ok(worst.unwrap_or_default())
     }
 
-    /// The goals that `trial` does not meet.
     pub(super) fn missed<'a>(
         &'a self,
         trial: &'a Trial,
@@ -232,7 +233,7 @@ impl Tuning {
 fn assignments<'a>(
     grid: &'a Grid,
     point: usize,
-    target: &'a Target,
+    target: &'a SearchedKey,
     value: &'a str,
 ) -> Vec<Assignment<'a>> {
     [grid.assignments(point), vec![Assignment { key: &target.key, value }]].concat()
@@ -245,7 +246,6 @@ impl SearchResult<'_> {
 }
 
 impl TuneResults<'_> {
-    /// Whether any value meets the goals in any case.
     pub fn has_answer(&self) -> bool {
         self.found.iter().any(|found| found.answer.is_some())
     }

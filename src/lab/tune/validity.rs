@@ -72,8 +72,8 @@ pub fn backlog_grows(results: &Results, scope: &MetricScope) -> bool {
         || rising(|it| Some(it.gauges.waiting.into())) && rising(|it| it.p50.map(|time| time.0))
 }
 
-/// Whether `series` ends in a steady climb to a new height, over all of it or its last quarter.
-/// It goes by the lowest value of each part, since a queue that is stable keeps emptying.
+/// Whether `series` ends in a steady climb to a new maximum, over its whole length or its last
+/// quarter. The minimum of each part is used, since a stable queue keeps emptying.
 fn rises(series: &[u64]) -> bool {
     [series.len() / 4, series.len() / 16].into_iter().filter(|&part| part > 0).any(|part| {
         let (before, climb) = series.split_at(series.len() - 3 * part);
@@ -82,7 +82,7 @@ fn rises(series: &[u64]) -> bool {
     })
 }
 
-/// What a share or a percentile was taken over, in one run.
+/// How many requests, attempts or clients a share or a percentile was taken over, in one run.
 #[derive(Clone, Copy, Debug)]
 pub struct SampleSize {
     pub size: u64,

@@ -6,10 +6,9 @@ use rlsim_model::limiter::{KeyedLimiter, Slot, Verdict};
 /// The most requests that the search sends to one instance in one run.
 pub const MAX_REQUESTS: u64 = 20_000_000;
 
-/// The client's key.
 pub const KEY: Slot = 0;
 
-/// The client's name, on which some limiters depend.
+/// The client's name. Some limiters' decisions depend on the name.
 pub const CLIENT_NAME: &str = "rlsim-witness";
 
 /// When the client sends its next request.
@@ -19,44 +18,41 @@ pub enum Pacing {
     Eager,
     /// As soon as it is allowed without a delay.
     Undelayed,
-    /// Once the allowance is whole again, which loses least to a limiter that rounds at each visit,
-    /// and gains most from one that forgets a key after a pause.
+    /// Once the quota is full again. This loses least to a limiter that rounds at each request, and
+    /// gains most from one that forgets a key after a pause.
     WhenFull,
-    /// At even intervals.
     Every(Nanos),
-    /// As soon as it is allowed after one rejected request, which some limiters answer with a
+    /// As soon as it is allowed after one rejected request. Some limiters answer a rejection with a
     /// block that is shorter than the window.
     AfterRejection,
 }
 
-/// How the client plays.
+/// How the client times its requests.
 #[derive(Clone, Copy, Debug)]
 pub struct Strategy {
-    /// When it sends a lone request ahead of the flood.
+    /// When the client sends a single request before the flood.
     pub primer: Option<Nanos>,
-    /// When it sends a second one, which keeps its key from being forgotten.
+    /// When it sends a second request, which keeps its key from being forgotten.
     pub renewal: Option<Nanos>,
-    /// When the flood starts.
     pub start: Nanos,
     pub pacing: Pacing,
-    /// Whether it floods until the limiter's state has settled, and for a span after that.
+    /// Whether the flood lasts until the limiter's state has settled, and for one span after that.
     pub warms_up: bool,
-    /// What each request is charged.
     pub cost: Cost,
 }
 
-/// The fullest span of a run.
+/// The span of a run in which the most cost left the limiter.
 #[derive(Clone, Copy, Debug)]
 pub struct Flood {
-    /// The cost that left in it.
+    /// The cost that left in the span.
     pub peak: u64,
-    /// Where it starts.
+    /// The start of the span.
     pub from: Nanos,
 }
 
 impl Flood {
-    /// Plays `strategy` against a copy of `limiter`, and tells `sent` of each request.
-    /// `None` if that takes over [`MAX_REQUESTS`].
+    /// Runs `strategy` against a copy of `limiter`, and calls `sent` for each request. Returns
+    /// `None` if that takes more than [`MAX_REQUESTS`].
     pub fn run(
         limiter: &dyn KeyedLimiter,
         strategy: Strategy,
@@ -95,7 +91,7 @@ impl<F: FnMut(Nanos)> Sender<F> {
         }
     }
 
-    /// Sends from `now` on whatever can leave by `last`, until `count` were sent in all.
+    /// From `now` on, sends every request that can leave by `last`, until `count` have left in all.
     fn flood(&mut self, mut now: Nanos, last: Nanos, count: u64) -> Option<()> {
         let last = last.min(Nanos::NEVER - Nanos(1));
         while now <= last && (self.left.len() as u64) < count {
@@ -103,7 +99,8 @@ impl<F: FnMut(Nanos)> Sender<F> {
                 Verdict::Allow(delay)
                     if delay > Nanos::ZERO && self.strategy.pacing == Pacing::Undelayed =>
                 {
-                    // Past the edge, waits are counted from it and no longer from just before it.
+                    // The flood starts 1 ns before a window's edge. It tries again on the edge, so
+                    // that later waits are counted from there.
                     if now == self.strategy.start { Nanos(1) } else { delay }
                 }
                 Verdict::Allow(delay) if now + delay > last => break,
@@ -119,7 +116,7 @@ impl<F: FnMut(Nanos)> Sender<F> {
         Some(())
     }
 
-    /// How long to wait after a rejection. A slow sender still comes back for the span's last
+    /// How long to wait after a rejection. Even a slow client sends again at the span's last
     /// instant, which is `left` away.
     fn pause(&mut self, now: Nanos, left: Nanos) -> Nanos {
         if self.strategy.pacing == Pacing::AfterRejection {
@@ -138,8 +135,8 @@ impl<F: FnMut(Nanos)> Sender<F> {
         }
     }
 
-    /// The wait for a request that passes before the allowance is whole again in `reset`, and does
-    /// not put that off.
+    /// The wait for a request that passes before the quota is full again in `reset`, and that does
+    /// not delay the reset.
     fn free_retry(&self, now: Nanos, reset: Nanos) -> Option<Nanos> {
         let wait = self.limiter.retry(KEY, now, self.strategy.cost)?.exact;
         let is_free = || {
@@ -150,7 +147,8 @@ impl<F: FnMut(Nanos)> Sender<F> {
         (wait < reset && is_free()).then_some(wait)
     }
 
-    /// Floods for as long as that lengthens the time until the key expires, and returns when it stopped.
+    /// Floods for as long as that puts off the key's expiry, and returns the time at which it
+    /// stopped.
     fn warm_up(&mut self) -> Option<Nanos> {
         let (mut now, mut rest, mut count) = (self.strategy.start, Nanos::ZERO, 2);
         loop {

@@ -40,7 +40,6 @@ impl<'a> WorstCases<'a> {
         Ok(Self { targets, spans, found })
     }
 
-    /// A row for each setup and span.
     pub fn table(&self) -> Table {
         let columns = [
             ("setup", Unit::Text),
@@ -50,7 +49,7 @@ impl<'a> WorstCases<'a> {
             ("peak_ratio", Unit::Ratio),
         ];
         let rows = self.found.iter().map(|&(target, span, WorstCase { peak, .. })| {
-            let promised = target.promised(span);
+            let promised = target.nominal_count(span);
             let ratio = peak as f64 / promised;
             vec![target.name.into(), span.into(), peak.into(), promised.into(), ratio.into()]
         });
@@ -71,7 +70,7 @@ impl<'a> WorstCases<'a> {
     /// The case that exceeds the limit most, in a sentence.
     pub fn finding(&self) -> String {
         let ratios = self.found.iter().map(|&(target, span, WorstCase { peak, .. })| {
-            (peak as f64 / target.promised(span), target.layer.written().kind, span, peak)
+            (peak as f64 / target.nominal_count(span), target.layer.written().kind, span, peak)
         });
         let limit = self.targets[0].limit;
         // Of several equal cases, `min_by` gives the first.
@@ -84,7 +83,6 @@ impl<'a> WorstCases<'a> {
         }
     }
 
-    /// The report, with `command` as the way to repeat it.
     pub fn page(&self, command: &str) -> Page {
         Page {
             title: "Worst case".to_owned(),
@@ -101,7 +99,7 @@ impl<'a> WorstCases<'a> {
         let first = &self.targets[0];
         let panel = |(index, &span): (usize, &Nanos)| {
             let peaks = self.found.iter().skip(index).step_by(self.spans.len());
-            let (peaks, limit) = (peaks.map(|it| it.2.peak as f64), first.promised(span));
+            let (peaks, limit) = (peaks.map(|it| it.2.peak as f64), first.nominal_count(span));
             let label = format!("limit {}", figure(limit, Unit::Number));
             let panel = BarPanel::new(format!("in {span}"), Unit::Count, colors::ADMITTED, peaks);
             BarPanel {

@@ -22,7 +22,7 @@ use rlsim_model::limiter::KeyedLimiter;
 pub struct WorstCase {
     /// The cost that left the limiters in `[from, from + span)`.
     pub peak: u64,
-    /// Where that span starts.
+    /// The start of that span.
     pub from: Nanos,
     limiter: Box<dyn KeyedLimiter>,
     strategy: Strategy,
@@ -39,7 +39,8 @@ impl WorstCase {
             .flat_map(|at| repeat_n((at, self.strategy.cost), self.replicas as usize))
     }
 
-    /// When each instance is sent a request. The run is played again, since it may be long to keep.
+    /// The times of the requests to each instance. The run is repeated, since storing it could take
+    /// much memory.
     pub(super) fn sent(&self) -> Vec<Nanos> {
         let mut sent = Vec::new();
         Flood::run(&*self.limiter, self.strategy, self.span, |at| sent.push(at));
@@ -83,13 +84,14 @@ pub(super) fn search_at_cost(
     }
     let play = |strategy| Flood::run(limiter, strategy, span, drop).ok_or_else(too_many);
 
-    let (plain, mut others) = openings(limiter, limit, cost);
+    let (plain, mut others) = first_strategies(limiter, limit, cost);
     if rejection_shortens_wait(limiter, cost) {
         let starts = [&others[..], &[plain]].concat();
         others.extend(starts.iter().map(|&it| Strategy { pacing: Pacing::AfterRejection, ..it }));
     }
     others.push(Strategy { pacing: Pacing::WhenFull, ..plain });
-    // A key that expires at a rounded time is forgotten soonest after a flood just before a step.
+    // If a key's expiry is rounded, the key is forgotten soonest after a flood just before the
+    // rounding steps up.
     let drained = |now| forgotten_after(limiter, now, Cost(u32::MAX));
     let start = last_of_its_window(plain.start, limit.period(), drained);
     let before_step = Strategy { start, pacing: Pacing::WhenFull, ..plain };
@@ -99,7 +101,8 @@ pub(super) fn search_at_cost(
     others.extend(limiter.delays().then_some(Strategy { pacing: Pacing::Undelayed, ..plain }));
 
     let (mut best, mut best_strategy) = (play(plain)?, plain);
-    // A rested key that gets no more than the rate may do better once it is busy.
+    // If a key that was idle gets no more than the rate, a busy key may get more, as with a
+    // warm-up.
     if best.peak as f64 <= limit.over(span).ceil() {
         others.push(Strategy { warms_up: true, ..plain });
     }
@@ -114,8 +117,12 @@ pub(super) fn search_at_cost(
     Ok(WorstCase { peak, from: best.from, limiter, strategy: best_strategy, span, replicas })
 }
 
-/// When to start a flood: the usual way, and the ways that one early request opens.
-fn openings(limiter: &dyn KeyedLimiter, limit: Rate, cost: Cost) -> (Strategy, Vec<Strategy>) {
+/// The plain strategy, and those that send an early request to set the phase of the key's window.
+fn first_strategies(
+    limiter: &dyn KeyedLimiter,
+    limit: Rate,
+    cost: Cost,
+) -> (Strategy, Vec<Strategy>) {
     let eager = |primer, start| Strategy {
         primer,
         renewal: None,
@@ -124,34 +131,37 @@ fn openings(limiter: &dyn KeyedLimiter, limit: Rate, cost: Cost) -> (Strategy, V
         warms_up: false,
         cost,
     };
-    // By then even a bucket that starts empty is full.
-    let rested = forgotten(limiter, Nanos::ZERO).min(Nanos::LONGEST);
+    // By this time, even a bucket that starts empty is full.
+    let idle = forgotten(limiter, Nanos::ZERO).min(Nanos::LONGEST);
 
-    // A key whose time starts at its first request is made early, and flooded once it has rested.
+    // If a key's time starts at its first request, the key is created early and flooded once its
+    // quota is full.
     let mut known = limiter.boxed_clone();
     known.decide(KEY, Nanos::ZERO, Cost::ONE);
     let mut whole = known.quota(KEY, Nanos::ZERO).reset;
-    let has_own_time = whole < rested;
+    let has_own_time = whole < idle;
     if limiter.delays() {
-        // The quota is whole once its last request may wait, which is up to a request short of full.
+        // The quota counts as full once its last request may wait, which is up to one request
+        // before the bucket is full.
         whole += limit.period().scaled(limit.count().recip().max(1.0));
     }
     let start = last_of_its_window(whole, limit.period(), |now| restored(&*known, now));
     let made_early = eager(Some(Nanos::ZERO), start);
     if keeps_keys(limiter) {
-        // Some buckets pay for a rest beyond being full.
+        // Some buckets keep gaining allowance while they are idle, even after they report being
+        // full.
         let periods = 1 + (limiter.max_cost().min(MAX_REQUESTS) as f64 / limit.count()) as u64;
-        let rested =
-            eager(Some(Nanos::ZERO), (start + limit.period() * periods).min(Nanos::LONGEST));
-        return (made_early, vec![rested]);
+        let idle = eager(Some(Nanos::ZERO), (start + limit.period() * periods).min(Nanos::LONGEST));
+        return (made_early, vec![idle]);
     }
 
-    let start = last_of_its_window(rested, limit.period(), |now| forgotten(limiter, now));
+    let start = last_of_its_window(idle, limit.period(), |now| forgotten(limiter, now));
     // One early request opens a window of the client's choosing.
-    let primed = eager(Some(rested), (forgotten(limiter, rested) - Nanos(1)).max(rested));
-    // A second keeps that phase alive past a refill, so that the key is full when the next is due.
-    let (renewal, mut probe) = ((primed.start - Nanos(1)).max(rested), limiter.boxed_clone());
-    probe.commit(KEY, rested, cost);
+    let primed = eager(Some(idle), (forgotten(limiter, idle) - Nanos(1)).max(idle));
+    // A second request keeps the key and its phase alive past a refill, so that the key is full
+    // when the next refill is due.
+    let (renewal, mut probe) = ((primed.start - Nanos(1)).max(idle), limiter.boxed_clone());
+    probe.commit(KEY, idle, cost);
     probe.decide(KEY, renewal, cost);
     let last = (probe.expires(KEY) - Nanos(1)).clamp(renewal, renewal + Nanos::LONGEST);
     let renewed = Strategy { renewal: Some(renewal), start: last, ..primed };
@@ -159,7 +169,7 @@ fn openings(limiter: &dyn KeyedLimiter, limit: Rate, cost: Cost) -> (Strategy, V
     (eager(None, start), others.collect())
 }
 
-/// Whether a key that has used up its allowance starts afresh sooner once it is rejected.
+/// Whether a key that has used up its quota is reset sooner after a rejection.
 fn rejection_shortens_wait(limiter: &dyn KeyedLimiter, cost: Cost) -> bool {
     let mut probe = limiter.boxed_clone();
     let allowance = probe.quota(KEY, Nanos::ZERO).remaining.min(u32::MAX.into());
@@ -174,33 +184,33 @@ pub(super) fn keeps_keys(limiter: &dyn KeyedLimiter) -> bool {
     forgotten(limiter, Nanos::ZERO) == Nanos::NEVER && restored(limiter, Nanos::ZERO) < Nanos::NEVER
 }
 
-/// The shortest time in which `limit` gives a whole number of requests, if that is several.
-/// A limiter that drops fractions drops none between visits so far apart.
+/// The shortest time in which `limit` gives a whole number of requests, if that number is above
+/// one. A limiter that drops fractions drops none between requests that are this far apart.
 fn whole_interval(limit: Rate) -> Option<Nanos> {
     let (count, time) = limit.lowest_terms();
     (count > 1).then(|| Nanos::saturating(time))
 }
 
-/// When the limiter has forgotten a lone request at `now`.
+/// The time at which the limiter forgets a single request that came at `now`.
 fn forgotten(limiter: &dyn KeyedLimiter, now: Nanos) -> Nanos {
     forgotten_after(limiter, now, Cost::ONE)
 }
 
-/// The same for a request of any `cost`.
+/// Like [`forgotten`], for a request of any `cost`.
 fn forgotten_after(limiter: &dyn KeyedLimiter, now: Nanos, cost: Cost) -> Nanos {
     let mut probe = limiter.boxed_clone();
     probe.commit(KEY, now, cost);
     probe.expires(KEY)
 }
 
-/// When the key has its whole allowance again after a lone request at `now`.
+/// The time at which the quota is full again after a single request at `now`.
 fn restored(limiter: &dyn KeyedLimiter, now: Nanos) -> Nanos {
     let mut probe = limiter.boxed_clone();
     probe.commit(KEY, now, Cost::ONE);
     now + probe.quota(KEY, now).reset
 }
 
-/// The last instant, within `period` of `now`, whose request `ends` when one at `now` does.
+/// The last instant, within `period` of `now`, for which `ends` gives the same time as for `now`.
 fn last_of_its_window(now: Nanos, period: Nanos, ends: impl Fn(Nanos) -> Nanos) -> Nanos {
     let expiry = ends(now);
     let (mut alike, mut unlike) = (now, now + period);

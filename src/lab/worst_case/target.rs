@@ -7,30 +7,28 @@ use rlsim_base::units::{Cost, Nanos, Rate};
 use rlsim_model::limiter::{KeyedLimiter, LimiterOptions, Verdict};
 use rlsim_scenario::{Layer, Plan, Position};
 
-/// A bound on keys that is this high is taken never to be reached.
+/// A `max_keys` this high is assumed never to be reached.
 const MANY_KEYS: u64 = 65_536;
 
-/// A setup of one rate limit whose instances decide alone.
+/// A setup with one rate limit, whose instances decide independently.
 #[derive(Debug)]
 pub struct SearchTarget<'a> {
-    /// The setup's name.
     pub name: &'a str,
-    /// Its layer.
     pub layer: &'a Layer,
     /// The limit as written.
     pub limit: Rate,
     /// How many instances one client can reach.
     pub replicas: u32,
-    /// What it charges a request.
+    /// The cost of each request.
     pub cost: Cost,
-    /// One of them, with no key seen yet.
+    /// One instance, which has seen no key.
     pub(super) limiter: Box<dyn KeyedLimiter>,
-    /// What that one enforces: the limit, or its part of it.
+    /// The limit of one instance, which is less than `limit` if that is split.
     share: Rate,
 }
 
 impl<'a> SearchTarget<'a> {
-    /// Refuses a setup in which more than the client's own requests decide what gets through.
+    /// Refuses a setup in which anything but the client's own requests affects what gets through.
     pub fn of(plan: &'a Plan) -> Result<Self> {
         let [layer] = Vec::from_iter(plan.layers.iter().filter(|it| !it.is_key_guard()))[..] else {
             let error = Error::new("`worst-case` takes one layer, not a chain");
@@ -95,13 +93,12 @@ impl<'a> SearchTarget<'a> {
         Ok(Self { name: &plan.name, layer, limit, replicas, cost, limiter, share })
     }
 
-    /// Its worst case in `span`.
     pub fn search(&self, span: Nanos) -> Result<WorstCase> {
         search_at_cost(&*self.limiter, self.share, self.cost, span, self.replicas)
     }
 
-    /// How many requests leave one instance in the second `span` of an even stream at `rate`, whose
-    /// count is whole.
+    /// Sends evenly at `rate`, whose count must be whole, for twice `span`. Returns how many
+    /// requests leave one instance in the second half.
     pub fn steady_throughput(&self, rate: Rate, span: Nanos) -> usize {
         let mut limiter = self.limiter.boxed_clone();
         let arrival =
@@ -113,8 +110,8 @@ impl<'a> SearchTarget<'a> {
         (0..).map(arrival).take_while(|&now| now < span * 2).filter(leaves_in_span).count()
     }
 
-    /// What the limit would pass in `span` if it held in every stretch of its period.
-    pub fn promised(&self, span: Nanos) -> f64 {
+    /// The limit's count times the periods that `span` covers, rounded up.
+    pub fn nominal_count(&self, span: Nanos) -> f64 {
         self.limit.count() * span.0.div_ceil(self.limit.period().0) as f64
     }
 }

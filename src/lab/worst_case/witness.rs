@@ -13,7 +13,7 @@ use rlsim_base::error::{Error, Result};
 use rlsim_base::units::{Nanos, Rate, thousands};
 
 const HEADER: &str = "time,client";
-/// Later times in a plain trace are read as dates.
+/// In a plain trace, a time this high would be read as a date.
 const MAX_TIME: Nanos = Nanos::seconds(100_000_000);
 
 impl WorstCases<'_> {
@@ -27,7 +27,7 @@ impl WorstCases<'_> {
         writeln!(output, "{HEADER}").map_err(failed)?;
         let mut shift = Nanos::ZERO;
         if self.found.len() > 1 && self.targets.iter().any(|it| keeps_keys(&*it.limiter)) {
-            // Each run against such a limiter assumes that its key was made at a whole period.
+            // A limiter that keeps its keys needs each run's key to be created at a whole period.
             writeln!(output, "0,{CLIENT_NAME}").map_err(failed)?;
             shift = length(&[Nanos::ZERO], self);
         }
@@ -67,8 +67,9 @@ pub fn is_witness(mut file: impl BufRead) -> io::Result<bool> {
     Ok(true)
 }
 
-/// How far the next run is shifted from the one that `sent` these requests. By then every limiter
-/// has forgotten them, or all but its phase, and the shift is a whole number of periods and of milliseconds.
+/// The time by which the next run is shifted from the run that `sent` these requests. By then every
+/// limiter has forgotten the requests, except perhaps for its phase. The shift is a whole number of
+/// periods and of milliseconds.
 fn length(sent: &[Nanos], peaks: &WorstCases<'_>) -> Nanos {
     let forgotten = peaks.targets.iter().map(|target| {
         let mut limiter = target.limiter.boxed_clone();
