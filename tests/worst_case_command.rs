@@ -22,7 +22,9 @@ fn figures_at_100_a_minute() {
         let found = Vec::from_iter(own.map(|row| (&*row["span"], &*row["peak"])));
         assert_eq!(found, [("2", in_two_seconds), ("60", in_a_minute)], "{setup}");
     }
-    assert!(sandbox.read("output/worst-case/worst-case.svg").contains("200 requests in 2s"));
+    assert!(
+        sandbox.read("output/worst-case/worst-case.svg").contains("200 requests through fixed")
+    );
 }
 
 #[test]

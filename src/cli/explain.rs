@@ -31,6 +31,7 @@ const CLASSIC_TIMES: &str = "2,2.7,3.2,3.5,3.8,4.2,4.6,5,5.4,6.3,7.4,9";
 Examples:
   rlsim explain
   rlsim explain --layer 'sliding-log,token-bucket limit=3/4s' --at 0.5,1,1.2,3.9,4.1,4.3 --animate
+  rlsim explain --only fixed-window,token-bucket,leaky-bucket --size slide -o slide.png
   rlsim explain boundary --client spike-1 --from 58s --to 62s
   rlsim explain --log access.log --layer 'nginx limit=2/s key=ip' --client 203.0.113.9 --around 12:27:51")]
 pub struct Args {

@@ -51,7 +51,7 @@ fn shards_of_two_versions_neither_merge_nor_replace_one_another() {
     let (sandbox, first) = (with("shards"), "shards/shard-1-of-2.jsonl");
     sandbox.succeeds(&format!("{SWEEP} --repeat 2 --shard 2/2 --out new"));
     for (command, cause) in [
-        (format!("merge new {first}"), "it is from rlsim 0.1.0"),
+        (format!("merge new {first}"), "is from rlsim 0.1.0, but"),
         (format!("merge {first}"), "run with rlsim 0.1.0: rlsim sweep"),
         (format!("{SWEEP} --repeat 2 --shard 1/2 --out shards"), "a shard from rlsim 0.1.0"),
     ] {

@@ -76,7 +76,7 @@ impl<'a> WorstCases<'a> {
         // Of several equal cases, `min_by` gives the first.
         match ratios.min_by(|a, b| b.0.total_cmp(&a.0)).filter(|worst| worst.0 > 1.0) {
             Some((_, kind, span, peak)) => format!(
-                "{kind} at {limit} lets one client send {} in {span}",
+                "One client can get {} through {kind} at {limit} in {span}",
                 counted(peak, "request")
             ),
             None => format!("No client can exceed {limit}"),
