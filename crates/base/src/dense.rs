@@ -27,9 +27,38 @@ impl<T: Clone + Default> Dense<T> {
     }
 
     #[cold]
+    #[inline(never)]
     fn grow(&mut self, index: usize) -> &mut T {
         self.0.resize(index + 1, T::default());
         &mut self.0[index]
+    }
+
+    /// Calls `change` with the value of each number in `items`, and leaves out `u32::MAX`, which
+    /// stands for none. It is faster than [`Dense::at`], as the vector stays in registers.
+    #[inline(always)]
+    pub fn update<I>(
+        &mut self,
+        mut items: impl Iterator<Item = (u32, I)>,
+        mut change: impl FnMut(&mut T, I),
+    ) {
+        loop {
+            let values = self.0.as_mut_slice();
+            let beyond = items.find_map(
+                #[inline(always)]
+                |(number, item)| match values.get_mut(number as usize) {
+                    Some(value) => {
+                        change(value, item);
+                        None
+                    }
+                    None => Some((number, item)),
+                },
+            );
+            match beyond {
+                None => return,
+                Some((u32::MAX, _)) => {}
+                Some((number, item)) => change(self.grow(number as usize), item),
+            }
+        }
     }
 
     /// Prefetches the value of `number`.
@@ -62,20 +91,38 @@ impl<T: Clone + Default> Dense<T> {
     }
 }
 
-/// A set of numbers, at a byte each, so that adding one is a single store.
+/// Two counts for every number: of `false` and of `true`. Their low bytes are kept apart, so that counting seldom misses the
+/// processor's cache.
 #[derive(Clone, Debug, Default)]
-pub struct DenseSet(Dense<bool>);
+pub struct DenseCounts {
+    low: Dense<[u8; 2]>,
+    high: Dense<[u64; 2]>,
+}
 
-impl DenseSet {
-    /// Adds `number`.
+impl DenseCounts {
+    /// Counts each of `items`.
     #[inline(always)]
-    pub fn insert(&mut self, number: u32) {
-        *self.0.at(number) = true;
+    pub fn add(&mut self, items: impl Iterator<Item = (u32, bool)>) {
+        self.low.update(items.map(|item| (item.0, item)), |low, (number, which)| {
+            let low = &mut low[usize::from(which)];
+            *low = low.wrapping_add(1);
+            if *low == 0 {
+                std::hint::cold_path();
+                self.high.at(number)[usize::from(which)] += 1 << u8::BITS;
+            }
+        });
     }
 
-    /// Whether `number` was added.
-    pub fn contains(&self, number: u32) -> bool {
-        self.0.get(number)
+    /// The counts of `number`.
+    #[inline]
+    pub fn get(&self, number: u32) -> [u64; 2] {
+        let (low, high) = (self.low.get(number), self.high.get(number));
+        [0, 1].map(|which| high[which] + u64::from(low[which]))
+    }
+
+    /// Every number that was counted, with its counts.
+    pub fn iter(&self) -> impl Iterator<Item = (u32, [u64; 2])> {
+        self.low.iter().map(|(number, _)| (number, self.get(number))).filter(|it| it.1 != [0, 0])
     }
 }
 

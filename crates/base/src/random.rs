@@ -54,7 +54,7 @@ impl Seed {
 #[inline(never)]
 pub fn draw_gaps(rng: &mut Stream, gaps: &mut [f64]) {
     let mut local = rng.clone();
-    gaps.iter_mut().zip((&mut local).sample_iter(Exp1)).for_each(|(cell, gap)| *cell = gap);
+    gaps.fill_with(|| Exp1.sample(&mut local));
     *rng = local;
 }
 

@@ -24,14 +24,15 @@ impl Batch {
     /// them. Both keep their order.
     #[inline(never)]
     pub fn partition(&mut self, range: &mut Range<usize>) -> &mut [Attempt] {
-        let (attempts, mut kept) = (&mut *self.0, range.start);
+        let (attempts, mut kept, mut rejected) = (&mut *self.0, range.start, BATCH);
         for index in range.start..range.end.min(BATCH) {
-            let is_kept = !attempts[index].decision.is_rejection();
-            let target = select_unpredictable(is_kept, kept, BATCH + index - kept);
+            let is_rejected = attempts[index].decision.is_rejection();
+            let target = select_unpredictable(is_rejected, rejected, kept);
             attempts[target % (2 * BATCH)] = attempts[index];
-            kept += usize::from(is_kept);
+            (kept, rejected) =
+                (kept + usize::from(!is_rejected), rejected + usize::from(is_rejected));
         }
-        let rejected = std::mem::replace(&mut range.end, kept) - kept;
-        &mut attempts[BATCH..BATCH + rejected]
+        range.end = kept;
+        &mut attempts[BATCH..rejected]
     }
 }

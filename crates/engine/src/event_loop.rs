@@ -116,7 +116,6 @@ impl<'a> Engine<'a> {
         let cx = &mut self.system.cx;
         let count = self.arrivals.fill(until, &mut batch.0[..BATCH], cx.slab.all_labels())?;
         cx.clients.intern(&mut batch.0[..count]);
-        cx.observers.prefetch(&batch.0[..count]);
         let mut next = 0;
         while next < count {
             self.run_until_inlined(batch.0[next].arrived);

@@ -1,5 +1,7 @@
 //! Runs one setup, once or as often as its results need.
 
+use std::sync::Mutex;
+
 use super::event_loop::Engine;
 use super::observe::{MAX_DEFAULT_ROWS, Observer};
 use rlsim_base::error::Result;
@@ -21,9 +23,16 @@ pub struct Hooks<'a> {
 ///
 /// A log with coarse stamps is run twice: with each stamp's requests spread, and then bunched.
 pub fn run<'a>(plan: &'a Plan, seed: u64, hooks: Hooks<'a>) -> Result<Results> {
-    let passes = if plan.has_coarse_stamps() { 2.0 } else { 1.0 };
-    let simulate = |spacing, observer, pass: f64| {
-        let progress = |done| hooks.progress.iter().for_each(|it| it((pass + done) / passes));
+    let (passes, report) = (if plan.has_coarse_stamps() { 2.0 } else { 1.0 }, hooks.progress);
+    let done_by_pass = Mutex::new([0.0; 2]);
+    let simulate = |spacing, observer| {
+        let is_bunched = spacing == Spacing::Bunched;
+        let progress = |done| {
+            if let (Some(report), Ok(mut all)) = (report, done_by_pass.lock()) {
+                all[usize::from(is_bunched)] = done;
+                report(all.iter().sum::<f64>() / passes);
+            }
+        };
         let engine = Engine::new(plan, Seed(seed), spacing, plan.layout.step, observer)?;
         let mut results = engine.run(&progress)?;
         if plan.layout.is_step_default && results.timeline.len() > MAX_DEFAULT_ROWS + 1 {
@@ -31,9 +40,17 @@ pub fn run<'a>(plan: &'a Plan, seed: u64, hooks: Hooks<'a>) -> Result<Results> {
             let step = default_step(results.last_event);
             results = Engine::new(plan, Seed(seed), spacing, step, None)?.run(&|_| {})?;
         }
-        Ok(Results { is_bunched: spacing == Spacing::Bunched, ..results })
+        Ok(Results { is_bunched, ..results })
     };
-    let spread: Results = simulate(Spacing::Spread, hooks.observer, 0.0)?;
-    let bunched = plan.has_coarse_stamps().then(|| simulate(Spacing::Bunched, None, 1.0));
+    if !plan.has_coarse_stamps() {
+        return simulate(Spacing::Spread, hooks.observer);
+    }
+    // The observer stays on this thread, and an idle core takes the other pass.
+    let mut bunched = None;
+    let spread: Result<Results> = rayon::in_place_scope(|scope| {
+        scope.spawn(|_| bunched = Some(simulate(Spacing::Bunched, None)));
+        simulate(Spacing::Spread, hooks.observer)
+    });
+    let spread = spread?;
     Ok(Results { bunched: bunched.transpose()?.map(Box::new), ..spread })
 }

@@ -25,13 +25,13 @@ pub struct Attempt {
     pub decision: Decision,
     /// Its client's number in the plan, until the engine replaces that with its index.
     pub client: u32,
-    /// What its request costs.
-    pub cost: Cost,
     /// Its index in the slab.
     pub id: AttemptId,
+    /// What its request costs.
+    pub cost: Cost,
     /// Its key in the current layer, or `u32::MAX` if it has none there.
     pub key: u32,
-    /// The slot of the state that decides it there, if it has a key.
+    /// The slot of the state that decides it there, or `u32::MAX` if it has no key.
     pub slot: u32,
     /// The gateway replica that it was sent to.
     pub gateway: u32,
@@ -39,8 +39,6 @@ pub struct Attempt {
     pub server: u32,
     /// The index of its region.
     pub region: u16,
-    /// Its class, and whether its client is a bot. No layer may decide by the latter.
-    pub group: Group,
     /// Its number within its request, from 1.
     pub number: u16,
     /// The index of its current stage in the pipeline. It is not kept up within a batch.
@@ -63,6 +61,8 @@ pub struct Attempt {
     pub is_timed: bool,
     /// Whether its client has given up on it.
     pub is_abandoned: bool,
+    /// Its class, and whether its client is a bot. No layer may decide by the latter.
+    pub group: Group,
 }
 
 impl Attempt {
@@ -77,7 +77,7 @@ impl Attempt {
             cost,
             id: 0,
             key: NO_KEY,
-            slot: 0,
+            slot: NO_KEY,
             gateway: 0,
             server: 0,
             region: 0,

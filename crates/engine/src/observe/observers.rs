@@ -82,12 +82,6 @@ impl<'a> Observers<'a> {
         }
     }
 
-    /// Fetches the counts of the clients of `arrivals` into the processor's cache.
-    #[inline(never)]
-    pub fn prefetch(&self, arrivals: &[Attempt]) {
-        arrivals.iter().for_each(|attempt| self.clients.prefetch(attempt.client));
-    }
-
     /// Passes an event on. Each caller names its event, so inlining leaves only that event's arm.
     #[inline(always)]
     pub fn notify(&mut self, event: Event, attempts: &[Attempt], now: Nanos, slab: &Slab) {
@@ -328,7 +322,9 @@ fn layer_meter(layer: &Layer, plan: &Plan) -> LayerMeter {
             || class.replay().is_some_and(|it| it.log.has_costs || it.bots.contains(&true))
     };
     let has_own_costs = layer.rate().is_some_and(|rate| rate.costs.key_in_force().is_some());
-    let has_details = layer.can_delay() || has_own_costs || plan.classes.iter().any(is_unusual);
+    let has_bans = plan.layers.iter().any(|layer| layer.ban.is_some());
+    let has_details =
+        layer.can_delay() || has_own_costs || has_bans || plan.classes.iter().any(is_unusual);
     let meter = LayerMeter::new(
         stats,
         has_details,

@@ -10,14 +10,14 @@ use super::query::{
 use super::snapshot::Snapshot;
 use crate::attempt::Attempt;
 use crate::decision::{Decision, Retry};
-use rlsim_base::dense::prefetch;
+use rlsim_base::dense::Dense;
 use rlsim_base::units::{Cost, Nanos, Rate};
 
 /// Gives `limiter` an empty store for the states of its keys.
 pub fn keyed<L: Limiter>(limiter: L) -> Box<dyn KeyedLimiter> {
     Box::new(StateStore {
         limiter,
-        states: Vec::new(),
+        states: Dense::default(),
         unseen: L::State::default(),
         probe: Probe::default(),
         is_probed: false,
@@ -28,7 +28,7 @@ pub fn keyed<L: Limiter>(limiter: L) -> Box<dyn KeyedLimiter> {
 #[derive(Clone, Debug)]
 struct StateStore<L: Limiter> {
     limiter: L,
-    states: Vec<L::State>,
+    states: Dense<L::State>,
     /// The state of any slot beyond the end of `states`.
     unseen: L::State,
     probe: Probe,
@@ -44,49 +44,17 @@ impl<L: Limiter> StateStore<L> {
 
     #[inline(never)]
     fn decide_and_inspect(&mut self, attempts: &mut [Attempt], now: Nanos, mode: Mode) {
-        let states = prepare(&mut self.states, attempts);
-        self.readings.clear();
-        for attempt in attempts.iter_mut().filter(|attempt| attempt.has_key()) {
-            let state = &mut states[attempt.slot as usize];
-            decide(&self.limiter, state, attempt, now, mode);
-            inspect(
-                &self.limiter,
-                state,
-                attempt,
-                attempt.time(now),
-                self.probe,
-                &mut self.readings,
-            );
-        }
+        let Self { limiter, states, probe, readings, .. } = self;
+        readings.clear();
+        states.update(attempts.iter_mut().map(|it| (it.slot, it)), |state, attempt| {
+            decide(limiter, state, attempt, now, mode);
+            inspect(limiter, state, attempt, attempt.time(now), *probe, readings);
+        });
     }
 
     fn state(&self, slot: Slot) -> &L::State {
-        self.states.get(slot as usize).unwrap_or(&self.unseen)
+        self.states.peek(slot).unwrap_or(&self.unseen)
     }
-}
-
-/// The state in `slot`, for which `states` grows if it must.
-#[inline]
-fn entry<S: Default>(states: &mut Vec<S>, slot: Slot) -> &mut S {
-    #[cold]
-    fn grow<S: Default>(states: &mut Vec<S>, index: usize) -> &mut S {
-        states.resize_with(index + 1, S::default);
-        &mut states[index]
-    }
-    let index = slot as usize;
-    if index < states.len() { &mut states[index] } else { grow(states, index) }
-}
-
-/// Makes room for the states of `attempts`, and fetches them into the processor's cache.
-#[inline(always)]
-fn prepare<'s, S: Default>(states: &'s mut Vec<S>, attempts: &[Attempt]) -> &'s mut [S] {
-    for attempt in attempts {
-        match states.get(attempt.slot as usize) {
-            None if attempt.has_key() => _ = entry(states, attempt.slot),
-            state => prefetch(state),
-        }
-    }
-    states
 }
 
 /// Decides one attempt that has a key.
@@ -108,16 +76,11 @@ fn decide<L: Limiter>(
 /// Decides a batch that needs no readings. In a function of its own and without calls, the loop
 /// keeps the settings of `limiter` in registers, which makes it a quarter faster.
 #[inline(never)]
-fn decide_batch<L: Limiter>(
-    limiter: &L,
-    states: &mut Vec<L::State>,
-    attempts: &mut [Attempt],
-    now: Nanos,
-) {
-    let states = prepare(states, attempts);
-    for attempt in attempts.iter_mut().filter(|attempt| attempt.has_key()) {
-        decide(limiter, &mut states[attempt.slot as usize], attempt, now, Mode::Decide);
-    }
+fn decide_batch<L: Limiter>(limiter: &L, states: &mut Dense<L::State>, attempts: &mut [Attempt]) {
+    attempts.iter().for_each(|attempt| states.prefetch(attempt.slot));
+    states.update(attempts.iter_mut().map(|it| (it.slot, it)), |state, attempt| {
+        decide(limiter, state, attempt, attempt.arrived, Mode::Decide);
+    });
 }
 
 #[inline]
@@ -161,7 +124,7 @@ fn inspect<L: Limiter>(
 
 impl<L: Limiter> KeyedLimiter for StateStore<L> {
     fn decide(&mut self, slot: Slot, now: Nanos, cost: Cost) -> Verdict {
-        self.limiter.decide(entry(&mut self.states, slot), now, cost)
+        self.limiter.decide(self.states.at(slot), now, cost)
     }
 
     fn set_probe(&mut self, probe: Probe) {
@@ -173,13 +136,13 @@ impl<L: Limiter> KeyedLimiter for StateStore<L> {
             _ if mode != Mode::Decide || self.is_probed => {
                 self.decide_and_inspect(attempts, now, mode)
             }
-            [attempt] => match self.states.get_mut(attempt.slot as usize) {
+            [attempt] => match self.states.changed().get_mut(attempt.slot as usize) {
                 Some(state) if attempt.has_key() && !attempt.heeds_retry_after => {
                     decide(&self.limiter, state, attempt, now, mode)
                 }
                 _ => self.decide_and_inspect(attempts, now, mode),
             },
-            _ => decide_batch(&self.limiter, &mut self.states, attempts, now),
+            _ => decide_batch(&self.limiter, &mut self.states, attempts),
         }
     }
 
@@ -192,11 +155,11 @@ impl<L: Limiter> KeyedLimiter for StateStore<L> {
     }
 
     fn commit(&mut self, slot: Slot, now: Nanos, cost: Cost) {
-        self.limiter.commit(entry(&mut self.states, slot), now, cost);
+        self.limiter.commit(self.states.at(slot), now, cost);
     }
 
     fn refused(&mut self, slot: Slot, now: Nanos, cost: Cost) {
-        self.limiter.refused(entry(&mut self.states, slot), now, cost);
+        self.limiter.refused(self.states.at(slot), now, cost);
     }
 
     fn receipt(&self, slot: Slot, now: Nanos) -> Receipt {
@@ -204,8 +167,7 @@ impl<L: Limiter> KeyedLimiter for StateStore<L> {
     }
 
     fn settle(&mut self, slot: Slot, now: Nanos, receipt: Receipt, reserved: Cost, cost: Cost) {
-        let (state, difference) =
-            (entry(&mut self.states, slot), Cost(cost.0.abs_diff(reserved.0)));
+        let (state, difference) = (self.states.at(slot), Cost(cost.0.abs_diff(reserved.0)));
         match cost.cmp(&reserved) {
             Ordering::Greater => self.limiter.surcharge(state, now, difference),
             Ordering::Less => self.limiter.refund(state, now, receipt, difference),
@@ -214,7 +176,7 @@ impl<L: Limiter> KeyedLimiter for StateStore<L> {
     }
 
     fn forget(&mut self, slot: Slot) {
-        *entry(&mut self.states, slot) = L::State::default();
+        *self.states.at(slot) = L::State::default();
     }
 
     fn backward_time(&self) -> BackwardTime {
@@ -222,7 +184,7 @@ impl<L: Limiter> KeyedLimiter for StateStore<L> {
     }
 
     fn rewind(&mut self, slot: Slot, from: Nanos, to: Nanos) {
-        self.limiter.rewind(entry(&mut self.states, slot), from, to);
+        self.limiter.rewind(self.states.at(slot), from, to);
     }
 
     fn needs_key_name(&self) -> bool {
@@ -230,7 +192,7 @@ impl<L: Limiter> KeyedLimiter for StateStore<L> {
     }
 
     fn name_key(&mut self, slot: Slot, _now: Nanos, name: &str) {
-        self.limiter.name_key(entry(&mut self.states, slot), name);
+        self.limiter.name_key(self.states.at(slot), name);
     }
 
     fn retry(&self, slot: Slot, now: Nanos, cost: Cost) -> Option<Retry> {
@@ -275,11 +237,11 @@ impl<L: Limiter> KeyedLimiter for StateStore<L> {
     }
 
     fn compact(&mut self, slot: Slot) {
-        self.limiter.compact(entry(&mut self.states, slot));
+        self.limiter.compact(self.states.at(slot));
     }
 
     fn copy_state(&mut self, slot: Slot, source: &dyn KeyedLimiter, source_slot: Slot) {
-        entry(&mut self.states, slot).clone_from(Self::of(source).state(source_slot));
+        self.states.at(slot).clone_from(Self::of(source).state(source_slot));
     }
 
     fn copy_limit(&mut self, source: &dyn KeyedLimiter) {

@@ -1,35 +1,29 @@
 //! What each client got, and how evenly.
 
 use crate::attempt::{Attempt, Group};
-use rlsim_base::dense::{Dense, DenseSet};
-
-#[derive(Clone, Copy, Debug, Default)]
-struct Account {
-    succeeded: u64,
-    lost: u64,
-}
+use rlsim_base::dense::{Dense, DenseCounts};
 
 /// What happened to each client of one class or of all, by the client's dense number.
 #[derive(Debug, Default)]
 struct Accounts {
-    requests: Dense<Account>,
-    limited: DenseSet,
-    challenged: DenseSet,
+    /// The requests that did not succeed, and those that did.
+    requests: DenseCounts,
+    limited: Dense<bool>,
+    challenged: Dense<bool>,
 }
 
 impl Accounts {
     /// The group and the figures of each client that made a request.
     fn stats(&self, group: impl Fn(u32) -> Group) -> impl Iterator<Item = (Group, ClientStats)> {
-        let active = self.requests.iter().filter(|(_, it)| it.succeeded + it.lost > 0);
-        active.map(move |(client, &Account { succeeded, lost })| {
-            let (group, limited) = (group(client), u64::from(self.limited.contains(client)));
+        self.requests.iter().map(move |(client, [lost, succeeded])| {
+            let (group, limited) = (group(client), u64::from(self.limited.get(client)));
             let person = u64::from(!group.is_bot());
             let stats = ClientStats {
                 clients: 1,
                 limited,
                 people: person,
                 people_limited: person * limited,
-                people_challenged: person * u64::from(self.challenged.contains(client)),
+                people_challenged: person * u64::from(self.challenged.get(client)),
                 successes: Moments::of(succeeded as f64),
                 success_rates: Moments::of(succeeded as f64 / (succeeded + lost) as f64),
             };
@@ -54,44 +48,49 @@ impl ClientMeter {
         Self { all: Accounts::default(), by_class: by_class.collect(), classes }
     }
 
+    /// Calls `change` with each set of accounts that `attempts` belong in.
     #[inline(always)]
-    fn update(&mut self, attempts: &[Attempt], change: impl Fn(&mut Accounts, u32)) {
-        attempts.iter().for_each(|attempt| change(&mut self.all, attempt.client));
+    fn update(&mut self, attempts: &[Attempt], change: impl Fn(&mut Accounts, &[Attempt])) {
+        #[inline(never)]
+        fn by_class(
+            all: &mut [Accounts],
+            attempts: &[Attempt],
+            change: impl Fn(&mut Accounts, &[Attempt]),
+        ) {
+            attempts.chunks(1).for_each(|one| change(&mut all[one[0].group.class()], one));
+        }
+        change(&mut self.all, attempts);
         if !self.by_class.is_empty() {
-            attempts.iter().for_each(|it| change(&mut self.by_class[it.group.class()], it.client));
+            by_class(&mut self.by_class, attempts, change);
         }
     }
 
     /// Notes the end of the requests of `attempts`.
     #[inline(always)]
     pub fn end(&mut self, attempts: &[Attempt], succeeded: bool) {
-        self.update(attempts, |accounts, client| {
-            let account = accounts.requests.at(client);
-            *(if succeeded { &mut account.succeeded } else { &mut account.lost }) += 1;
-        });
-    }
-
-    /// Fetches the account of a client whose request is about to end.
-    #[inline(always)]
-    pub fn prefetch(&self, client: u32) {
-        self.all.requests.prefetch(client);
+        self.update(
+            attempts,
+            #[inline(always)]
+            move |accounts, attempts| {
+                accounts.requests.add(attempts.iter().map(|it| (it.client, succeeded)));
+            },
+        );
     }
 
     /// Notes that a layer rejected `attempts`.
     #[inline(always)]
     pub fn limit(&mut self, attempts: &[Attempt]) {
-        self.update(attempts, |accounts, client| accounts.limited.insert(client));
+        self.update(attempts, |accounts, attempts| mark(&mut accounts.limited, attempts));
     }
 
     /// How many requests of `client` have ended.
     pub fn requests(&self, client: u32) -> u64 {
-        let Account { succeeded, lost } = self.all.requests.get(client);
-        succeeded + lost
+        self.all.requests.get(client).iter().sum()
     }
 
     /// Notes that `attempts` met a captcha.
     pub fn challenge(&mut self, attempts: &[Attempt]) {
-        self.update(attempts, |accounts, client| accounts.challenged.insert(client));
+        self.update(attempts, |accounts, attempts| mark(&mut accounts.challenged, attempts));
     }
 
     /// The figures of all clients, and those of each class.
@@ -106,6 +105,11 @@ impl ClientMeter {
         }
         (all, by_class)
     }
+}
+
+#[inline(always)]
+fn mark(clients: &mut Dense<bool>, attempts: &[Attempt]) {
+    clients.update(attempts.iter().map(|it| (it.client, ())), |is_marked, ()| *is_marked = true);
 }
 
 #[derive(Clone, Copy, Debug, Default)]

@@ -83,7 +83,7 @@ impl PeakLedger {
             if let Some(limit) = limit {
                 let new_peaks = || PeakByKey::new(limit.period(), self.last_instant);
                 let peaks = self.by_period.entry(limit.period()).or_insert_with(new_peaks);
-                peaks.note([(time, key, cost)].into_iter());
+                peaks.note(time, key, cost);
                 let ratio = peaks.of(key) as f64 / limit.count();
                 self.own_ratio = Some(self.own_ratio.map_or(ratio, |highest| highest.max(ratio)));
             }

@@ -6,7 +6,7 @@ use super::{PeakSpan, PeakStats, StateSize, TOP, highest};
 use crate::attempt::Attempt;
 use crate::control::guard::BreakerState;
 use crate::decision::Decision;
-use rlsim_base::dense::Dense;
+use rlsim_base::dense::{Dense, DenseCounts};
 use rlsim_base::units::{Nanos, Rate};
 
 /// A layer in one step of the timeline.
@@ -105,21 +105,19 @@ impl LayerStats {
     }
 }
 
-/// One key's rejections, shifted left by one, and a low bit that is set once an attempt of the key
-/// has matched the layer's filters.
-#[derive(Clone, Copy, Debug, Default)]
-struct KeyRecord(u64);
-
 /// Measures one layer. Keys are dense numbers.
 #[derive(Debug)]
 pub struct LayerMeter {
     stats: LayerStats,
-    /// Whether there can be delays, bots or costs other than 1.
+    /// Whether there can be delays, bans, bots or costs other than 1.
     has_details: bool,
     /// The attempts allowed and rejected before the current step.
     before_step: (u64, u64),
     rejected: u64,
-    keys: Dense<KeyRecord>,
+    /// By key, the attempts that were allowed and those that were rejected.
+    keys: DenseCounts,
+    /// By key, those of them that did not match the layer's filters, but met a ban.
+    unmatched: Dense<u64>,
     bot_rejections: Dense<u64>,
     peaks: Vec<Peak>,
     /// Has the peaks instead, if they follow [`LayerMeter::charge`].
@@ -142,7 +140,8 @@ impl LayerMeter {
             has_details,
             before_step: (0, 0),
             rejected: 0,
-            keys: Dense::default(),
+            keys: DenseCounts::default(),
+            unmatched: Dense::default(),
             bot_rejections: Dense::default(),
             peaks: spans.map(|span| Peak::new(span, last_instant)).collect(),
             ledger: None,
@@ -160,26 +159,10 @@ impl LayerMeter {
     /// `attempts` reach the layer.
     #[inline]
     pub fn reach(&mut self, attempts: &[Attempt], now: Nanos) {
-        #[inline(never)]
-        fn note_demand(demand: &mut PeakByKey, attempts: &[Attempt], now: Nanos) {
-            let offered = attempts.iter().filter(|it| it.has_key() & it.matches);
-            demand.note(offered.map(|it| (it.time(now), it.key, it.cost)));
-        }
-        if attempts.len() > 1 {
-            self.prefetch(attempts);
-        }
         if let Some(demand) = &mut self.demand {
-            note_demand(demand, attempts, now);
-        }
-    }
-
-    /// Fetches the counts of the keys into the processor's cache while the layer decides.
-    #[inline(never)]
-    fn prefetch(&self, attempts: &[Attempt]) {
-        let Some(peak) = self.peaks.first() else { return };
-        for attempt in attempts {
-            self.keys.prefetch(attempt.key);
-            peak.prefetch(attempt.key);
+            for attempt in attempts.iter().filter(|it| it.has_key() & it.matches) {
+                demand.note(attempt.time(now), attempt.key, attempt.cost);
+            }
         }
     }
 
@@ -188,12 +171,12 @@ impl LayerMeter {
     pub fn decide(&mut self, attempts: &[Attempt], max_cost: u64) {
         let (mut decided, mut rejected) = (0, 0);
         // Rejections cannot be predicted, so they are counted without a branch.
-        for attempt in attempts.iter().filter(|it| it.decision != Decision::Skip) {
-            let is_rejected = u64::from(attempt.decision.is_rejection());
-            let key = self.keys.at(attempt.key);
-            key.0 = (key.0 + 2 * is_rejected) | u64::from(attempt.matches);
-            (decided, rejected) = (decided + 1, rejected + is_rejected);
-        }
+        let decisions = attempts.iter().filter(|it| !matches!(it.decision, Decision::Skip));
+        self.keys.add(decisions.map(|attempt| {
+            let is_rejected = attempt.decision.is_rejection();
+            (decided, rejected) = (decided + 1, rejected + u64::from(is_rejected));
+            (attempt.key, is_rejected)
+        }));
         if self.has_details {
             self.note_details(attempts, max_cost);
         }
@@ -212,6 +195,9 @@ impl LayerMeter {
             stats.longest_delay = stats.longest_delay.max(delay);
             stats.too_large +=
                 u64::from(is_rejected & attempt.matches & (attempt.cost.count() > max_cost));
+            if !attempt.matches && attempt.decision != Decision::Skip {
+                *self.unmatched.at(attempt.key) += 1;
+            }
             if attempt.group.is_bot() && is_rejected {
                 stats.bots_rejected += 1;
                 *self.bot_rejections.at(attempt.key) += 1;
@@ -282,19 +268,22 @@ impl LayerMeter {
             rows.for_each(|(row, trailing)| row.trailing = Some(trailing));
             (self.peaks, self.stats.own_peak_ratio) = (ledger.peaks, ledger.own_ratio);
         }
-        let top = highest(TOP, self.keys.iter().map(|(key, record)| (record.0 >> 1, key)));
+        let top = highest(TOP, self.keys.iter().map(|(key, [_, rejected])| (rejected, key)));
         let offender = |(rejected, key)| RejectedKey {
             key: key_name(key),
             rejected,
             bots_rejected: self.bot_rejections.get(key),
-            demand: self.demand.as_ref().map(|demand| demand.of(key)),
+            demand: self.demand.as_mut().map(|demand| demand.of(key)),
+        };
+        let has_matched = |&(key, [allowed, rejected]): &(u32, [u64; 2])| {
+            allowed + rejected > self.unmatched.get(key)
         };
         LayerStats {
-            keys: self.keys.iter().map(|(_, record)| record.0 & 1).sum(),
+            keys: self.keys.iter().filter(has_matched).count() as u64,
             people_rejected: self.rejected - self.stats.bots_rejected,
-            peaks: self.peaks.iter().map(Peak::found).collect(),
+            peaks: self.peaks.iter_mut().map(Peak::found).collect(),
             top: top.into_iter().map(offender).collect(),
-            demand: self.demand.as_ref().map(PeakByKey::distribution).unwrap_or_default(),
+            demand: self.demand.as_mut().map(PeakByKey::distribution).unwrap_or_default(),
             is_demand_estimate: self.demand.as_ref().is_some_and(PeakByKey::is_estimate),
             ..self.stats
         }

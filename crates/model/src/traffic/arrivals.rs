@@ -4,7 +4,8 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 use super::label_source::LabelSampler;
-use super::pattern::{Arrival, Generator};
+use super::lookahead::Lookahead;
+use super::pattern::Arrival;
 use super::picker::Picker;
 use super::{AmountSource, Class, LabelSource, Origin, Replay, Spacing};
 use crate::attempt::{Attempt, AttemptId, Group};
@@ -15,7 +16,7 @@ use rlsim_base::units::{Cost, Nanos};
 use rlsim_logs::{Cursor, LogRecord};
 
 enum ArrivalSource<'a> {
-    Pattern(Box<dyn Generator>, Picker),
+    Pattern(Lookahead),
     /// The last is how much later than the log itself this copy of it plays.
     Log(Cursor<'a>, &'a Replay, Nanos),
 }
@@ -29,7 +30,7 @@ struct ArrivalStream<'a> {
     first_client: u32,
     source: ArrivalSource<'a>,
     buffer: Vec<Arrival>,
-    /// The cost of each arrival in the buffer.
+    /// The cost of each arrival in the buffer. It is empty if all cost 1.
     costs: Vec<Cost>,
     taken: usize,
     /// Whether the buffer holds the last arrivals. For a log, it mirrors the cursor's page.
@@ -38,20 +39,17 @@ struct ArrivalStream<'a> {
     cost_seed: Seed,
     amount_seeds: Vec<Seed>,
     next_serial: u64,
-    /// What all its attempts start from.
-    template: Attempt,
 }
 
 impl<'a> ArrivalStream<'a> {
-    const BUFFER_SIZE: usize = 256;
-
     fn new(class: &'a Class, position: u16, copy: u32, seed: Seed, spacing: Spacing) -> Self {
         let (seed, clients) = (seed.named(&class.name), class.extent.clients / class.copies());
         let source = match &class.origin {
-            Origin::Pattern(pattern) => ArrivalSource::Pattern(
+            Origin::Pattern(pattern) => ArrivalSource::Pattern(Lookahead::new(
                 pattern.generator(class.extent, seed.named("arrivals").stream()),
                 Picker::new(clients, class.skew, pattern.in_turn(), seed.named("clients").stream()),
-            ),
+                pattern.expected(class.extent),
+            )),
             Origin::Log(replay) => {
                 let is_spread = replay.spacing.unwrap_or(spacing) == Spacing::Spread;
                 let spread = (0..copy).fold(seed.named("arrivals"), |it, _| it.named("copy"));
@@ -78,7 +76,6 @@ impl<'a> ArrivalStream<'a> {
                 .map(|(name, _)| seed.named("amounts").named(name))
                 .collect(),
             next_serial: class.replay().map_or(0, |it| it.log.requests * u64::from(copy)),
-            template: Attempt::new(Nanos::ZERO, 0, 0, Cost::ONE, Group::new(position, class.bot)),
         }
     }
 
@@ -93,10 +90,7 @@ impl<'a> ArrivalStream<'a> {
     fn refill(&mut self) -> Result<()> {
         self.taken = 0;
         match &mut self.source {
-            ArrivalSource::Pattern(generator, picker) => {
-                self.buffer.clear();
-                generator.fill(Self::BUFFER_SIZE, picker, &mut self.buffer);
-            }
+            ArrivalSource::Pattern(lookahead) => lookahead.next(&mut self.buffer),
             ArrivalSource::Log(cursor, replay, shift) => {
                 cursor.turn_page()?;
                 let arrival = |it: LogRecord<'_>| Arrival {
@@ -108,8 +102,7 @@ impl<'a> ArrivalStream<'a> {
             }
         }
         match (self.class.cost, &self.source) {
-            (None, ArrivalSource::Pattern(..)) => self.costs.resize(self.buffer.len(), Cost::ONE),
-            (None, ArrivalSource::Log(cursor, ..)) => {
+            (None, ArrivalSource::Log(cursor, replay, _)) if replay.log.has_costs => {
                 self.costs.clear();
                 self.costs.extend(cursor.page(0).map(|record| record.cost));
             }
@@ -119,8 +112,13 @@ impl<'a> ArrivalStream<'a> {
                     .map(|serial| self.cost(serial))
                     .collect();
             }
+            (None, _) => {}
         }
-        let in_time = self.buffer.partition_point(|arrival| arrival.time < self.class.extent.stop);
+        let is_in_time = |arrival: &Arrival| arrival.time < self.class.extent.stop;
+        let in_time = match self.buffer.last() {
+            Some(last) if is_in_time(last) => self.buffer.len(),
+            _ => self.buffer.partition_point(is_in_time),
+        };
         self.is_exhausted = in_time < self.buffer.len().max(1);
         self.buffer.truncate(in_time);
         Ok(())
@@ -150,16 +148,14 @@ impl<'a> ArrivalStream<'a> {
         let (first_client, bot, class, next_serial) =
             (self.first_client, self.class.bot, self.position, self.next_serial);
         let logged_bots = self.class.replay().map_or(&[][..], |replay| &replay.bots);
-        let (attempts, costs) =
-            (&mut attempts[..arrivals.len()], &self.costs[self.taken..][..arrivals.len()]);
-        for (at, &Arrival { time, client }) in arrivals.iter().enumerate() {
-            let (serial, client) = (next_serial + at as u64, first_client + client);
-            let attempt = &mut attempts[at];
-            // One wide copy takes fewer stores than setting each field.
-            *attempt = self.template;
-            (attempt.arrived, attempt.serial) = (time, serial);
-            (attempt.client, attempt.cost, attempt.id) =
-                (client, costs[at], (first + at) as AttemptId);
+        let (attempts, group) = (&mut attempts[..arrivals.len()], Group::new(class, bot));
+        for (index, (attempt, arrival)) in attempts.iter_mut().zip(arrivals).enumerate() {
+            let (serial, client) = (next_serial + index as u64, first_client + arrival.client);
+            *attempt = Attempt::new(arrival.time, serial, client, Cost::ONE, group);
+            attempt.id = (first + index) as AttemptId;
+        }
+        for (attempt, &cost) in attempts.iter_mut().zip(self.costs.iter().skip(self.taken)) {
+            attempt.cost = cost;
         }
         if !logged_bots.is_empty() && !bot {
             for (attempt, arrival) in attempts.iter_mut().zip(arrivals) {

@@ -4,6 +4,7 @@ mod arrivals;
 mod class;
 mod copies;
 mod label_source;
+mod lookahead;
 pub mod pattern;
 mod picker;
 

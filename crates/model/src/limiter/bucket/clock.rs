@@ -13,13 +13,17 @@ pub struct TokenClock {
     whole: u64,
     /// The rest of it in 2^-64ths, rounded up, so that a reading needs no division.
     fraction: u64,
+    /// What it would have read at step 0, had it always gained `whole` in a step.
+    origin: i128,
 }
 
 impl TokenClock {
     /// A clock that reads `base` at the step `since`. Neither `count` nor `shares` is zero.
     pub fn new(base: i128, since: u64, count: u64, shares: u32) -> Self {
         let speed = (u128::from(count) << 64).div_ceil(shares.into());
-        Self { base, since, count, shares, whole: (speed >> 64) as u64, fraction: speed as u64 }
+        let (whole, fraction) = ((speed >> 64) as u64, speed as u64);
+        let origin = base - i128::from(since) * i128::from(whole);
+        Self { base, since, count, shares, whole, fraction, origin }
     }
 
     /// Runs at `count / shares` from `step` on.
@@ -39,16 +43,21 @@ impl TokenClock {
         self.whole.saturating_sub(1).into()
     }
 
+    /// Whether each step adds a whole amount.
+    #[inline]
+    pub fn is_whole(&self) -> bool {
+        self.fraction == 0
+    }
+
     /// The reading at `step`.
     #[inline]
     pub fn read(&self, step: u64) -> i128 {
-        let steps = u128::from(step.saturating_sub(self.since));
-        let mut gained = steps * u128::from(self.whole);
-        if self.fraction > 0 {
-            std::hint::cold_path();
-            gained += (steps * u128::from(self.fraction)) >> 64;
+        let step = step.max(self.since);
+        let mut gained = u128::from(step) * u128::from(self.whole);
+        if !self.is_whole() {
+            gained += (u128::from(step - self.since) * u128::from(self.fraction)) >> 64;
         }
-        self.base + gained as i128
+        self.origin + gained as i128
     }
 
     /// The first step that reads `reading` or more; 0 if the last change of speed came after it.

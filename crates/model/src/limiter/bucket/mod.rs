@@ -54,7 +54,6 @@ struct Bucket<const PLAIN: bool> {
     rounding: i128,
     /// The debt that an attempt may meet beyond what `max_wait` earns.
     tolerance: i128,
-    sign: SignBit,
 }
 
 impl<const PLAIN: bool> Bucket<PLAIN> {
@@ -72,7 +71,6 @@ impl<const PLAIN: bool> Bucket<PLAIN> {
             capacity: 0,
             rounding: 0,
             tolerance: 0,
-            sign: SignBit(63),
         };
         bucket.set_limit(Nanos::ZERO, limit, 1);
         // An unseen key was empty at reading 0, so a clock that starts at the largest possible burst
@@ -155,12 +153,8 @@ impl<const PLAIN: bool> Bucket<PLAIN> {
     fn reserve(&self, empty_at: i128, now: Nanos, cost: Cost) -> Reservation {
         let clock = self.reading(now);
         let full = clock - self.capacity;
-        let capped = full + self.sign.unless_negative(empty_at - full, empty_at - full);
-        let mut charged = capped + self.token;
-        if cost != Cost::ONE {
-            std::hint::cold_path();
-            charged = capped + self.tokens(cost.count());
-        }
+        let capped = select(empty_at - full < 0, full, empty_at);
+        let mut charged = capped + self.tokens(cost.count());
         let due = if self.pays_first() { charged } else { capped };
         if self.refills(Refill::Whole) {
             charged += (clock - capped).rem_euclid(self.token);
@@ -176,25 +170,23 @@ impl<const PLAIN: bool> Bucket<PLAIN> {
         if self.delays() && due <= horizon && due - self.rounding > clock {
             delay = self.instant(due - self.rounding) - now;
         }
-        select_unpredictable(due <= horizon, Verdict::Allow(delay), Verdict::Reject)
+        if due <= horizon { Verdict::Allow(delay) } else { Verdict::Reject }
     }
 
-    /// Decides an attempt. It calls `charge` with the slack, which is negative for a rejection, and
-    /// with the state that the key has if it is charged.
+    /// Decides an attempt without a branch on the verdict, and charges it if it is allowed.
     #[inline(always)]
-    fn decide_and(
-        &self,
-        empty_at: i128,
-        now: Nanos,
-        cost: Cost,
-        charge: impl FnOnce(i128, i128),
-    ) -> Verdict {
+    fn decide_inlined(&self, empty_at: &mut i128, now: Nanos, cost: Cost) -> Verdict {
         if !self.can_hold(cost) {
             return Verdict::Reject;
         }
-        let reservation = self.reserve(empty_at, now, cost);
-        charge(reservation.horizon - reservation.due, reservation.charged);
+        let reservation = self.reserve(*empty_at, now, cost);
+        *empty_at = select(reservation.due <= reservation.horizon, reservation.charged, *empty_at);
         self.verdict(reservation, now)
+    }
+
+    #[inline(never)]
+    fn decide_in_general(&self, empty_at: &mut i128, now: Nanos, cost: Cost) -> Verdict {
+        self.decide_inlined(empty_at, now, cost)
     }
 
     /// How many attempts of cost 1 pass at `now`.
@@ -206,19 +198,14 @@ impl<const PLAIN: bool> Bucket<PLAIN> {
     }
 }
 
-/// The position of the sign bit in a 64-bit word. It is a run-time value to hide from the compiler
-/// that a mask selects between two values. The compiler turns any such selection after a 128-bit
-/// comparison into a branch, even with `select_unpredictable`, which doubles the time of a decision.
-#[derive(Clone, Copy, Debug)]
-struct SignBit(u32);
-
-impl SignBit {
-    /// `amount`, or zero if `test` is negative.
-    #[inline]
-    fn unless_negative(self, test: i128, amount: i128) -> i128 {
-        let mask = !((test >> 64) as i64 >> self.0);
-        amount & (i128::from(mask) << 64 | i128::from(mask as u64))
-    }
+/// Chooses without a branch. It takes each half apart, because the compiler turns a selection of 128
+/// bits into a branch, which doubles the time of a decision.
+#[inline(always)]
+fn select(condition: bool, if_true: i128, if_false: i128) -> i128 {
+    let half = |shift: u32| {
+        select_unpredictable(condition, (if_true >> shift) as u64, (if_false >> shift) as u64)
+    };
+    i128::from(half(64)) << 64 | i128::from(half(0))
 }
 
 /// The effect of one attempt on a key, in readings of the clock.
@@ -237,7 +224,10 @@ impl<const PLAIN: bool> Limiter for Bucket<PLAIN> {
     type State = i128;
 
     fn check(&self, &empty_at: &i128, now: Nanos, cost: Cost) -> Verdict {
-        self.decide_and(empty_at, now, cost, |_, _| {})
+        if !self.can_hold(cost) {
+            return Verdict::Reject;
+        }
+        self.verdict(self.reserve(empty_at, now, cost), now)
     }
 
     fn commit(&self, empty_at: &mut i128, now: Nanos, cost: Cost) {
@@ -246,9 +236,12 @@ impl<const PLAIN: bool> Limiter for Bucket<PLAIN> {
 
     #[inline(always)]
     fn decide(&self, empty_at: &mut i128, now: Nanos, cost: Cost) -> Verdict {
-        self.decide_and(*empty_at, now, cost, |slack, charged| {
-            *empty_at += self.sign.unless_negative(slack, charged - *empty_at);
-        })
+        // With the usual case compiled on its own, a decision takes half the instructions.
+        if cost == Cost::ONE && self.clock.is_whole() {
+            return self.decide_inlined(empty_at, now, Cost::ONE);
+        }
+        std::hint::cold_path();
+        self.decide_in_general(empty_at, now, cost)
     }
 
     fn refund(&self, empty_at: &mut i128, _now: Nanos, _receipt: Receipt, amount: Cost) {

@@ -4,7 +4,7 @@ mod trailing;
 
 use std::collections::BTreeMap;
 
-use trailing::Trailing;
+use trailing::{Entry, Records, Sum, Trailing};
 
 use rlsim_base::dense::Dense;
 use rlsim_base::units::{Cost, Nanos};
@@ -43,109 +43,104 @@ pub struct PeakStats {
 
 /// The peak of the busiest key, in the run and in the current step.
 #[derive(Debug)]
-pub(super) struct Peak {
-    trailing: Trailing,
+pub(super) struct Peak(Trailing<BusiestKey>);
+
+#[derive(Debug, Default)]
+struct BusiestKey {
     found: PeakStats,
     step_record: u64,
     /// For each block of keys, a bound that no sum in it exceeds.
     bounds: Dense<u64>,
 }
 
-impl Peak {
-    pub fn new(span: Nanos, last_instant: Nanos) -> Self {
-        Self {
-            trailing: Trailing::new(span, last_instant),
-            found: PeakStats { span, ..PeakStats::default() },
-            step_record: 0,
-            bounds: Dense::default(),
-        }
-    }
-
+impl Records for BusiestKey {
     #[inline(always)]
-    pub fn note(&mut self, now: Nanos, key: u32, cost: Cost) {
-        let unsettled = self.trailing.add(now, key, cost, |_| self.found.cost);
-        let bound = self.bounds.at(key / BLOCK);
-        *bound = unsettled.max(*bound);
-        if unsettled > self.step_record {
-            let sum = self.trailing.settle(now, key);
+    fn note(&mut self, entry: Entry, sum: Sum<'_>) {
+        let bound = self.bounds.at(entry.key / BLOCK);
+        *bound = sum.upper_bound.max(*bound);
+        if sum.upper_bound > self.step_record {
+            let sum = sum.exact(entry);
             self.step_record = self.step_record.max(sum);
             if sum > self.found.cost {
-                (self.found.cost, self.found.reached) = (sum, now);
+                (self.found.cost, self.found.reached) = (sum, entry.time);
             }
         }
     }
 
-    /// Fetches the sum of `key` into the processor's cache.
-    #[inline]
-    pub fn prefetch(&self, key: u32) {
-        self.trailing.sums.prefetch(key);
+    fn peak(&self, _key: u32) -> u64 {
+        self.found.cost
+    }
+}
+
+impl Peak {
+    pub fn new(span: Nanos, last_instant: Nanos) -> Self {
+        let found = PeakStats { span, ..PeakStats::default() };
+        Self(Trailing::new(span, last_instant, BusiestKey { found, ..BusiestKey::default() }))
+    }
+
+    #[inline(always)]
+    pub fn note(&mut self, time: Nanos, key: u32, cost: Cost) {
+        self.0.add(Entry { time, key, cost });
     }
 
     /// The record of the step that ends `now`. The next starts from the most that any key has left.
     pub fn close_step(&mut self, now: Nanos) -> u64 {
-        self.trailing.settle(now, 0);
-        let blocks = self.trailing.sums.changed().chunks(BLOCK as usize);
+        let (busiest, sums) = self.0.sums(now);
         let mut most = 0;
-        for (bound, sums) in self.bounds.changed().iter_mut().zip(blocks) {
+        for (bound, sums) in busiest.bounds.changed().iter_mut().zip(sums.chunks(BLOCK as usize)) {
             if *bound > most {
                 *bound = sums.iter().copied().max().unwrap_or(0);
                 most = most.max(*bound);
             }
         }
-        std::mem::replace(&mut self.step_record, most)
+        std::mem::replace(&mut busiest.step_record, most)
     }
 
-    pub fn found(&self) -> PeakStats {
-        PeakStats { is_estimate: self.trailing.is_estimate, ..self.found }
+    pub fn found(&mut self) -> PeakStats {
+        PeakStats { is_estimate: self.0.is_estimate, ..self.0.records().found }
     }
 }
 
 /// The peak of every key.
 #[derive(Debug)]
-pub(super) struct PeakByKey {
-    trailing: Trailing,
-    records: Dense<u64>,
+pub(super) struct PeakByKey(Trailing<Dense<u64>>);
+
+impl Records for Dense<u64> {
+    #[inline(always)]
+    fn note(&mut self, entry: Entry, sum: Sum<'_>) {
+        let record = self.at(entry.key);
+        let is_in_doubt = sum.upper_bound > entry.cost.count().max(*record);
+        *record = if is_in_doubt { sum.exact(entry) } else { sum.upper_bound }.max(*record);
+    }
+
+    fn peak(&self, key: u32) -> u64 {
+        self.get(key)
+    }
 }
 
 impl PeakByKey {
     pub fn new(span: Nanos, last_instant: Nanos) -> Self {
-        Self { trailing: Trailing::new(span, last_instant), records: Dense::default() }
+        Self(Trailing::new(span, last_instant, Dense::default()))
     }
 
     #[inline(always)]
-    pub fn note(&mut self, attempts: impl Iterator<Item = (Nanos, u32, Cost)> + Clone) {
-        for (_, key, _) in attempts.clone() {
-            self.trailing.sums.prefetch(key);
-            self.records.prefetch(key);
-        }
-        // Most keys come seldom and have a record of one request, which a stale sum would seem to
-        // beat. Expiring first keeps that rare.
-        if let Some((now, key, _)) = attempts.clone().next() {
-            self.trailing.settle(now, key);
-        }
-        for (now, key, cost) in attempts {
-            let mut sum = self.trailing.add(now, key, cost, |key| self.records.get(key));
-            let record = self.records.at(key);
-            if sum > cost.count().max(*record) {
-                sum = self.trailing.settle(now, key);
-            }
-            *record = sum.max(*record);
-        }
+    pub fn note(&mut self, time: Nanos, key: u32, cost: Cost) {
+        self.0.add(Entry { time, key, cost });
     }
 
-    pub fn of(&self, key: u32) -> u64 {
-        self.records.get(key)
+    pub fn of(&mut self, key: u32) -> u64 {
+        self.0.records().get(key)
     }
 
     /// Whether the peaks are estimates, each at most 1% below the true one.
     pub fn is_estimate(&self) -> bool {
-        self.trailing.is_estimate
+        self.0.is_estimate
     }
 
     /// Each peak that occurs, rising, with how many keys have it.
-    pub fn distribution(&self) -> Vec<(u64, u64)> {
+    pub fn distribution(&mut self) -> Vec<(u64, u64)> {
         let mut keys = BTreeMap::new();
-        for (_, &peak) in self.records.iter().filter(|(_, peak)| **peak > 0) {
+        for (_, &peak) in self.0.records().iter().filter(|(_, peak)| **peak > 0) {
             *keys.entry(peak).or_default() += 1;
         }
         keys.into_iter().collect()

@@ -59,7 +59,7 @@ fn peaks_and_steps_are_those_of_the_busiest_key_at_every_instant() {
         let (mut peak, mut by_key) = (Peak::new(span, end), PeakByKey::new(span, end));
         assert_eq!(steps(&mut peak, &departures, step), Vec::from_iter(expected), "{seed}");
         assert_eq!(Some(peak.found().cost), busiest.into_iter().max());
-        departures.chunks(7).for_each(|batch| by_key.note(batch.iter().copied()));
+        departures.iter().for_each(|&(time, key, cost)| by_key.note(time, key, cost));
         assert_eq!(KEYS.map(|key| by_key.of(key)), sums.map(|it| it.into_iter().max().unwrap()));
         assert!(!peak.found().is_estimate && !by_key.is_estimate());
     }
@@ -73,11 +73,14 @@ fn an_estimate_is_close_and_small_and_the_same_however_it_is_observed() {
         let [fine, coarse] = [3, 50_000].map(|size| {
             let mut peak = Peak::new(span, Nanos::NEVER);
             let mut by_key = PeakByKey::new(span, Nanos::NEVER);
-            (peak.trailing.max_exact_entries, by_key.trailing.max_exact_entries) = (500, 500);
+            (peak.0.max_exact_entries, by_key.0.max_exact_entries) = (500, 500);
             steps(&mut peak, &departures, size);
-            departures.chunks(size as usize).for_each(|batch| by_key.note(batch.iter().copied()));
+            for batch in departures.chunks(size as usize) {
+                batch.iter().for_each(|&(time, key, cost)| by_key.note(time, key, cost));
+                by_key.of(0);
+            }
             assert!(peak.found().is_estimate && by_key.is_estimate());
-            assert!(peak.trailing.capacity().max(by_key.trailing.capacity()) < 1000 * KEYS.len());
+            assert!(peak.0.capacity().max(by_key.0.capacity()) < 1000 * KEYS.len());
             (peak.found(), KEYS.map(|key| by_key.of(key)))
         });
         assert_eq!(fine, coarse);

@@ -7,89 +7,154 @@ use rlsim_base::units::{Cost, Nanos};
 const MAX_EXACT_ENTRIES: usize = 1 << 21;
 /// A merged entry holds at most one in so many of its key's peak, which bounds the error.
 const PARTS_OF_A_PEAK: u64 = 100;
+/// The queue has room for at least so many new entries, so that they are summed in bulk.
+const MIN_ROOM: usize = 256;
 
+/// The cost that a key had at one instant.
 #[derive(Clone, Copy, Debug)]
-struct Entry {
-    expires: Nanos,
-    key: u32,
-    cost: Cost,
+pub struct Entry {
+    pub time: Nanos,
+    pub key: u32,
+    pub cost: Cost,
 }
 
-/// The sums by key. Entries expire only on request, so a sum is an upper bound until
-/// [`Trailing::settle`] is called, and only one that might be a record needs that.
+/// Keeps the highest sums that a [`Trailing`] reaches.
+pub trait Records {
+    /// Takes note of `entry`, which has just been added to the `sum` of its key.
+    fn note(&mut self, entry: Entry, sum: Sum<'_>);
+
+    /// The peak so far that the error of the sum of `key` is measured against.
+    fn peak(&self, key: u32) -> u64;
+}
+
+/// A key's sum, which may still include expired entries. Only one that might be a record needs to
+/// be exact.
+pub struct Sum<'a> {
+    pub upper_bound: u64,
+    live: &'a mut LiveEntries,
+    queue: &'a [Entry],
+}
+
+impl Sum<'_> {
+    /// The exact sum of the key of `entry`, at its time.
+    #[inline]
+    pub fn exact(self, entry: Entry) -> u64 {
+        self.live.expire(self.queue, entry.time);
+        self.live.sums.get(entry.key)
+    }
+}
+
+/// The part of the queue that is in the sums.
+#[derive(Debug)]
+struct LiveEntries {
+    span: Nanos,
+    start: usize,
+    sums: Dense<u64>,
+}
+
+impl LiveEntries {
+    /// Takes the entries that have expired by `now` off the sums.
+    #[inline]
+    fn expire(&mut self, queue: &[Entry], now: Nanos) {
+        let Some(latest) = now.0.checked_sub(self.span.0) else { return };
+        let (sums, mut count) = (self.sums.changed(), 0);
+        for old in queue[self.start..].iter().take_while(|entry| entry.time.0 <= latest) {
+            sums[old.key as usize] -= old.cost.count();
+            count += 1;
+        }
+        self.start += count;
+    }
+}
+
+/// The sums by key, and their `records`. New entries are only queued, and are summed in bulk when
+/// the queue is full or the records are read.
 ///
 /// A merged entry expires with its oldest part, and only one entry of a key can straddle the start
-/// of the span. So a settled sum is never too high, and is too low by under 1% of the peak. When
-/// entries merge follows from the calls of [`Trailing::add`] alone, never from those that only look.
+/// of the span. So a sum is never too high, and is too low by under 1% of the peak. When entries
+/// merge follows from the entries alone, never from when the records are read.
 #[derive(Debug)]
-pub struct Trailing {
-    span: Nanos,
-    /// No sum is read after this instant, so what expires later is not queued.
+pub struct Trailing<R> {
+    /// No sum is read after this instant, so an entry that expires later is not kept.
     last_instant: Nanos,
-    /// In order of expiry. Those before `expired` have been taken off the sums.
+    /// In order of time. The first `summed` have been added to the sums.
     queue: Vec<Entry>,
-    expired: usize,
-    pub sums: Dense<u64>,
+    summed: usize,
+    live: LiveEntries,
+    records: R,
     pub max_exact_entries: usize,
     /// Whether any entries were merged.
     pub is_estimate: bool,
 }
 
-impl Trailing {
-    pub fn new(span: Nanos, last_instant: Nanos) -> Self {
+impl<R: Records> Trailing<R> {
+    /// For a `span` above zero.
+    pub fn new(span: Nanos, last_instant: Nanos, records: R) -> Self {
         Self {
-            span,
             last_instant,
             queue: Vec::new(),
-            expired: 0,
-            sums: Dense::default(),
+            summed: 0,
+            live: LiveEntries { span, start: 0, sums: Dense::default() },
+            records,
             max_exact_entries: MAX_EXACT_ENTRIES,
             is_estimate: false,
         }
     }
 
-    /// Adds `cost`, and returns an upper bound of the key's sum. `peak` gives, for any key, the peak
-    /// so far that its error is measured against.
+    /// Adds an entry, which is no earlier than the last.
     #[inline(always)]
-    pub fn add(&mut self, now: Nanos, key: u32, cost: Cost, peak: impl Fn(u32) -> u64) -> u64 {
-        let expires = now + self.span;
-        if expires <= self.last_instant {
-            if self.queue.len() == self.queue.capacity() {
-                self.make_room(now, peak);
-            }
-            self.queue.push(Entry { expires, key, cost });
+    pub fn add(&mut self, entry: Entry) {
+        if self.queue.len() == self.queue.capacity() {
+            self.make_room(entry.time);
         }
-        let sum = self.sums.at(key);
-        *sum += cost.count();
-        *sum
+        self.queue.push(entry);
     }
 
-    /// Expires all that is due, and returns the sum of `key`.
-    #[inline(never)]
-    pub fn settle(&mut self, now: Nanos, key: u32) -> u64 {
-        let (sums, mut count) = (self.sums.changed(), 0);
-        for old in self.queue[self.expired..].iter().take_while(|entry| entry.expires <= now) {
-            sums[old.key as usize] -= old.cost.count();
-            count += 1;
+    /// The records of all entries so far.
+    pub fn records(&mut self) -> &mut R {
+        const CHUNK: usize = 128;
+        let Self { queue, live, records, .. } = self;
+        let queue = &queue[..];
+        for chunk in queue[self.summed..].chunks(CHUNK) {
+            // A sum with expired entries often seems to beat a record. This keeps that rare.
+            live.expire(queue, chunk[0].time);
+            for &entry in chunk {
+                let sum = live.sums.at(entry.key);
+                *sum += entry.cost.count();
+                records.note(entry, Sum { upper_bound: *sum, live, queue });
+            }
         }
-        self.expired += count;
-        self.sums.get(key)
+        let new = &self.queue[self.summed..];
+        self.summed += new.partition_point(|it| self.expires_in_time(it.time));
+        self.queue.truncate(self.summed);
+        &mut self.records
+    }
+
+    /// The records, and the exact sum of each key at `now`.
+    pub fn sums(&mut self, now: Nanos) -> (&mut R, &[u64]) {
+        self.records();
+        self.live.expire(&self.queue, now);
+        (&mut self.records, self.live.sums.changed())
+    }
+
+    fn expires_in_time(&self, time: Nanos) -> bool {
+        time + self.live.span <= self.last_instant
     }
 
     /// Leaves as much room as is in use, so that each entry is moved about once.
     #[cold]
-    fn make_room(&mut self, now: Nanos, peak: impl Fn(u32) -> u64) {
-        self.settle(now, 0);
-        self.queue.drain(..std::mem::take(&mut self.expired));
-        if self.queue.len() > self.max_exact_entries {
-            self.merge(peak);
+    fn make_room(&mut self, now: Nanos) {
+        self.sums(now);
+        self.queue.drain(..std::mem::take(&mut self.live.start));
+        if self.queue.len() > self.max_exact_entries && self.expires_in_time(now) {
+            self.merge();
         }
-        self.queue.reserve_exact(self.queue.len().max(64));
+        self.summed = self.queue.len();
+        self.queue.reserve_exact(self.queue.len().max(MIN_ROOM));
     }
 
     /// Makes each entry a part of its key's previous one, if that stays small enough. About 200 are
     /// left for a key at most.
-    fn merge(&mut self, peak: impl Fn(u32) -> u64) {
+    fn merge(&mut self) {
         let mut newest = Dense::<Option<usize>>::default();
         let mut kept = 0;
         for index in 0..self.queue.len() {
@@ -97,7 +162,7 @@ impl Trailing {
             let newest = newest.at(entry.key);
             if let Some(previous) = newest.map(|index| &mut self.queue[index])
                 && let Some(cost) = previous.cost.0.checked_add(entry.cost.0)
-                && u64::from(cost) <= peak(entry.key) / PARTS_OF_A_PEAK
+                && u64::from(cost) <= self.records.peak(entry.key) / PARTS_OF_A_PEAK
             {
                 previous.cost = Cost(cost);
                 self.is_estimate = true;

@@ -35,7 +35,7 @@ struct Simultaneous<I> {
     generated: u64,
 }
 
-impl<I: Iterator<Item = Nanos>> Generator for Simultaneous<I> {
+impl<I: Iterator<Item = Nanos> + Send> Generator for Simultaneous<I> {
     fn fill(&mut self, count: usize, picker: &mut Picker, arrivals: &mut Vec<Arrival>) {
         self.instants.fill(count, picker, arrivals);
         if !picker.is_in_turn() {

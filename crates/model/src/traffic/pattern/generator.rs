@@ -13,13 +13,13 @@ pub struct Arrival {
 }
 
 /// Generates a pattern's arrivals, a batch at a time.
-pub trait Generator {
+pub trait Generator: Send {
     /// Adds up to `count` arrivals to `arrivals`, which is empty. Adding none marks the end.
     fn fill(&mut self, count: usize, picker: &mut Picker, arrivals: &mut Vec<Arrival>);
 }
 
 /// An iterator of instants is a generator that picks a client for each.
-impl<I: Iterator<Item = Nanos>> Generator for I {
+impl<I: Iterator<Item = Nanos> + Send> Generator for I {
     fn fill(&mut self, count: usize, picker: &mut Picker, arrivals: &mut Vec<Arrival>) {
         arrivals.resize(count, Arrival::default());
         let filled =

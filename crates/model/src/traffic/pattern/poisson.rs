@@ -28,30 +28,33 @@ struct Process {
     /// The last instant, in whole nanoseconds and a fraction. Each block
     /// starts anew from these, so that no precision is lost however long the run.
     last: (Nanos, f64),
+    gaps: [f64; Self::BLOCK],
 }
 
 impl Process {
     const BLOCK: usize = 256;
 
     fn new(rate: Rate, start: Nanos, rng: Stream) -> Self {
-        Self { rng, mean_gap: rate.period().0 as f64 / rate.count(), last: (start, 0.0) }
+        let mean_gap = rate.period().0 as f64 / rate.count();
+        Self { rng, mean_gap, last: (start, 0.0), gaps: [0.0; _] }
     }
 
-    /// Gives each of `arrivals`, of which there are at most a block, its time.
+    /// Adds `count` instants to `arrivals`, which is a block at most.
     #[inline]
-    fn time(&mut self, arrivals: &mut [Arrival]) {
-        let mut gaps = [0.0; Self::BLOCK];
-        draw_gaps(&mut self.rng, &mut gaps[..arrivals.len()]);
+    fn time(&mut self, count: usize, arrivals: &mut Vec<Arrival>) {
+        let gaps = &mut self.gaps[..count];
+        draw_gaps(&mut self.rng, gaps);
         let ((base, mut offset), mean_gap) = (self.last, self.mean_gap);
         // No gap is a thousand times the mean, so such a block is short and cannot overflow.
         let is_short = base < Nanos::LONGEST && mean_gap < 1e10;
-        for (arrival, gap) in arrivals.iter_mut().zip(&gaps) {
+        arrivals.extend(gaps.iter().map(|gap| {
             offset += gap * mean_gap;
-            arrival.time = match is_short {
+            let time = match is_short {
                 true => Nanos(base.0 + Nanos::nearest_short(offset).0),
                 false => base + Nanos(offset as u64),
             };
-        }
+            Arrival { time, client: 0 }
+        }));
         self.last =
             (base + Nanos(offset as u64), if offset.is_finite() { offset.fract() } else { 0.0 });
     }
@@ -59,8 +62,7 @@ impl Process {
 
 impl Generator for Process {
     fn fill(&mut self, count: usize, picker: &mut Picker, arrivals: &mut Vec<Arrival>) {
-        arrivals.resize(count, Arrival::default());
-        arrivals.chunks_mut(Self::BLOCK).for_each(|block| self.time(block));
+        self.time(count.min(Self::BLOCK), arrivals);
         picker.pick_each(arrivals.iter_mut().map(|arrival| &mut arrival.client));
     }
 }
@@ -69,9 +71,9 @@ impl Generator for Process {
 pub(super) fn instants(rate: Rate, start: Nanos, rng: Stream) -> impl Iterator<Item = Nanos> {
     let mut process = Process::new(rate, start, rng);
     let blocks = std::iter::repeat_with(move || {
-        let mut arrivals = [Arrival::default(); 64];
-        process.time(&mut arrivals);
-        arrivals.map(|arrival| arrival.time)
+        let mut arrivals = Vec::new();
+        process.time(64, &mut arrivals);
+        arrivals.into_iter().map(|arrival| arrival.time)
     });
     blocks.flatten()
 }

@@ -77,7 +77,7 @@ impl<I: Iterator<Item = Nanos>> SessionGenerator<I> {
     }
 }
 
-impl<I: Iterator<Item = Nanos>> Generator for SessionGenerator<I> {
+impl<I: Iterator<Item = Nanos> + Send> Generator for SessionGenerator<I> {
     fn fill(&mut self, count: usize, picker: &mut Picker, arrivals: &mut Vec<Arrival>) {
         arrivals.extend(std::iter::from_fn(|| self.next(picker)).take(count));
     }
