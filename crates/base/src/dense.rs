@@ -41,6 +41,13 @@ impl<T: Clone + Default> Dense<T> {
         mut items: impl Iterator<Item = (u32, I)>,
         mut change: impl FnMut(&mut T, I),
     ) {
+        // Where the compiler knows that there is one item, this spares it the loops.
+        if items.size_hint().1 == Some(1) {
+            if let Some((number @ ..u32::MAX, item)) = items.next() {
+                change(self.at(number), item);
+            }
+            return;
+        }
         loop {
             let values = self.0.as_mut_slice();
             let beyond = items.find_map(

@@ -285,8 +285,8 @@ impl System<'_> {
     /// Carries out the action that the attempt `id` has waited for.
     #[inline(always)]
     pub fn dispatch(&mut self, id: AttemptId, arrivals: &mut Arrivals<'_>) {
-        let (&attempt, action) = self.cx.slab.get(id);
-        let attempt = &mut { attempt };
+        let (&(mut attempt), action) = self.cx.slab.get(id);
+        let attempt = &mut attempt;
         match *action {
             Action::EndService => {
                 let (server, outcome) = (attempt.server, self.backend.outcome(attempt, &self.cx));

@@ -43,6 +43,7 @@ impl Decision {
     }
 
     /// When a rejected attempt would pass, if the decision says.
+    #[inline]
     pub fn retry(self) -> Option<Retry> {
         if let Self::Reject(retry) = self { retry.get() } else { None }
     }
@@ -58,10 +59,15 @@ impl RetryAfter {
     /// Stands for any wait of 292 years or more.
     const FOREVER: u64 = (u64::MAX >> 1) - 1;
 
+    #[inline]
     fn get(self) -> Option<Retry> {
+        if self == Self::UNKNOWN {
+            return None;
+        }
+        std::hint::cold_path();
         let wait = !self.0 >> 1;
         let exact = if wait == Self::FOREVER { Nanos::NEVER } else { Nanos(wait) };
-        (self != Self::UNKNOWN).then_some(Retry { exact, has_closed_edge: self.0 & 1 == 0 })
+        Some(Retry { exact, has_closed_edge: self.0 & 1 == 0 })
     }
 }
 

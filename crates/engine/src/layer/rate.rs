@@ -129,7 +129,10 @@ impl<'a> RateLimit<'a> {
         if self.has_follow_up {
             return self.decide_and_follow_up(attempts, access, cx);
         }
-        self.states[access.placement as usize].limiter.decide_each(attempts, cx.now, access.mode);
+        match (attempts, &mut self.states[access.placement as usize].limiter) {
+            ([attempt], limiter) if access.mode == Mode::Decide => limiter.decide_one(attempt, cx.now),
+            (attempts, limiter) => limiter.decide_each(attempts, cx.now, access.mode),
+        }
     }
 
     #[inline(never)]

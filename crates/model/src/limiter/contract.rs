@@ -129,6 +129,10 @@ pub trait KeyedLimiter: Any + Debug + Send + Sync {
     /// Sets the decision of each of `attempts` that has a key, in order, each at its own time and on
     /// the state in its slot. An attempt that heeds Retry-After comes alone, and its rejection has one.
     fn decide_each(&mut self, attempts: &mut [Attempt], now: Nanos, mode: Mode);
+    /// A faster way to call [`KeyedLimiter::decide_each`] with one attempt and [`Mode::Decide`].
+    fn decide_one(&mut self, attempt: &mut Attempt, now: Nanos) {
+        self.decide_each(std::slice::from_mut(attempt), now, Mode::Decide);
+    }
     /// Chooses what [`KeyedLimiter::decide_each`] works out besides its decisions.
     fn set_probe(&mut self, probe: Probe);
     /// A reading for each attempt that it last decided, if the probe takes readings.

@@ -136,13 +136,20 @@ impl<L: Limiter> KeyedLimiter for StateStore<L> {
             _ if mode != Mode::Decide || self.is_probed => {
                 self.decide_and_inspect(attempts, now, mode)
             }
-            [attempt] => match self.states.changed().get_mut(attempt.slot as usize) {
-                Some(state) if attempt.has_key() && !attempt.heeds_retry_after => {
-                    decide(&self.limiter, state, attempt, now, mode)
-                }
-                _ => self.decide_and_inspect(attempts, now, mode),
-            },
+            [attempt] => self.decide_one(attempt, now),
             _ => decide_batch(&self.limiter, &mut self.states, attempts),
+        }
+    }
+
+    fn decide_one(&mut self, attempt: &mut Attempt, now: Nanos) {
+        match self.states.changed().get_mut(attempt.slot as usize) {
+            Some(state) if !(self.is_probed | attempt.heeds_retry_after) => {
+                decide(&self.limiter, state, attempt, now, Mode::Decide)
+            }
+            _ => {
+                std::hint::cold_path();
+                self.decide_and_inspect(std::slice::from_mut(attempt), now, Mode::Decide)
+            }
         }
     }
 

@@ -50,7 +50,7 @@ impl TokenClock {
     }
 
     /// The reading at `step`.
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, step: u64) -> i128 {
         let step = step.max(self.since);
         let mut gained = u128::from(step) * u128::from(self.whole);

@@ -100,7 +100,7 @@ impl<const PLAIN: bool> Bucket<PLAIN> {
         if self.refills(Refill::Tick) { self.ticks.locate(now).0 } else { now.0 }
     }
 
-    #[inline]
+    #[inline(always)]
     fn reading(&self, now: Nanos) -> i128 {
         self.clock.read(self.step(now))
     }
@@ -170,7 +170,7 @@ impl<const PLAIN: bool> Bucket<PLAIN> {
         if self.delays() && due <= horizon && due - self.rounding > clock {
             delay = self.instant(due - self.rounding) - now;
         }
-        if due <= horizon { Verdict::Allow(delay) } else { Verdict::Reject }
+        select_unpredictable(due <= horizon, Verdict::Allow(delay), Verdict::Reject)
     }
 
     /// Decides an attempt without a branch on the verdict, and charges it if it is allowed.
