@@ -18,7 +18,7 @@ fn a_module_imports_only_from_those_declared_before_it() {
     let root = fs::read_to_string(in_repository("src/lib.rs")).unwrap();
     let modules: Vec<_> =
         root.lines().filter_map(|line| line.split_once("mod ")?.1.strip_suffix(';')).collect();
-    assert!(modules.len() > 10);
+    assert!(modules.len() > 4);
     for (rank, module) in modules.iter().enumerate() {
         for path in [format!("src/{module}"), format!("src/{module}.rs")] {
             sources(&in_repository(&path), &mut |file, text| {

@@ -7,7 +7,7 @@ use rlsim_model::metrics::tables::TABLES;
 use rlsim_model::metrics::{CountKind, Results};
 
 use crate::common;
-use crate::random::{self, RATE_LIMIT_KEYS};
+use crate::random::{self, FIXED_LIMITS, RATE_LIMIT_KEYS, RATE_LIMITS};
 use crate::story::rows;
 
 const TIMELINES: [&str; 3] = ["timeline", "layer-timeline", "breakdown"];
@@ -52,6 +52,42 @@ fn a_batch_is_decided_as_its_attempts_are_one_by_one() {
         let one_by_one = run(&common::unbatched(&toml), false);
         assert_same(&run(&toml, false), &one_by_one, &[], &toml);
     });
+}
+
+#[test]
+fn a_group_decides_a_batch_as_it_decides_one_by_one() {
+    let kinds = Vec::from_iter(RATE_LIMITS.iter().chain(FIXED_LIMITS));
+    let keys = ["", "key = 'global'", "match.route = 'r1'", "key = 'route'\nstatus = 503"];
+    (0..kinds.len() * 8).into_par_iter().for_each(|case| {
+        let layer = |index: usize| {
+            let kind = kinds[(case + index * (case % 3)) % kinds.len()];
+            let keys = keys[(case / kinds.len() + index * index) % keys.len()];
+            let limit = 40 - 9 * index;
+            format!(
+                "[layer.l{index}]\n{kind}\n{keys}\nlimit = '{limit}/s'\ngroup = 'g'\n\
+                 measure_state = false\n"
+            )
+        };
+        let toml = format!(
+            "duration = '5s'\ngateway.replicas = {}\n[traffic.a]\npattern = 'poisson'\n\
+             rate = '300/s'\nclients = 9\nskew = 1\nrequest.route = 'r{{1..3}}'\n{}",
+            1 + case % 2,
+            String::from_iter((0..2 + case % 5 / 3).map(layer)),
+        );
+        assert_same(&run(&toml, false), &run(&common::unbatched(&toml), false), &[], &toml);
+    });
+}
+
+#[test]
+fn arrivals_are_the_same_on_any_number_of_threads() {
+    let toml = "duration = '21s'
+        traffic.a = { pattern = 'poisson', rate = '100000/s', clients = 1000, skew = 1 }
+        layer.api = { type = 'gcra', limit = '50/s' }";
+    let [alone, helped] = [1, 3].map(|threads| {
+        let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+        pool.install(|| run(toml, false))
+    });
+    assert_same(&alone, &helped, &[], toml);
 }
 
 #[test]

@@ -2,14 +2,7 @@
 
 use hashbrown::HashMap;
 
-/// Asks the processor to fetch `value` into its cache, so that many misses overlap.
-#[inline(always)]
-pub fn prefetch<T>(value: Option<&T>) {
-    #[cfg(target_arch = "x86_64")]
-    value.into_iter().for_each(safe_arch::prefetch_t0);
-    #[cfg(not(target_arch = "x86_64"))]
-    let _ = value;
-}
+use crate::hint::prefetch;
 
 /// A value for every number, which is the default until it is changed.
 #[derive(Clone, Debug, Default)]
@@ -43,7 +36,7 @@ impl<T: Clone + Default> Dense<T> {
     ) {
         // Where the compiler knows that there is one item, this spares it the loops.
         if items.size_hint().1 == Some(1) {
-            if let Some((number @ ..u32::MAX, item)) = items.next() {
+            if let Some((number, item)) = items.next().filter(|it| it.0 != u32::MAX) {
                 change(self.at(number), item);
             }
             return;

@@ -3,6 +3,8 @@
 pub mod error;
 pub mod units;
 
+pub mod hint;
+
 pub mod dense;
 pub mod table;
 

@@ -23,7 +23,7 @@ pub struct Context<'a> {
     pub observers: Observers<'a>,
     /// The caller's own observer.
     pub external: Option<&'a mut dyn Observer>,
-    /// The error that ends the run after the current batch or event.
+    /// The error that ends the run after the current batch or at the next boundary.
     pub failure: Option<Error>,
 }
 
@@ -136,7 +136,7 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Stops the run at the end of the current batch or event.
+    /// Stops the run after the current batch or at the next boundary.
     #[cold]
     pub fn fail(&mut self, error: Error) {
         self.failure.get_or_insert_with(|| {

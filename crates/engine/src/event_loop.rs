@@ -14,6 +14,7 @@ use super::queue::{EventQueue, Slab, Timeouts, Timer, Timers};
 use super::store::Stores;
 use super::system::System;
 use rlsim_base::error::Result;
+use rlsim_base::hint::unlikely;
 use rlsim_base::random::Seed;
 use rlsim_base::units::Nanos;
 use rlsim_model::metrics::{Gauges, Results};
@@ -152,19 +153,20 @@ impl<'a> Engine<'a> {
     #[inline(always)]
     fn run_until_inlined(&mut self, time: Nanos) {
         let system = &mut self.system;
-        while system.cx.failure.is_none() {
+        loop {
             let (event, timeout) = (system.cx.events.next(), system.cx.timeouts.next());
-            if event.min(timeout) > time {
-                break;
-            }
-            system.cx.now = event.min(timeout);
-            if event <= timeout {
-                self.last_event = event;
+            if unlikely(timeout <= time) && timeout < event {
+                system.cx.now = timeout;
+                if let Some((queue, id)) = system.cx.timeouts.pop(&system.cx.slab) {
+                    system.time_out(queue, id);
+                }
+            } else if event <= time {
+                (system.cx.now, self.last_event) = (event, event);
                 let id = system.cx.events.pop();
                 system.cx.slab.prefetch(system.cx.events.likely_next());
                 system.dispatch(id, &mut self.arrivals);
-            } else if let Some((queue, id)) = system.cx.timeouts.pop(&system.cx.slab) {
-                system.time_out(queue, id);
+            } else {
+                break;
             }
         }
         system.cx.now = time;

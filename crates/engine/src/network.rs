@@ -7,6 +7,7 @@ use super::outcome::Outcome;
 use super::pipeline::{Pipeline, Stage};
 use super::queue::Action;
 use rlsim_base::error::Error;
+use rlsim_base::hint::unlikely;
 use rlsim_base::random::{RandomDuration, Seed};
 use rlsim_model::attempt::Attempt;
 use rlsim_scenario::{Balance, Label, Plan, Position};
@@ -51,7 +52,7 @@ impl Network {
     /// Prepares `attempts` that start.
     #[inline(always)]
     pub fn start(&self, attempts: &mut [Attempt], cx: &mut Context<'_>) {
-        if !self.sends_at_once {
+        if unlikely(!self.sends_at_once) {
             attempts.iter_mut().for_each(|attempt| attempt.is_sent = false);
         }
         if let Some(label) = self.region_label {
@@ -88,7 +89,7 @@ impl Network {
     /// `attempt` is no longer in flight at its gateway.
     #[inline]
     pub fn release(&mut self, attempt: &Attempt) {
-        if attempt.stage > self.counted_after {
+        if unlikely(attempt.stage > self.counted_after) {
             self.gateways[usize::from(attempt.region)].release(attempt.gateway);
         }
     }

@@ -18,6 +18,7 @@ use super::outcome::Outcome;
 use super::pipeline::{Pipeline, Stage};
 use super::queue::Action;
 use super::store::Stores;
+use rlsim_base::hint::unlikely;
 use rlsim_base::units::Nanos;
 use rlsim_model::attempt::{Attempt, AttemptId};
 use rlsim_model::decision::Decision;
@@ -89,7 +90,7 @@ impl System<'_> {
             self.layers.decide(group.clone(), attempts, &mut self.stores, &mut self.cx);
             if self.layers.can_reject(group.clone()) {
                 let rejected = batch.partition(&mut range);
-                if group.len() == 1 {
+                if self.layers.reject_alike(group.clone()) {
                     self.reject(rejected);
                 } else {
                     rejected.iter_mut().for_each(|attempt| self.reject_one(attempt));
@@ -191,7 +192,7 @@ impl System<'_> {
         self.cx.wait(attempt, self.cx.now + delay, Action::EndDelay);
     }
 
-    /// Finishes `attempts`, which one layer has rejected.
+    /// Finishes `attempts`, which have all been rejected in the same way.
     #[inline(always)]
     fn reject(&mut self, attempts: &mut [Attempt]) {
         let Some(first) = attempts.first() else { return };
@@ -212,7 +213,7 @@ impl System<'_> {
         if let [attempt] = attempts {
             self.network.release(attempt);
             self.backend.release(attempt);
-            if self.network.has_latency() && attempt.is_sent {
+            if unlikely(self.network.has_latency()) && attempt.is_sent {
                 self.layers.release(
                     attempt,
                     outcome,

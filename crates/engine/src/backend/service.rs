@@ -12,6 +12,7 @@ use crate::observe::Event;
 use crate::outcome::Outcome;
 use crate::pipeline::{Pipeline, Stage};
 use crate::queue::Action;
+use rlsim_base::hint::unlikely;
 use rlsim_base::units::Nanos;
 use rlsim_logs::Duration32;
 use rlsim_model::attempt::{Attempt, AttemptId};
@@ -82,7 +83,7 @@ impl Backend {
     /// `attempt` is no longer in flight at its replica.
     #[inline]
     pub fn release(&mut self, attempt: &Attempt) {
-        if attempt.stage > self.counted_after {
+        if unlikely(attempt.stage > self.counted_after) {
             self.fleet.balancer(attempt.region).release(attempt.server);
         }
     }
@@ -95,7 +96,7 @@ impl Backend {
             return Some(Outcome::Succeeded);
         }
         replica.stats.admitted += 1;
-        if self.health.is_down {
+        if unlikely(self.health.is_down) {
             Some(shed(attempt, cx))
         } else if replica.busy + replica.lost >= self.fleet.workers {
             self.enqueue(attempt, cx)
@@ -111,7 +112,7 @@ impl Backend {
     /// The next attempt that ended while the backend was dealing with another.
     #[inline]
     pub fn next_finished(&mut self) -> Option<(Attempt, Outcome)> {
-        self.finished.pop_front()
+        if unlikely(!self.finished.is_empty()) { self.finished.pop_front() } else { None }
     }
 
     /// A full queue sheds its newest attempt of the lowest priority, which may be `attempt`.
@@ -174,7 +175,11 @@ impl Backend {
     pub fn outcome(&self, attempt: &Attempt, cx: &Context<'_>) -> Outcome {
         let error_rate = self.health.error_rate;
         let draw = || attempt.rng(cx.class(attempt).seeds.errors).random::<f64>();
-        if error_rate > 0.0 && draw() < error_rate { Outcome::Error } else { Outcome::Succeeded }
+        if unlikely(error_rate > 0.0) && draw() < error_rate {
+            Outcome::Error
+        } else {
+            Outcome::Succeeded
+        }
     }
 
     /// A worker of `server` has finished. A `busy` fault takes it, or else the next queued attempt.

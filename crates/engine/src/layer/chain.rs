@@ -15,6 +15,7 @@ use crate::outcome::Outcome;
 use crate::pipeline::{groups, indexed_runs, needs_outcomes};
 use crate::queue::{Action, StoreCall};
 use crate::store::Stores;
+use rlsim_base::hint::unlikely;
 use rlsim_base::label::Symbol;
 use rlsim_base::units::Nanos;
 use rlsim_model::attempt::{Attempt, AttemptId};
@@ -95,9 +96,10 @@ impl<'a> Layers<'a> {
     /// Clears what an earlier attempt left under the ids of `attempts`.
     #[inline(always)]
     pub fn start(&self, attempts: &[Attempt], cx: &mut Context<'_>) {
-        if !self.permit_owners.is_empty() {
-            attempts.iter().for_each(|attempt| cx.slab.permits(attempt.id).fill(None));
+        if !unlikely(self.permit_owners.len() | self.risk_labels.len() > 0) {
+            return;
         }
+        attempts.iter().for_each(|attempt| cx.slab.permits(attempt.id).fill(None));
         for label in &self.risk_labels {
             attempts.iter().for_each(|it| cx.slab.labels_mut(it.id)[label.0] = Symbol::ABSENT);
         }
@@ -190,6 +192,12 @@ impl<'a> Layers<'a> {
         group.len() > 1 || !config.shadow && !matches!(config.rule, Rule::Risk(_))
     }
 
+    /// Whether all layers of `group` answer the attempts that they reject in the same way.
+    pub fn reject_alike(&self, group: Range<usize>) -> bool {
+        let answer = |layer: &LayerState<'_>| (layer.config.status, layer.config.fallback);
+        self.layers[group].windows(2).all(|pair| answer(&pair[0]) == answer(&pair[1]))
+    }
+
     /// `attempts` leave the layers of `group`, which have not rejected them.
     #[inline(always)]
     pub fn depart(&mut self, group: Range<usize>, attempts: &mut [Attempt], cx: &mut Context<'_>) {
@@ -200,8 +208,7 @@ impl<'a> Layers<'a> {
             attempts: &mut [Attempt],
             cx: &mut Context<'_>,
         ) {
-            let mut group = layers.group(group);
-            attempts.iter_mut().for_each(|attempt| group.depart(attempt, cx));
+            layers.group(group).depart_each(attempts, cx);
         }
         match &mut self.layers[group.clone()] {
             [layer] => layer.depart(attempts, cx),
@@ -225,7 +232,7 @@ impl<'a> Layers<'a> {
         stores: &mut Stores,
         cx: &mut Context<'_>,
     ) {
-        if !self.permit_owners.is_empty() {
+        if unlikely(!self.permit_owners.is_empty()) {
             self.release_permits(attempt, outcome, at, stores, cx);
         }
     }

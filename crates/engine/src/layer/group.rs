@@ -11,6 +11,7 @@ use std::slice;
 use super::index::FilterIndex;
 use super::rate::Access;
 use super::state::LayerState;
+use super::together::decide_together;
 use crate::context::Context;
 use rlsim_base::units::Nanos;
 use rlsim_model::attempt::{Attempt, NO_KEY};
@@ -25,7 +26,7 @@ pub struct Group<'g, 'a> {
     /// All layers of the run.
     pub layers: &'g mut [LayerState<'a>],
     pub index: &'g mut FilterIndex<'a>,
-    /// The attempt as each layer has allowed it until all have decided, or a batch in sorted order.
+    /// The attempt as each layer has allowed it until all have decided, or copies of a batch.
     /// It is empty in between.
     pub checked: &'g mut Vec<Attempt>,
     /// Room for the order of a batch.
@@ -58,6 +59,17 @@ impl Group<'_, '_> {
         rate.is_some_and(|rate| rate.group_charge == Some(GroupCharge::Each))
     }
 
+    /// Whether showing every attempt to every layer is faster than asking the index.
+    fn is_short(&self) -> bool {
+        self.members.len() <= 6
+    }
+
+    /// Whether it charges all or none, and only the limiters of its layers decide.
+    fn is_bare(&mut self) -> bool {
+        !self.charges_each()
+            && self.layers[self.members.clone()].iter_mut().all(|it| it.bare_limiter().is_some())
+    }
+
     /// The first layer from `start` on that `attempt` may match, or else the end of the group.
     #[inline]
     fn candidate(&mut self, start: usize, attempt: &Attempt, cx: &Context<'_>) -> usize {
@@ -68,6 +80,8 @@ impl Group<'_, '_> {
     pub fn decide_each(&mut self, attempts: &mut [Attempt], cx: &mut Context<'_>) {
         if attempts.len() > 1 && self.sort_by_zone(attempts, cx) {
             self.decide_by_layer(attempts, cx);
+        } else if attempts.len() > 1 && self.is_short() && self.is_bare() {
+            decide_together(&mut self.layers[self.members.clone()], attempts, self.checked, cx);
         } else {
             attempts.iter_mut().for_each(|attempt| self.decide(attempt, cx));
         }
@@ -199,8 +213,18 @@ impl Group<'_, '_> {
         }
     }
 
-    /// `attempt` leaves the layers that apply to it.
-    pub fn depart(&mut self, attempt: &mut Attempt, cx: &mut Context<'_>) {
+    /// `attempts` leave the layers that apply to them.
+    pub fn depart_each(&mut self, attempts: &mut [Attempt], cx: &mut Context<'_>) {
+        if !self.is_short() || attempts.first().is_some_and(|it| it.is_alone_in_group) {
+            return attempts.iter_mut().for_each(|attempt| self.depart(attempt, cx));
+        }
+        for layer in &mut self.layers[self.members.clone()] {
+            layer.select_matching(attempts, cx);
+            layer.depart(attempts, cx);
+        }
+    }
+
+    fn depart(&mut self, attempt: &mut Attempt, cx: &mut Context<'_>) {
         if attempt.is_alone_in_group {
             return self.layers[usize::from(attempt.layer)].depart(slice::from_mut(attempt), cx);
         }

@@ -25,6 +25,7 @@ mod reservations;
 mod risk;
 mod state;
 mod sync;
+mod together;
 mod valued;
 mod waiting;
 mod zone;

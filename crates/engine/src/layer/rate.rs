@@ -6,6 +6,7 @@ use super::keys::Keys;
 use super::sync::Exchange;
 use crate::context::Context;
 use crate::observe::{Event, KeyState, Moment, StateId};
+use rlsim_base::hint::unlikely;
 use rlsim_base::units::{Cost, Nanos, Rate};
 use rlsim_model::attempt::Attempt;
 use rlsim_model::limiter::{
@@ -126,11 +127,13 @@ impl<'a> RateLimit<'a> {
     /// Sets the decision of each of `attempts` that has a key.
     #[inline(always)]
     pub fn decide(&mut self, attempts: &mut [Attempt], access: Access, cx: &mut Context<'_>) {
-        if self.has_follow_up {
+        if unlikely(self.has_follow_up) {
             return self.decide_and_follow_up(attempts, access, cx);
         }
         match (attempts, &mut self.states[access.placement as usize].limiter) {
-            ([attempt], limiter) if access.mode == Mode::Decide => limiter.decide_one(attempt, cx.now),
+            ([attempt], limiter) if access.mode == Mode::Decide => {
+                limiter.decide_one(attempt, cx.now)
+            }
             (attempts, limiter) => limiter.decide_each(attempts, cx.now, access.mode),
         }
     }
@@ -178,6 +181,11 @@ impl<'a> RateLimit<'a> {
     /// The limiter that has the states of `placement`.
     pub fn limiter(&mut self, placement: Placement) -> &mut dyn KeyedLimiter {
         &mut *self.states[placement as usize].limiter
+    }
+
+    /// The limiter of the instances, unless anything has to be told of each of its decisions.
+    pub fn unobserved_limiter(&mut self) -> Option<&mut dyn KeyedLimiter> {
+        (!self.has_follow_up).then(|| self.limiter(Placement::Local))
     }
 
     /// From now on the states of `placement` are held against the limit of `limiter`.

@@ -21,7 +21,7 @@ use rlsim_base::units::Nanos;
 use rlsim_model::attempt::{Attempt, NO_KEY};
 use rlsim_model::control::guard::{Call, CallOutcome};
 use rlsim_model::decision::Decision;
-use rlsim_model::limiter::{Mode, Probe};
+use rlsim_model::limiter::{KeyedLimiter, Mode, Probe};
 use rlsim_model::metrics::{LayerTimelineRow, Results};
 use rlsim_scenario::{Layer, Plan, Position};
 
@@ -125,6 +125,17 @@ impl<'a> LayerState<'a> {
     pub fn reserving(&mut self) -> Option<&mut DynamicRate<'a>> {
         let config = self.config;
         self.dynamic().filter(|_| config.reserves())
+    }
+
+    /// Its limiter, if that alone decides here and nothing follows each decision.
+    pub fn bare_limiter(&mut self) -> Option<&mut dyn KeyedLimiter> {
+        let Mechanism::Rate(rate) = &mut self.mechanism else { return None };
+        rate.unobserved_limiter().filter(|_| {
+            self.bans.is_none()
+                && self.controller.is_none()
+                && !self.names_keys
+                && !self.config.shadow
+        })
     }
 
     pub fn concurrency(&self) -> Option<&Concurrency<'a>> {

@@ -71,7 +71,7 @@ pub enum Event {
         /// How many attempts left that layer before it. The count wraps around.
         departure: u32,
     },
-    /// Their current layer, which is the same for all, turns them away.
+    /// Their current layers, which are at one position, turn them away.
     Rejected,
     /// They have passed the last layer.
     Admitted,

@@ -6,6 +6,7 @@ use crate::client::ClientIndex;
 use crate::outcome::Outcome;
 use crate::queue::Slab;
 use rlsim_base::error::{Error, Result};
+use rlsim_base::hint::unlikely;
 use rlsim_base::label::Symbol;
 use rlsim_base::units::Nanos;
 use rlsim_model::attempt::Attempt;
@@ -150,7 +151,7 @@ impl<'a> Observers<'a> {
     #[inline(always)]
     fn leave_layers(&mut self, attempts: &[Attempt], counted: CountKind, slab: &Slab) {
         self.count(attempts, counted);
-        if self.has_details {
+        if unlikely(self.has_details) {
             let is_rejected = !matches!(counted, CountKind::Admitted | CountKind::Dropped);
             self.count_details(attempts, is_rejected, slab);
         }
@@ -183,7 +184,7 @@ impl<'a> Observers<'a> {
     #[inline(always)]
     fn conclude(&mut self, attempts: &[Attempt], outcome: Outcome, is_retried: bool, now: Nanos) {
         let Some(last) = attempts.last() else { return };
-        if !last.is_sent {
+        if unlikely(!last.is_sent) {
             self.count(attempts, CountKind::EndedUnsent);
         } else if matches!(outcome, Outcome::Rejected { status: 429, .. }) {
             self.count(attempts, CountKind::Status429);

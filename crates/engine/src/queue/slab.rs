@@ -3,7 +3,8 @@
 use std::ops::Range;
 
 use super::action::Action;
-use rlsim_base::dense::prefetch;
+use rlsim_base::hint::prefetch;
+use rlsim_base::hint::unlikely;
 use rlsim_base::label::Symbol;
 use rlsim_base::units::Nanos;
 use rlsim_model::attempt::{Attempt, AttemptId};
@@ -119,10 +120,11 @@ impl Slab {
     #[inline(always)]
     pub fn insert(&mut self, attempt: &Attempt, action: Action) -> AttemptId {
         let id = self.free.pop().unwrap_or_else(|| {
+            std::hint::cold_path();
             self.entries.push(Entry { attempt: *attempt, action, generation: 0 });
             (Self::RESERVED + self.entries.len() - 1) as AttemptId
         });
-        if self.labels.width | self.permits.width > 0 {
+        if unlikely(self.labels.width | self.permits.width > 0) {
             self.labels.copy(attempt.id, id);
             self.permits.copy(attempt.id, id);
         }
@@ -163,9 +165,10 @@ impl Slab {
     /// Fetches the entry of `id`, if it has one, into the processor's cache.
     #[inline]
     pub fn prefetch(&self, id: AttemptId) {
-        let entry = self.entries.get((id as usize).wrapping_sub(Self::RESERVED));
-        prefetch(entry.map(|it| &it.attempt));
-        prefetch(entry.map(|it| &it.action));
+        if let Some(entry) = self.entries.get((id as usize).wrapping_sub(Self::RESERVED)) {
+            prefetch(Some(&entry.attempt));
+            prefetch(Some(&entry.action));
+        }
     }
 
     /// Frees the id of an attempt that has ended.

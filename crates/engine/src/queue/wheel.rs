@@ -11,6 +11,7 @@ use std::cmp::Reverse;
 use std::collections::{BinaryHeap, VecDeque};
 
 use rlsim_base::dense::Dense;
+use rlsim_base::hint::unlikely;
 use rlsim_base::units::Nanos;
 use rlsim_model::attempt::AttemptId;
 
@@ -99,6 +100,7 @@ impl EventQueue {
         if self.tick(self.first.time) < tick && tick < self.horizon {
             self.insert(entry);
         } else {
+            std::hint::cold_path();
             self.push_outside(now, entry);
         }
     }
@@ -160,19 +162,21 @@ impl EventQueue {
     /// Takes the first event, of which there must be one, and returns its attempt.
     #[inline(always)]
     pub fn pop(&mut self) -> AttemptId {
-        if self.heap_next <= self.first.time
+        if unlikely(self.heap_next <= self.first.time)
             && let Some(id) = self.pop_heap()
         {
             return id;
         }
         let Entry { time, id, .. } = self.first;
         // Each arm sets `first` itself: returning it through memory would stall the next pop.
-        match self.others.pop() {
-            Some(entry) => self.first = entry,
-            None if self.in_buckets == 0 => self.refill(),
-            None => self.open_next_bucket(self.tick(time) as usize % BUCKETS),
+        if unlikely(!self.others.is_empty()) {
+            self.first = self.others.pop().unwrap_or(NO_ENTRY);
+        } else if unlikely(self.in_buckets == 0) {
+            self.refill();
+        } else {
+            self.open_next_bucket(self.tick(time) as usize % BUCKETS);
         }
-        if self.tick(self.first.time) >= self.horizon - LEVEL && self.first.id != NONE {
+        if unlikely(self.tick(self.first.time) >= self.horizon - LEVEL) && self.first.id != NONE {
             self.extend_horizon();
         }
         id
@@ -203,7 +207,7 @@ impl EventQueue {
         self.occupied[bucket / 64] &= !(1 << (bucket % 64));
         let id = std::mem::replace(&mut self.buckets[bucket], NONE);
         let link = self.links.get(id);
-        if link.id != NONE {
+        if unlikely(link.id != NONE) {
             return self.sort_bucket(id);
         }
         self.in_buckets -= 1;

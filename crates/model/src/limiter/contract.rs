@@ -1,6 +1,7 @@
 //! What every algorithm provides.
 
 use std::any::Any;
+use std::cmp::Ordering;
 use std::fmt::Debug;
 
 use super::query::{
@@ -133,6 +134,9 @@ pub trait KeyedLimiter: Any + Debug + Send + Sync {
     fn decide_one(&mut self, attempt: &mut Attempt, now: Nanos) {
         self.decide_each(std::slice::from_mut(attempt), now, Mode::Decide);
     }
+    /// The function that decides a batch for a group whose first member this is. It tells for each
+    /// attempt the position of the first member that rejects it, or else the number of members.
+    fn group_decider(&self) -> fn(&mut [Member<'_>], &mut [usize]);
     /// Chooses what [`KeyedLimiter::decide_each`] works out besides its decisions.
     fn set_probe(&mut self, probe: Probe);
     /// A reading for each attempt that it last decided, if the probe takes readings.
@@ -142,6 +146,23 @@ pub trait KeyedLimiter: Any + Debug + Send + Sync {
     fn refused(&mut self, slot: Slot, now: Nanos, cost: Cost);
     /// Records an attempt that charges nothing. It renews the key's expiry and starts its periods.
     fn touch(&mut self, _slot: Slot, _now: Nanos) {}
+    /// Fetches the states of `attempts` into the processor's cache.
+    fn prefetch(&self, _attempts: &[Attempt]) {}
+    /// Its answer to an attempt of a batch, as one of a group. [`KeyedLimiter::conclude`] must follow.
+    fn propose(&mut self, attempt: &Attempt) -> Verdict {
+        self.check(attempt.slot, attempt.arrived, attempt.cost)
+    }
+    /// Records what the group has decided. Unless it
+    /// `is_allowed`, `place` compares this limiter's position with that of the first that rejects it.
+    fn conclude(&mut self, attempt: &Attempt, is_allowed: bool, place: Ordering) {
+        let &Attempt { slot, arrived, cost, .. } = attempt;
+        match place {
+            _ if is_allowed => self.commit(slot, arrived, cost),
+            Ordering::Less => self.touch(slot, arrived),
+            Ordering::Equal => self.refused(slot, arrived, cost),
+            Ordering::Greater => {}
+        }
+    }
     fn receipt(&self, slot: Slot, now: Nanos) -> Receipt;
     /// Turns the charge `reserved`, which `receipt` is for, into `cost`. The rest is charged at `now`
     /// even if that overdraws the key, and a surplus goes back to where it was taken from.
@@ -180,6 +201,12 @@ pub trait KeyedLimiter: Any + Debug + Send + Sync {
     fn fork(&self, slot: Slot) -> Box<dyn KeyedLimiter>;
     /// A copy that includes the states of all keys.
     fn boxed_clone(&self) -> Box<dyn KeyedLimiter>;
+}
+
+/// One of the limiters that decide a batch together, with the attempts as they reach it.
+pub struct Member<'a, K: ?Sized = dyn KeyedLimiter> {
+    pub limiter: &'a mut K,
+    pub attempts: &'a mut [Attempt],
 }
 
 /// What an algorithm is built from besides its own keys.

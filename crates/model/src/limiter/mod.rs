@@ -18,6 +18,7 @@ mod recent_keys;
 mod retention;
 mod snapshot;
 mod state_store;
+mod together;
 mod wait;
 mod window;
 mod zone;
@@ -25,7 +26,7 @@ mod zone;
 pub use algorithms::{ALGORITHMS, LimiterOptions, PRODUCT_RULES};
 pub use bucket::{Initial, Refill};
 pub use config::LimiterConfig;
-pub use contract::{Algorithm, KeyedLimiter, Limiter};
+pub use contract::{Algorithm, KeyedLimiter, Limiter, Member};
 pub use key_time::with_caller_clock;
 pub use query::{
     BackwardTime, Footprint, Mode, MovingExpiry, Probe, Quota, Reading, Receipt, Slot, Verdict,

@@ -2,12 +2,14 @@
 
 use std::any::Any;
 use std::cmp::Ordering;
+use std::hint::select_unpredictable;
 
-use super::contract::{KeyedLimiter, Limiter};
+use super::contract::{KeyedLimiter, Limiter, Member};
 use super::query::{
     BackwardTime, Footprint, Mode, MovingExpiry, Probe, Quota, Reading, Receipt, Slot, Verdict,
 };
 use super::snapshot::Snapshot;
+use super::together::decide_together;
 use crate::attempt::Attempt;
 use crate::decision::{Decision, Retry};
 use rlsim_base::dense::Dense;
@@ -19,6 +21,7 @@ pub fn keyed<L: Limiter>(limiter: L) -> Box<dyn KeyedLimiter> {
         limiter,
         states: Dense::default(),
         unseen: L::State::default(),
+        before_proposal: L::State::default(),
         probe: Probe::default(),
         is_probed: false,
         readings: Vec::new(),
@@ -31,6 +34,7 @@ struct StateStore<L: Limiter> {
     states: Dense<L::State>,
     /// The state of any slot beyond the end of `states`.
     unseen: L::State,
+    before_proposal: L::State,
     probe: Probe,
     /// Whether the probe asks for anything.
     is_probed: bool,
@@ -38,6 +42,10 @@ struct StateStore<L: Limiter> {
 }
 
 impl<L: Limiter> StateStore<L> {
+    /// Whether it charges a proposal at once, and undoes that if need be. For so small a state, that
+    /// costs less than a mispredicted branch.
+    const UNDOES: bool = size_of::<L::State>() <= 16;
+
     fn of(copy: &dyn KeyedLimiter) -> &Self {
         (copy as &dyn Any).downcast_ref().expect("a copy of a limiter has its type")
     }
@@ -77,7 +85,6 @@ fn decide<L: Limiter>(
 /// keeps the settings of `limiter` in registers, which makes it a quarter faster.
 #[inline(never)]
 fn decide_batch<L: Limiter>(limiter: &L, states: &mut Dense<L::State>, attempts: &mut [Attempt]) {
-    attempts.iter().for_each(|attempt| states.prefetch(attempt.slot));
     states.update(attempts.iter_mut().map(|it| (it.slot, it)), |state, attempt| {
         decide(limiter, state, attempt, attempt.arrived, Mode::Decide);
     });
@@ -137,7 +144,10 @@ impl<L: Limiter> KeyedLimiter for StateStore<L> {
                 self.decide_and_inspect(attempts, now, mode)
             }
             [attempt] => self.decide_one(attempt, now),
-            _ => decide_batch(&self.limiter, &mut self.states, attempts),
+            _ => {
+                self.prefetch(attempts);
+                decide_batch(&self.limiter, &mut self.states, attempts);
+            }
         }
     }
 
@@ -151,6 +161,10 @@ impl<L: Limiter> KeyedLimiter for StateStore<L> {
                 self.decide_and_inspect(std::slice::from_mut(attempt), now, Mode::Decide)
             }
         }
+    }
+
+    fn group_decider(&self) -> fn(&mut [Member<'_>], &mut [usize]) {
+        decide_together::<Self>
     }
 
     fn readings(&self) -> &[Reading] {
@@ -167,6 +181,34 @@ impl<L: Limiter> KeyedLimiter for StateStore<L> {
 
     fn refused(&mut self, slot: Slot, now: Nanos, cost: Cost) {
         self.limiter.refused(self.states.at(slot), now, cost);
+    }
+
+    fn prefetch(&self, attempts: &[Attempt]) {
+        attempts.iter().for_each(|attempt| self.states.prefetch(attempt.slot));
+    }
+
+    #[inline(always)]
+    fn propose(&mut self, &Attempt { slot, arrived, cost, .. }: &Attempt) -> Verdict {
+        let state = self.states.at(slot);
+        if !Self::UNDOES {
+            return self.limiter.check(state, arrived, cost);
+        }
+        self.before_proposal = state.clone();
+        self.limiter.decide(state, arrived, cost)
+    }
+
+    #[inline(always)]
+    fn conclude(&mut self, attempt: &Attempt, is_allowed: bool, place: Ordering) {
+        let (state, now, cost) = (self.states.at(attempt.slot), attempt.arrived, attempt.cost);
+        if Self::UNDOES {
+            let (stands, before) =
+                (is_allowed | (place == Ordering::Equal), self.before_proposal.clone());
+            *select_unpredictable(stands, &mut self.before_proposal, state) = before;
+        } else if is_allowed {
+            self.limiter.commit(state, now, cost);
+        } else if place == Ordering::Equal {
+            self.limiter.refused(state, now, cost);
+        }
     }
 
     fn receipt(&self, slot: Slot, now: Nanos) -> Receipt {

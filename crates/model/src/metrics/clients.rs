@@ -2,6 +2,7 @@
 
 use crate::attempt::{Attempt, Group};
 use rlsim_base::dense::{Dense, DenseCounts};
+use rlsim_base::hint::unlikely;
 
 /// What happened to each client of one class or of all, by the client's dense number.
 #[derive(Debug, Default)]
@@ -60,7 +61,7 @@ impl ClientMeter {
             attempts.chunks(1).for_each(|one| change(&mut all[one[0].group.class()], one));
         }
         change(&mut self.all, attempts);
-        if !self.by_class.is_empty() {
+        if unlikely(!self.by_class.is_empty()) {
             by_class(&mut self.by_class, attempts, change);
         }
     }

@@ -7,6 +7,7 @@ use crate::attempt::Attempt;
 use crate::control::guard::BreakerState;
 use crate::decision::Decision;
 use rlsim_base::dense::{Dense, DenseCounts};
+use rlsim_base::hint::unlikely;
 use rlsim_base::units::{Nanos, Rate};
 
 /// A layer in one step of the timeline.
@@ -177,7 +178,7 @@ impl LayerMeter {
             (decided, rejected) = (decided + 1, rejected + u64::from(is_rejected));
             (attempt.key, is_rejected)
         }));
-        if self.has_details {
+        if unlikely(self.has_details) {
             self.note_details(attempts, max_cost);
         }
         self.stats.skipped += attempts.len() as u64 - decided;

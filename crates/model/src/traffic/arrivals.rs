@@ -10,6 +10,7 @@ use super::picker::Picker;
 use super::{AmountSource, Class, LabelSource, Origin, Replay, Spacing};
 use crate::attempt::{Attempt, AttemptId, Group};
 use rlsim_base::error::Result;
+use rlsim_base::hint::prefetch;
 use rlsim_base::label::{Amount, Symbol};
 use rlsim_base::random::Seed;
 use rlsim_base::units::{Cost, Nanos};
@@ -164,6 +165,9 @@ impl<'a> ArrivalStream<'a> {
         }
         self.label(arrivals, labels);
         let count = arrivals.len();
+        // Another core may have written the next ones.
+        let next = &self.buffer[self.taken + count..];
+        next.iter().take(count).step_by(4).for_each(|arrival| prefetch(Some(arrival)));
         (self.taken, self.next_serial) = (self.taken + count, next_serial + count as u64);
         count
     }

@@ -9,7 +9,8 @@ use std::ops::Range;
 use hashbrown::HashMap;
 
 use crate::limiter::Slot;
-use rlsim_base::dense::{Dense, prefetch};
+use rlsim_base::dense::Dense;
+use rlsim_base::hint::prefetch;
 use rlsim_base::units::Nanos;
 
 const MAX_BLOCK_WIDTH: usize = 8;

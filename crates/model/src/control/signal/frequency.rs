@@ -8,7 +8,8 @@ use std::collections::VecDeque;
 use std::num::NonZeroU32;
 
 use crate::limiter::Slot;
-use rlsim_base::dense::{Dense, prefetch};
+use rlsim_base::dense::Dense;
+use rlsim_base::hint::prefetch;
 use rlsim_base::units::Nanos;
 
 /// The attempts that still count, by key.

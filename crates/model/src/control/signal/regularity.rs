@@ -1,7 +1,8 @@
 //! `regular`: whether the last ten gaps have a standard deviation below a share of their mean.
 
 use crate::limiter::Slot;
-use rlsim_base::dense::{Dense, prefetch};
+use rlsim_base::dense::Dense;
+use rlsim_base::hint::prefetch;
 use rlsim_base::units::Nanos;
 
 const GAPS: usize = 10;

@@ -88,11 +88,22 @@ struct Excess {
     millisecond: u64,
 }
 
+impl Excess {
+    /// The state after an attempt that had `excess`.
+    #[inline]
+    fn charged(excess: u64, now: Nanos) -> Self {
+        Self { level: excess + REQUEST, millisecond: now.0 / Nanos::MILLISECOND.0 }
+    }
+}
+
 impl Nginx {
     #[inline]
     fn excess(&self, state: &Excess, now: Nanos) -> u64 {
         let elapsed = (now.0 / Nanos::MILLISECOND.0).saturating_sub(state.millisecond);
-        state.level.saturating_sub(self.rate.saturating_mul(elapsed) / SECOND)
+        let drained = self.rate.saturating_mul(elapsed);
+        // The compiler would turn a saturating subtraction into a branch that is hard to predict.
+        let rest = state.level.wrapping_sub(drained / SECOND);
+        select_unpredictable(drained < state.level * SECOND, rest, 0)
     }
 
     /// The instant from which an attempt has an excess of at most `max`.
@@ -106,29 +117,25 @@ impl Limiter for Nginx {
     type State = Excess;
 
     #[inline]
-    fn check(&self, state: &Excess, now: Nanos, _cost: Cost) -> Verdict {
+    fn check(&self, state: &Excess, now: Nanos, cost: Cost) -> Verdict {
+        self.decide(&mut { *state }, now, cost)
+    }
+
+    fn commit(&self, state: &mut Excess, now: Nanos, _cost: Cost) {
+        *state = Excess::charged(self.excess(state, now), now);
+    }
+
+    #[inline(always)]
+    fn decide(&self, state: &mut Excess, now: Nanos, _cost: Cost) -> Verdict {
         let excess = self.excess(state, now);
         let passes = excess <= self.burst * REQUEST;
+        *state = select_unpredictable(passes, Excess::charged(excess, now), *state);
         let ahead = select_unpredictable(passes, excess, 0);
         let delay = match self.delay.map_or(0, |free| ahead.saturating_sub(free * REQUEST)) {
             0 => Nanos::ZERO,
             held => Nanos::millis(held * SECOND / self.rate),
         };
         select_unpredictable(passes, Verdict::Allow(delay), Verdict::Reject)
-    }
-
-    #[inline]
-    fn commit(&self, state: &mut Excess, now: Nanos, _cost: Cost) {
-        let level = self.excess(state, now) + REQUEST;
-        *state = Excess { level, millisecond: now.0 / Nanos::MILLISECOND.0 };
-    }
-
-    #[inline]
-    fn decide(&self, state: &mut Excess, now: Nanos, cost: Cost) -> Verdict {
-        let (verdict, mut charged) = (self.check(state, now, cost), *state);
-        self.commit(&mut charged, now, cost);
-        *state = select_unpredictable(verdict == Verdict::Reject, *state, charged);
-        verdict
     }
 
     fn refund(&self, state: &mut Excess, _now: Nanos, _receipt: Receipt, _amount: Cost) {

@@ -116,7 +116,8 @@ impl WindowCounter for SlidingBuckets {
         // The oldest sub-window that counts began one period before the next one will.
         let scaled_left = self.period.0 - self.scaled_age(self.windows.locate(now).1);
         let start = now + Nanos(scaled_left.div_ceil(self.buckets)) - self.period;
-        let oldest = counts.next_expiry(now).map(|expiry| expiry - self.period); Snapshot::Log { start, oldest, used: counts.used(now), limit }
+        let oldest = counts.next_expiry(now).map(|expiry| expiry - self.period);
+        Snapshot::Log { start, oldest, used: counts.used(now), limit }
     }
 
     fn compact(&self, counts: &mut ChargeLog) {

@@ -82,7 +82,8 @@ impl WindowCounter for SlidingLog {
 
     fn snapshot(&self, log: &ChargeLog, now: Nanos, limit: u64) -> Snapshot {
         let start = now + self.options.edge.extension() - self.lifetime;
-        let oldest = log.next_expiry(now).map(|expiry| expiry - self.lifetime); Snapshot::Log { start, oldest, used: log.used(now), limit }
+        let oldest = log.next_expiry(now).map(|expiry| expiry - self.lifetime);
+        Snapshot::Log { start, oldest, used: log.used(now), limit }
     }
 
     fn compact(&self, log: &mut ChargeLog) {

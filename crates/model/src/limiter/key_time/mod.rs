@@ -10,11 +10,12 @@ use std::any::Any;
 pub use rules::TimeRules;
 use rules::{KeyTimes, KeyUse};
 
-use super::contract::KeyedLimiter;
+use super::contract::{KeyedLimiter, Member};
 use super::query::{
     BackwardTime, Mode, MovingExpiry, Probe, Quota, Reading, Receipt, Slot, Verdict,
 };
 use super::snapshot::Snapshot;
+use super::together::decide_together;
 use crate::attempt::Attempt;
 use crate::decision::{Decision, Retry};
 use rlsim_base::dense::Dense;
@@ -169,6 +170,10 @@ impl KeyedLimiter for KeyTimed {
                 self.readings.push(Reading { quota, footprint });
             }
         }
+    }
+
+    fn group_decider(&self) -> fn(&mut [Member<'_>], &mut [usize]) {
+        decide_together::<Self>
     }
 
     fn set_probe(&mut self, probe: Probe) {

@@ -7,6 +7,7 @@ use std::collections::BTreeMap;
 use trailing::{Entry, Records, Sum, Trailing};
 
 use rlsim_base::dense::Dense;
+use rlsim_base::hint::unlikely;
 use rlsim_base::units::{Cost, Nanos};
 
 /// How many neighbouring keys share an upper bound of their sums.
@@ -58,9 +59,9 @@ impl Records for BusiestKey {
     fn note(&mut self, entry: Entry, sum: Sum<'_>) {
         let bound = self.bounds.at(entry.key / BLOCK);
         *bound = sum.upper_bound.max(*bound);
-        if sum.upper_bound > self.step_record {
-            let sum = sum.exact(entry);
-            self.step_record = self.step_record.max(sum);
+        let sum = sum.beyond(self.step_record, entry);
+        if unlikely(sum > self.step_record) {
+            self.step_record = sum;
             if sum > self.found.cost {
                 (self.found.cost, self.found.reached) = (sum, entry.time);
             }
@@ -109,8 +110,8 @@ impl Records for Dense<u64> {
     #[inline(always)]
     fn note(&mut self, entry: Entry, sum: Sum<'_>) {
         let record = self.at(entry.key);
-        let is_in_doubt = sum.upper_bound > entry.cost.count().max(*record);
-        *record = if is_in_doubt { sum.exact(entry) } else { sum.upper_bound }.max(*record);
+        let floor = entry.cost.count().max(*record);
+        *record = sum.beyond(floor, entry).max(floor);
     }
 
     fn peak(&self, key: u32) -> u64 {

@@ -27,8 +27,7 @@ pub trait Records {
     fn peak(&self, key: u32) -> u64;
 }
 
-/// A key's sum, which may still include expired entries. Only one that might be a record needs to
-/// be exact.
+/// A key's sum, which may still include expired entries.
 pub struct Sum<'a> {
     pub upper_bound: u64,
     live: &'a mut LiveEntries,
@@ -36,10 +35,14 @@ pub struct Sum<'a> {
 }
 
 impl Sum<'_> {
-    /// The exact sum of the key of `entry`, at its time.
-    #[inline]
-    pub fn exact(self, entry: Entry) -> u64 {
-        self.live.expire(self.queue, entry.time);
+    /// The exact sum of the key of `entry` at its time, or any value up to `record` if it is no
+    /// higher than that. Entries expire only until that is known, which the processor predicts well.
+    #[inline(always)]
+    pub fn beyond(self, record: u64, entry: Entry) -> u64 {
+        if self.upper_bound <= record {
+            return self.upper_bound;
+        }
+        self.live.expire(self.queue, entry.time, |sums| sums[entry.key as usize] > record);
         self.live.sums.get(entry.key)
     }
 }
@@ -53,14 +56,17 @@ struct LiveEntries {
 }
 
 impl LiveEntries {
-    /// Takes the entries that have expired by `now` off the sums.
-    #[inline]
-    fn expire(&mut self, queue: &[Entry], now: Nanos) {
+    /// Takes the entries that have expired by `now` off the sums, for as long as that `is_needed`.
+    #[inline(always)]
+    fn expire(&mut self, queue: &[Entry], now: Nanos, is_needed: impl Fn(&[u64]) -> bool) {
         let Some(latest) = now.0.checked_sub(self.span.0) else { return };
         let (sums, mut count) = (self.sums.changed(), 0);
         for old in queue[self.start..].iter().take_while(|entry| entry.time.0 <= latest) {
             sums[old.key as usize] -= old.cost.count();
             count += 1;
+            if !is_needed(sums) {
+                break;
+            }
         }
         self.start += count;
     }
@@ -116,7 +122,7 @@ impl<R: Records> Trailing<R> {
         let queue = &queue[..];
         for chunk in queue[self.summed..].chunks(CHUNK) {
             // A sum with expired entries often seems to beat a record. This keeps that rare.
-            live.expire(queue, chunk[0].time);
+            live.expire(queue, chunk[0].time, |_| true);
             for &entry in chunk {
                 let sum = live.sums.at(entry.key);
                 *sum += entry.cost.count();
@@ -132,7 +138,7 @@ impl<R: Records> Trailing<R> {
     /// The records, and the exact sum of each key at `now`.
     pub fn sums(&mut self, now: Nanos) -> (&mut R, &[u64]) {
         self.records();
-        self.live.expire(&self.queue, now);
+        self.live.expire(&self.queue, now, |_| true);
         (&mut self.records, self.live.sums.changed())
     }
 
