@@ -1,6 +1,5 @@
 //! The one error type: a message, the place in the input that it points at, and how to fix it.
 
-use std::collections::HashSet;
 use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
@@ -8,30 +7,27 @@ use std::sync::Arc;
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 use itertools::Itertools;
 
-/// The result of anything that can meet bad input.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// How a text of settings reached the program.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum SourceKind {
-    /// It is a file, or the program made it.
+    /// A file, or a text that the program made.
     Document,
-    /// It is the value of `--set`.
+    /// The value of `--set`.
     SetFlag,
-    /// It is the SPEC of `--layer`.
+    /// The SPEC of `--layer`.
     LayerFlag,
-    /// It is the value of any other flag.
+    /// The value of any other flag.
     OtherFlag,
 }
 
 /// A text that settings were read from: a file, or the value of a flag.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Source {
-    /// Where it came from.
     pub kind: SourceKind,
     /// A path, or a flag such as `--set`.
     pub name: String,
-    /// All of the text.
     pub text: String,
 }
 
@@ -43,15 +39,19 @@ pub struct SourceSpan {
 }
 
 impl SourceSpan {
-    /// The whole of a new source.
+    /// The span of all of a new source's `text`.
     pub fn new(kind: SourceKind, name: impl Into<String>, text: impl Into<String>) -> Self {
         let source = Arc::new(Source { kind, name: name.into(), text: text.into() });
         Self { range: 0..source.text.len(), source }
     }
 
-    /// The whole of a document.
     pub fn of(name: impl Into<String>, text: impl Into<String>) -> Self {
         Self::new(SourceKind::Document, name, text)
+    }
+
+    /// The span of a setting that the program supplies, and that the user did not write.
+    pub fn unwritten() -> Self {
+        Self::of("", "")
     }
 
     /// The value of a `flag` other than `--set` and `--layer`.
@@ -59,12 +59,10 @@ impl SourceSpan {
         Self::new(SourceKind::OtherFlag, flag, text)
     }
 
-    /// The value of `--set`.
     pub fn of_set(text: impl Into<String>) -> Self {
         Self::new(SourceKind::SetFlag, "--set", text)
     }
 
-    /// The value of `--layer`.
     pub fn of_layer(text: impl Into<String>) -> Self {
         Self::new(SourceKind::LayerFlag, "--layer", text)
     }
@@ -80,12 +78,10 @@ impl SourceSpan {
         self.source.text.get(self.range.clone()).unwrap_or_default()
     }
 
-    /// The source that this is a part of.
     pub fn source(&self) -> &Source {
         &self.source
     }
 
-    /// Whether it was typed on the command line.
     pub fn is_from_flag(&self) -> bool {
         self.source.kind != SourceKind::Document
     }
@@ -96,12 +92,12 @@ impl SourceSpan {
     }
 }
 
-/// What an error is about, for a caller that knows more about where that was written.
+/// The key that an error is about. A caller that has the table uses it to point at that key.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Cause {
-    /// The value of this key in a layer's table.
+    /// The value of this key is wrong.
     Key(&'static str),
-    /// This key, which no table of its kind takes.
+    /// No table of this kind takes this key.
     UnknownKey(String),
 }
 
@@ -109,7 +105,7 @@ pub enum Cause {
 #[derive(Clone, Debug)]
 pub struct Error(Box<Diagnostic>);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 struct Diagnostic {
     message: String,
     cause: Option<Cause>,
@@ -120,12 +116,7 @@ struct Diagnostic {
 impl Error {
     /// `message` names the cause, in lower case and without a full stop.
     pub fn new(message: impl Into<String>) -> Self {
-        Self(Box::new(Diagnostic {
-            message: message.into(),
-            cause: None,
-            span: None,
-            help: Vec::new(),
-        }))
+        Self(Box::new(Diagnostic { message: message.into(), ..Diagnostic::default() }))
     }
 
     /// A failure of the operating system while `doing` something, such as `read access.log`.
@@ -138,13 +129,11 @@ impl Error {
         Self::new(message).because(Cause::Key(key))
     }
 
-    /// Records what the error is about.
     pub fn because(mut self, cause: Cause) -> Self {
         self.0.cause = Some(cause);
         self
     }
 
-    /// What the error is about, if that was recorded.
     pub fn cause(&self) -> Option<&Cause> {
         self.0.cause.as_ref()
     }
@@ -161,25 +150,22 @@ impl Error {
         self
     }
 
-    /// Adds a line that says what to do.
     pub fn help(mut self, help: impl Into<String>) -> Self {
         self.0.help.push(help.into());
         self
     }
 
-    /// Replaces all help with this one line.
     pub fn only_help(mut self, help: impl Into<String>) -> Self {
         self.0.help = vec![help.into()];
         self
     }
 
-    /// Adds the nearest spelling of `written` among `known`, or else lists them.
+    /// Suggests the `known` name that `written` is a misspelling of. If there is none, it lists the
+    /// known names.
     pub fn suggest<S: AsRef<str>>(self, written: &str, known: impl IntoIterator<Item = S>) -> Self {
         const MAX_LISTED: usize = 40;
         let known: Vec<S> = known.into_iter().collect();
-        let mut seen = HashSet::new();
-        let mut names = Vec::from_iter(known.iter().map(AsRef::as_ref));
-        names.retain(|&name| seen.insert(name));
+        let mut names = Vec::from_iter(known.iter().map(AsRef::as_ref).unique());
         match nearest(written, names.iter().copied()) {
             Some(name) => self.help(format!("did you mean `{name}`?")),
             None if names.is_empty() => self,
@@ -191,7 +177,7 @@ impl Error {
         }
     }
 
-    /// Like [`Error::suggest`], but it lists `known` even if one of them is near.
+    /// Like [`Error::suggest`], but always lists all the `known` names.
     pub fn listing<S: AsRef<str>>(self, written: &str, known: impl IntoIterator<Item = S>) -> Self {
         let known: Vec<S> = known.into_iter().collect();
         let names = Vec::from_iter(known.iter().map(AsRef::as_ref).unique());
@@ -208,7 +194,7 @@ impl Error {
     }
 }
 
-/// The first of the `known` names that are closest to `written`, if one is close enough to be a typo.
+/// The `known` name that is closest to `written`, if it is close enough for a typing mistake.
 pub fn nearest<'a>(written: &str, known: impl Iterator<Item = &'a str>) -> Option<&'a str> {
     let start = |text: &str| String::from_iter(text.chars().take(100)).to_lowercase();
     let written = start(written);
@@ -217,7 +203,7 @@ pub fn nearest<'a>(written: &str, known: impl Iterator<Item = &'a str>) -> Optio
     (distance <= ((written.len() + 1) / 3).max(1)).then_some(name)
 }
 
-/// `text` with control characters made visible, so that it cannot steer a terminal.
+/// `text` with its control characters replaced, so that it cannot send commands to a terminal.
 pub fn printable(text: &str) -> String {
     text.chars().map(|c| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c }).collect()
 }

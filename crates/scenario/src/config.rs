@@ -1,4 +1,4 @@
-//! The top level of a scenario, and the schema of the whole.
+//! The top-level keys of a scenario, and the JSON Schema of a whole scenario.
 
 use serde_json::{Value as Json, json};
 
@@ -41,7 +41,7 @@ settings! {
 }
 
 impl SetupConfig {
-    /// When arrivals stop, which may be never.
+    /// When arrivals stop. Without a `duration` it is [`Nanos::NEVER`].
     pub fn end(&self) -> Nanos {
         self.duration.as_ref().map_or(Nanos::NEVER, |duration| duration.0)
     }
@@ -80,21 +80,20 @@ fn overridable_keys() -> impl Iterator<Item = &'static Key> + Clone {
     SetupConfig::KEYS.iter().chain(SystemKeys::KEYS)
 }
 
-/// Reads the keys `K` and removes them from `table`. Any other key must be one that a setup may
-/// override.
+/// Reads the keys `K` and removes them from `table`. Every other key in `table` must be one that a
+/// setup may override.
 pub(crate) fn take<K: Settings>(table: &mut ConfigTable) -> Result<K> {
     let known = || K::KEYS.iter().chain(overridable_keys()).map(Key::name);
     if let Some(Entry { key, span, .. }) = table.stray(known()) {
         let error = span.error(format!("unknown key `{key}`"));
-        let inner = [("layer", &LAYERS), ("traffic", &PATTERNS)];
-        let paths = inner
-            .iter()
-            .flat_map(|(table, tagged_union)| tagged_union.keys().map(move |it| (it, table)));
-        let meant = nearest(key, known().chain(paths.clone().map(|(name, _)| name)));
-        let path =
-            paths.clone().find(|(name, _)| Some(*name) == meant && !known().any(|it| it == *name));
-        return Err(match path {
-            Some((name, table)) => error.help(format!("did you mean `{table}.NAME.{name}`?")),
+        // The key may belong into the table of a layer or a class.
+        let meant = nearest(key, known().chain(LAYERS.keys()).chain(PATTERNS.keys()));
+        let meant = meant.filter(|meant| !known().any(|name| name == *meant));
+        return Err(match meant {
+            Some(name) => {
+                let table = if LAYERS.has_key(name) { "layer" } else { "traffic" };
+                error.help(format!("did you mean `{table}.NAME.{name}`?"))
+            }
             None => error.suggest(key, known()),
         });
     }
@@ -103,8 +102,8 @@ pub(crate) fn take<K: Settings>(table: &mut ConfigTable) -> Result<K> {
     Ok(keys)
 }
 
-/// Explains an unknown key of an inner table that is one of the scenario's own. TOML puts a key
-/// into the table above it.
+/// Adds help if an unknown key of an inner table is a top-level key. That is a common mistake,
+/// because TOML assigns a key to the table whose header is above it.
 pub(crate) fn explain_misplaced_key(error: Error) -> Error {
     let Some(Cause::UnknownKey(key)) = error.cause() else { return error };
     if !ScenarioKeys::KEYS.iter().chain(overridable_keys()).any(|known| known.name() == key) {

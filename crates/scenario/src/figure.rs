@@ -1,15 +1,14 @@
-//! A scenario's `[chart.NAME]` tables, and the choice of setups by name.
+//! The choice of setups by name, and a scenario's `[chart.NAME]` tables.
 
 use itertools::Itertools;
 
-use crate::plan::Plan;
 use crate::resolved::Scenario;
-use rlsim_base::error::Result;
+use rlsim_base::error::{Error, Result};
 use rlsim_base::settings::Located;
 use rlsim_chart::ChartConfig;
 
 impl Scenario {
-    /// The settings of the chart `name`: its table if it has one, and `[words]`.
+    /// The settings of the chart `name`: its own table, if it has one, and `[words]`.
     pub fn chart_config(&self, name: &str) -> ChartConfig {
         let shared = ChartConfig { words: self.words.clone(), ..ChartConfig::default() };
         match self.charts.iter().find(|(own, _)| own.value == name) {
@@ -23,25 +22,24 @@ impl Scenario {
         let mut positions = Vec::new();
         for name in names {
             let before = positions.len();
-            positions.extend(self.plans.iter().positions(|plan| is_called(plan, name)));
+            positions.extend(self.plans.iter().positions(|plan| plan.is_called(name)));
             if positions.len() == before {
-                let error = name.span.error(format!("there is no setup `{}`", name.value));
-                return Err(error.listing(name, self.plans.iter().map(|plan| &plan.name)));
+                return Err(self.unknown_setup(name));
             }
         }
         Ok(positions.into_iter().unique().collect())
     }
 
-    /// Refuses a new name in `config` for a setup that does not exist.
+    /// Refuses a `config` that renames a setup that does not exist.
     pub fn check_names(&self, config: &ChartConfig) -> Result<()> {
-        let names = self.plans.iter().map(|plan| &plan.name);
-        match config.names.0.iter().find(|(old, _)| !names.clone().contains(&old.value)) {
-            Some((old, _)) => Err(old
-                .span
-                .error(format!("there is no setup `{}`", old.value))
-                .listing(old, names)),
-            None => Ok(()),
-        }
+        let is_unknown = |old: &&Located<String>| self.plans.iter().all(|it| it.name != old.value);
+        let unknown = config.names.0.iter().map(|(old, _)| old).find(is_unknown);
+        unknown.map_or(Ok(()), |old| Err(self.unknown_setup(old)))
+    }
+
+    fn unknown_setup(&self, name: &Located<String>) -> Error {
+        let error = name.error(format!("there is no setup `{}`", name.value));
+        error.listing(name, self.plans.iter().map(|plan| &plan.name))
     }
 
     /// Keeps the setups that `names` choose, in that order, with their expectations. Without
@@ -60,16 +58,10 @@ impl Scenario {
             self.skips_expectations |= expectation.setups.len() < written;
             !expectation.setups.is_empty()
         });
-        // A chart of certain setups cannot be made without one of them.
+        // A chart that names a setup cannot be drawn once that setup is left out.
         let is_left_out =
-            |name: &Located<String>| plans.iter().flatten().any(|plan| is_called(plan, name));
+            |name: &Located<String>| plans.iter().flatten().any(|plan| plan.is_called(name));
         self.charts.retain(|(_, config)| !config.only.0.iter().any(is_left_out));
         Ok(())
     }
-}
-
-/// Whether `name` is the setup's own, or that of the table or the type that it fanned out from.
-fn is_called(plan: &Plan, name: &str) -> bool {
-    let parts = plan.name.rsplit_once('/');
-    plan.name == name || parts.is_some_and(|(table, kind)| table == name || kind == name)
 }

@@ -1,8 +1,11 @@
-//! From TOML to validated plans. Nothing after this module meets bad settings.
+//! Turns a scenario's TOML into validated plans, so that no later code meets a bad setting.
 //!
-//! A [`Document`] takes overlays and is then read into an [`UnresolvedScenario`]. [`Inputs`] decodes
-//! the logs that any number of those need, each once. Binding an unresolved scenario to its inputs
-//! gives a [`Scenario`], which has a [`Plan`] for each setup.
+//! 1. A [`Document`] holds the settings as written. Flags change it through overlays.
+//! 2. [`UnresolvedScenario::read`] reads its setups, with their `traffic`, `label`, `layer` and
+//!    `system` tables. It makes every check that needs no log.
+//! 3. [`Inputs::load`] decodes the logs of any number of scenarios, each log once.
+//! 4. [`UnresolvedScenario::bind`] completes each setup with what the logs hold. The result is a
+//!    [`Scenario`], with a [`Plan`] for each setup.
 
 #[macro_use]
 extern crate rlsim_base;
@@ -30,8 +33,10 @@ mod unresolved;
 
 pub use bind::timing::{MAX_ROWS, MAX_TICKS, default_step};
 pub use config::schema;
-pub use document::{Document, Flag};
+pub use document::Document;
+pub use document::flag::Flag;
 pub use input::Inputs;
+pub use label::used::Label;
 pub use layer::concurrency::ConcurrencyRule;
 pub use layer::cost::CostRule;
 pub use layer::key_limits::KeyLimits;
@@ -41,7 +46,7 @@ pub use layer::spec::Spec;
 pub use layer::{Layer, Position, Rule};
 pub use plan::{Baseline, Plan};
 pub use resolved::Scenario;
-pub use selector::{Condition, KeyRule, Label, Selector};
+pub use selector::{Condition, KeyRule, Selector};
 pub use system::clock::ClockSkew;
 pub use system::{Balance, Fault, OnFailure, Order, SystemConfig};
 pub use traffic::RESERVED_LABELS;

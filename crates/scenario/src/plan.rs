@@ -5,8 +5,8 @@ use std::sync::Arc;
 use serde::{Serialize, Serializer};
 use serde_json::{Value as Json, json};
 
+use crate::label::used::Label;
 use crate::layer::{Layer, Position, Rule};
-use crate::selector::Label;
 use crate::system::SystemConfig;
 use crate::traffic::behaviour::ClientBehaviour;
 use rlsim_base::error::Result;
@@ -16,12 +16,11 @@ use rlsim_base::units::Nanos;
 use rlsim_model::metrics::{AlertRule, TimeLayout};
 use rlsim_model::traffic::Class;
 
-/// A label whose values are counted.
+/// A label by whose values the results are broken down.
 #[derive(Clone, Copy, Debug)]
 pub struct CountedLabel {
-    /// The label.
     pub label: Label,
-    /// Whether the scenario asks for its breakdown.
+    /// Whether the scenario asks for this breakdown with `by`.
     pub shown: bool,
 }
 
@@ -30,32 +29,29 @@ pub struct CountedLabel {
 pub enum Baseline {
     /// This setup is the baseline.
     Itself,
-    /// This other one is.
+    /// Another setup is the baseline.
     Other(Arc<Plan>),
 }
 
-/// Everything that a run needs but its seed.
+/// One validated setup: everything that a run needs.
 #[derive(Debug)]
 pub struct Plan {
     /// The setup's name in tables.
     pub name: String,
-    /// The scenario's seed.
+    /// The names that it was made from: that of its `[setup]` table, and its type after fan-out.
+    pub(crate) aliases: Vec<String>,
     pub seed: u64,
-    /// How its time is divided.
     pub layout: TimeLayout,
-    /// Its traffic.
     pub classes: Vec<Class>,
-    /// How each class behaves.
+    /// How the clients of each class behave, in the order of `classes`.
     pub behaviours: Vec<ClientBehaviour>,
-    /// Its chain.
+    /// The layers, in the order that an attempt meets them.
     pub layers: Vec<Layer>,
-    /// The backend, gateway, network and stores around the chain.
     pub system: SystemConfig,
     /// The names of the labels in each attempt's row.
     pub labels: Vec<String>,
-    /// The names of the amounts, which end each attempt's row.
+    /// The names of the amounts, which follow the labels in each attempt's row.
     pub amounts: Vec<String>,
-    /// The labels that are derived from others.
     pub derived_labels: Vec<Label>,
     /// The text of the labels' values.
     pub symbols: SymbolTable,
@@ -65,13 +61,12 @@ pub struct Plan {
     pub service: Option<Label>,
     /// The labels whose values are counted.
     pub counted_labels: Vec<CountedLabel>,
-    /// What it is compared with, if the scenario has a baseline.
+    /// The setup that this one is compared with, if the scenario has a baseline.
     pub baseline: Option<Baseline>,
-    /// The labels with which its log marks a real rejection, each with the value that does.
+    /// Each label and value with which the log marks a request that the real server rejected.
     pub logged_rejections: Vec<(Label, Symbol)>,
-    /// Each alert with its name.
     pub alerts: Vec<(String, AlertRule)>,
-    /// Its settings after overlays and fan-out, with only the layers that it picks.
+    /// The settings after overlays and fan-out, with only the layers that the setup picks.
     pub settings: ConfigTable,
 }
 
@@ -79,17 +74,22 @@ impl Plan {
     /// The name of the only setup of a scenario that declares none.
     pub const UNNAMED: &str = "default";
 
+    /// Whether `name` is the setup's own, or that of its `[setup]` table or its type.
+    pub(crate) fn is_called(&self, name: &str) -> bool {
+        self.name == name || self.aliases.iter().any(|alias| alias == name)
+    }
+
     /// The position of the label called `name`, if it is in use.
     pub fn label(&self, name: &str) -> Option<Label> {
         self.labels.iter().position(|known| known == name).map(Label)
     }
 
-    /// How many cells each attempt's row has.
     pub fn row_width(&self) -> usize {
         self.labels.len() + self.amounts.len()
     }
 
-    /// Whether a log leaves open how its requests were spaced, so that the setup runs both ways.
+    /// Whether a log's time stamps are too coarse to show how its requests were spaced. The setup
+    /// then runs twice: with the requests spread, and bunched.
     pub fn has_coarse_stamps(&self) -> bool {
         self.classes.iter().filter_map(Class::replay).any(|replay| replay.spacing.is_none())
     }
@@ -108,17 +108,17 @@ impl Plan {
         self.classes.iter().map(Class::expected).sum()
     }
 
-    /// The clients of all classes.
     pub fn clients(&self) -> u32 {
         self.classes.last().map_or(0, |last| last.first_client + last.extent.clients)
     }
 
-    /// The position of the class of `client`, who is numbered among all.
+    /// The position of the class that `client` belongs to. Clients are numbered across all classes.
     pub fn class_of(&self, client: u32) -> usize {
         self.classes.partition_point(|class| class.first_client <= client) - 1
     }
 
-    /// The layer whose state the layer at `index` decides on: itself, unless it peeks.
+    /// The layer whose state the layer at `index` reads. That is the layer itself, unless it is a
+    /// `peek`.
     pub fn owner(&self, index: usize) -> usize {
         if let Rule::Peek(of) = self.layers[index].rule { of } else { index }
     }
@@ -139,7 +139,7 @@ impl Plan {
             || position == Position::Server && self.system.backend.autoscale.is_some()
     }
 
-    /// Whether any attempt can meet a layer later than its request arrived.
+    /// Whether an attempt can reach a layer at a later time than its request arrived.
     pub fn has_waits(&self) -> bool {
         self.layers.iter().any(Layer::holds_attempts)
             || self.system.latency.mean() > Nanos::ZERO
@@ -155,26 +155,23 @@ impl Plan {
             || self.system.faults.iter().any(|fault| fault.busy > 0.0)
     }
 
-    /// Whether a closed loop decides when its arrivals end.
+    /// Whether a closed loop has no stop time, so that the run lasts until its clients are done.
     pub fn is_open_ended(&self) -> bool {
         self.classes.iter().any(|class| class.is_closed_loop() && class.extent.stop == Nanos::NEVER)
     }
 
-    /// For each layer, the keys of its type with the values in force.
+    /// For each layer, the keys of its type with their effective values.
     pub fn resolved(&self) -> Json {
         let resolved = |layer: &Layer| {
-            let keys = layer
-                .resolved()
-                .into_iter()
-                .map(|(key, value)| (key.to_owned(), value.to_string().into()));
-            let expanded = layer.origin.as_ref().map(|_| ("type".to_owned(), layer.kind.into()));
-            (layer.name.clone(), Json::Object(expanded.into_iter().chain(keys).collect()))
+            let kind = layer.origin.as_ref().map(|_| ("type", layer.kind.to_owned()));
+            let keys = layer.resolved().into_iter().map(|(key, value)| (key, value.to_string()));
+            (layer.name.clone(), Json::from_iter(kind.into_iter().chain(keys)))
         };
         Json::Object(self.layers.iter().map(resolved).collect())
     }
 }
 
-/// Its settings, and what they resolved to.
+/// A plan is stored as its settings and their effective values.
 impl Serialize for Plan {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let plan = json!({

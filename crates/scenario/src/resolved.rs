@@ -7,7 +7,7 @@ use crate::bind::comparison;
 use crate::bind::timing;
 use crate::document::Document;
 use crate::expect;
-use crate::expect::Aliases;
+
 use crate::expect::keys::ExpectKeys;
 use crate::input::Inputs;
 use crate::plan::Plan;
@@ -22,29 +22,24 @@ use rlsim_model::metrics::{Expectation, Finding, Results};
 /// A scenario that has passed every check.
 #[derive(Debug, Serialize)]
 pub struct Scenario {
-    /// Its title, if it has one.
     pub title: Option<String>,
-    /// What its author says that the run shows, with figures to fill in.
+    /// The author's statement of what the run shows, with placeholders for figures.
     #[serde(skip)]
     pub finding: Option<Located<String>>,
     /// Whether a flag has replaced or dropped any of the expectations that were written.
     #[serde(skip)]
     pub skips_expectations: bool,
-    #[serde(skip)]
-    aliases: Aliases,
-    /// One for each setup, after fan-out, in the order written.
+
+    /// A plan for each setup, after fan-out, in the order written.
     #[serde(rename = "setups")]
     pub plans: Vec<Plan>,
-    /// What it asserts.
     #[serde(skip)]
     pub expectations: Vec<Expectation>,
-    /// Each `[chart.NAME]`.
     #[serde(skip)]
     pub charts: Vec<(Located<String>, ChartConfig)>,
-    /// `[words]`.
     #[serde(skip)]
     pub words: Translations,
-    /// What the user should know about how its inputs were read.
+    /// What the user should know about how the inputs were read.
     pub notes: Vec<String>,
 }
 
@@ -58,30 +53,27 @@ impl Scenario {
 
     /// The parts of `text`, with each figure checked against the setups and their tables.
     pub fn template(&self, text: &Located<String>) -> Result<Vec<Segment<Expectation>>> {
-        template(text, |table| {
-            expect::resolve(&ExpectKeys::of_figure(table)?, &self.plans, &self.aliases)
-        })
+        template(text, |table| expect::resolve(&ExpectKeys::of_figure(table)?, &self.plans))
     }
 
-    /// Adds `expectation` to what it asserts.
     pub fn expect(&mut self, expectation: Expectation) -> Result<()> {
         expect::prepare(&expectation, &mut self.plans)?;
         self.expectations.push(expectation);
         Ok(())
     }
 
-    /// Evaluates every expectation on `runs`.
     pub fn judge(&self, runs: &[Results]) -> Vec<Finding> {
         self.expectations.iter().flat_map(|expectation| expectation.judge(runs)).collect()
     }
 }
 
 impl UnresolvedScenario {
-    /// The figures in the finding and in the charts' headings. Text from the file is skipped along
-    /// with the file's expectations.
+    /// The figures in the finding and in the charts' titles. When a flag skips the file's
+    /// expectations, the file's texts are skipped too.
     fn figures(&self) -> Result<Vec<Located<ExpectKeys>>> {
-        let headings = self.charts.iter().flat_map(|(_, chart)| [&chart.title, &chart.subtitle]);
-        let texts = headings.chain([&self.finding]).flatten();
+        let headings =
+            self.keys.chart.iter().flat_map(|(_, chart)| [&chart.title, &chart.subtitle]);
+        let texts = headings.chain([&self.keys.finding]).flatten();
         let texts = texts.filter(|text| !self.skips_expectations || text.span.is_from_flag());
         let segments: Vec<_> =
             texts.map(|text| template(text, ExpectKeys::of_figure)).flatten_ok().try_collect()?;
@@ -90,12 +82,12 @@ impl UnresolvedScenario {
         Ok(segments.into_iter().filter_map(figure).collect())
     }
 
-    /// Completes the checks with what the logs hold.
+    /// Completes each setup with what the logs hold, and makes the remaining checks.
     pub fn bind(self, inputs: &Inputs) -> Result<Scenario> {
         if !inputs.serve(&self) {
             return Err(Error::new("the logs were decoded for other settings than these"));
         }
-        let aliases = self.setups.iter().map(|it| (it.name.clone(), it.aliases.clone())).collect();
+
         let figures = self.figures()?;
         let mut notes = self.notes;
         let mut plans: Vec<Plan> =
@@ -107,28 +99,25 @@ impl UnresolvedScenario {
             comparison::compare_with(baseline, &mut plans);
         }
         let (mut expectations, mut findings) = (Vec::new(), 0);
-        if let Some(keys) = self.expect.iter().find(|keys| !keys.has_bounds()) {
-            return Err(keys.span.error("an expectation needs `min`, `max` or both"));
+        if let Some(keys) = self.keys.expect.iter().find(|keys| !keys.has_bounds()) {
+            return Err(keys.error("an expectation needs `min`, `max` or both"));
         }
-        for keys in self.expect.iter().chain(&figures) {
-            let expectation = expect::resolve(keys, &plans, &aliases)?;
+        for keys in self.keys.expect.iter().chain(&figures) {
+            let expectation = expect::resolve(keys, &plans)?;
             findings += expectation.setups.len();
             size::check(findings, MAX_FINDINGS, "the setups have more expectations", &keys.span)?;
             expect::prepare(&expectation, &mut plans).map_err(|it| it.at(&keys.span))?;
             expectations.extend(keys.has_bounds().then_some(expectation));
         }
-        let notes = notes.into_iter().unique().collect();
-        let Self { title, finding, skips_expectations, charts, words, .. } = self;
         Ok(Scenario {
-            title,
-            finding,
-            skips_expectations,
-            aliases,
+            title: self.keys.title,
+            finding: self.keys.finding,
+            skips_expectations: self.skips_expectations,
             plans,
             expectations,
-            charts,
-            words,
-            notes,
+            charts: self.keys.chart.0,
+            words: self.keys.words,
+            notes: notes.into_iter().unique().collect(),
         })
     }
 }

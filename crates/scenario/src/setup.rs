@@ -4,25 +4,25 @@ use crate::config::SetupConfig;
 use crate::input::files::Files;
 use crate::label::DerivedLabel;
 use crate::label::reader::LabelReader;
-use crate::layer::chain::link;
+use crate::label::used::UsedLabels;
+use crate::layer::links::link;
 use crate::layer::product;
 use crate::layer::{Layer, Rule};
 use crate::plan::Plan;
 use crate::product::PRODUCTS;
-use crate::selector::Labels;
 use crate::size::{self, MAX_LABELS};
 use crate::system::{SystemConfig, SystemKeys};
 use crate::traffic::behaviour::ClientBehaviour;
 use crate::traffic::{ClassTable, RESERVED_LABELS, UnresolvedClass};
 use rlsim_base::error::{Error, Result};
-use rlsim_base::settings::{ConfigTable, Entry, Located, Node, Settings, Value};
+use rlsim_base::settings::{ConfigTable, Entry, Located, Settings};
 use rlsim_logs::SOURCE_LABELS;
 
 /// One setup, after fan-out.
 #[derive(Debug)]
 pub(crate) struct UnresolvedSetup {
     pub name: String,
-    /// The other names that an expectation may call it by: its table's, and its type.
+    /// The names that it was made from: that of its `[setup]` table, and its type after fan-out.
     pub aliases: Vec<String>,
     pub settings: ConfigTable,
     pub config: SetupConfig,
@@ -31,15 +31,15 @@ pub(crate) struct UnresolvedSetup {
     pub layers: Vec<Layer>,
     pub system_keys: SystemKeys,
     pub system: SystemConfig,
-    pub labels: Labels,
-    /// Those of the labels that are derived, each after the ones that it derives from.
+    pub labels: UsedLabels,
+    /// The derived labels in use. Each comes after the labels that it is derived from.
     pub derived: Vec<DerivedLabel>,
-    /// How many of the labels the layers use; only reports use the rest.
+    /// How many of the first labels the layers use. Only reports use the others.
     pub layer_labels: usize,
 }
 
-/// Lists the other tables in `error` if `table` lacks its tag, since it may then be an overlay
-/// whose name is misspelt.
+/// Lists the names of the other tables in `error`, if `table` lacks its tag. Such a table was
+/// probably meant to change one of them, and its name is misspelt.
 pub(crate) fn misspelt<'a>(
     error: Error,
     table: &ConfigTable,
@@ -48,7 +48,7 @@ pub(crate) fn misspelt<'a>(
     all: impl Iterator<Item = &'a str>,
 ) -> Error {
     let others: Vec<_> = all.filter(|it| *it != name).collect();
-    if table.get(tag).is_some() || others.is_empty() {
+    if table.has(tag) || others.is_empty() {
         return error;
     }
     error.help(format!("`{name}` is a new table; the others are: {}", others.join(", ")))
@@ -69,7 +69,7 @@ impl UnresolvedSetup {
         }
         let system_keys = SystemKeys::pick(&settings)?;
         let system = SystemConfig::read(&system_keys, config.end())?;
-        let mut labels = Labels::default();
+        let mut labels = UsedLabels::default();
         let (mut classes, mut behaviours) = (Vec::new(), Vec::new());
         for (name, ClassTable(table)) in &config.traffic.0 {
             let class = UnresolvedClass::read(name, table, &config.label, &mut labels, files);
@@ -81,27 +81,24 @@ impl UnresolvedSetup {
         let mut picked = ConfigTable::empty(settings.span.clone());
         let mut layers = Vec::new();
         for (name, kind, table) in chain {
-            let node = Node { value: Value::Table(table.clone()), span: table.span.clone() };
-            picked.entries.push(Entry { key: name.value.clone(), span: name.span.clone(), node });
-            match PRODUCTS.iter().find(|product| product.name == kind) {
-                Some(it) => {
-                    layers.extend(product::read_layers(name, it, table, &system, &mut labels)?)
-                }
-                None => layers.push(Layer::read(name, kind, table, &system, &mut labels)?),
-            }
-            size::check(labels.0.len(), MAX_LABELS, "the layers use more labels", &name.span)?;
+            let (key, node) = (name.value.clone(), table.clone().into());
+            picked.entries.push(Entry { key, span: name.span.clone(), node });
+            layers.extend(match PRODUCTS.iter().find(|product| product.name == kind) {
+                Some(it) => product::read_layers(name, it, table, &system, &mut labels)?,
+                None => vec![Layer::read(name, kind, table, &system, &mut labels)?],
+            });
+            size::check(labels.names.len(), MAX_LABELS, "the layers use more labels", &name.span)?;
         }
         product::check_names(&layers)?;
         link(&mut layers)?;
-        picked.under("layer").entries.into_iter().for_each(|entry| settings.insert(entry));
+        settings.set("layer", picked.into());
         if let Some((name, _)) = system_keys.region.0.first() {
-            labels.label("region", &name.span);
+            labels.add("region", &name.span);
         }
-        let layer_labels = labels.0.len();
-        for name in
-            config.by.0.iter().chain(config.alert.0.iter().filter_map(|(_, rule)| rule.by.as_ref()))
-        {
-            labels.label(name, &name.span);
+        let layer_labels = labels.names.len();
+        let alerted = config.alert.iter().filter_map(|(_, rule)| rule.by.as_ref());
+        for name in config.by.iter().chain(alerted) {
+            labels.add(name, &name.span);
         }
         let derived = LabelReader { definitions: &config.label, classes: &classes, files }
             .read(&mut labels)?;
@@ -124,24 +121,21 @@ impl UnresolvedSetup {
 
     /// Whether the label called `name` is in use and derived.
     pub fn derives(&self, name: &str) -> bool {
-        self.derived.iter().any(|derived| self.labels.0[derived.label.0].value == name)
+        self.derived.iter().any(|derived| self.labels[derived.label].value == name)
     }
 
-    /// Has each request of its logs carry its file, line and path, as labels that nothing else uses.
+    /// Makes each logged request carry its file, line and path, in labels that nothing else uses.
     pub fn keep_sources(&mut self) {
         if self.classes.iter().any(|class| class.log().is_some()) {
             for name in SOURCE_LABELS {
-                self.labels.label(name, &self.settings.span);
+                self.labels.add(name, &self.settings.span);
             }
         }
     }
 
     /// Whether the engine sets `label`, so that no class needs to carry it.
     pub fn sets(&self, label: &str) -> bool {
-        RESERVED_LABELS.contains(&label)
-            || self
-                .layers
-                .iter()
-                .any(|layer| matches!(layer.rule, Rule::Risk(_)) && layer.name == label)
+        let is_set_by = |layer: &Layer| matches!(layer.rule, Rule::Risk(_)) && layer.name == label;
+        RESERVED_LABELS.contains(&label) || self.layers.iter().any(is_set_by)
     }
 }

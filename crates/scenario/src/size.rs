@@ -1,28 +1,32 @@
-//! The limits on the size of a scenario. They are checked before any setup is made, since each
-//! setup has a copy of the settings, and names are found by search.
+//! The limits on the size of a scenario.
+//!
+//! They are checked before any setup is built, because each setup copies the settings, and names
+//! are found by linear search.
 
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::label::PoolText;
 use rlsim_base::settings::{ConfigTable, Entry, Node, Value};
 use rlsim_base::units::thousands;
 
-/// The most setups after fan-out, labels that layers use, and entries of a table or a list.
+/// The most setups after fan-out, and the most entries of a table or a list.
 pub(crate) const MAX_ENTRIES: usize = 1000;
 /// The most labels of a setup. An imported configuration has several for each server.
 pub(crate) const MAX_LABELS: usize = 10_000;
 /// The most values that all setups have together.
 const MAX_VALUES: usize = 1_000_000;
-/// The most lengths of span that peaks are measured in, each of which is a column.
+/// The most different spans in `peak_over`. Each one is a column of the results.
 pub(crate) const MAX_SPANS: usize = 100;
 /// The most expectations, each counted for every setup that it applies to.
 pub(crate) const MAX_FINDINGS: usize = 100_000;
-/// The most clients of closed loops, each of which waits for something throughout the run.
+/// The most clients of closed loops. Each has an event in the queue throughout the run.
 pub(crate) const MAX_WORKERS: usize = 4_000_000;
-/// A class or a layer counts as this many values, since it has meters of its own.
+/// The most replicas of all regions together.
+pub(crate) const MAX_REPLICAS: usize = 1_000_000;
+/// A class or a layer counts as this many values, since it has its own accumulators.
 const VALUES_PER_METER: usize = 20;
-/// Text counts as one value more for each this many bytes.
+/// A text counts as one more value for every this many bytes.
 const BYTES_PER_VALUE: usize = 64;
-/// A numbered pool counts as this many values, since a small one is spelt out.
+/// A numbered pool counts as this many values, since a small pool is expanded into its texts.
 const VALUES_PER_POOL: usize = 100;
 
 /// Refuses a `count` that is over `max`. `excess` says what there is too much of.
@@ -53,8 +57,8 @@ pub(crate) fn check_lengths<'a>(table: &'a ConfigTable, path: &mut Vec<&'a str>)
     Ok(())
 }
 
-/// Whether `path` leads to what may be as long as the file allows: a label's weights, a filter's
-/// values, a curve's points, a log's files, or a derived label's rules, which have a limit of
+/// Whether `path` leads to data, which may be as long as the file allows: a label's weights, a
+/// filter's values, a curve's points or a log's files. A derived label's rules have a limit of
 /// their own.
 fn is_data(path: &[&str]) -> bool {
     matches!(
@@ -73,8 +77,7 @@ pub(crate) struct SizeBudget(usize);
 impl SizeBudget {
     /// Counts `copies` of a setup's `settings`.
     pub fn spend(&mut self, settings: &ConfigTable, copies: usize) -> Result<()> {
-        let tables =
-            ["traffic", "layer"].into_iter().filter_map(|it| settings.get(it)?.table().ok());
+        let tables = ["traffic", "layer"].into_iter().filter_map(|it| settings.inner(it));
         let meters: usize = tables.map(|table| table.entries.len()).sum();
         self.0 += (values_in(settings) + meters * VALUES_PER_METER) * copies;
         check(self.0, MAX_VALUES, "the setups together have more values", &settings.span)

@@ -1,20 +1,22 @@
 //! Tables whose keys depend on a tag: a layer's `type`, a class's `pattern`, a controller's `by`.
 
+use itertools::Itertools;
 use serde_json::{Map, Value as Json, json};
 
 use crate::product::Product;
 use rlsim_base::error::{Cause, Error, Result};
 use rlsim_base::settings::{ConfigTable, Key, Node, Value};
 
-/// One value of a tag.
+/// One value of a tag, such as the layer type `gcra`, with the keys that it takes.
 #[derive(Debug)]
 pub(crate) struct Variant {
     pub name: &'static str,
     /// Whether the word `all` includes it.
     pub in_all: bool,
-    /// The product that it stands for, whose keys mean nothing to other variants.
+    /// The product that the variant stands for, if any. A product's keys mean nothing to other
+    /// variants.
     pub product: Option<&'static Product>,
-    keys: Vec<Key>,
+    pub keys: Vec<Key>,
 }
 
 impl Variant {
@@ -22,7 +24,8 @@ impl Variant {
         Self { name, in_all: false, product: None, keys: groups.concat() }
     }
 
-    /// A product takes its parameters, and those keys of a `general` variant that it passes on.
+    /// The variant for `product`. It takes the product's parameters, and those keys of the
+    /// `general` variant that the product passes on to its layers.
     pub fn of_product(product: &'static Product, general: &Self) -> Self {
         let passed_on = general.keys.iter().filter(|key| product.passes_on(key.name()));
         let keys = product.parameters.keys.iter().chain(passed_on).copied().collect();
@@ -34,7 +37,7 @@ impl Variant {
     }
 }
 
-/// All the values of a tag.
+/// A tag and all its variants.
 #[derive(Debug)]
 pub(crate) struct TaggedUnion {
     pub tag: &'static str,
@@ -42,37 +45,31 @@ pub(crate) struct TaggedUnion {
 }
 
 impl TaggedUnion {
-    /// Whether the tag may name several variants, which is so only for layers.
+    /// Whether the tag may name several variants, which makes a setup for each. Only layers allow
+    /// that.
     fn fans_out(&self) -> bool {
         self.variants.iter().any(|variant| variant.in_all)
     }
 
-    /// The positions of the variants that `node` names, and whether it is a list or `all`.
+    /// The positions of the variants that `node` names, and whether `node` is a list or `all`.
     fn named(&self, node: &Node) -> Result<(Vec<usize>, bool)> {
         let mut is_list = self.fans_out() && matches!(node.value, Value::List(_));
         let mut positions = Vec::new();
         for item in if is_list { node.items() } else { std::slice::from_ref(node) } {
-            let one =
-                self.variants.iter().enumerate().map(|(at, variant)| (variant.name, Some(at)));
-            let chosen =
-                item.choose(self.tag, one.chain(self.fans_out().then_some(("all", None))))?;
-            is_list |= chosen.is_none();
-            for (at, variant) in self.variants.iter().enumerate() {
-                if chosen.map_or(variant.in_all, |chosen| chosen == at) && !positions.contains(&at)
-                {
-                    positions.push(at);
-                }
-            }
+            let all = self.variants.iter().positions(|variant| variant.in_all).collect_vec();
+            let each =
+                self.variants.iter().enumerate().map(|(at, it)| (it.name, (vec![at], false)));
+            let choices = each.chain(self.fans_out().then_some(("all", (all, true))));
+            let (chosen, is_all) = item.choose(self.tag, choices)?;
+            is_list |= is_all;
+            positions.extend(chosen);
         }
+        let positions = positions.into_iter().unique().collect_vec();
         if positions.is_empty() { Err(node.expected("a type")) } else { Ok((positions, is_list)) }
     }
 
     fn any_takes(&self, positions: &[usize], key: &str) -> bool {
         key == self.tag || positions.iter().any(|&at| self.variants[at].takes(key))
-    }
-
-    fn variants_taking(&self, key: &str) -> Vec<&'static str> {
-        self.general().filter(|variant| variant.takes(key)).map(|variant| variant.name).collect()
     }
 
     /// The variants that are not products.
@@ -103,21 +100,20 @@ impl TaggedUnion {
         [self.tag].into_iter().chain(keys)
     }
 
-    /// Whether `key` is one of [`TaggedUnion::keys`].
     pub fn has_key(&self, key: &str) -> bool {
         self.keys().any(|known| known == key)
     }
 
-    /// The positions of the variants that `table` names, and whether it fans out.
-    /// Every key must be one that some of them take.
+    /// The positions of the variants that `table` names, and whether it fans out. It refuses a key
+    /// that none of those variants takes.
     pub fn check(&self, table: &ConfigTable) -> Result<(Vec<usize>, bool)> {
         let Some(tag) = table.get(self.tag) else {
             let parameters =
                 table.entries.iter().map(|it| &*it.key).filter(|it| self.has_parameter(it));
             table.allow_only(self.keys().map(|key| -> &str { key }).chain(parameters))?;
-            let names: Vec<_> = self.variants.iter().map(|variant| variant.name).collect();
+            let names = self.variants.iter().map(|variant| variant.name).join(", ");
             let error = table.span.error(format!("the key `{}` is missing", self.tag));
-            return Err(error.help(format!("it may be: {}", names.join(", "))));
+            return Err(error.help(format!("it may be: {names}")));
         };
         let (positions, fans_out) = self.named(tag)?;
         let variants = || positions.iter().map(|&at| &self.variants[at]);
@@ -126,7 +122,9 @@ impl TaggedUnion {
         else {
             return Ok((positions, fans_out));
         };
-        let (key, variants_taking) = (&stray.key, self.variants_taking(&stray.key));
+        let key = &stray.key;
+        let variants_taking =
+            self.general().filter(|it| it.takes(key)).map(|it| it.name).join(", ");
         let known = variants().flat_map(|variant| &variant.keys).map(Key::name);
         let products = || variants().filter_map(|variant| variant.product);
         let error = if let Some(error) = products().find_map(|it| it.refuse_unmodelled(key)) {
@@ -142,14 +140,12 @@ impl TaggedUnion {
                 .because(Cause::UnknownKey(key.clone()))
                 .suggest(key, known)
         } else {
-            let names: Vec<_> = variants().map(|variant| variant.name).collect();
-            Error::new(format!("{} takes no `{key}`", names.join(" or ")))
-                .help(format!("`{key}` is a key of: {}", variants_taking.join(", ")))
+            Error::new(format!("{} takes no `{key}`", variants().map(|it| it.name).join(" or ")))
+                .help(format!("`{key}` is a key of: {variants_taking}"))
         };
         Err(error.at(&stray.span))
     }
 
-    /// The name of the variant at `position`.
     pub fn name(&self, position: usize) -> &'static str {
         self.variants[position].name
     }
@@ -158,8 +154,8 @@ impl TaggedUnion {
     pub fn narrow(&self, table: &ConfigTable, position: usize) -> ConfigTable {
         let mut table = table.clone();
         table.entries.retain(|entry| self.any_takes(&[position], &entry.key));
-        for entry in table.entries.iter_mut().filter(|entry| entry.key == self.tag) {
-            entry.node.value = Value::Text(self.name(position).to_owned());
+        if let Some(tag) = table.get_mut(self.tag) {
+            tag.value = Value::Text(self.name(position).to_owned());
         }
         table
     }
@@ -174,7 +170,7 @@ impl TaggedUnion {
         }
     }
 
-    /// A table with the keys of every variant, which narrows to those of one once the tag names it.
+    /// The schema of such a table. It allows the keys of every variant until the tag names one.
     pub fn schema(&self) -> Json {
         let mut names: Vec<_> = self.variants.iter().map(|variant| variant.name).collect();
         names.extend(self.fans_out().then_some("all"));
@@ -184,26 +180,13 @@ impl TaggedUnion {
         properties.insert(self.tag.into(), if self.fans_out() { list } else { one });
         let mut narrowings = Vec::new();
         for variant in &self.variants {
-            for key in &variant.keys {
-                let (known, meaning) = (properties.entry(key.name()), key.described());
-                let meanings = &mut known.or_insert(json!({ "anyOf": [] }))["anyOf"];
-                if let Some(meanings) = meanings.as_array_mut().filter(|it| !it.contains(&meaning))
-                {
-                    meanings.push(meaning);
-                }
-            }
+            variant.keys.iter().for_each(|key| add_meaning(&mut properties, key));
             let keys: Vec<_> = variant.keys.iter().map(Key::name).chain([self.tag]).collect();
             // A product may use a general key's name for a value of another kind.
             let is_ambiguous =
                 |key: &&Key| self.has_key(key.name()) && self.has_parameter(key.name());
-            let own = variant.keys.iter().filter(is_ambiguous);
-            let meanings = |name: &str| {
-                Vec::from_iter(own.clone().filter(|key| key.name() == name).map(Key::described))
-            };
-            let own = own
-                .clone()
-                .map(|key| (key.name().to_owned(), json!({ "anyOf": meanings(key.name()) })));
-            let own = Map::from_iter(own);
+            let mut own = Map::new();
+            variant.keys.iter().filter(is_ambiguous).for_each(|key| add_meaning(&mut own, key));
             narrowings.push(json!({
                 "if": { "required": [self.tag], "properties": { self.tag: { "const": variant.name } } },
                 "then": { "propertyNames": { "enum": keys }, "properties": own },
@@ -218,8 +201,17 @@ impl TaggedUnion {
     }
 }
 
-/// Declares the static [`TaggedUnion`] `$union`, and the type `$table` of a table that it checks
-/// later, once overlays have settled the tag.
+/// Adds the schema of `key` to the alternatives that `properties` has for its name.
+fn add_meaning(properties: &mut Map<String, Json>, key: &Key) {
+    let meanings = &mut properties.entry(key.name()).or_insert(json!({ "anyOf": [] }))["anyOf"];
+    let meaning = key.described();
+    if let Some(meanings) = meanings.as_array_mut().filter(|it| !it.contains(&meaning)) {
+        meanings.push(meaning);
+    }
+}
+
+/// Declares the static [`TaggedUnion`] `$union`, and the type `$table` for its tables. Such a table
+/// is checked only after all overlays, since an overlay may change the tag.
 macro_rules! tagged_union {
     ($union:ident, $table:ident, $tag:literal, $variants:expr) => {
         pub(crate) static $union: std::sync::LazyLock<TaggedUnion> =

@@ -3,35 +3,33 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use crate::bind::comparison::find_baseline;
 use crate::config::{self, ScenarioKeys, SetupConfig, SetupKeys};
+use crate::document::Document;
+use crate::document::flag::Flag;
 use crate::document::overlay;
-use crate::document::{Document, Flag};
-use crate::expect::keys::ExpectKeys;
+
 use crate::input::files::Files;
 use crate::layer::{LAYERS, Layer, LayerTable};
 use crate::setup::{UnresolvedSetup, misspelt};
 use crate::size::{self, MAX_ENTRIES, MAX_SPANS, SizeBudget};
 use rlsim_base::error::Result;
-use rlsim_base::settings::{ConfigTable, Entry, Located, Named, OneOrMany, Settings};
-use rlsim_chart::ChartConfig;
-use rlsim_chart::phrase::Translations;
+use rlsim_base::settings::{ConfigTable, Entry, Located, OneOrMany, Settings};
+
 use rlsim_logs::CsvFile;
 
 /// A scenario whose settings have passed every check that is possible without its logs.
 #[derive(Debug)]
 pub struct UnresolvedScenario {
-    pub(crate) title: Option<String>,
-    pub(crate) finding: Option<Located<String>>,
+    pub(crate) keys: ScenarioKeys,
     pub(crate) skips_expectations: bool,
     pub(crate) setups: Vec<UnresolvedSetup>,
-    /// A second reading of the setup that is the baseline, which each of the others will run.
+    /// A second copy of the baseline setup. Every other setup runs it to compare itself with.
     pub(crate) baseline: Option<UnresolvedSetup>,
-    pub(crate) expect: Vec<Located<ExpectKeys>>,
-    pub(crate) charts: Vec<(Located<String>, ChartConfig)>,
-    pub(crate) words: Translations,
     pub(crate) notes: Vec<String>,
-    /// The files other than logs that it has read.
+    /// The tables and graphs that the setups have read.
     pub(crate) csv_files: Vec<Arc<CsvFile>>,
 }
 
@@ -39,8 +37,8 @@ impl UnresolvedScenario {
     /// Reads and checks every setup of `document`.
     pub fn read(document: &Document) -> Result<Self> {
         let mut scenario = Self::read_setups(document).map_err(config::explain_misplaced_key)?;
-        if let Some(name) = ScenarioKeys::pick(&document.table)?.baseline {
-            scenario.baseline = Some(find_baseline(&name, Self::read_setups(document)?.setups)?);
+        if let Some(name) = &scenario.keys.baseline {
+            scenario.baseline = Some(find_baseline(name, Self::read_setups(document)?.setups)?);
         }
         Ok(scenario)
     }
@@ -48,17 +46,8 @@ impl UnresolvedScenario {
     fn read_setups(document: &Document) -> Result<Self> {
         size::check_lengths(&document.table, &mut Vec::new())?;
         let mut base = document.table.clone();
-        let ScenarioKeys {
-            baseline: _,
-            title,
-            finding,
-            setup: Named(written),
-            expect,
-            chart,
-            words,
-        } = config::take(&mut base)?;
-        let mut tables: Vec<_> =
-            written.into_iter().map(|(name, table)| (Some(name), table)).collect();
+        let mut keys: ScenarioKeys = config::take(&mut base)?;
+        let mut tables = keys.setup.0.drain(..).map(|(name, it)| (Some(name), it)).collect_vec();
         if tables.is_empty() {
             tables.push((None, ConfigTable::empty(base.span.clone())));
         }
@@ -74,8 +63,8 @@ impl UnresolvedScenario {
             }
             let mut settings = base.clone();
             overlay::apply(&mut settings, &over);
-            let changed = over.get("layer").and_then(|node| node.table().ok());
-            check_layers(&settings, |name| changed.is_some_and(|it| it.get(name).is_some()))?;
+            let changed = over.inner("layer");
+            check_layers(&settings, |name| changed.is_some_and(|it| it.has(name)))?;
             for setup in fan_out(name.as_ref(), settings, layers, document.files(), &mut budget)? {
                 size::check(setups.len() + 1, MAX_ENTRIES, "there are more setups", &over.span)?;
                 let rates = setup.layers.iter().filter_map(Layer::rate);
@@ -104,23 +93,12 @@ impl UnresolvedScenario {
         let csv_files = document.files().cache.all();
         let skips_expectations =
             !Flag::all_where(&document.table, |path| path[0] == "expect").is_empty();
-        Ok(Self {
-            baseline: None,
-            csv_files,
-            title,
-            finding,
-            skips_expectations,
-            setups,
-            expect: expect.0,
-            charts: chart.0,
-            words,
-            notes,
-        })
+        Ok(Self { keys, skips_expectations, setups, baseline: None, notes, csv_files })
     }
 }
 
-/// Checks the keys of the layers that are `chosen` by name. Otherwise a typo in a layer that no
-/// chain picks would pass unnoticed.
+/// Checks the keys of the layers whose names are `chosen`. Without this, a mistake in a layer that
+/// no setup picks would go unnoticed.
 fn check_layers(settings: &ConfigTable, chosen: impl Fn(&str) -> bool) -> Result<()> {
     let Some(layers) = settings.get("layer") else { return Ok(()) };
     let layers = layers.table()?;
@@ -132,7 +110,7 @@ fn check_layers(settings: &ConfigTable, chosen: impl Fn(&str) -> bool) -> Result
     Ok(())
 }
 
-/// The setups that one `[setup]` table stands for.
+/// The setups that one `[setup]` table stands for: one for each type, if a layer has several.
 fn fan_out(
     name: Option<&Located<String>>,
     settings: ConfigTable,
@@ -142,19 +120,15 @@ fn fan_out(
 ) -> Result<Vec<UnresolvedSetup>> {
     let config = SetupConfig::pick(&settings)?;
     let chain = chain(&config, picked)?;
-    let kinds = chain.iter().map(|(name, LayerTable(table))| {
-        LAYERS
-            .check(table)
-            .map_err(|error| misspelt(error, table, "type", name, config.layer.names()))
-    });
-    let kinds = kinds.collect::<Result<Vec<_>>>()?;
+    let check = |(name, LayerTable(table)): &&(Located<String>, _)| {
+        LAYERS.check(table).map_err(|it| misspelt(it, table, "type", name, config.layer.names()))
+    };
+    let kinds: Vec<_> = chain.iter().map(check).try_collect()?;
     let mut fanned = kinds.iter().enumerate().filter(|(_, (_, fans_out))| *fans_out);
     let (first, second) = (fanned.next(), fanned.next());
     if let Some((at, _)) = second {
-        return Err(chain[at]
-            .1
-            .0
-            .error_at("type", "only one layer of a setup may have several types"));
+        let (_, LayerTable(table)) = chain[at];
+        return Err(table.error_at("type", "only one layer of a setup may have several types"));
     }
     let variants = first.map_or(1, |(_, (positions, _))| positions.len());
     budget.spend(&settings, variants)?;
@@ -175,16 +149,12 @@ fn chain(
     config: &SetupConfig,
     picked: Option<OneOrMany<Located<String>>>,
 ) -> Result<Vec<&(Located<String>, LayerTable)>> {
-    let all = &config.layer.0;
-    let Some(OneOrMany(picked)) = picked else { return Ok(all.iter().collect()) };
+    let Some(OneOrMany(picked)) = picked else { return Ok(config.layer.iter().collect()) };
     let find = |(at, name): (usize, &Located<String>)| {
         if picked[..at].iter().any(|earlier| earlier.value == name.value) {
-            return Err(name.span.error(format!("the layer `{}` is picked twice", name.value)));
+            return Err(name.error(format!("the layer `{}` is picked twice", name.value)));
         }
-        all.iter().find(|(known, _)| known.value == name.value).ok_or_else(|| {
-            let error = name.span.error(format!("there is no layer `{}`", name.value));
-            error.suggest(name, config.layer.names())
-        })
+        config.layer.get(name).ok_or_else(|| name.unknown("layer", config.layer.names()))
     };
     picked.iter().enumerate().map(find).collect()
 }

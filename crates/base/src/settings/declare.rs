@@ -1,13 +1,13 @@
-//! How a type says which keys and values it is read from.
+//! The traits and macros with which a type declares its keys and their values.
 
 use serde_json::{Value as Json, json};
 
 use super::{ConfigTable, Node};
 use crate::error::{Result, SourceSpan};
 
-/// A value that can stand after a key.
+/// A type that can be read from the value of a key.
 pub trait Setting: Sized {
-    /// Reads the value; an error points into `node`.
+    /// Reads the value. An error points into `node`.
     fn read(node: &Node) -> Result<Self>;
 
     /// The JSON Schema of what [`Setting::read`] accepts.
@@ -21,20 +21,18 @@ pub trait Setting: Sized {
 
 /// A group of keys, declared with `settings!`.
 pub trait Settings: Sized {
-    /// Its keys, in the order declared.
     const KEYS: &'static [Key];
 
-    /// Reads its own keys and ignores the others, since several groups may share a table.
+    /// Reads the group's keys and ignores all others, since several groups may share a table.
     fn pick(table: &ConfigTable) -> Result<Self>;
 
-    /// The group as `written`, or else as if its table were empty.
+    /// The group as it was `written`. If it was left out, every key has its default.
     fn or_defaults(written: Option<Self>) -> Result<Self> {
-        written.map_or_else(|| Self::pick(&ConfigTable::empty(SourceSpan::of("", ""))), Ok)
+        written.map_or_else(|| Self::pick(&ConfigTable::empty(SourceSpan::unwritten())), Ok)
     }
 }
 
 impl ConfigTable {
-    /// Reads `key`.
     pub fn read<T: Setting>(&self, key: &str) -> Result<T> {
         self.read_or(key, None)
     }
@@ -58,11 +56,10 @@ impl ConfigTable {
 /// One key of a group.
 #[derive(Clone, Copy, Debug)]
 pub struct Key {
-    /// The field that holds it, which may be a raw identifier.
+    /// The key's name, which may be a raw identifier such as `r#match`.
     pub field: &'static str,
-    /// Its doc comment.
+    /// The field's doc comment, which editors show to users.
     pub about: &'static str,
-    /// The schema of its value.
     pub schema: fn() -> Json,
 }
 
@@ -80,17 +77,18 @@ impl Key {
     }
 }
 
-/// The schema of a table that takes `keys` and no others.
-/// None is required, since an overlay may supply any of them.
+/// The schema of a table that takes `keys` and no others. No key is required, since a setup or a
+/// flag may supply it later.
 pub fn object_schema<'a>(keys: impl IntoIterator<Item = &'a Key>) -> Json {
     let property = |key: &Key| (key.name().to_owned(), key.described());
     let properties: serde_json::Map<_, _> = keys.into_iter().map(property).collect();
     json!({ "type": "object", "properties": properties, "additionalProperties": false })
 }
 
-/// Declares a struct whose fields are keys. `as "key"` spells a key otherwise than its field, and
-/// `= value` gives a default. Each field's doc comment
-/// is what editors show for the key.
+/// Declares a struct that is read from a table, with one key for each field.
+///
+/// `as "key"` gives a key another spelling than its field, and `= value` gives it a default.
+/// Editors show each field's doc comment to users as the description of the key.
 #[macro_export]
 macro_rules! settings {
     (

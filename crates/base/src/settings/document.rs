@@ -6,53 +6,46 @@ use toml::de::{DeTable, DeValue};
 
 use crate::error::{Cause, Error, Result, SourceSpan};
 
-/// A value of any kind.
 #[derive(Clone, Debug, Serialize)]
 #[serde(untagged)]
 pub enum Value {
-    /// A string.
     Text(String),
-    /// A whole number.
     Integer(i64),
-    /// A number with a fraction or an exponent.
     Float(f64),
-    /// `true` or `false`.
     Bool(bool),
-    /// An array.
     List(Vec<Node>),
-    /// A table.
     Table(ConfigTable),
 }
 
-/// A value and its source span.
 #[derive(Clone, Debug, Serialize)]
 #[serde(transparent)]
 pub struct Node {
-    /// What was written.
     pub value: Value,
-    /// Where it was written.
     #[serde(skip)]
     pub span: SourceSpan,
 }
 
-/// A key and its value.
 #[derive(Clone, Debug)]
 pub struct Entry {
-    /// The key.
     pub key: String,
     /// Where the key was written.
     pub span: SourceSpan,
-    /// The value.
     pub node: Node,
 }
 
 /// Keys and their values, in the order written.
 #[derive(Clone, Debug)]
 pub struct ConfigTable {
-    /// No two have the same key.
+    /// No two entries have the same key.
     pub entries: Vec<Entry>,
     /// The table's header, or where it starts.
     pub span: SourceSpan,
+}
+
+impl From<ConfigTable> for Node {
+    fn from(table: ConfigTable) -> Self {
+        Self { span: table.span.clone(), value: Value::Table(table) }
+    }
 }
 
 impl Node {
@@ -102,7 +95,7 @@ impl Node {
         }
     }
 
-    /// Like [`Node::text`], but the commas of a flag's value are a part of it.
+    /// Like [`Node::text`], but a flag's value that was split at its commas counts as one text.
     pub(super) fn phrase(&self, wanted: &str) -> Result<&str> {
         match self.value {
             Value::List(_) if !self.span.text().starts_with('[') => Ok(self.span.text()),
@@ -110,7 +103,6 @@ impl Node {
         }
     }
 
-    /// The value as a table.
     pub fn table(&self) -> Result<&ConfigTable> {
         match &self.value {
             Value::Table(table) => Ok(table),
@@ -126,7 +118,8 @@ impl Node {
         }
     }
 
-    /// The choice that the value names, in any letter case. `what` says what is being chosen.
+    /// The one of `choices` that the value names, in any letter case. `what` is the noun for the
+    /// choices in an error.
     pub fn choose<T>(
         &self,
         what: &str,
@@ -145,7 +138,6 @@ impl Node {
 }
 
 impl ConfigTable {
-    /// A table without keys.
     pub fn empty(span: SourceSpan) -> Self {
         Self { entries: Vec::new(), span }
     }
@@ -166,23 +158,37 @@ impl ConfigTable {
         Ok(Self { entries: entries.collect::<Result<_>>()?, span })
     }
 
-    /// The entry of `key`.
     pub fn entry(&self, key: &str) -> Option<&Entry> {
         self.entries.iter().find(|entry| entry.key == key)
     }
 
-    /// The value of `key`.
     pub fn get(&self, key: &str) -> Option<&Node> {
         self.entry(key).map(|entry| &entry.node)
     }
 
-    /// Takes `key` out.
+    pub fn get_mut(&mut self, key: &str) -> Option<&mut Node> {
+        self.entries.iter_mut().find(|entry| entry.key == key).map(|entry| &mut entry.node)
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.entry(key).is_some()
+    }
+
+    /// The value of `key`, if that is a table.
+    pub fn inner(&self, key: &str) -> Option<&Self> {
+        if let Value::Table(inner) = &self.get(key)?.value { Some(inner) } else { None }
+    }
+
+    pub fn inner_mut(&mut self, key: &str) -> Option<&mut Self> {
+        if let Value::Table(inner) = &mut self.get_mut(key)?.value { Some(inner) } else { None }
+    }
+
     pub fn remove(&mut self, key: &str) -> Option<Entry> {
         let index = self.entries.iter().position(|entry| entry.key == key)?;
         Some(self.entries.remove(index))
     }
 
-    /// Adds `entry`, in the position of any that has its key.
+    /// Adds `entry`. If its key is there already, it replaces that entry and takes its position.
     pub fn insert(&mut self, entry: Entry) {
         match self.entries.iter_mut().find(|old| old.key == entry.key) {
             Some(old) => *old = entry,
@@ -190,11 +196,16 @@ impl ConfigTable {
         }
     }
 
-    /// This table as the value of `key` in a new one.
+    /// Sets `key` to `node`. An error about the key will point at the value.
+    pub fn set(&mut self, key: &str, node: Node) {
+        self.insert(Entry { key: key.to_owned(), span: node.span.clone(), node });
+    }
+
+    /// A new table that has this one as the value of `key`.
     pub fn under(self, key: &str) -> Self {
-        let span = self.span.clone();
-        let node = Node { value: Value::Table(self), span: span.clone() };
-        Self { entries: vec![Entry { key: key.to_owned(), span: span.clone(), node }], span }
+        let mut outer = Self::empty(self.span.clone());
+        outer.set(key, self.into());
+        outer
     }
 
     /// An error that points at the value of `key`, or at the table if the key is left out.

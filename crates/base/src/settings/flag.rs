@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{ConfigTable, Entry, Node, Value};
-use crate::error::{Result, SourceSpan};
+use crate::error::{Result, Source, SourceSpan};
 
 /// Reads a value that needs no quotes. Commas make a list. A value that starts with a quote
 /// or a bracket is read as TOML.
@@ -16,27 +16,26 @@ pub fn value(span: &SourceSpan) -> Result<Node> {
         let items = parts.into_iter().map(|range| value(&span.part(range)));
         return Ok(Node { value: Value::List(items.collect::<Result<_>>()?), span: span.clone() });
     }
-    // Between double quotes, an expression keeps its backslashes unless it has TOML's own escapes.
+    let as_text = |text: &str| Ok(Node { value: Value::Text(text.to_owned()), span: span.clone() });
+    // A regular expression in double quotes keeps its backslashes, unless it uses TOML's escapes.
     if let Some(inner) = text.strip_prefix('"').and_then(|rest| rest.strip_suffix('"'))
         && inner.starts_with('~')
         && ![r"\\", r"\u", "\""].iter().any(|escape| inner.contains(escape))
     {
-        return Ok(Node { value: Value::Text(inner.to_owned()), span: span.clone() });
+        return as_text(inner);
     }
     // A name in braces, such as `{quota}`, is text and not a table.
     let name = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or_default();
     if !name.trim().is_empty() && !name.contains('=') {
-        return Ok(Node { value: Value::Text(text.to_owned()), span: span.clone() });
+        return as_text(text);
     }
     match Node::parse(span) {
-        Err(_) if !text.starts_with(['"', '\'', '[', '{']) => {
-            Ok(Node { value: Value::Text(text.to_owned()), span: span.clone() })
-        }
+        Err(_) if !text.starts_with(['"', '\'', '[', '{']) => as_text(text),
         parsed => parsed.map_err(|error| error.help("if it is text, put all of it in quotes")),
     }
 }
 
-/// Reads `a.b.c=VALUE` as the table that holds only that.
+/// Reads `a.b.c=VALUE` as nested tables that hold this one value.
 pub fn assignment(span: &SourceSpan) -> Result<ConfigTable> {
     let mut table = ConfigTable::empty(span.clone());
     assign(&mut table, span)?;
@@ -50,13 +49,10 @@ pub fn spec(span: &SourceSpan) -> Result<ConfigTable> {
     for (index, word) in words(span.text()).into_iter().map(|range| span.part(range)).enumerate() {
         let text = word.text();
         if index == 0 && !text.contains('=') {
-            table.insert(Entry { key: "type".to_owned(), node: value(&word)?, span: word });
+            table.set("type", value(&word)?);
         } else if text.chars().all(|c| c.is_ascii_alphabetic() || c == '_') {
-            let source = span.source();
-            assign(
-                &mut table,
-                &SourceSpan::new(source.kind, &source.name, format!("{text}=true")),
-            )?;
+            let Source { kind, name, .. } = span.source();
+            assign(&mut table, &SourceSpan::new(*kind, name, format!("{text}=true")))?;
         } else {
             assign(&mut table, &word)?;
         }
@@ -64,7 +60,7 @@ pub fn spec(span: &SourceSpan) -> Result<ConfigTable> {
     Ok(table)
 }
 
-/// The words of a SPEC. A rate such as `100 per minute` stays in one.
+/// The words of a SPEC. A rate such as `100 per minute` counts as one word.
 fn words(text: &str) -> Vec<Range<usize>> {
     let mut parts = split(text, char::is_whitespace).into_iter().filter(|range| !range.is_empty());
     let mut words: Vec<Range<usize>> = Vec::new();
@@ -86,27 +82,21 @@ fn assign(mut table: &mut ConfigTable, pair: &SourceSpan) -> Result<()> {
             .error(format!("expected KEY=VALUE, found `{text}`"))
             .help(r#"put a value that has spaces in quotes, as in match.endpoint="POST /login""#));
     };
-    let mut node = Some(value(&pair.part(equals + 1..text.len()))?);
+    let node = value(&pair.part(equals + 1..text.len()))?;
     let mut path = split(&text[..equals], |c| c == '.').into_iter().peekable();
     while let Some(span) = path.next().map(|range| pair.part(range)) {
-        let key = span.text().trim().trim_matches(['"', '\'']).to_owned();
-        let twice = span.error(format!("`{key}` is given twice"));
-        let index = table.entries.iter().position(|entry| entry.key == key);
-        let leaf = node.take_if(|_| path.peek().is_none());
-        let is_leaf = leaf.is_some();
-        if index.is_none() {
-            let inner = Value::Table(ConfigTable::empty(span.clone()));
-            let node = leaf.unwrap_or(Node { value: inner, span: span.clone() });
-            table.entries.push(Entry { key, span, node });
-            if is_leaf {
+        let key = span.text().trim().trim_matches(['"', '\'']);
+        let twice = || span.error(format!("`{key}` is given twice"));
+        match (table.has(key), path.peek()) {
+            (true, None) => return Err(twice()),
+            (false, None) => {
+                table.insert(Entry { key: key.to_owned(), span: span.clone(), node });
                 break;
             }
+            (false, Some(_)) => table.set(key, ConfigTable::empty(span.clone()).into()),
+            (true, Some(_)) => {}
         }
-        let index = index.unwrap_or(table.entries.len() - 1);
-        match &mut table.entries[index].node.value {
-            Value::Table(inner) if !is_leaf => table = inner,
-            _ => return Err(twice),
-        }
+        table = table.inner_mut(key).ok_or_else(twice)?;
     }
     Ok(())
 }
@@ -123,7 +113,7 @@ fn split(text: &str, is_separator: impl Fn(char) -> bool) -> Vec<Range<usize>> {
             (None, '~') if depth == 0 && (at == 0 || text[..at].ends_with(['=', ','])) => {
                 resume = at + expression_length(&text[at..], &is_separator);
             }
-            // An apostrophe within a word opens nothing.
+            // An apostrophe within a word, as in `Bob's`, does not open a quote.
             (None, '"' | '\'') if !text[..at].ends_with(char::is_alphanumeric) => quote = Some(c),
             (None, '[' | '{') => depth += 1,
             (None, ']' | '}') => depth = depth.saturating_sub(1),
@@ -138,8 +128,9 @@ fn split(text: &str, is_separator: impl Fn(char) -> bool) -> Vec<Range<usize>> {
     parts
 }
 
-/// The length of the regular expression that starts `text`. It ends at a comma or a separator
-/// that is neither escaped nor within its brackets. Quotes mean nothing in it.
+/// The length of the regular expression at the start of `text`. The expression ends at the first
+/// comma or separator that is neither escaped nor in brackets. Quotes are ordinary characters in
+/// it.
 fn expression_length(text: &str, is_separator: impl Fn(char) -> bool) -> usize {
     let (mut chars, mut depth, mut in_class) = (text.char_indices(), 0usize, false);
     while let Some((at, c)) = chars.next() {

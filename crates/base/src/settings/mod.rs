@@ -15,5 +15,5 @@ pub use declare::{Key, Setting, Settings, object_schema};
 pub use document::{ConfigTable, Entry, Node, Value};
 pub use flag::{assignment, spec, value};
 pub use scalar::{OptionalScalar, Scalar};
-pub use template::{Segment, TEMPLATE_HELP, template};
+pub use template::{Segment, TEMPLATE_HELP, segments, template};
 pub use values::{Count, Located, Named, OneOrMany, Positive, Share};

@@ -1,4 +1,4 @@
-//! The value in force of one key, with its type.
+//! The typed value of one key, as screens and SPECs show it.
 
 use std::fmt;
 
@@ -7,17 +7,11 @@ use crate::units::{Nanos, Rate};
 /// A single typed value. It displays as a SPEC writes it.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Scalar {
-    /// A whole number.
     Count(u64),
-    /// A number that may have a fraction.
     Number(f64),
-    /// A duration.
     Duration(Nanos),
-    /// A count in a period.
     Rate(Rate),
-    /// `true` or `false`.
     Bool(bool),
-    /// One of a fixed set of words.
     Word(String),
 }
 
@@ -54,7 +48,7 @@ conversions!(Count(u64), Number(f64), Duration(Nanos), Rate(Rate), Bool(bool), W
 
 /// A field of a struct that is declared with `options!`.
 pub trait OptionalScalar {
-    /// Its value, or `None` if it is not set.
+    /// The field's value, or `None` if it is not set.
     fn scalar(self) -> Option<Scalar>;
 }
 

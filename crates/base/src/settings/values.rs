@@ -1,11 +1,11 @@
-//! The plain kinds of value that settings are made of.
+//! The basic types of a setting's value: numbers, text, lists and tables of names.
 
 use std::ops::Deref;
 
 use serde_json::{Value as Json, json};
 
 use super::{ConfigTable, Node, Scalar, Setting, Value};
-use crate::error::{Result, SourceSpan};
+use crate::error::{Error, Result, SourceSpan};
 use crate::units::{Nanos, Rate, thousands};
 
 impl Setting for bool {
@@ -186,6 +186,14 @@ impl<A: Setting, B: Setting> Setting for (A, B) {
 #[derive(Clone, Debug)]
 pub struct OneOrMany<T>(pub Vec<T>);
 
+impl<T> Deref for OneOrMany<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.0
+    }
+}
+
 impl<T: Setting> Setting for OneOrMany<T> {
     fn read(node: &Node) -> Result<Self> {
         let items = node.items().iter().map(|item| Ok(Located::read(item)?.value));
@@ -206,7 +214,14 @@ impl<T: Setting> Setting for OneOrMany<T> {
 pub struct Named<T>(pub Vec<(Located<String>, T)>);
 
 impl<T> Named<T> {
-    /// The names alone.
+    pub fn iter(&self) -> impl Iterator<Item = &(Located<String>, T)> {
+        self.0.iter()
+    }
+
+    pub fn get(&self, name: &str) -> Option<&(Located<String>, T)> {
+        self.iter().find(|(known, _)| known.value == name)
+    }
+
     pub fn names(&self) -> impl Iterator<Item = &str> {
         self.0.iter().map(|(name, _)| name.as_str())
     }
@@ -233,10 +248,22 @@ impl<T: Setting> Setting for Named<T> {
 /// A value with its source span, for an error that can only be found later.
 #[derive(Clone, Debug)]
 pub struct Located<T> {
-    /// What was read.
     pub value: T,
-    /// Where it was written.
     pub span: SourceSpan,
+}
+
+impl<T> Located<T> {
+    /// An error that points at the value.
+    pub fn error(&self, message: impl Into<String>) -> Error {
+        self.span.error(message)
+    }
+}
+
+impl Located<String> {
+    /// The error for a name that no `what`, such as a layer, has. It suggests a `known` name.
+    pub fn unknown(&self, what: &str, known: impl IntoIterator<Item: AsRef<str>>) -> Error {
+        self.error(format!("there is no {what} `{}`", self.value)).suggest(self, known)
+    }
 }
 
 impl<T> Deref for Located<T> {

@@ -1,4 +1,4 @@
-//! Time, rate and cost, in integers, so that nothing drifts.
+//! Time, rate and cost. All are integers, so that no rounding error builds up over a run.
 
 mod number;
 mod pace;
@@ -15,7 +15,6 @@ pub use time::Nanos;
 pub struct Cost(pub u32);
 
 impl Cost {
-    /// The cost of an ordinary request.
     pub const ONE: Self = Self(1);
 
     /// The cost as a `u64`, so that sums do not overflow.

@@ -2,7 +2,8 @@
 
 use super::{Nanos, Rate};
 
-/// Gaps that add up without drift: the first n of them sum to n exact gaps, rounded down.
+/// Yields the gaps between evenly spaced instants. It carries the fractions of a nanosecond over,
+/// so the first n gaps add up to n exact gaps, rounded down.
 #[derive(Clone, Copy, Debug)]
 pub struct Pacer {
     whole: Nanos,

@@ -17,7 +17,7 @@ pub struct Rate {
 impl Rate {
     /// Counts are stored in millionths: this many parts make one.
     pub const PARTS: u64 = 1_000_000;
-    /// The greatest count. Its millionths times any instant fit in 124 bits.
+    /// The greatest count. In millionths and multiplied by any instant, it fits in 124 bits.
     pub const MAX_COUNT: u64 = 1_000_000_000_000;
 
     /// `count` per `period`, which is not zero.
@@ -42,7 +42,6 @@ impl Rate {
         self.millionths
     }
 
-    /// The period.
     pub const fn period(self) -> Nanos {
         self.period
     }
@@ -57,7 +56,7 @@ impl Rate {
         self.millionths.is_multiple_of(Self::PARTS)
     }
 
-    /// A whole count and the nanoseconds that it takes, with no common factor.
+    /// The rate as a fraction in lowest terms: a whole count, and the nanoseconds that it takes.
     pub fn lowest_terms(self) -> (u128, u128) {
         let count = u128::from(self.millionths);
         let nanos = u128::from(self.period.0) * u128::from(Self::PARTS);
@@ -68,7 +67,7 @@ impl Rate {
         (count / factor, nanos / factor)
     }
 
-    /// The count, for statistics and charts.
+    /// The count as a float, for statistics and charts.
     pub fn count(self) -> f64 {
         self.millionths as f64 / Self::PARTS as f64
     }

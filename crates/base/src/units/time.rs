@@ -28,29 +28,21 @@ const UNITS: [(&[&str], Nanos); 9] = [
 ];
 
 impl Nanos {
-    /// No time, or the start of the run.
     pub const ZERO: Self = Self(0);
-    /// One millisecond.
     pub const MILLISECOND: Self = Self(1_000_000);
-    /// One second.
     pub const SECOND: Self = Self(1_000_000_000);
-    /// One minute.
     pub const MINUTE: Self = Self(60 * Self::SECOND.0);
-    /// One hour.
     pub const HOUR: Self = Self(60 * Self::MINUTE.0);
-    /// One day.
     pub const DAY: Self = Self(24 * Self::HOUR.0);
     /// The longest duration that can be written: 250 years. Two of them add without overflow.
     pub const LONGEST: Self = Self(250 * 365 * Self::DAY.0);
     /// Later than any instant, longer than any duration.
     pub const NEVER: Self = Self(u64::MAX);
 
-    /// A whole number of seconds.
     pub const fn seconds(seconds: u64) -> Self {
         Self(seconds.saturating_mul(Self::SECOND.0))
     }
 
-    /// A whole number of milliseconds.
     pub const fn millis(millis: u64) -> Self {
         Self(millis.saturating_mul(Self::MILLISECOND.0))
     }
@@ -68,7 +60,7 @@ impl Nanos {
         Self((nanos + TWO_POW_52).to_bits() - TWO_POW_52.to_bits())
     }
 
-    /// This duration times a factor that is not negative, to the nearest nanosecond.
+    /// This duration multiplied by `factor`, which is not negative, to the nearest nanosecond.
     #[inline(always)]
     pub fn scaled(self, factor: f64) -> Self {
         #[cold]
@@ -84,12 +76,10 @@ impl Nanos {
         }
     }
 
-    /// In seconds, for statistics and charts.
     pub fn as_seconds(self) -> f64 {
         self.0 as f64 / 1e9
     }
 
-    /// In milliseconds, for statistics and charts.
     pub fn as_millis(self) -> f64 {
         self.0 as f64 / 1e6
     }

@@ -13,31 +13,26 @@ use rlsim_logs::whole_number;
 use rlsim_model::traffic::{AmountSource, Class};
 
 impl UnresolvedSetup {
-    /// Whether the log of `class`, if it has one, is where the amount `name` comes from.
+    /// Whether `class` must take the amount `name` from its log, because nothing else gives it.
     pub(crate) fn is_logged_amount(&self, class: &UnresolvedClass, name: &str) -> bool {
         class.amount(name).is_none() && class.declared(name).is_none() && !self.derives(name)
     }
 
-    /// Gives `classes` their amounts. An amount that nothing carries is an error.
+    /// Gives `classes` their amounts. An amount that no class has is an error.
     pub(crate) fn bind_amounts(
         &mut self,
         classes: &mut [Class],
         inputs: &Inputs,
         symbols: &SymbolTable,
     ) -> Result<()> {
-        for name in &self.labels.1 {
+        for name in &self.labels.amounts {
             let source = |at| self.amount_source(name, at, classes, inputs, symbols);
             let sources = (0..classes.len()).map(source).collect::<Result<Vec<_>>>()?;
             if sources.iter().all(Option::is_none) {
-                let known = self.classes.iter().flat_map(|class| {
-                    class.amount_names().chain(
-                        class
-                            .log()
-                            .into_iter()
-                            .flat_map(|_| class.carried(inputs).map(String::as_str)),
-                    )
-                });
-                let error = name.span.error(format!("nothing carries the amount `{}`", name.value));
+                let logs = self.classes.iter().filter(|class| class.log().is_some());
+                let logged = logs.flat_map(|class| class.carried(inputs)).map(String::as_str);
+                let known = self.classes.iter().flat_map(|it| it.amount_names()).chain(logged);
+                let error = name.error(format!("nothing carries the amount `{}`", name.value));
                 return Err(error.suggest(name, known).help(format!(
                     "an amount is a numeric field of a log, or `amount.{} = ...` in a class",
                     name.value
@@ -54,7 +49,7 @@ impl UnresolvedSetup {
         Ok(())
     }
 
-    /// Where the class at position `at` gets an amount from, if it has it.
+    /// Where the class with index `at` gets the amount `name` from, if it has that amount.
     fn amount_source(
         &self,
         name: &Located<String>,
@@ -69,16 +64,12 @@ impl UnresolvedSetup {
         }
         let Some(label) = self.labels.find(name).filter(|_| !self.is_logged_amount(class, name))
         else {
-            let log = class.log().map(|(wanted, _)| inputs.log(wanted));
-            let log = log.filter(|log| log.available.contains(name));
+            let log = class.decoded(inputs).filter(|log| log.available.contains(name));
             return Ok(log.and_then(|log| log.amount_column(name)).map(AmountSource::Logged));
         };
         let parse = |text: &str| {
-            whole_number(text.as_bytes()).ok_or_else(|| {
-                Error::new(format!(
-                    "`{text}` is not an amount, which is a whole number from 0 to 4,294,967,295"
-                ))
-            })
+            let cause = "is not an amount, which is a whole number from 0 to 4,294,967,295";
+            whole_number(text.as_bytes()).ok_or_else(|| Error::new(format!("`{text}` {cause}")))
         };
         let numbers = self.parse_values(label, classes, symbols, parse)?;
         let mean = numbers.iter().map(|&(_, it)| f64::from(it) / numbers.len() as f64).sum();

@@ -5,9 +5,9 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::input::Inputs;
+use crate::label::used::Label;
 use crate::layer::{Layer, Rule};
 use crate::plan::{Baseline, Plan};
-use crate::selector::Label;
 use crate::setup::UnresolvedSetup;
 use crate::traffic::UnresolvedClass;
 use rlsim_base::error::{Result, SourceSpan};
@@ -19,7 +19,7 @@ use rlsim_model::limiter::LimiterOptions;
 /// What nginx logs in `$limit_req_status` and `$limit_conn_status` for a request that it rejects.
 const NGINX_REJECTED: &str = "REJECTED";
 
-/// The one of `setups` that `name` calls.
+/// The one of `setups` that is called `name`.
 pub(crate) fn find_baseline(
     name: &Located<String>,
     setups: Vec<UnresolvedSetup>,
@@ -27,15 +27,14 @@ pub(crate) fn find_baseline(
     let names = setups.iter().map(|setup| setup.name.clone()).collect_vec();
     let called = setups.into_iter().filter(|it| it.name == name.value || it.aliases.contains(name));
     called.exactly_one().map_err(|several| match several.count() {
-        0 => name.span.error(format!("there is no setup `{}`", name.value)).suggest(name, &names),
-        count => (name
-            .span
-            .error(format!("the baseline must be one setup, but `{}` has {count}", name.value)))
-        .help("a layer with several types makes a setup for each"),
+        0 => name.unknown("setup", &names),
+        n => name
+            .error(format!("the baseline must be one setup, but `{}` has {n}", name.value))
+            .help("a layer with several types makes a setup for each"),
     })
 }
 
-/// Makes `baseline` what each of `plans` is compared with.
+/// Makes `baseline` the baseline of each of `plans`.
 pub(crate) fn compare_with(mut baseline: Plan, plans: &mut [Plan]) {
     baseline.baseline = Some(Baseline::Itself);
     let baseline = Arc::new(baseline);
@@ -47,8 +46,8 @@ pub(crate) fn compare_with(mut baseline: Plan, plans: &mut [Plan]) {
     }
 }
 
-/// The ways in which a log may mark a rejection by `layer`, as labels and values, from the surest.
-/// nginx's own variables come first, since a backend can answer with the same status as a limit.
+/// The labels and values with which a log may mark a rejection by `layer`, the most reliable first.
+/// nginx's own variables come before the status, since a backend can answer with the same status.
 fn marks(layer: &Layer) -> impl Iterator<Item = (&'static str, String)> {
     let variable = match &layer.rule {
         Rule::Rate(rate) if matches!(rate.options, LimiterOptions::Nginx(_)) => {
@@ -63,16 +62,16 @@ fn marks(layer: &Layer) -> impl Iterator<Item = (&'static str, String)> {
 }
 
 impl UnresolvedSetup {
-    /// The labels in which a log may mark the real rejections of its layers.
+    /// The labels in which a log may mark the requests that the real layers rejected.
     pub(crate) fn rejection_labels(&self) -> impl Iterator<Item = &'static str> {
         self.layers.iter().flat_map(marks).map(|(label, _)| label)
     }
 
-    /// Those of the labels that all its logs have, each with the value that marks a rejection.
+    /// Those of the rejection labels that all logs have, each with the value that marks a
+    /// rejection.
     pub(crate) fn logged_rejections(&mut self, inputs: &Inputs) -> Vec<(Label, String)> {
         let logs =
-            self.classes.iter().filter_map(|class| Some((class, inputs.log(class.log()?.0))));
-        let logs = logs.collect_vec();
+            self.classes.iter().filter_map(|it| Some((it, it.decoded(inputs)?))).collect_vec();
         let is_logged = |name: &str| {
             let has = |(class, log): &(&UnresolvedClass, &Arc<Log>)| {
                 class.declared(name).is_none() && log.available.iter().any(|it| it == name)
@@ -81,10 +80,7 @@ impl UnresolvedSetup {
         };
         let found =
             self.layers.iter().filter_map(|layer| marks(layer).find(|mark| is_logged(mark.0)));
-        let (found, unwritten) = (found.unique().collect_vec(), SourceSpan::of("", ""));
-        found
-            .into_iter()
-            .map(|(name, value)| (self.labels.label(name, &unwritten), value))
-            .collect()
+        let (found, unwritten) = (found.unique().collect_vec(), SourceSpan::unwritten());
+        found.into_iter().map(|(name, value)| (self.labels.add(name, &unwritten), value)).collect()
     }
 }

@@ -1,6 +1,6 @@
-//! Works out a setup's derived labels for every input that they can meet, before any run.
+//! Computes a setup's derived labels for every input that they can meet, before any run.
 //!
-//! Errors thus show before a run starts, and a run only looks symbols up.
+//! Errors therefore show before a run starts, and a run only needs to look symbols up.
 
 use std::sync::Arc;
 
@@ -9,8 +9,9 @@ use itertools::Itertools;
 
 use crate::bind::label_values::MAX_ENUMERATED;
 use crate::input::Inputs;
+use crate::label::used::Label;
 use crate::label::{DerivedLabel, LabelRule, TableColumn, ValueOrigin};
-use crate::selector::{Condition, Label};
+use crate::selector::Condition;
 use crate::setup::UnresolvedSetup;
 use rlsim_base::error::Result;
 use rlsim_base::label::{
@@ -34,7 +35,7 @@ impl UnresolvedSetup {
         for at in 0..self.derived.len() {
             let derived = &self.derived[at];
             self.check_name(derived, inputs, notes)?;
-            let normalization = Normalization::of(&self.labels.0[derived.label.0]);
+            let normalization = Normalization::of(&self.labels[derived.label]);
             let mut binder = Binder {
                 setup: self,
                 classes,
@@ -57,13 +58,11 @@ impl UnresolvedSetup {
             let Some(note) = &derived.note else { continue };
             let (mut count, ancestors) = (0, self.ancestors(derived.label));
             for class in classes.iter().filter(|class| self.is_logged(class, &ancestors)) {
-                class.for_each_logged_row(
-                    &self.needed(derived.label, &derivations),
-                    |_, row| {
-                        count += u64::from(row[derived.label.0] != Symbol::ABSENT);
-                        Ok(())
-                    },
-                )?;
+                let needed = self.needed(derived.label, &derivations);
+                class.for_each_logged_row(&needed, |_, row| {
+                    count += u64::from(row[derived.label.0] != Symbol::ABSENT);
+                    Ok(())
+                })?;
             }
             let noun = if count == 1 { "request" } else { "requests" };
             notes.extend((count > 0).then(|| format!("{} {noun} {note}", thousands(count))));
@@ -79,7 +78,7 @@ impl UnresolvedSetup {
         inputs: &Inputs,
         notes: &mut Vec<String>,
     ) -> Result<()> {
-        let name = self.labels.0[it.label.0].as_str();
+        let name = self.labels[it.label].as_str();
         if self.sets(name) {
             return Err(it.span.error(format!("`{name}` is also the label of a risk layer")));
         }
@@ -95,18 +94,18 @@ impl UnresolvedSetup {
         Ok(())
     }
 
-    /// The labels that `label` follows from, directly or not. Each comes once.
+    /// The labels that `label` is derived from, directly or not, without repeats.
     pub(crate) fn ancestors(&self, label: Label) -> Vec<Label> {
         let mut found = vec![label];
         for derived in self.derived.iter().rev() {
             if found.contains(&derived.label) {
-                found = found.into_iter().chain(derived.inputs()).unique_by(|it| it.0).collect();
+                found = found.into_iter().chain(derived.inputs()).unique().collect();
             }
         }
         found.split_off(1)
     }
 
-    /// Those of `derivations` that it takes to work out `label`.
+    /// The `derivations` that are needed to compute `label`.
     pub(crate) fn needed<'a>(
         &self,
         label: Label,
@@ -118,7 +117,7 @@ impl UnresolvedSetup {
         derivations.iter().filter(is_needed).collect()
     }
 
-    /// Whether `class` is a log that alone says what each of its requests has for `labels`.
+    /// Whether `class` plays a log, and none of its `labels` is drawn at random.
     pub(crate) fn is_logged(&self, class: &Class, labels: &[Label]) -> bool {
         let is_drawn = |label: &Label| matches!(&class.labels[label.0], (name, LabelSource::Drawn(..)) if name != CLIENT);
         class.replay().is_some() && !labels.iter().any(is_drawn)
@@ -134,7 +133,7 @@ struct Binder<'a> {
     symbols: &'a mut SymbolTable,
     /// The values so far, with repeats.
     values: Vec<(Symbol, ValueOrigin)>,
-    /// Those of them that were copied from other labels.
+    /// The values so far that were copied from other labels.
     copied: HashSet<Symbol>,
 }
 
@@ -160,7 +159,8 @@ impl Binder<'_> {
         let mut derivation =
             Derivation { cell: derived.label.0, table, index, outputs, by_value: None };
 
-        // Few of the combinations of several labels occur in a log, so those are read from it.
+        // A log has only a few of the possible combinations of several labels, so the combinations
+        // are read from the log instead of enumerated.
         let ancestors = setup.ancestors(derived.label);
         let combines = derived.inputs().len() > 1
             && derivation.outputs.iter().any(|output| matches!(output, Output::Built(_)));
@@ -180,12 +180,16 @@ impl Binder<'_> {
             self.values.push((Symbol::ABSENT, ValueOrigin::Rule(0)));
         }
         if let [input] = derived.inputs()[..] {
-            derivation.tabulate(input.0, setup.label_values(input, classes)?, setup.labels.0.len());
+            derivation.tabulate(
+                input.0,
+                setup.label_values(input, classes)?,
+                setup.labels.names.len(),
+            );
         }
         Ok(derivation)
     }
 
-    /// The symbol for `text`, which is noted as one of the label's values.
+    /// Interns `text`, and records it as one of the label's values.
     fn add_value(&mut self, text: &[u8], origin: ValueOrigin) -> Symbol {
         let value = match self.derived.ip_prefix.and_then(|lengths| network(text, lengths)) {
             Some(network) => self.symbols.symbol(&network.to_string()),
@@ -195,7 +199,7 @@ impl Binder<'_> {
         value
     }
 
-    /// The cell of the table's key, and the value that the table gives each key.
+    /// The cell that holds the table's key, and the table's value for each key.
     fn look_up(
         &mut self,
         &TableColumn { ref table, column, key }: &TableColumn,
@@ -243,7 +247,7 @@ impl Binder<'_> {
         Ok(self.add_value(&text, ValueOrigin::Rule(rule as u32)))
     }
 
-    /// Makes sure that the `output` of `rule` is known for `row`.
+    /// Makes sure that the `output` of `rule` has a value for `row`.
     fn record(&mut self, rule: usize, output: &mut Output, row: &[Symbol]) -> Result<()> {
         match output {
             Output::Built(combinations) if combinations.get(row).is_none() => {
@@ -263,7 +267,7 @@ impl Binder<'_> {
         let mut groups: HashMap<usize, Vec<Vec<Symbol>>> = HashMap::new();
         let (mut copied_groups, mut combined) = (HashSet::new(), 0usize);
         let has_several_inputs = self.derived.inputs().len() > 1;
-        let mut row = vec![Symbol::ABSENT; self.setup.labels.0.len()];
+        let mut row = vec![Symbol::ABSENT; self.setup.labels.names.len()];
         for (rule, output) in outputs.iter_mut().enumerate() {
             let cells = output.cells().to_vec();
             let mut choices = Vec::new();
@@ -272,7 +276,7 @@ impl Binder<'_> {
                     let values = self.setup.label_values(Label(cell), classes.iter().copied())?;
                     groups.insert(cell, index.group(cell, values));
                 }
-                // Many rules may copy one label, whose values need to be noted only once.
+                // Many rules may copy one label. Its values need to be recorded only once.
                 let is_wanted = |group: &&Vec<Symbol>| {
                     group.first().is_some_and(|&value| {
                         index.may_choose(rule, cell, value)
@@ -289,7 +293,7 @@ impl Binder<'_> {
             }
             if combined > MAX_ENUMERATED {
                 let cause = "this value has more combinations than the limit of 10,000,000";
-                return Err((self.derived.rules[rule].value.span.error(cause))
+                return Err((self.derived.rules[rule].value.error(cause))
                     .help("to count by several labels, list them in the layer's `key`"));
             }
             for mut number in 0..count {

@@ -1,5 +1,5 @@
-//! Refuses a filter that would match the traffic only in another letter case, or that takes too
-//! much work to test.
+//! Checks filters against the traffic. A filter is refused if it would match only in another letter
+//! case, or if its regular expression backtracks too much.
 
 use std::borrow::Cow;
 
@@ -53,7 +53,8 @@ impl UnresolvedSetup {
         let rules = self.derived.iter().flat_map(|derived| &derived.rules);
         for condition in rules.flat_map(LabelRule::conditions) {
             self.check_table_case(condition, classes, symbols)?;
-            // Rules often mirror a server's configuration, where such a miss is real.
+            // This is only a note: rules often mirror a server's configuration, and the real server
+            // misses these requests too.
             if self.has_few_values(condition, inputs)
                 && let Err(miss) = self.check_case(condition, inputs, symbols)
             {
@@ -63,10 +64,10 @@ impl UnresolvedSetup {
         Ok(())
     }
 
-    /// Tests each expression that can reach its limit on work against every value, so that none
-    /// does in a run.
+    /// Tests each regular expression that can reach its backtracking limit against every value, so
+    /// that it cannot fail during a run.
     fn check_work(&self, it: &Condition, classes: &[Class], symbols: &SymbolTable) -> Result<()> {
-        let name = self.labels.0[it.label.0].as_str();
+        let name = self.labels[it.label].as_str();
         for filter in it.patterns.iter().filter(|filter| filter.can_fail()) {
             let values: Vec<Cow<'_, str>> =
                 match self.layers.iter().find(|layer| layer.name == name) {
@@ -75,11 +76,10 @@ impl UnresolvedSetup {
                     }
                     // The number of an attempt is too short to backtrack on for long.
                     _ if name == "attempt" => Vec::new(),
-                    _ => self
-                        .label_values(it.label, classes)?
-                        .into_iter()
-                        .map(|it| symbols.text(it))
-                        .collect(),
+                    _ => {
+                        let values = self.label_values(it.label, classes)?;
+                        values.into_iter().map(|it| symbols.text(it)).collect()
+                    }
                 };
             for value in values {
                 filter.test(value.as_bytes()).map_err(|error| error.at(&filter.span))?;
@@ -88,8 +88,8 @@ impl UnresolvedSetup {
         Ok(())
     }
 
-    /// Refuses a value in a table that plain text misses only by its letter case, even if that text
-    /// fits other rows. Tables are often typed by hand.
+    /// Refuses a table's value that a text filter misses only by its letter case, even if the
+    /// filter matches other rows. Tables are often typed by hand.
     fn check_table_case(
         &self,
         it: &Condition,
@@ -116,11 +116,11 @@ impl UnresolvedSetup {
         Ok(())
     }
 
-    /// Whether testing each filter of `condition` alone on each value takes next to no time.
+    /// Whether there are so few filters and values that testing every pair takes almost no time.
     fn has_few_values(&self, condition: &Condition, inputs: &Inputs) -> bool {
         const MAX_TESTS: usize = 1000;
-        let name = &self.labels.0[condition.label.0];
-        let logs = self.classes.iter().filter_map(|class| Some(inputs.log(class.log()?.0)));
+        let name = &self.labels[condition.label];
+        let logs = self.classes.iter().filter_map(|class| class.decoded(inputs));
         let derived = self.derived_label(condition.label).map_or(0, |it| it.values.len());
         let values = derived + logs.map(|log| log.values(name).len()).sum::<usize>();
         condition.patterns.len() * values.max(1) <= MAX_TESTS
@@ -134,7 +134,7 @@ impl UnresolvedSetup {
     ) -> Result<()> {
         let derived = self.derived_label(condition.label);
         let classes = if derived.is_some() { &[][..] } else { &self.classes };
-        let label = &self.labels.0[condition.label.0];
+        let label = &self.labels[condition.label];
         let alternatives = || condition.patterns.iter().map(|filter| &filter.value).collect();
         for filter in &condition.patterns {
             let mut coverage = Coverage::new(filter, alternatives());
@@ -155,7 +155,8 @@ impl UnresolvedSetup {
     }
 }
 
-/// The values of `label` in `class`. Of a large pool, only those that may tell about `filter`.
+/// The values of `label` in `class`. Of a large pool, it gives only samples that may match
+/// `filter`.
 fn values<'a>(
     class: &'a UnresolvedClass,
     label: &str,
@@ -164,7 +165,7 @@ fn values<'a>(
 ) -> impl Iterator<Item = Cow<'a, str>> {
     let declared = class.declared(label);
     let pools = declared.into_iter().flat_map(|(_, values)| &values.0);
-    let log = class.log().filter(|_| declared.is_none()).map(|(wanted, _)| inputs.log(wanted));
+    let log = class.decoded(inputs).filter(|_| declared.is_none());
     let logged = log.map_or(&[][..], |log| log.values(label));
     (pools.flat_map(|(pool, _)| pool.samples(filter.text())).map(Cow::from))
         .chain(logged.iter().map(|&symbol| inputs.interner.text(symbol)))
@@ -174,5 +175,5 @@ fn wrong_case(label: &str, filter: &Located<String>, value: &str) -> Error {
     let (text, value) = (&filter.value, String::from_iter(value.chars().take(200)));
     let cause = format!("no `{label}` fits `{text}`, but `{value}` would in another letter case");
     let help = "write it as the requests do, or use an expression after `~*` to fit any case";
-    filter.span.error(cause).help(help)
+    filter.error(cause).help(help)
 }

@@ -1,4 +1,4 @@
-//! Completes the limits that depend on a setup's traffic: those that name labels, and costs.
+//! Completes the layers whose `limit`, `burst` or `queue` comes from a label.
 
 use crate::layer::Rule;
 use crate::layer::key_limits::{parse_count, parse_rate};
@@ -11,13 +11,14 @@ use rlsim_model::limiter::LimiterConfig;
 use rlsim_model::traffic::Class;
 
 impl UnresolvedSetup {
-    /// Reads the values of each label that a limit names, and gives the layer the highest.
+    /// Reads the values of each label that a limit names. The layer's rule gets the highest value.
     pub(crate) fn bind_limits(&mut self, classes: &[Class], symbols: &SymbolTable) -> Result<()> {
         for index in 0..self.layers.len() {
             self.bind_limit(index, classes, symbols)?;
             self.bind_size(index, classes, symbols)?;
             if let Rule::Rate(rate) = &mut self.layers[index].rule {
-                // This keeps the layer on the engine's fastest path.
+                // A cost of 1 changes nothing if every request costs 1. Dropping it keeps the layer
+                // on the engine's fastest path.
                 rate.costs.cost.take_if(|it| it.is_one() && !classes.iter().any(Class::has_costs));
             }
         }

@@ -1,14 +1,13 @@
 //! Every value that a label can take in a run, and where each one came from.
 
+use crate::label::used::Label;
 use crate::label::{DerivedLabel, ValueOrigin};
-use crate::selector::Label;
 use crate::setup::UnresolvedSetup;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::label::{CLIENT, Symbol, SymbolTable};
 use rlsim_model::traffic::{Class, LabelSource, Scope};
 
-/// The most values of a numbered pool that are worked through before a run, and the most
-/// combinations of synthetic values.
+/// The most synthetic values, or combinations of them, that are enumerated before a run.
 pub(crate) const MAX_ENUMERATED: usize = 10_000_000;
 
 impl UnresolvedSetup {
@@ -17,19 +16,19 @@ impl UnresolvedSetup {
         self.derived.iter().find(|derived| derived.label == label)
     }
 
-    /// Each value that `label` can have in `classes`, once and in order, perhaps with
-    /// [`Symbol::ABSENT`]. Some of them may never turn up.
+    /// Every value that `label` can have in `classes`, sorted and without repeats. The list may
+    /// have [`Symbol::ABSENT`], and values that never occur in the run.
     pub(crate) fn label_values<'a>(
         &self,
         label: Label,
         classes: impl IntoIterator<Item = &'a Class>,
     ) -> Result<Vec<Symbol>> {
-        let name = &self.labels.0[label.0];
+        let name = &self.labels[label];
         if let Some(derived) = self.derived_label(label) {
             return Ok(derived.values.iter().map(|&(value, _)| value).collect());
         } else if self.sets(name) && name.value != CLIENT {
             let cause = "changes between a request's attempts, so nothing can follow from it";
-            return Err((name.span.error(format!("`{}` {cause}", name.value)))
+            return Err((name.error(format!("`{}` {cause}", name.value)))
                 .help("give each of its values a layer of its own, with `match`"));
         }
         let mut values = Vec::new();
@@ -40,7 +39,7 @@ impl UnresolvedSetup {
                     values.extend(class.replay().into_iter().flat_map(|it| it.log.values(name)));
                 }
                 LabelSource::Drawn(scope, pools) => {
-                    // Clients take a pool's values from the first.
+                    // Clients take a pool's values in order, so the rest of a large pool is unused.
                     let drawn =
                         if *scope == Scope::Client { class.extent.clients } else { u32::MAX };
                     let mut total = 0;
@@ -49,7 +48,7 @@ impl UnresolvedSetup {
                         total += count as usize;
                         if total > MAX_ENUMERATED {
                             let cause = "has more values than the limit of 10,000,000 for this use";
-                            return Err(name.span.error(format!("`{}` {cause}", name.value)));
+                            return Err(name.error(format!("`{}` {cause}", name.value)));
                         }
                         values.extend((0..count).map(|index| pool.symbol(index)));
                     }
@@ -61,7 +60,8 @@ impl UnresolvedSetup {
         Ok(values)
     }
 
-    /// Reads each value of `label` with `parse`. An error is placed where its value came from.
+    /// Reads each value of `label` with `parse`. An error points at the place that the value came
+    /// from.
     pub(crate) fn parse_values<T>(
         &self,
         label: Label,
@@ -77,7 +77,7 @@ impl UnresolvedSetup {
         values.into_iter().filter(|&value| value != Symbol::ABSENT).map(read).collect()
     }
 
-    /// Places `error` where `label` gets `value` from.
+    /// Points `error` at the place from which `label` gets `value`.
     pub(crate) fn blame_value(
         &self,
         label: Label,
@@ -85,7 +85,7 @@ impl UnresolvedSetup {
         classes: &[Class],
         error: Error,
     ) -> Error {
-        let name = &self.labels.0[label.0];
+        let name = &self.labels[label];
         if let Some(DerivedLabel { table, rules, values, .. }) = self.derived_label(label) {
             return match (values.iter().find(|(known, _)| *known == value), table) {
                 (Some(&(_, ValueOrigin::Row(row))), Some(column)) => {
@@ -106,7 +106,7 @@ impl UnresolvedSetup {
         let Some(class) = classes.iter().position(has_value).map(|at| &self.classes[at]) else {
             return error.at(&name.span);
         };
-        let declaration = |scope| class.table.get(scope)?.table().ok()?.get(name);
+        let declaration = |scope| class.table.inner(scope)?.get(name);
         match (declaration("client").or(declaration("request")), class.log()) {
             (Some(node), _) => error.at(&node.span),
             (None, Some((_, keys))) => {

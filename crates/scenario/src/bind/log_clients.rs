@@ -1,9 +1,9 @@
-//! The clients of logs, once labels are derived: which of them are bots, and how they are copied.
+//! The clients of logs: which of them are bots by a derived label, and how they are copied.
 
 use itertools::Itertools;
 
 use crate::label::LabelRule;
-use crate::selector::{Condition, KeyRule, Label};
+use crate::selector::{Condition, KeyRule};
 use crate::setup::UnresolvedSetup;
 use rlsim_base::error::Result;
 use rlsim_base::label::{SymbolMap, SymbolTable};
@@ -18,18 +18,17 @@ impl UnresolvedSetup {
         notes: &mut Vec<String>,
     ) -> Result<()> {
         for (class, unresolved) in classes.iter_mut().zip(&self.classes) {
-            for Condition { label, patterns } in &unresolved.derived_bots {
-                if !self.is_logged(class, &self.ancestors(*label)) {
+            for condition @ &Condition { label, .. } in &unresolved.derived_bots {
+                if !self.is_logged(class, &self.ancestors(label)) {
                     let cause = "`bots` cannot follow a label that is drawn at random";
                     return Err(unresolved.table.error_at("bots", cause));
                 }
-                let values = self.label_values(*label, [])?.into_iter().map(|value| {
-                    (value, patterns.iter().any(|filter| filter.matches(&symbols.text(value))))
-                });
-                let fits = SymbolMap::from_iter(values);
+                let values = self.label_values(label, [])?.into_iter();
+                let fits =
+                    SymbolMap::from_iter(values.map(|it| (it, condition.fits(&symbols.text(it)))));
                 let mut bots = class.replay().map_or(Vec::new(), |replay| replay.bots.to_vec());
                 class.for_each_logged_row(
-                    &self.needed(*label, &class.derivations),
+                    &self.needed(label, &class.derivations),
                     |client, row| {
                         bots[client as usize] |= fits.get(row[label.0]);
                         Ok(())
@@ -40,7 +39,7 @@ impl UnresolvedSetup {
                 }
             }
             let has_none = class.replay().is_some_and(|replay| !replay.bots.contains(&true));
-            if has_none && unresolved.table.get("bots").is_some() {
+            if has_none && unresolved.table.has("bots") {
                 notes.push(
                     "no request fits a pattern for bots, so every client counts as a person".into(),
                 );
@@ -49,7 +48,8 @@ impl UnresolvedSetup {
         Ok(())
     }
 
-    /// Sets symbols aside for the identities in copies of logs. No symbol may be added afterwards.
+    /// Reserves symbols for the clients' identities in the copies of logs. No symbol may be added
+    /// afterwards.
     pub(crate) fn bind_copies(
         &self,
         classes: &mut [Class],
@@ -72,14 +72,14 @@ impl UnresolvedSetup {
                 is_own[derived.label.0] = is_own[derived.label.0] && derived.table.is_some()
                     || inputs.any(|input| is_own[input.0]);
             }
-            // A key is the copy's own if any of its parts is.
+            // A copy has a key of its own if any part of the key identifies the client.
             let keys = self.layers.iter().filter_map(|layer| match &layer.selector.key {
                 KeyRule::Labels(parts) => Some(parts.concat()),
                 KeyRule::Global | KeyRule::Client => None,
             });
             let shared = keys.filter(|key| !key.iter().any(|label| is_own[label.0]));
-            let shared = shared.flatten().map(|Label(at)| at).unique();
-            let shared = shared.map(|at| format!("`{}`", self.labels.0[at].value)).join(", ");
+            let shared =
+                shared.flatten().unique().map(|it| format!("`{}`", *self.labels[it])).join(", ");
             if copies.count > 1 && !shared.is_empty() {
                 notes.push(format!(
                     "the copies of a client share its {shared}, which does not say who it is"

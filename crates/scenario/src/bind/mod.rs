@@ -1,4 +1,7 @@
-//! Turns a setup into its plan, once its logs are decoded.
+//! Binding: turns a setup into its plan, once its logs are decoded.
+//!
+//! `UnresolvedSetup::bind` lists the steps in order, and each file in this folder holds one of
+//! them.
 
 pub mod amounts;
 pub mod comparison;
@@ -13,12 +16,14 @@ pub mod timing;
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use crate::input::Inputs;
+use crate::label::used::Label;
 use crate::layer::Rule;
 use crate::layer::links::build_zones;
 use crate::layer::product;
 use crate::plan::{CountedLabel, Plan};
-use crate::selector::Label;
 use crate::setup::UnresolvedSetup;
 use crate::size;
 use crate::traffic::{BindContext, UnresolvedClass};
@@ -33,22 +38,19 @@ use rlsim_model::traffic::Class;
 const MAX_REQUESTS: f64 = 1e12;
 
 impl UnresolvedSetup {
-    /// The plan of this setup. What the user should know about it is added to `notes`.
+    /// Builds the plan. Anything that the user should know about it is added to `notes`.
     pub(crate) fn bind(mut self, inputs: &Inputs, notes: &mut Vec<String>) -> Result<Plan> {
         self.check_regions()?;
         let unused = self.narrow_implied_keys(inputs, notes);
         self.check_labels(inputs, &unused)?;
         let counted_labels = self.counted_labels(inputs);
         let marks = self.logged_rejections(inputs);
-        let declared = |class: &'_ UnresolvedClass, label: &str| {
-            class.declared(label).map(|it| it.1.0.clone())
-        };
-        let pools: Vec<_> = (self.classes.iter())
-            .flat_map(|class| self.labels.0.iter().filter_map(move |label| declared(class, label)))
-            .flatten()
-            .collect();
-        let mut symbols =
-            SymbolTable::new(Arc::clone(&inputs.interner), pools.iter().map(|pool| &pool.0))?;
+        let declared = self
+            .classes
+            .iter()
+            .flat_map(|class| self.labels.names.iter().filter_map(|label| class.declared(label)));
+        let pools = declared.flat_map(|(_, values)| &values.0).map(|(pool, _)| pool).collect_vec();
+        let mut symbols = SymbolTable::new(Arc::clone(&inputs.interner), pools.iter().copied())?;
         let mut context = BindContext {
             inputs,
             labels: &self.labels,
@@ -79,13 +81,13 @@ impl UnresolvedSetup {
         let numbers = PoolText::numbered("", attempts.unwrap_or(1));
         let attempt_numbers = self.labels.find("attempt").map(|it| (it, symbols.pool(&numbers)));
         self.bind_copies(&mut classes, &mut symbols, notes)?;
+        let marks = marks.iter().map(|(label, value)| (*label, symbols.symbol(value)));
+        let alerts = self.config.alert.0.into_iter().map(|(name, rule)| (name.value, rule));
         Ok(Plan {
             name: self.name,
+            aliases: self.aliases,
             baseline: None,
-            logged_rejections: marks
-                .iter()
-                .map(|(label, value)| (*label, symbols.symbol(value)))
-                .collect(),
+            logged_rejections: marks.collect(),
             seed: self.config.seed.0,
             layout,
             classes,
@@ -93,37 +95,31 @@ impl UnresolvedSetup {
             layers: self.layers,
             system: self.system,
             attempt_numbers,
-            labels: self.labels.0.into_iter().map(|label| label.value).collect(),
-            amounts: self.labels.1.into_iter().map(|amount| amount.value).collect(),
+            labels: self.labels.names.into_iter().map(|label| label.value).collect(),
+            amounts: self.labels.amounts.into_iter().map(|amount| amount.value).collect(),
             derived_labels: self.derived.iter().map(|derived| derived.label).collect(),
             symbols,
             service,
             counted_labels,
-            alerts: self
-                .config
-                .alert
-                .0
-                .into_iter()
-                .map(|(name, rule)| (name.value, rule))
-                .collect(),
+            alerts: alerts.collect(),
             settings: self.settings,
         })
     }
 
-    /// Fits the keys that products imply to the traffic. Returns the labels that then have no use.
+    /// Fits the products' default keys to the traffic, and returns the labels that are then unused.
     fn narrow_implied_keys(&mut self, inputs: &Inputs, notes: &mut Vec<String>) -> Vec<Label> {
         let is_known = |label: &Located<String>| {
             let mut carried = self.classes.iter().flat_map(|class| class.carried(inputs));
             carried.any(|it| *it == label.value) || self.sets(label) || self.derives(label)
         };
-        let known = Vec::from_iter(self.labels.0.iter().map(is_known));
+        let known = Vec::from_iter(self.labels.names.iter().map(is_known));
         product::narrow_implied_keys(&mut self.layers, &self.labels, &known, notes)
     }
 
-    /// Refuses a label that nothing carries, unless it is `unused`.
+    /// Refuses a label that no request has, unless it is `unused`.
     fn check_labels(&self, inputs: &Inputs, unused: &[Label]) -> Result<()> {
         let unknown = |label: &Located<String>, known: Vec<&str>| {
-            let error = label.span.error(format!("nothing carries the label `{}`", label.value));
+            let error = label.error(format!("nothing carries the label `{}`", label.value));
             match rlsim_base::label::for_nginx_variable(label) {
                 Some(meant) => error.help(format!("nginx's variable is the label `{meant}` here")),
                 None => error.suggest(label, known),
@@ -142,70 +138,53 @@ impl UnresolvedSetup {
         known.extend(self.config.label.names());
         known.sort_unstable();
         known.dedup();
-        for (at, label) in self.labels.0.iter().enumerate() {
-            // A report may be by a risk layer that only other setups pick.
-            let is_layer = || self.config.layer.0.iter().any(|(name, _)| name.value == label.value);
-            if !(known.contains(&label.as_str())
-                || self.sets(label)
-                || self.derives(label)
-                || at >= self.layer_labels && SOURCE_LABELS.contains(&label.as_str())
-                || unused.contains(&Label(at))
-                || at >= self.layer_labels && is_layer())
-            {
+        for (at, label) in self.labels.names.iter().enumerate() {
+            // `by` may name the label of a risk layer that only other setups pick.
+            let is_for_reports = at >= self.layer_labels
+                && (SOURCE_LABELS.contains(&label.as_str())
+                    || self.config.layer.get(label).is_some());
+            let exists = known.contains(&label.as_str()) || self.sets(label) || self.derives(label);
+            if !(exists || is_for_reports || unused.contains(&Label(at))) {
                 return Err(unknown(label, known));
             }
         }
         Ok(())
     }
 
-    /// Refuses a synthetic class some of whose clients would have no region to go to.
+    /// Refuses a synthetic class if any of its clients would have no region to go to.
     fn check_regions(&self) -> Result<()> {
         let names = || self.system_keys.region.names();
-        for class in
-            self.classes.iter().filter(|class| class.log().is_none() && names().next().is_some())
-        {
-            let mut values = class.declared("region").into_iter().flat_map(|(_, values)| &values.0);
-            let is_region = |text: &str| names().any(|name| name == text);
-            let stray =
-                match values.find_map(|(pool, _)| pool.texts().find(|text| !is_region(text))) {
-                    None if class.declared("region").is_some() => continue,
-                    stray => stray.unwrap_or_default(),
-                };
+        let has_regions = names().next().is_some();
+        for class in self.classes.iter().filter(|class| has_regions && class.log().is_none()) {
+            let stray = match class.declared("region") {
+                Some((_, values)) => (values.0.iter().flat_map(|(pool, _)| pool.texts()))
+                    .find(|text| names().all(|name| name != text)),
+                None => Some(Default::default()),
+            };
+            let Some(stray) = stray else { continue };
             let message = match &*stray {
-                "" => {
-                    "this class needs a `region` label, since the scenario has regions".to_owned()
-                }
+                "" => "this class needs a `region` label, since the scenario has regions".into(),
                 _ => format!("this class goes to `{stray}`, but there is no such region"),
             };
-            return Err(class.name.span.error(message).suggest(&stray, names()));
+            return Err(class.name.error(message).suggest(&stray, names()));
         }
         Ok(())
     }
 
     fn check_size(&self, classes: &[Class]) -> Result<()> {
         let (mut expected, mut workers) = (0.0, 0);
-        for (class, unresolved) in classes.iter().zip(&self.classes) {
+        for (class, UnresolvedClass { name, .. }) in classes.iter().zip(&self.classes) {
             workers += if class.is_closed_loop() { class.extent.clients as usize } else { 0 };
-            size::check(
-                workers,
-                size::MAX_WORKERS,
-                "closed loops have more clients",
-                &unresolved.name.span,
-            )?;
+            size::check(workers, size::MAX_WORKERS, "closed loops have more clients", &name.span)?;
             expected += class.expected();
             if expected > MAX_REQUESTS {
-                let about = if expected < 1e19 {
-                    thousands(expected as u64)
-                } else {
-                    format!("{expected:.0e}")
+                let about = match expected < 1e19 {
+                    true => thousands(expected as u64),
+                    false => format!("{expected:.0e}"),
                 };
                 let message =
                     format!("the scenario makes about {about} requests, over the limit of 10^12");
-                return Err(unresolved
-                    .name
-                    .span
-                    .error(message)
-                    .help("lower the rate or the duration"));
+                return Err(name.error(message).help("lower the rate or the duration"));
             }
         }
         Ok(())
@@ -215,18 +194,19 @@ impl UnresolvedSetup {
     fn counted_labels(&mut self, inputs: &Inputs) -> Vec<CountedLabel> {
         let mut logs = self.classes.iter().filter(|class| class.log().is_some());
         let path = (logs.any(|class| class.carried(inputs).any(|label| label == "path")))
-            .then(|| self.labels.label("path", &SourceSpan::of("", "")));
+            .then(|| self.labels.add("path", &SourceSpan::unwritten()));
         let counted = |(at, label): (usize, &Located<String>)| {
             let is_it = |name: &Located<String>| name.value == label.value;
-            let shown = self.config.by.0.iter().any(is_it);
-            let is_alerted = self.config.alert.0.iter().any(|(_, rule)| rule.by.iter().any(is_it));
+            let shown = self.config.by.iter().any(is_it);
+            let is_alerted = self.config.alert.iter().any(|(_, rule)| rule.by.iter().any(is_it));
             (shown || is_alerted || path == Some(Label(at)))
                 .then_some(CountedLabel { label: Label(at), shown })
         };
-        self.labels.0.iter().enumerate().filter_map(counted).collect()
+        self.labels.names.iter().enumerate().filter_map(counted).collect()
     }
 
-    /// Completes the layers with the setup's epoch, its span of interest and its symbols.
+    /// Gives the layers what is known only now: the run's epoch, the span that the traffic is meant
+    /// to stress, and the symbols of risk levels.
     fn bind_layers(&mut self, layout: &TimeLayout, symbols: &mut SymbolTable) -> Result<()> {
         let focus = layout.focus.as_ref().map(|focus| focus.span.end - focus.span.start);
         for layer in &mut self.layers {
@@ -241,9 +221,7 @@ impl UnresolvedSetup {
                     rate.peak_over.extend(span);
                 }
                 Rule::Risk(risk) => {
-                    risk.levels
-                        .iter_mut()
-                        .for_each(|level| level.symbol = symbols.symbol(&level.name));
+                    risk.levels.iter_mut().for_each(|it| it.symbol = symbols.symbol(&it.name));
                 }
                 _ => {}
             }

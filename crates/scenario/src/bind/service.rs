@@ -1,13 +1,13 @@
 //! Where a setup's service times come from.
 
 use crate::input::Inputs;
+use crate::label::used::Label;
 use crate::layer::{Layer, Position};
-use crate::selector::Label;
 use crate::setup::UnresolvedSetup;
 use crate::traffic::UnresolvedClass;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::label::Symbol;
-use rlsim_base::settings::ConfigTable;
+
 use rlsim_base::units::{Nanos, thousands};
 use rlsim_model::traffic::{Class, LabelSource};
 
@@ -15,7 +15,7 @@ use rlsim_model::traffic::{Class, LabelSource};
 const CELL: &str = "(service time)";
 
 impl UnresolvedSetup {
-    /// What in this setup depends on how long requests take.
+    /// A description of the first setting that depends on how long requests take, if there is one.
     fn needs_service_times(&self) -> Option<String> {
         let describe = |layer: &Layer| match layer.reserves() {
             true => format!("the `reserve` of `{}`", layer.name),
@@ -25,13 +25,12 @@ impl UnresolvedSetup {
             .or_else(|| self.system.backend.workers.map(|_| "a backend with `workers`".into()))
     }
 
-    /// Whether `class` is a log whose durations must serve, as no `service` applies to it.
+    /// Whether `class` must take its service times from its log, because no `service` applies to
+    /// it.
     pub(crate) fn uses_logged_service(&self, class: &UnresolvedClass) -> bool {
-        let backend = self.settings.get("backend").and_then(|node| node.table().ok());
-        let sets_service = |table: &ConfigTable| table.get("service").is_some();
         class.log().is_some()
-            && !sets_service(&class.table)
-            && !backend.is_some_and(sets_service)
+            && !class.table.has("service")
+            && !self.settings.inner("backend").is_some_and(|it| it.has("service"))
             && self.needs_service_times().is_some()
     }
 
@@ -86,7 +85,7 @@ impl UnresolvedSetup {
             let source = source.unwrap_or(LabelSource::Constant(Symbol::ABSENT));
             class.labels.push((CELL.to_owned(), source));
         }
-        Ok(Some(self.labels.label(CELL, &self.settings.span)))
+        Ok(Some(self.labels.add(CELL, &self.settings.span)))
     }
 
     /// The error for a log in which only `known` requests have a duration.

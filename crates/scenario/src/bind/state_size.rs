@@ -8,8 +8,8 @@ use rlsim_model::traffic::Class;
 /// The most entries that one layer holds at once. Each takes 16 bytes.
 const MAX_ENTRIES: f64 = 2e8;
 
-/// Refuses a layer whose lists are expected to outgrow memory. An entry needs both a request in the
-/// last period and a key that has room for it.
+/// Refuses a layer whose lists would probably not fit into memory. There can be no more entries
+/// than requests in one period, and no more than the keys have room for.
 pub(crate) fn check(plan: &Plan) -> Result<()> {
     for layer in &plan.layers {
         let Some(rate) = layer.rate() else { continue };

@@ -17,7 +17,8 @@ pub const MAX_TICKS: u64 = 100_000_000;
 /// The default step is the shortest round one that gives no more rows than this.
 const MAX_DEFAULT_ROWS: u64 = 400;
 
-/// The layout of `setup`, whose step is zero until [`settle_steps`] if the scenario gives none.
+/// The time layout of `setup`. If the scenario sets no `step`, the step is zero until
+/// [`settle_steps`].
 pub(crate) fn layout(
     setup: &UnresolvedSetup,
     classes: &[Class],
@@ -31,12 +32,9 @@ pub(crate) fn layout(
         };
         end = end.max(own_end.min(class.extent.stop));
         if end == Nanos::NEVER {
-            let error = unresolved
-                .name
-                .span
-                .error("this traffic never ends, so the scenario needs a `duration`");
-            return Err(error
-                .help(r#"put duration = "1m" above the first table, or give the class a `stop`"#));
+            let message = "this traffic never ends, so the scenario needs a `duration`";
+            let help = r#"put duration = "1m" above the first table, or give the class a `stop`"#;
+            return Err(unresolved.name.error(message).help(help));
         }
         class.pattern().map_or(Ok(()), |pattern| pattern.check(class.extent, &unresolved.table))?;
     }
@@ -44,7 +42,7 @@ pub(crate) fn layout(
     let mut phases = setup.config.phases.0.clone();
     phases.sort_by_key(|phase| phase.1);
     if let Some([_, (name, _)]) = phases.array_windows().find(|[early, late]| early.1 == late.1) {
-        return Err(name.span.error("two phases start at the same time"));
+        return Err(name.error("two phases start at the same time"));
     }
     let mut foci = classes.iter().filter_map(|class| class.pattern()?.focus(class.extent));
     Ok(TimeLayout {
@@ -59,7 +57,7 @@ pub(crate) fn layout(
     })
 }
 
-/// The clock of the earliest dated log. Logs that play at different speeds have none in common.
+/// The clock of the earliest dated log. There is none if logs play at different speeds.
 fn log_clock(classes: &[Class]) -> Option<LogClock> {
     let clocks = classes.iter().filter_map(Class::replay).filter_map(|replay| {
         Some(LogClock {
@@ -108,12 +106,12 @@ pub(crate) fn settle_steps(plans: &mut [Plan]) -> Result<()> {
     Ok(())
 }
 
-/// An estimate of how long the run lasts. Where all arrivals come at once or form a closed loop,
-/// that depends on the limits and the backend.
+/// An estimate of how long the run lasts. If all arrivals come at once or form a closed loop, the
+/// length depends on the limits and the backend.
 fn likely_length(plan: &Plan) -> Nanos {
     let limits = || plan.layers.iter().filter_map(Layer::rate).map(|rate| rate.limit);
     let mut length = plan.layout.end;
-    if length < Nanos::SECOND && plan.settings.get("duration").is_none() {
+    if length < Nanos::SECOND && !plan.settings.has("duration") {
         length = limits().map(|limit| limit.period()).fold(Nanos::SECOND, Nanos::max);
     }
     for (class, behaviour) in plan.classes.iter().zip(&plan.behaviours) {
@@ -150,13 +148,12 @@ fn check_ticks(plan: &Plan) -> Result<()> {
     if let Some(autoscale) = &plan.system.backend.autoscale
         && let Some(message) = check(autoscale.every.0)
     {
-        return Err(autoscale.span.error(message));
+        return Err(autoscale.error(message));
     }
     for layer in &plan.layers {
         let sync = layer.rate().and_then(|rate| rate.sync);
-        for (key, every) in
-            [("sync", sync), ("adapt", layer.adapter.as_ref().and_then(|it| it.every()))]
-        {
+        let adapt = layer.adapter.as_ref().and_then(|it| it.every());
+        for (key, every) in [("sync", sync), ("adapt", adapt)] {
             if let Some(message) = every.and_then(check) {
                 return Err(layer.table.error_at(key, message));
             }

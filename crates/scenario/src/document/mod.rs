@@ -1,39 +1,41 @@
-//! A scenario as written, to which overlays apply.
+//! A scenario as it was written, with the overlays that flags apply to it.
 
+pub mod flag;
 pub mod overlay;
 pub mod pair;
 
-use std::fmt;
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use crate::document::flag::Flag;
 use crate::input::files::{FileCache, Files};
 use crate::layer::LAYERS;
-use rlsim_base::error::{Error, Result, Source, SourceKind, SourceSpan};
+use rlsim_base::error::{Error, Result, SourceSpan};
 use rlsim_base::settings::{self, ConfigTable, Entry, Located, Node, Value};
 
 const MAX_BYTES: u64 = 1 << 20;
+/// The keys that describe a whole scenario, and that a setup cannot have.
+const SCENARIO_KEYS: [&str; 6] = ["title", "finding", "baseline", "expect", "chart", "words"];
 const FOR_A_LOG: &str = "to run a log, use `rlsim replay`";
 
 /// A scenario's settings, not yet checked.
 #[derive(Clone, Debug)]
 pub struct Document {
-    /// What its output folder is called: the stem of its file.
+    /// The stem of the file's name, which also names the output folder.
     pub name: String,
-    /// The file that it came from, to which the files that it names are relative.
+    /// The scenario's file. Names of other files in the scenario are relative to it.
     pub path: Option<PathBuf>,
-    /// Its settings, overlays included.
+    /// The settings, with all overlays applied.
     pub table: ConfigTable,
     /// Whether each request of a log carries its file, line and path, which `decisions.csv` shows.
     pub keeps_sources: bool,
-    /// The CSV files that it and its copies have read.
+    /// The CSV files that this document and its clones have read.
     cache: Arc<FileCache>,
 }
 
 impl Document {
-    /// Reads the file at `path`.
     pub fn load(path: &Path) -> Result<Self> {
         let mut bytes = Vec::new();
         File::open(path)
@@ -56,15 +58,10 @@ impl Document {
         Ok(Self { path: Some(path.to_owned()), ..document })
     }
 
-    /// Parses the TOML at `span`. Files that it names are relative to the working folder.
+    /// Parses the TOML at `span`. Names of files in it are relative to the working folder.
     pub fn parse(name: &str, span: &SourceSpan) -> Result<Self> {
-        Ok(Self {
-            name: name.to_owned(),
-            path: None,
-            cache: Arc::default(),
-            table: ConfigTable::parse(span)?,
-            keeps_sources: false,
-        })
+        let (name, table) = (name.to_owned(), ConfigTable::parse(span)?);
+        Ok(Self { name, path: None, table, keeps_sources: false, cache: Arc::default() })
     }
 
     /// Merges `over` into the settings, as a setup does.
@@ -72,12 +69,13 @@ impl Document {
         overlay::apply(&mut self.table, over);
     }
 
-    /// Like [`Document::overlay`], but if there is one layer, its keys need no path.
+    /// Like [`Document::overlay`]. If the scenario has only one layer, that layer's keys need no
+    /// path: `limit` stands for `layer.NAME.limit`.
     pub fn set(&mut self, over: ConfigTable) {
-        let layers = self.table.get("layer").and_then(|layers| layers.table().ok());
+        let layers = self.table.inner("layer");
         let is_short = |layer: &Entry, Entry { key, node, .. }: &Entry| match &**key {
             "store" => node.table().is_err(),
-            // The scenario's own needs a unit, and a product's is a number of seconds.
+            // The scenario's `duration` has a unit, and a product's is a number of seconds.
             "duration" if matches!(node.value, Value::Text(_)) => false,
             _ => {
                 LAYERS.has_key(key)
@@ -92,63 +90,53 @@ impl Document {
         }
     }
 
-    /// Like [`Document::set`], for the `KEY=VALUE` of a flag. It is an error if that leaves an
-    /// earlier flag without effect.
+    /// Like [`Document::set`], for the `KEY=VALUE` of a flag. It refuses a flag that undoes an
+    /// earlier one.
     pub fn set_flag(&mut self, assignment: &SourceSpan) -> Result<()> {
         let earlier = Flag::all_in(&self.table);
         self.set(settings::assignment(assignment)?);
         let kept = Flag::all_in(&self.table);
-        match earlier.into_iter().find(|flag| !kept.contains(flag)) {
-            Some(lost) => Err(Error::new(format!(
-                "{lost} has no effect, because {} undoes it",
-                Flag::at(assignment)
-            ))
-            .help("remove one of the two; a new type drops the keys that it does not take")),
-            None => Ok(()),
-        }
+        let Some(lost) = earlier.iter().find(|flag| !kept.contains(flag)) else { return Ok(()) };
+        let message = format!("{lost} has no effect, because {} undoes it", Flag::at(assignment));
+        Err(Error::new(message)
+            .help("remove one of the two; a new type drops the keys that it does not take"))
     }
 
-    /// The flags whose values must be in the settings of some plan to have an effect.
+    /// The flags that have an effect only if their values end up in the settings of a plan.
     pub fn flags(&self) -> Vec<Flag> {
         Flag::all_where(&self.table, |path| {
-            !matches!(
-                path,
-                ["title" | "finding" | "baseline" | "expect" | "chart" | "words", ..]
-                    | ["setup"]
-                    | ["setup", _]
-                    | ["setup", _, "layers"]
-            )
+            !SCENARIO_KEYS.contains(&path[0])
+                && !matches!(path, ["setup"] | ["setup", _] | ["setup", _, "layers"])
         })
     }
 
-    /// Refuses a flag whose value is in none of the `used` settings, which are those of plans.
+    /// Refuses a flag whose value is in none of the plans' settings, which are given as `used`.
     pub fn check_flags<'a>(&self, used: impl IntoIterator<Item = &'a ConfigTable>) -> Result<()> {
         Flag::check_used(&self.flags(), &Vec::from_iter(used.into_iter().flat_map(Flag::all_in)))
     }
 
-    /// Removes what describes the results of the scenario as it is written: its expectations, its
-    /// finding and its charts.
+    /// Removes the expectations, the finding and the charts. They describe the results of the
+    /// scenario as it was written, and no longer hold once it is changed.
     pub fn remove_claims(&mut self) {
         self.table.entries.retain(|it| !["expect", "finding", "chart"].contains(&&*it.key));
     }
 
-    /// The text that it was parsed from, before any overlay.
+    /// The TOML that the document was parsed from, before any overlay.
     pub fn text(&self) -> &str {
         &self.table.span.source().text
     }
 
-    /// Derives a label from each further column of the CSV file that `file` names.
+    /// Derives a label from each column after the first of the CSV file that `file` names.
     pub fn join(&mut self, file: &SourceSpan) -> Result<()> {
         let name = Located { value: file.text().to_owned(), span: file.clone() };
-        let labels = self.table.get("label").and_then(|it| it.table().ok()).cloned();
+        let labels = self.table.inner("label").cloned();
         for column in self.files().table(&name)?.value_names() {
-            if labels.as_ref().is_some_and(|labels| labels.get(column).is_some()) {
+            if labels.as_ref().is_some_and(|labels| labels.has(column)) {
                 return Err((file.error(format!("the label `{column}` is derived already")))
                     .help("give this file's column another name"));
             }
-            let node = Node { value: Value::Text(name.value.clone()), span: file.clone() };
             let mut keys = ConfigTable::empty(file.clone());
-            keys.insert(Entry { key: "file".to_owned(), span: file.clone(), node });
+            keys.set("file", Node { value: Value::Text(name.value.clone()), span: file.clone() });
             self.overlay(&keys.under(column).under("label"));
         }
         Ok(())
@@ -157,75 +145,5 @@ impl Document {
     pub(crate) fn files(&self) -> Files<'_> {
         let folder = self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
         Files { folder, cache: &self.cache }
-    }
-}
-
-/// A command-line flag that gave a scenario some of its settings.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Flag(Source);
-
-impl Flag {
-    fn at(span: &SourceSpan) -> Self {
-        Self(span.source().clone())
-    }
-
-    /// The flags that some value in `settings` came from.
-    pub fn all_in(settings: &ConfigTable) -> Vec<Self> {
-        Self::all_where(settings, |_| true)
-    }
-
-    /// The flags that a value came from whose dotted path is `wanted`.
-    pub fn all_where(settings: &ConfigTable, wanted: impl Fn(&[&str]) -> bool) -> Vec<Self> {
-        let mut flags = Vec::new();
-        visit(settings, &mut Vec::new(), &mut |path, node| {
-            let is_leaf = !matches!(&node.value, Value::Table(it) if !it.entries.is_empty());
-            let is_flag = match node.span.source().kind {
-                // A SPEC has an effect as long as its layer is there, whichever keys are replaced.
-                SourceKind::LayerFlag => matches!(path, ["layer", _]),
-                SourceKind::SetFlag | SourceKind::OtherFlag => is_leaf,
-                SourceKind::Document => false,
-            };
-            if is_flag && wanted(path) {
-                flags.push(Self::at(&node.span));
-            }
-        });
-        flags
-    }
-
-    /// Refuses the first of `given` that is not among the flags `in_use`.
-    pub fn check_used(given: &[Self], in_use: &[Self]) -> Result<()> {
-        let Some(unused) = given.iter().find(|flag| !in_use.contains(flag)) else { return Ok(()) };
-        let help = match unused.0.kind {
-            SourceKind::LayerFlag => {
-                "each setup picks its `layers`; add this one with --set setup.NAME.layers=..."
-            }
-            _ => {
-                "each setup in use, or another flag, replaces that key or does not use it; \
-                 the key of one setup is setup.NAME.KEY"
-            }
-        };
-        Err(Error::new(format!("{unused} has no effect")).help(help))
-    }
-}
-
-impl fmt::Display for Flag {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "`{} {}`", self.0.name, self.0.text)
-    }
-}
-
-/// Gives `each` every node of `table`, at any depth, with its path.
-fn visit<'a>(
-    table: &'a ConfigTable,
-    path: &mut Vec<&'a str>,
-    each: &mut impl FnMut(&[&str], &Node),
-) {
-    for Entry { key, node, .. } in &table.entries {
-        path.push(key);
-        each(path, node);
-        if let Value::Table(inner) = &node.value {
-            visit(inner, path, each);
-        }
-        path.pop();
     }
 }

@@ -7,7 +7,7 @@ use rlsim_base::error::SourceKind;
 use rlsim_base::random::RandomDuration;
 use rlsim_base::settings::{ConfigTable, Entry, Node, Value};
 
-/// Merges tables key by key at every depth, and replaces values.
+/// Merges tables key by key, at every depth. Any other value in `over` replaces that in `base`.
 pub(crate) fn apply(base: &mut ConfigTable, over: &ConfigTable) {
     merge(base, over, &mut Vec::new());
 }
@@ -18,18 +18,15 @@ fn merge<'a>(base: &mut ConfigTable, over: &'a ConfigTable, path: &mut Vec<&'a s
     }
     for entry in &over.entries {
         path.push(&entry.key);
-        let old = base.entries.iter_mut().find(|old| old.key == entry.key);
-        match (old.map(|old| &mut old.node.value), &entry.node.value) {
-            (Some(Value::Table(old)), Value::Table(new)) if !replaces(old, new, path) => {
-                merge(old, new, path);
-            }
+        match (base.inner_mut(&entry.key), &entry.node.value) {
+            (Some(old), Value::Table(new)) if !replaces(old, new, path) => merge(old, new, path),
             _ => base.insert(entry.clone()),
         }
         path.pop();
     }
 }
 
-/// The value of each `--set` in `base` that `over` would undo.
+/// The text of each `--set` in `base` whose value `over` would replace.
 pub(crate) fn overruled_flags(base: &ConfigTable, over: &ConfigTable) -> Vec<String> {
     let is_flag = |node: &Node| node.span.source().kind == SourceKind::SetFlag;
     let pairs = over.entries.iter().filter_map(|new| Some((base.get(&new.key)?, &new.node)));
@@ -58,8 +55,9 @@ fn tagged_union_at(path: &[&str]) -> Option<&'static TaggedUnion> {
     }
 }
 
-/// Whether the table at `path` is a value: label weights, or a distribution of another shape.
-/// One of the same shape merges, so that `service.p99` can be set alone.
+/// Whether the `new` table at `path` replaces the `old` one instead of merging into it. That is so
+/// for a label's weights, and for a distribution of another kind. Distributions of the same kind
+/// merge, so that `service.p99` can be set alone.
 fn replaces(old: &ConfigTable, new: &ConfigTable, path: &[&str]) -> bool {
     let is_parameter = |entry: &Entry| {
         RandomDuration::is_key(&entry.key) && !matches!(entry.node.value, Value::Table(_))

@@ -1,21 +1,18 @@
-//! Two scenarios as the setups `old` and `new` of one.
+//! Combines two scenarios into one with the setups `old` and `new`, for `rlsim diff`.
 
 use std::path::Path;
 
-use crate::document::Document;
-use crate::document::overlay;
+use crate::document::{Document, SCENARIO_KEYS, overlay};
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::settings::{ConfigTable, Node, Value};
 
-/// The keys that describe a whole scenario, and that a setup cannot have.
-const OWN_KEYS: [&str; 6] = ["title", "finding", "baseline", "expect", "chart", "words"];
-/// The keys that say when a scenario's own traffic comes.
+/// The keys that only make sense with the scenario's own traffic.
 const TIMING_KEYS: [&str; 3] = ["duration", "step", "phases"];
 
 impl Document {
     /// The scenario whose baseline is `old`, and whose other setup is `new`.
     pub fn pair(name: &str, title: &str, old: Self, new: Self) -> Result<Self> {
-        let mut pair = Self::parse(name, &SourceSpan::of("", ""))?;
+        let mut pair = Self::parse(name, &SourceSpan::unwritten())?;
         let header = format!("title = {}\nbaseline = \"old\"", toml::Value::from(title));
         pair.overlay(&ConfigTable::parse(&SourceSpan::of("the command line", header))?);
         for (name, side) in [("old", old), ("new", new)] {
@@ -24,22 +21,23 @@ impl Document {
         Ok(pair)
     }
 
-    /// Makes the class `log` of `logs` the only traffic. A class of that name keeps how it is read.
+    /// Replaces all traffic with the class `log` of `logs`. If this scenario has a class of that
+    /// name too, its settings for reading the log are kept.
     pub fn replace_traffic(&mut self, logs: &Self) -> Result<()> {
         self.table = self.clone().into_setup()?;
         self.path = None;
         self.table.entries.retain(|entry| !TIMING_KEYS.contains(&&*entry.key));
-        if let Some(classes) = inner_table(&mut self.table, "traffic") {
+        if let Some(classes) = self.table.inner_mut("traffic") {
             classes.entries.retain(|class| class.key == "log");
         }
         self.overlay(&logs.table);
         Ok(())
     }
 
-    /// Its settings as those of a setup, with files named from the working folder.
+    /// The settings as those of a setup. Names of files become relative to the working folder.
     fn into_setup(self) -> Result<ConfigTable> {
         let mut table = self.table;
-        table.entries.retain(|entry| !OWN_KEYS.contains(&&*entry.key));
+        table.entries.retain(|entry| !SCENARIO_KEYS.contains(&&*entry.key));
         if let Some(setups) = table.remove("setup") {
             match &setups.node.table()?.entries[..] {
                 [] => {}
@@ -52,22 +50,15 @@ impl Document {
         }
         let folder = self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
         for key in ["traffic", "label"] {
-            let named = inner_table(&mut table, key).into_iter().flat_map(|it| &mut it.entries);
-            for entry in named {
-                if let Value::Table(keys) = &mut entry.node.value {
-                    let files = keys.entries.iter_mut().filter(|it| it.key == "file");
-                    files.for_each(|file| relocate(&mut file.node, folder));
+            for entry in table.inner_mut(key).into_iter().flat_map(|it| &mut it.entries) {
+                if let Value::Table(keys) = &mut entry.node.value
+                    && let Some(file) = keys.get_mut("file")
+                {
+                    relocate(file, folder);
                 }
             }
         }
         Ok(table)
-    }
-}
-
-fn inner_table<'t>(table: &'t mut ConfigTable, key: &str) -> Option<&'t mut ConfigTable> {
-    match &mut table.entries.iter_mut().find(|entry| entry.key == key)?.node.value {
-        Value::Table(inner) => Some(inner),
-        _ => None,
     }
 }
 

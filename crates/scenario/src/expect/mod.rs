@@ -2,50 +2,35 @@
 
 pub mod keys;
 
-use std::collections::BTreeMap;
-
 use crate::expect::keys::ExpectKeys;
 use crate::{Layer, Plan};
 use rlsim_base::error::{Error, Result};
 use rlsim_base::settings::Located;
 use rlsim_model::metrics::{Expectation, MetricScope, Notation};
 
-/// The help for a name that may be missing only because a flag changed the scenario.
+/// The help for a name that may be missing only because a flag has changed the scenario.
 const SKIP_HELP: &str = "`--set 'expect=[]'` runs a changed scenario without its expectations";
 
-/// The other names of each setup, by its own.
-pub(crate) type Aliases = BTreeMap<String, Vec<String>>;
-
-/// The expectation written as `keys`, which may have no bounds.
-pub(crate) fn resolve(
-    keys: &Located<ExpectKeys>,
-    plans: &[Plan],
-    aliases: &Aliases,
-) -> Result<Expectation> {
+/// Checks `keys` against `plans`. The figure of a finding is read this way too, and needs no
+/// bounds.
+pub(crate) fn resolve(keys: &Located<ExpectKeys>, plans: &[Plan]) -> Result<Expectation> {
     let (min, max) = (keys.min.map(|bound| bound.0), keys.max.map(|bound| bound.0));
     if min.zip(max).is_some_and(|(min, max)| min > max) {
-        return Err(keys.span.error("`min` is above `max`"));
+        return Err(keys.error("`min` is above `max`"));
     }
-    let is_called = |at: usize, name: &String| {
-        let own = &plans[at].name;
-        own == name || aliases.get(own).is_some_and(|others| others.contains(name))
-    };
-    if let Some(name) =
-        keys.setup.0.iter().find(|name| !(0..plans.len()).any(|at| is_called(at, name)))
-    {
-        let error = name.span.error(format!("there is no setup `{}`", name.value));
-        return Err(error.suggest(name, plans.iter().map(|plan| &plan.name)).help(SKIP_HELP));
+    if let Some(name) = keys.setup.iter().find(|name| !plans.iter().any(|it| it.is_called(name))) {
+        return Err(name.unknown("setup", plans.iter().map(|plan| &plan.name)).help(SKIP_HELP));
     }
     let is_chosen =
-        |&at: &usize| keys.setup.0.is_empty() || keys.setup.0.iter().any(|it| is_called(at, it));
-    let chosen: Vec<_> = (0..plans.len()).filter(is_chosen).map(|at| &plans[at]).collect();
+        |plan: &&Plan| keys.setup.is_empty() || keys.setup.iter().any(|it| plan.is_called(it));
+    let chosen: Vec<_> = plans.iter().filter(is_chosen).collect();
     let scope = scope(keys, &chosen)?;
     let layers = plans.iter().flat_map(|plan| &plan.layers).filter_map(Layer::rate);
     let spans: Vec<_> = layers.flat_map(|rate| rate.peak_over.clone()).collect();
     let (metrics, name) = (scope.table().metrics(&spans), &keys.metric);
     let Some(metric) = metrics.iter().find(|metric| metric.name() == name.value).cloned() else {
         let message = format!("the {} table has no metric `{}`", scope.table().name, name.value);
-        return Err(name.span.error(message).suggest(name, &metrics));
+        return Err(name.error(message).suggest(name, &metrics));
     };
     let setups = chosen.iter().map(|plan| plan.name.clone()).collect();
     let notation = keys.min.or(keys.max).map_or(Notation::Number, |bound| bound.1);
@@ -57,10 +42,9 @@ pub(crate) fn prepare(expectation: &Expectation, plans: &mut [Plan]) -> Result<(
     let Expectation { metric, setups, .. } = expectation;
     for plan in plans.iter_mut().filter(|plan| setups.contains(&plan.name)) {
         if metric.needs_baseline() && plan.baseline.is_none() {
-            return Err(Error::new(format!(
-                "`{metric}` compares with a baseline, and there is none"
-            ))
-            .help("use `rlsim diff`, or give the scenario `baseline = \"SETUP\"`"));
+            let message = format!("`{metric}` compares with a baseline, and there is none");
+            return Err(Error::new(message)
+                .help("use `rlsim diff`, or give the scenario `baseline = \"SETUP\"`"));
         }
         if metric.needs_state() {
             plan.measure_state();
@@ -70,31 +54,22 @@ pub(crate) fn prepare(expectation: &Expectation, plans: &mut [Plan]) -> Result<(
 }
 
 fn scope(keys: &Located<ExpectKeys>, plans: &[&Plan]) -> Result<MetricScope> {
-    let names =
-        |of: fn(&Plan) -> Vec<&String>| plans.iter().flat_map(|plan| of(plan)).collect::<Vec<_>>();
-    let (scope, name, known): (fn(String) -> MetricScope, _, _) =
-        match (&keys.traffic, &keys.layer, &keys.phase) {
-            (None, None, None) => return Ok(MetricScope::Setup),
-            (Some(name), None, None) => (
-                MetricScope::Traffic,
-                name,
-                names(|plan| plan.classes.iter().map(|it| &it.name).collect()),
-            ),
-            (None, Some(name), None) => (
-                MetricScope::Layer,
-                name,
-                names(|plan| plan.layers.iter().map(|it| &it.name).collect()),
-            ),
-            (None, None, Some(name)) => (
-                MetricScope::Phase,
-                name,
-                names(|plan| plan.layout.phases.iter().map(|it| &it.0).collect()),
-            ),
-            _ => return Err(keys.span.error("give only one of `traffic`, `layer` and `phase`")),
-        };
-    if !known.contains(&&name.value) {
-        let error = name.span.error(format!("`{}` matches no row of the results", name.value));
-        return Err(error.suggest(name, known).help(SKIP_HELP));
+    let plans = plans.iter();
+    let row = |name: &Located<String>, known: Vec<&String>| {
+        if known.contains(&&name.value) {
+            return Ok(name.value.clone());
+        }
+        let error = name.error(format!("`{}` matches no row of the results", name.value));
+        Err(error.suggest(name, known).help(SKIP_HELP))
+    };
+    let classes = plans.clone().flat_map(|plan| &plan.classes).map(|class| &class.name);
+    let layers = plans.clone().flat_map(|plan| &plan.layers).map(|layer| &layer.name);
+    let phases = plans.flat_map(|plan| &plan.layout.phases).map(|(name, _)| name);
+    match (&keys.traffic, &keys.layer, &keys.phase) {
+        (None, None, None) => Ok(MetricScope::Setup),
+        (Some(name), None, None) => row(name, classes.collect()).map(MetricScope::Traffic),
+        (None, Some(name), None) => row(name, layers.collect()).map(MetricScope::Layer),
+        (None, None, Some(name)) => row(name, phases.collect()).map(MetricScope::Phase),
+        _ => Err(keys.error("give only one of `traffic`, `layer` and `phase`")),
     }
-    Ok(scope(name.value.clone()))
 }

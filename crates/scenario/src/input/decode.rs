@@ -15,52 +15,45 @@ use rlsim_logs::{DecodeError, DecodeOptions, LogSetting};
 
 /// What one class of one setup needs from its log.
 struct LogUse<'a> {
-    /// What the class asks for, and the keys that ask it.
+    /// The class's own options, and the keys that they were read from.
     wanted: &'a DecodeOptions,
     keys: &'a LogKeys,
-    /// The labels that the setup takes from the log.
     labels: Vec<String>,
-    /// The amounts that it takes from the log.
     amounts: Vec<String>,
-    /// Whether the log's durations serve as service times.
+    /// Whether the log's durations are used as service times.
     service_times: bool,
 }
 
 impl UnresolvedScenario {
-    /// Each use of a log.
     fn logs(&self) -> impl Iterator<Item = LogUse<'_>> {
         self.setups.iter().flat_map(|setup| {
             setup.classes.iter().filter_map(|class| {
                 let (wanted, keys) = class.log()?;
-                let labels = setup.labels.0.iter().map(|label| label.value.clone());
+                let labels = setup.labels.names.iter().map(|label| label.value.clone());
                 let is_logged = |label: &String| {
                     class.declared(label).is_none() && !setup.sets(label) && !setup.derives(label)
                 };
                 let labels = labels.chain(setup.rejection_labels().map(str::to_owned));
                 let labels = labels.filter(is_logged).unique().collect();
-                let amounts = setup.labels.1.iter().map(|amount| amount.value.clone());
+                let amounts = setup.labels.amounts.iter().map(|amount| amount.value.clone());
                 let amounts = amounts.filter(|it| setup.is_logged_amount(class, it)).collect();
-                Some(LogUse {
-                    wanted,
-                    keys,
-                    labels,
-                    amounts,
-                    service_times: setup.uses_logged_service(class),
-                })
+                let service_times = setup.uses_logged_service(class);
+                Some(LogUse { wanted, keys, labels, amounts, service_times })
             })
         })
     }
 
-    /// For each layer that names a key other than `global`, its label if it is a single one.
+    /// An item for each layer that sets a `key` other than `global`. It is the key's label, or
+    /// `None` if the key is not a single label.
     fn named_keys(&self) -> impl Iterator<Item = Option<&str>> {
         self.setups.iter().flat_map(|setup| {
-            let naming = setup.layers.iter().filter(|layer| layer.table.get("key").is_some());
+            let naming = setup.layers.iter().filter(|layer| layer.table.has("key"));
             naming.filter_map(|layer| match &layer.selector.key {
                 KeyRule::Global => None,
                 KeyRule::Client => Some(None),
                 KeyRule::Labels(parts) => {
                     let only = parts.iter().flatten().exactly_one().ok();
-                    Some(only.map(|label| setup.labels.0[label.0].as_str()))
+                    Some(only.map(|label| setup.labels[*label].as_str()))
                 }
             })
         })
@@ -68,7 +61,8 @@ impl UnresolvedScenario {
 }
 
 impl Inputs {
-    /// Decodes what `scenarios` need. `progress` is told the bytes read and, if known, their total.
+    /// Decodes the logs that `scenarios` need. `progress` is called with the bytes read so far and
+    /// their total, if that is known.
     pub fn load<'a>(
         scenarios: impl IntoIterator<Item = &'a UnresolvedScenario>,
         progress: &(dyn Fn(u64, u64) + Sync),
@@ -85,18 +79,13 @@ impl Inputs {
                 None => needs.push(new),
             }
         }
-        // The client must be the same in every setup and at every point, so that they compare.
-        let key = scenarios
-            .iter()
-            .flat_map(|unresolved| unresolved.named_keys())
-            .all_equal_value()
-            .ok()
-            .flatten();
+        // A label identifies the clients only if all layers count by it. Results can be compared
+        // only if the clients are the same in every setup and at every point of a sweep.
+        let key = scenarios.iter().flat_map(|it| it.named_keys()).all_equal_value().ok().flatten();
         let uses = needs.iter().flat_map(|it| it.wanted.files.iter().map(|file| (file, it.keys)));
         if let Some((_, keys)) = uses.filter(|(file, _)| *file == Path::new("-")).nth(1) {
             return Err(keys
                 .file
-                .span
                 .error("standard input can be read only once, and in only one way"));
         }
         let (mut logs, mut interner) = (Vec::new(), Interner::default());
@@ -126,7 +115,7 @@ impl Inputs {
     }
 }
 
-/// Points an error of decoding at the key that it is about, if there is one.
+/// Points a decoding error at the key that caused it, if any did.
 fn placed(DecodeError { error, setting }: DecodeError, keys: &LogKeys) -> Error {
     let span = setting.and_then(|setting| match setting {
         LogSetting::File => Some(&keys.file.span),

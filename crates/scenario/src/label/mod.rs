@@ -3,6 +3,7 @@
 pub mod reader;
 pub mod table;
 pub mod template;
+pub mod used;
 
 use std::sync::Arc;
 
@@ -10,13 +11,12 @@ use itertools::Itertools;
 
 use crate::label::table::LabelTable;
 use crate::label::template::Template;
-use crate::selector::{Condition, Label, Labels};
+use crate::label::used::{Label, UsedLabels};
+use crate::selector::{Condition, FilterKeys};
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::label::{CLIENT, Symbol};
 use rlsim_base::settings::{Count, Located, Named, OneOrMany};
 use rlsim_logs::loose;
-
-type Filters = Named<OneOrMany<Located<String>>>;
 
 settings! {
     pub(crate) struct LabelKeys {
@@ -36,9 +36,9 @@ settings! {
 settings! {
     pub(crate) struct RuleKeys {
         /// Labels that must all fit, as in a layer. Default: every request fits.
-        r#match: Filters,
+        r#match: FilterKeys,
         /// The rule does not fit a request that fits all of these labels.
-        except: Filters,
+        except: FilterKeys,
         /// The label's value. "{path}" stands for another label, and "{1}" or "{name}" for a group
         /// of the rule's regular expression. "" leaves the label absent.
         value: Located<String>,
@@ -46,19 +46,17 @@ settings! {
 }
 
 impl LabelKeys {
-    /// The definition of the label called `name`. That of a table's column is found as a log's
-    /// field is, in any letter case and punctuation.
+    /// The definition of the label called `name`. A label from a table is also found in another
+    /// letter case or punctuation, as a log's fields are.
     pub(crate) fn find<'a>(
         all: &'a Named<Self>,
         name: &str,
     ) -> Option<&'a (Located<String>, Self)> {
-        let mut columns = all.0.iter().filter(|(_, keys)| keys.file.is_some() && name != CLIENT);
-        let exact = all.0.iter().find(|(known, _)| known.value == name);
-        exact.or_else(|| columns.find(|(known, _)| loose(known) == loose(name)))
+        let mut columns = all.iter().filter(|(_, keys)| keys.file.is_some() && name != CLIENT);
+        all.get(name).or_else(|| columns.find(|(known, _)| loose(known) == loose(name)))
     }
 }
 
-/// One rule of a derived label.
 #[derive(Debug)]
 pub(crate) struct LabelRule {
     pub matches: Vec<Condition>,
@@ -67,19 +65,18 @@ pub(crate) struct LabelRule {
 }
 
 impl LabelRule {
-    pub fn read(keys: &RuleKeys, labels: &mut Labels) -> Result<Self> {
+    pub fn read(keys: &RuleKeys, labels: &mut UsedLabels) -> Result<Self> {
         let matches = Condition::read_all(&keys.r#match, labels)?;
         let value = Template::read(&keys.value, &matches, labels)?;
         let value = Located { value, span: keys.value.span.clone() };
         Ok(Self { matches, except: Condition::read_all(&keys.except, labels)?, value })
     }
 
-    /// Its conditions of either kind.
     pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
         self.matches.iter().chain(&self.except)
     }
 
-    /// The labels that its value is built from.
+    /// The labels that the rule's value is built from.
     pub fn value_inputs(&self) -> Vec<Label> {
         self.value.inputs(&self.matches)
     }
@@ -90,7 +87,7 @@ impl LabelRule {
 pub(crate) struct TableColumn {
     pub table: Arc<LabelTable>,
     pub column: usize,
-    /// The label that rows are found by.
+    /// The label by which rows are looked up.
     pub key: Label,
 }
 
@@ -105,23 +102,22 @@ pub(crate) enum ValueOrigin {
 #[derive(Debug)]
 pub(crate) struct DerivedLabel {
     pub label: Label,
-    /// Where it is defined.
     pub span: SourceSpan,
     pub table: Option<TableColumn>,
     pub rules: Vec<LabelRule>,
     pub ip_prefix: Option<(u8, u8)>,
     pub note: Option<String>,
-    /// Every value that it can take, in the order of their symbols, once the setup is bound.
+    /// Every value that the label can take, sorted by symbol. It is empty until the setup is bound.
     pub values: Vec<(Symbol, ValueOrigin)>,
 }
 
 impl DerivedLabel {
-    /// The labels that it is derived from directly, each once.
+    /// The labels that this one is directly derived from, without repeats.
     pub fn inputs(&self) -> Vec<Label> {
         let of_rule = |rule: &LabelRule| {
             rule.conditions().map(|it| it.label).chain(rule.value_inputs()).collect_vec()
         };
         let key = self.table.iter().map(|table| table.key);
-        key.chain(self.rules.iter().flat_map(of_rule)).unique_by(|label| label.0).collect()
+        key.chain(self.rules.iter().flat_map(of_rule)).unique().collect()
     }
 }

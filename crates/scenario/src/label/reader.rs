@@ -3,10 +3,10 @@
 use itertools::Itertools;
 
 use crate::input::files::Files;
+use crate::label::used::{Label, UsedLabels};
 use crate::label::{DerivedLabel, LabelKeys, LabelRule, TableColumn};
-use crate::selector::{Label, Labels};
 use crate::size::{self, MAX_LABELS};
-use crate::traffic::{RESERVED_LABELS, UnresolvedClass};
+use crate::traffic::{UnresolvedClass, refuse_reserved};
 use rlsim_base::error::Result;
 use rlsim_base::label::{CLIENT, ENDPOINT, HOST, IP, PATH, REQUEST_URI};
 use rlsim_base::settings::{Located, Named, OneOrMany};
@@ -23,61 +23,59 @@ pub(crate) struct LabelReader<'a> {
 }
 
 impl LabelReader<'_> {
-    /// The derived labels among `labels`, each after those that it derives from. Their inputs are
-    /// added to `labels`. Definitions that nothing uses are only checked.
-    pub fn read(&self, labels: &mut Labels) -> Result<Vec<DerivedLabel>> {
-        for name in labels.1.clone() {
+    /// The derived labels among `labels`, each after the labels that it is derived from. Those
+    /// inputs are added to `labels`. A definition that nothing uses is checked, but not returned.
+    pub fn read(&self, labels: &mut UsedLabels) -> Result<Vec<DerivedLabel>> {
+        for name in labels.amounts.clone() {
             // A label whose values are numbers can serve as an amount.
             let is_declared = self.classes.iter().any(|class| class.declared(&name).is_some());
             if is_declared || LabelKeys::find(self.definitions, &name).is_some() {
-                labels.label(&name, &name.span);
+                labels.add(&name, &name.span);
             }
         }
-        for (name, _) in self.definitions.0.iter().filter(|(_, keys)| keys.note.is_some()) {
-            labels.label(name, &name.span);
+        for (name, _) in self.definitions.iter().filter(|(_, keys)| keys.note.is_some()) {
+            labels.add(name, &name.span);
         }
         let mut derived = Vec::new();
-        for label in (0..labels.0.len()).map(Label) {
+        for label in (0..labels.names.len()).map(Label) {
             self.visit(label, labels, &mut Vec::new(), &mut derived)?;
         }
         let (used, mut all_labels) = (derived.len(), labels.clone());
         for (name, _) in &self.definitions.0 {
-            if RESERVED_LABELS.contains(&name.as_str()) {
-                return Err(name.span.error(format!("`{}` is a name that rlsim sets", name.value)));
-            }
-            let label = all_labels.label(name, &name.span);
+            refuse_reserved(name)?;
+            let label = all_labels.add(name, &name.span);
             self.visit(label, &mut all_labels, &mut Vec::new(), &mut derived)?;
         }
         derived.truncate(used);
         Ok(derived)
     }
 
-    /// Adds `label` to `derived` if it is derived. `path` has the labels that wait for it.
+    /// If `label` is derived, adds its inputs and then the label itself to `derived`. `path` has
+    /// the labels that are being visited, which reveals a cycle.
     fn visit(
         &self,
         label: Label,
-        labels: &mut Labels,
+        labels: &mut UsedLabels,
         path: &mut Vec<Label>,
         derived: &mut Vec<DerivedLabel>,
     ) -> Result<()> {
         let is_known = derived.iter().any(|known| known.label == label);
         let Some((name, keys)) =
-            LabelKeys::find(self.definitions, &labels.0[label.0]).filter(|_| !is_known)
+            LabelKeys::find(self.definitions, &labels[label]).filter(|_| !is_known)
         else {
             return Ok(());
         };
         if let Some(start) = path.iter().position(|&waiting| waiting == label) {
-            let circle = path[start + 1..].iter().map(|it| format!("`{}`", labels.0[it.0].value));
-            let error = name.span.error(match circle.format(" and ").to_string() {
+            let circle = path[start + 1..].iter().map(|&it| format!("`{}`", labels[it].value));
+            let message = match circle.format(" and ").to_string() {
                 others if others.is_empty() => format!("`{}` derives from itself", name.value),
                 others => format!("`{}` and {others} derive from each other", name.value),
-            });
-            return Err(
-                error.help("a derived label hides any other of its name: give it a new one")
-            );
+            };
+            let help = "a derived label hides any other of its name: give it a new one";
+            return Err(name.error(message).help(help));
         }
         let new = self.read_one(label, name, keys, labels)?;
-        size::check(labels.0.len(), MAX_LABELS, "the setup uses more labels", &name.span)?;
+        size::check(labels.names.len(), MAX_LABELS, "the setup uses more labels", &name.span)?;
         path.push(label);
         new.inputs().into_iter().try_for_each(|input| self.visit(input, labels, path, derived))?;
         path.pop();
@@ -90,16 +88,16 @@ impl LabelReader<'_> {
         label: Label,
         name: &Located<String>,
         LabelKeys { file, rules: OneOrMany(rules), ip_prefix, note }: &LabelKeys,
-        labels: &mut Labels,
+        labels: &mut UsedLabels,
     ) -> Result<DerivedLabel> {
         if file.is_none() && rules.is_empty() {
-            return Err(name.span.error("a derived label needs `rules`, a `file`, or both"));
+            return Err(name.error("a derived label needs `rules`, a `file`, or both"));
         }
         size::check(rules.len(), MAX_RULES, "this label has more rules", &name.span)?;
         let column = |file: &Located<String>| {
             let table = self.files.table(file)?;
             let column = table.file.column(name).map_err(|error| error.at(&file.span))?;
-            let key = labels.label(self.spelling(table.key_name()), &file.span);
+            let key = labels.add(self.spelling(table.key_name()), &file.span);
             Ok(TableColumn { table, column, key })
         };
         let table = file.as_ref().map(column).transpose()?;
@@ -115,7 +113,7 @@ impl LabelReader<'_> {
         })
     }
 
-    /// The label that a column headed `header` stands for, as the scenario spells it.
+    /// The scenario's spelling of the label that the column `header` stands for.
     fn spelling<'a>(&'a self, header: &'a str) -> &'a str {
         let named = self.classes.iter().flat_map(UnresolvedClass::named_labels);
         let built_in = [CLIENT, IP, PATH, ENDPOINT, HOST, REQUEST_URI];

@@ -13,14 +13,15 @@ use rlsim_logs::CsvFile;
 #[derive(Debug)]
 pub(crate) struct LabelTable {
     pub file: Arc<CsvFile>,
-    /// The first column that has a name. Data frames are saved with row numbers before it.
+    /// The first column that has a name. A data frame is saved with a nameless column of row
+    /// numbers before it.
     key_column: usize,
     /// The keys, in the order of the rows.
     keys: Interner,
 }
 
 impl LabelTable {
-    /// Indexes `file`. Every row needs a key of its own.
+    /// Indexes `file`. Every row must have a key that no other row has.
     pub fn new(file: Arc<CsvFile>) -> Result<Self> {
         let key_column = file.names.iter().take_while(|name| name.is_empty()).count();
         let name = &file.names[key_column];
@@ -51,7 +52,7 @@ impl LabelTable {
         &self.file.names[self.key_column]
     }
 
-    /// The names of the further columns.
+    /// The names of the columns after the key.
     pub fn value_names(&self) -> impl Iterator<Item = &String> {
         self.file.names[self.key_column + 1..].iter().filter(|name| !name.is_empty())
     }
@@ -81,7 +82,6 @@ impl LabelTable {
         }
     }
 
-    /// The row of `key`.
     pub fn row(&self, key: &[u8]) -> Option<usize> {
         (self.keys.find(key)?.0 as usize).checked_sub(1)
     }

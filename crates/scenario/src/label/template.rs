@@ -2,74 +2,63 @@
 
 use itertools::Itertools;
 
-use crate::selector::{Condition, Label, Labels};
+use crate::label::used::{Label, UsedLabels};
+use crate::selector::Condition;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::label::{Filter, FilterKind, Regex, Symbol, SymbolTable};
-use rlsim_base::settings::Located;
+use rlsim_base::settings::{Located, Segment, segments};
 
+const HELP: &str = "write `{label}` or `{1}`; `{{` and `}}` stand for the braces themselves";
+
+/// What a name in braces stands for.
 #[derive(Debug)]
-enum Part {
-    Text(String),
+enum Reference {
     Label(Label),
-    /// A group of the condition at this position in the rule's `match`, and the group's number in
-    /// each of the condition's filters that has it.
+    /// A capture group: the position of its condition in the rule's `match`, and the group's number
+    /// in each filter of that condition.
     Group(usize, Vec<Option<usize>>),
 }
 
 /// A rule's `value`, with its names resolved.
 #[derive(Debug)]
-pub(crate) struct Template(Vec<Part>);
+pub(crate) struct Template(Vec<Segment<Reference>>);
 
 impl Template {
     /// Reads the value of a rule whose `match` has these `conditions`.
     pub fn read(
         written: &Located<String>,
         conditions: &[Condition],
-        labels: &mut Labels,
+        labels: &mut UsedLabels,
     ) -> Result<Self> {
-        let (mut parts, mut rest) = (Vec::new(), written.as_str());
-        while let Some(at) = rest.find(['{', '}']) {
-            let (brace, after) = rest[at..].split_at(1);
-            parts.push(Part::Text(rest[..at].to_owned()));
-            if let Some(after) = after.strip_prefix(brace) {
-                parts.push(Part::Text(brace.to_owned()));
-                rest = after;
-                continue;
+        let mut parts = segments(written, HELP, |name| {
+            if name.is_empty() {
+                return Err(written
+                    .error("this `{` has no name between it and its partner")
+                    .help(HELP));
             }
-            let closed = after.split_once('}').filter(|(name, _)| brace == "{" && !name.is_empty());
-            let (name, after) = closed.ok_or_else(|| {
-                (written
-                    .span
-                    .error(format!("this `{brace}` has no name between it and its partner")))
-                .help("write `{label}` or `{1}`; `{{` and `}}` stand for the braces themselves")
-            })?;
             let group = group(name.trim(), conditions).map_err(|error| error.at(&written.span))?;
-            parts.push(
-                group.unwrap_or_else(|| Part::Label(labels.label(name.trim(), &written.span))),
-            );
-            rest = after;
-        }
-        parts.push(Part::Text(rest.to_owned()));
-        parts.retain(|part| !matches!(part, Part::Text(text) if text.is_empty()));
+            Ok(group.unwrap_or_else(|| Reference::Label(labels.add(name.trim(), &written.span))))
+        })?;
+        parts.retain(|part| !matches!(part, Segment::Text(text) if text.is_empty()));
         Ok(Self(parts))
     }
 
-    /// The label whose value it is, if it is nothing else.
+    /// The label that the template copies, if it consists of that label alone.
     pub fn only_label(&self) -> Option<Label> {
-        if let [Part::Label(label)] = self.0[..] { Some(label) } else { None }
+        if let [Segment::Placeholder(Reference::Label(it))] = self.0[..] { Some(it) } else { None }
     }
 
-    /// The labels that its text depends on, each once.
+    /// The labels that the text depends on, without repeats.
     pub fn inputs(&self, conditions: &[Condition]) -> Vec<Label> {
-        let input = |part: &Part| match *part {
-            Part::Text(_) => None,
-            Part::Label(label) => Some(label),
-            Part::Group(condition, _) => Some(conditions[condition].label),
+        let input = |part: &Segment<_>| match *part {
+            Segment::Text(_) => None,
+            Segment::Placeholder(Reference::Label(label)) => Some(label),
+            Segment::Placeholder(Reference::Group(at, _)) => Some(conditions[at].label),
         };
-        self.0.iter().filter_map(input).unique_by(|label| label.0).collect()
+        self.0.iter().filter_map(input).unique().collect()
     }
 
-    /// Its text for `row`, which meets `conditions`. An absent label is empty text.
+    /// The text for `row`, which must meet `conditions`. An absent label gives empty text.
     pub fn render(
         &self,
         conditions: &[Condition],
@@ -79,9 +68,11 @@ impl Template {
         let mut text = Vec::new();
         for part in &self.0 {
             match part {
-                Part::Text(literal) => text.extend(literal.bytes()),
-                Part::Label(label) => text.extend_from_slice(&symbols.bytes(row[label.0])),
-                Part::Group(condition, numbers) => {
+                Segment::Text(literal) => text.extend(literal.bytes()),
+                Segment::Placeholder(Reference::Label(it)) => {
+                    text.extend(&*symbols.bytes(row[it.0]))
+                }
+                Segment::Placeholder(Reference::Group(condition, numbers)) => {
                     let Condition { label, patterns } = &conditions[*condition];
                     let value = symbols.bytes(row[label.0]);
                     for (filter, number) in patterns.iter().zip(numbers) {
@@ -98,7 +89,8 @@ impl Template {
     }
 }
 
-/// If `value` passes `filter`, the text of the group with `number`, which is empty without one.
+/// If `value` matches `filter`, the text of its group `number`. A filter without that group gives
+/// empty text.
 fn capture<'a>(
     filter: &Filter,
     number: Option<usize>,
@@ -114,8 +106,8 @@ fn regex(filter: &Filter) -> Option<&Regex> {
     if let FilterKind::Regex(regex) = filter.kind() { Some(regex) } else { None }
 }
 
-/// The group that `name` stands for. A name that is neither a number nor a group's is a label's.
-fn group(name: &str, conditions: &[Condition]) -> Result<Option<Part>> {
+/// The capture group that `name` stands for. `None` means that `name` is the name of a label.
+fn group(name: &str, conditions: &[Condition]) -> Result<Option<Reference>> {
     let number = name.parse::<usize>().ok();
     let number_in = |filter: &Located<Filter>| {
         let mut groups = regex(filter)?.groups();
@@ -125,20 +117,15 @@ fn group(name: &str, conditions: &[Condition]) -> Result<Option<Part>> {
         }
     };
     let numbers = conditions.iter().map(|it| it.patterns.iter().map(number_in).collect_vec());
-    match numbers
-        .enumerate()
-        .filter(|(_, numbers)| numbers.iter().any(Option::is_some))
-        .at_most_one()
-    {
-        Ok(Some((condition, numbers))) => Ok(Some(Part::Group(condition, numbers))),
-        Ok(None) if number.is_none() => Ok(None),
-        Ok(None) => {
-            Err(Error::new(format!("no expression in this rule's `match` has a group {name}"))
-                .help(r"a group is a part in parentheses, as in '~^/api/(v\d+)/'"))
-        }
-        Err(_) => Err(Error::new(format!("the expressions of several labels have a group {name}"))
-            .help(
-                "give the group a name of its own, as in `(?<version>...)`, and write `{version}`",
-            )),
+    let having = numbers.enumerate().filter(|(_, numbers)| numbers.iter().any(Option::is_some));
+    let found = having.at_most_one().map_err(|_| {
+        Error::new(format!("the expressions of several labels have a group {name}")).help(
+            "give the group a name of its own, as in `(?<version>...)`, and write `{version}`",
+        )
+    })?;
+    if found.is_none() && number.is_some() {
+        return Err(Error::new(format!("no expression in this rule's `match` has a group {name}"))
+            .help(r"a group is a part in parentheses, as in '~^/api/(v\d+)/'"));
     }
+    Ok(found.map(|(condition, numbers)| Reference::Group(condition, numbers)))
 }

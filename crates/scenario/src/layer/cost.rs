@@ -2,11 +2,12 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::selector::{KeyRule, Labels, Selector, SelectorKeys};
+use crate::label::used::UsedLabels;
+use crate::selector::{Condition, FilterKeys, KeyRule, Selector};
 use rlsim_base::error::Result;
 use rlsim_base::label::{Amount, Symbol};
 use rlsim_base::settings::{
-    ConfigTable, Count, Entry, Located, Named, Node, OneOrMany, Setting, Settings, Value,
+    ConfigTable, Count, Located, Node, OneOrMany, Setting, Settings, Value,
 };
 use rlsim_base::units::Cost;
 use rlsim_model::limiter::Algorithm;
@@ -20,13 +21,13 @@ settings! {
         /// ends. With 0, an attempt passes while its key has anything left.
         reserve: Option<Terms>,
         /// A filter, written like `match`. Attempts that do not fit it are judged but not charged.
-        charge: Named<OneOrMany<Located<String>>>,
+        charge: FilterKeys,
     }
 }
 
 type Terms = Located<OneOrMany<Located<Term>>>;
 
-/// One of the parts that a cost adds up.
+/// One term of the sum that makes a cost.
 #[derive(Clone, Debug)]
 enum Term {
     Number(u32),
@@ -49,7 +50,7 @@ impl Setting for Term {
     }
 }
 
-/// A number plus some of a request's amounts.
+/// A cost: a constant plus some of the request's amounts.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CostSum {
     constant: u32,
@@ -57,32 +58,31 @@ pub struct CostSum {
 }
 
 impl CostSum {
-    fn read(terms: &Terms, labels: &mut Labels) -> Result<Self> {
+    fn read(terms: &Terms, labels: &mut UsedLabels) -> Result<Self> {
         if terms.0.is_empty() {
-            return Err(terms.span.error("a cost needs at least one number or amount"));
+            return Err(terms.error("a cost needs at least one number or amount"));
         }
         let mut sum = Self::default();
         for term in &terms.0 {
             match &term.value {
                 Term::Number(number) => sum.constant = sum.constant.saturating_add(*number),
-                Term::Amount(name) => sum.amounts.push(labels.amount(name, &term.span)),
+                Term::Amount(name) => sum.amounts.push(labels.add_amount(name, &term.span)),
             }
         }
         sum.amounts.sort_by_key(|amount| amount.index());
         Ok(sum)
     }
 
-    /// Its value for the attempt that has this `row` of labels and amounts.
+    /// The cost of the attempt that has this `row` of labels and amounts.
     pub fn of(&self, row: &[Symbol]) -> Cost {
         Cost(self.amounts.iter().fold(self.constant, |sum, it| sum.saturating_add(it.of(row))))
     }
 
-    /// Its value, if that is the same for every attempt.
+    /// The cost, if it is the same for every attempt.
     pub fn constant(&self) -> Option<Cost> {
         self.amounts.is_empty().then_some(Cost(self.constant))
     }
 
-    /// Whether it is 1 for every attempt.
     pub fn is_one(&self) -> bool {
         self.constant == 1 && self.amounts.is_empty()
     }
@@ -95,7 +95,7 @@ pub struct CostRule {
     pub cost: Option<CostSum>,
     /// What is charged on entry, if the cost is settled when the work ends.
     pub reserve: Option<CostSum>,
-    /// The attempts that are charged, if not all are.
+    /// The attempts that are charged. `None` means all.
     pub charge: Option<Selector>,
 }
 
@@ -103,46 +103,35 @@ impl CostRule {
     pub(crate) fn read(
         algorithm: &Algorithm,
         table: &ConfigTable,
-        labels: &mut Labels,
+        labels: &mut UsedLabels,
     ) -> Result<Self> {
         let CostKeys { cost, reserve, charge } = CostKeys::pick(table)?;
         let mut sum = |terms: Option<Terms>| terms.map(|it| CostSum::read(&it, labels)).transpose();
         let (cost, reserve) = (sum(cost)?, sum(reserve)?);
-        let written = table.entry("charge").filter(|_| !charge.0.is_empty());
-        let charge = written.map(|entry| read_filter(entry, labels)).transpose()?;
+        let matches = Condition::read_all(&charge, labels)?;
+        let charge =
+            (!matches.is_empty()).then(|| Selector { matches, ..Selector::all(KeyRule::Global) });
         let weighs = cost.as_ref().is_some_and(|cost| !cost.is_one());
         if !algorithm.weighs_cost && (weighs || reserve.is_some()) {
             let key = if weighs { "cost" } else { "reserve" };
             let message =
                 format!("{} counts every request as one, and takes no `{key}`", algorithm.name);
-            return Err(table
-                .error_at(key, message)
-                .help("`gcra` decides alike, and weighs costs"));
+            let help = "`gcra` decides alike, and weighs costs";
+            return Err(table.error_at(key, message).help(help));
         }
         Ok(Self { cost, reserve, charge })
     }
 
-    /// What every attempt is charged on entry, if the layer sets that to one number above zero.
+    /// The cost, if the layer charges every attempt the same number above zero, on entry.
     pub fn flat(&self) -> Option<Cost> {
         let is_simple = self.reserve.is_none() && self.charge.is_none();
         self.cost.as_ref()?.constant().filter(|cost| is_simple && cost.count() > 0)
     }
 
-    /// The first of its keys that is in force, if any is.
+    /// The first of `reserve`, `charge` and `cost` that is set.
     pub fn key_in_force(&self) -> Option<&'static str> {
-        let Self { cost, reserve, charge } = self;
-        let keys = [
-            ("reserve", reserve.is_some()),
-            ("charge", charge.is_some()),
-            ("cost", cost.is_some()),
-        ];
-        keys.into_iter().find(|(_, is_set)| *is_set).map(|(key, _)| key)
+        (self.reserve.as_ref().map(|_| "reserve"))
+            .or(self.charge.as_ref().map(|_| "charge"))
+            .or(self.cost.as_ref().map(|_| "cost"))
     }
-}
-
-/// Reads `entry` as if it were a `match`.
-fn read_filter(entry: &Entry, labels: &mut Labels) -> Result<Selector> {
-    let entries = vec![Entry { key: "match".to_owned(), ..entry.clone() }];
-    let keys = SelectorKeys::pick(&ConfigTable { entries, span: entry.span.clone() })?;
-    Selector::read(&keys, &Selector::all(KeyRule::Global), labels)
 }

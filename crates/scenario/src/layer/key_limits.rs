@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::selector::{Label, Labels};
+use crate::label::used::{Label, UsedLabels};
 use rlsim_base::error::{Error, Result};
 use rlsim_base::label::{Symbol, SymbolMap};
 use rlsim_base::settings::{ConfigTable, Key, Scalar, Value};
@@ -12,10 +12,11 @@ use rlsim_model::control::adapt::LimitValue;
 /// The keys that may name a label.
 const KEYS: [&str; 3] = ["limit", "burst", "queue"];
 
-/// Stands in for a label's values while the other keys of a layer are read.
+/// A placeholder for the label's values, so that the layer's other keys can be read before a log
+/// is.
 const STAND_IN: i64 = 1_000_000;
 
-/// The second meaning of those of `keys` that may name a label, for the schema.
+/// For the schema: the label form of each of `keys` that may name a label.
 pub(crate) fn label_keys(keys: &[Key]) -> Vec<Key> {
     let as_label = |key: &Key| Key {
         field: key.field,
@@ -25,16 +26,14 @@ pub(crate) fn label_keys(keys: &[Key]) -> Vec<Key> {
     keys.iter().filter(|key| KEYS.contains(&key.name())).map(as_label).collect()
 }
 
-/// A key whose value each attempt brings in a label.
+/// A setting whose value comes from a label of each attempt.
 #[derive(Clone, Debug)]
 pub struct FromLabel<T> {
-    /// The key.
     pub key: &'static str,
-    /// The label.
     pub label: Label,
-    /// How it was written.
+    /// The setting as written, such as `{quota}`.
     written: String,
-    /// What each value of the label means, once the plan is bound.
+    /// The setting for each value of the label. It is empty until the plan is bound.
     values: SymbolMap<Option<T>>,
 }
 
@@ -44,12 +43,12 @@ impl<T: Copy> FromLabel<T> {
         table: &mut ConfigTable,
         key: &'static str,
         stand_in: Value,
-        labels: &mut Labels,
+        labels: &mut UsedLabels,
     ) -> Option<Self> {
-        let node = &mut table.entries.iter_mut().find(|entry| entry.key == key)?.node;
+        let node = table.get_mut(key)?;
         let Value::Text(written) = node.value.clone() else { return None };
         let name = written.trim().strip_prefix('{')?.strip_suffix('}')?;
-        let label = labels.label(name.trim(), &node.span);
+        let label = labels.add(name.trim(), &node.span);
         node.value = stand_in;
         Some(Self { key, label, written, values: SymbolMap::from_iter([]) })
     }
@@ -66,22 +65,21 @@ impl<T: Copy> FromLabel<T> {
     }
 }
 
-/// The keys of a layer that name labels. The layer's own settings then hold the highest values.
+/// The settings of a layer that come from labels. The layer's rule holds the highest value of each.
 #[derive(Clone, Debug, Default)]
 pub struct KeyLimits {
-    /// Its `limit`.
     pub limit: Option<FromLabel<LimitValue>>,
-    /// Its `burst` or `queue`.
+    /// The `burst` or the `queue`.
     pub size: Option<FromLabel<u64>>,
 }
 
 impl KeyLimits {
-    /// Reads the keys of `table` that name labels. Also returns the table with values in their
-    /// place, where `limit` is a rate if the layer `limits_rate`.
+    /// Reads the keys of `table` that name labels. It also returns a copy of the table with
+    /// placeholders for those keys. `limit` is a rate if `limits_rate`, and else a count.
     pub(crate) fn read(
         table: &ConfigTable,
         limits_rate: bool,
-        labels: &mut Labels,
+        labels: &mut UsedLabels,
     ) -> (Self, ConfigTable) {
         let (mut table, [limit, sizes @ ..]) = (table.clone(), KEYS);
         let count = || Value::Integer(STAND_IN);
@@ -103,15 +101,16 @@ impl KeyLimits {
         self.each().next().map(|(key, ..)| key)
     }
 
-    /// The two labels that choose an attempt's limit, which are the same if there is only one.
+    /// The labels of the limit and of the size. If only one is set, it is given twice.
     pub fn labels(&self) -> Option<[Label; 2]> {
         Some([self.each().next()?.1, self.each().last()?.1])
     }
 
-    /// Shows the labels in `values`, in place of the highest values and of defaults that follow.
+    /// Replaces the highest values in `values` by the labels as written, and removes defaults that
+    /// follow from the limit.
     pub(crate) fn show_in(&self, values: &mut Vec<(&'static str, Scalar)>, table: &ConfigTable) {
         if self.limit.is_some() {
-            values.retain(|(key, _)| !KEYS.contains(key) || table.get(key).is_some());
+            values.retain(|(key, _)| !KEYS.contains(key) || table.has(key));
         }
         for (key, _, written) in self.each() {
             let shown = values.iter_mut().filter(|(known, _)| *known == key);

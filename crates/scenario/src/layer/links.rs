@@ -1,20 +1,63 @@
-//! Zones, whose layers share their keys' state, and groups, whose layers decide together.
+//! Checks and links the layers that refer to one another: by a risk label, a `peek`, a zone or a
+//! group.
 
 use itertools::Itertools;
 
-use crate::layer::{Layer, Rule};
+use crate::layer::{Layer, PeekKeys, Rule};
 use rlsim_base::error::{Error, Result};
+use rlsim_base::settings::Settings;
 use rlsim_base::units::Nanos;
 use rlsim_model::limiter::build_zone;
 
-/// The positions of the layers that have each `name`, in the order that the names first appear.
+/// Checks the order of a setup's layers, and resolves their references to one another.
+pub(crate) fn link(layers: &mut [Layer]) -> Result<()> {
+    if let Some([early, late]) = layers.array_windows().find(|[early, late]| early.at > late.at) {
+        let message = format!(
+            "`{}` is at the {}, but comes after `{}` at the {}",
+            late.name, late.at, early.name, early.at
+        );
+        return Err(late.table.error_at("at", message).help("layers go client, gateway, server"));
+    }
+    for index in 0..layers.len() {
+        let Layer { name, rule, table, .. } = &layers[index];
+        match rule {
+            Rule::Risk(risk) => {
+                let uses_it = |layer: &&Layer| layer.selectors().any(|it| it.uses(risk.label));
+                if let Some(early) = layers[..=index].iter().find(uses_it) {
+                    let message = format!("this layer acts on the label `{name}` before it is set");
+                    let error = early.table.span.error(message);
+                    return Err(error.help("put it after that risk layer"));
+                }
+                layers.iter().flat_map(Layer::selectors).try_for_each(|it| risk.check_use(it))?;
+            }
+            Rule::Peek(_) => {
+                let PeekKeys { of } = PeekKeys::pick(table)?;
+                let stored = |layer: &&Layer| layer.rate().is_some_and(|rate| rate.store.is_some());
+                let is_target = |layer| stored(&layer) && layer.name == of.value;
+                let Some(target) = layers.iter().position(is_target) else {
+                    let message = format!("this setup has no layer `{}` with a store", of.value);
+                    let names = layers.iter().filter(stored).map(|layer| &layer.name);
+                    return Err(of.error(message).suggest(&of, names));
+                };
+                layers[index].selector = layers[target].selector.clone();
+                layers[index].rule = Rule::Peek(target);
+            }
+            _ => {}
+        }
+    }
+    link_zones(layers)?;
+    link_groups(layers)
+}
+
+/// Groups the indices of the layers by `name`, in the order that the names first appear.
 fn members(layers: &[Layer], name: impl Fn(&Layer) -> Option<&String>) -> Vec<Vec<usize>> {
     let named = layers.iter().enumerate().filter_map(|(at, layer)| Some((name(layer)?, at)));
     named.into_group_map().into_values().sorted().collect()
 }
 
-/// Checks that the layers of each zone keep their state alike, and links them to the first.
-pub(crate) fn link_zones(layers: &mut [Layer]) -> Result<()> {
+/// Checks that the layers of each zone keep their state in the same way, and links them to the
+/// first.
+fn link_zones(layers: &mut [Layer]) -> Result<()> {
     for zone in members(layers, |it| it.zone.as_ref()).into_iter().filter(|it| it.len() > 1) {
         for &index in &zone {
             check_member(&layers[index], &layers[zone[0]])?;
@@ -36,32 +79,20 @@ fn check_member(layer: &Layer, first: &Layer) -> Result<()> {
         ("sync", storage(layer).1 == storage(first).1),
     ];
     let refuse = |key, message: String| {
-        Err(layer
-            .table
-            .error_at(if layer.table.get(key).is_some() { key } else { "zone" }, message))
+        Err(layer.table.error_at(if layer.table.has(key) { key } else { "zone" }, message))
     };
     if let Some((key, _)) = agreements.into_iter().find(|(_, agrees)| !agrees) {
-        let (name, other) = (&layer.name, &first.name);
-        return refuse(
-            key,
-            format!("`{name}` and `{other}` share the zone `{zone}`, but not their `{key}`"),
-        );
+        let names = format!("`{}` and `{}`", layer.name, first.name);
+        return refuse(key, format!("{names} share the zone `{zone}`, but not their `{key}`"));
     }
     let Some(rate) = layer.rate() else { return Ok(()) };
-    let moves = [("adapt", layer.adapter.is_some()), ("split", rate.split)];
-    let moving = moves.into_iter().find(|(_, is_set)| *is_set).map(|(key, _)| key);
-    match moving.or(layer.key_limits.first_key()) {
-        Some(key) => refuse(
-            key,
-            format!(
-                "the layers of the zone `{zone}` need fixed limits, and `{key}` varies this one"
-            ),
-        ),
-        None => Ok(()),
-    }
+    let varying = layer.adapter.as_ref().map(|_| "adapt").or(rate.split.then_some("split"));
+    let Some(key) = varying.or(layer.key_limits.first_key()) else { return Ok(()) };
+    let rule = format!("the layers of the zone `{zone}` need fixed limits");
+    refuse(key, format!("{rule}, and `{key}` varies this one"))
 }
 
-/// Gives the rate limits of each zone limiters that can read one another's states.
+/// Rebuilds the limiters of each zone, so that they can read one another's state.
 pub(crate) fn build_zones(layers: &mut [Layer], epoch: Nanos) -> Result<()> {
     for zone in members(layers, |it| it.shares_state_of.and(it.rate()).and(it.zone.as_ref())) {
         let configs = zone.iter().filter_map(|&at| Some(&layers[at].rate()?.config)).collect_vec();
@@ -76,8 +107,9 @@ pub(crate) fn build_zones(layers: &mut [Layer], epoch: Nanos) -> Result<()> {
     Ok(())
 }
 
-/// Checks that the layers of each group can decide at one instant, and gives all its `group_charge`.
-pub(crate) fn link_groups(layers: &mut [Layer]) -> Result<()> {
+/// Checks that the layers of each group can decide at one instant, and gives them all the same
+/// `group_charge`.
+fn link_groups(layers: &mut [Layer]) -> Result<()> {
     let charge = |layer: &Layer| layer.rate()?.group_charge;
     if let Some(layer) = layers.iter().find(|it| charge(it).is_some() && it.group().is_none()) {
         return Err(layer.table.error_at("group_charge", "`group_charge` needs a `group`"));

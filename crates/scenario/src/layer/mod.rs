@@ -1,6 +1,5 @@
 //! A layer of any type, read from its table.
 
-pub mod chain;
 pub mod concurrency;
 pub mod cost;
 pub mod key_limits;
@@ -12,13 +11,14 @@ pub mod spec;
 
 use std::sync::Arc;
 
+use crate::label::used::UsedLabels;
 use crate::layer::concurrency::ConcurrencyRule;
 use crate::layer::cost::CostKeys;
 use crate::layer::key_limits::{KeyLimits, label_keys};
 use crate::layer::rate::{RateKeys, RateRule, SplitKeys};
 use crate::layer::risk::{Block, Risk, RiskKeys};
 use crate::product::{PRODUCTS, ProductUse};
-use crate::selector::{KeyRule, Labels, Selector, SelectorKeys};
+use crate::selector::{KeyRule, Selector, SelectorKeys};
 use crate::system::SystemConfig;
 use crate::tagged_union::{TaggedUnion, Variant};
 use rlsim_base::error::Result;
@@ -32,13 +32,11 @@ use rlsim_model::limiter::{ALGORITHMS, Algorithm, PRODUCT_RULES, Retention};
 const CONCURRENCY: &str = "concurrency";
 
 choice! {
-    /// Where a layer's state lives, in the order that an attempt gets there.
+    /// Where a layer runs and keeps its state: in each client, or in each replica of the gateway or
+    /// the backend. An attempt passes the positions in this order.
     pub enum Position {
-        /// In each client.
         Client = "client",
-        /// In each replica of the gateway.
         Gateway = "gateway",
-        /// In each replica of the backend.
         Server = "server",
     }
 }
@@ -114,9 +112,8 @@ fn layer_types() -> Vec<Variant> {
             [SplitKeys::KEYS, AdaptKeys::KEYS].map(|keys| only_if(adjustable, keys));
         let own = [keys, RateKeys::KEYS, CostKeys::KEYS, Retention::KEYS].concat();
         let labelled = label_keys(&own);
-        let mut kind = Variant::new(name, &[&own, selector, common, zone, split, adapt, &labelled]);
-        kind.in_all = in_all;
-        kind
+        let keys = [&own, selector, common, zone, split, adapt, &labelled];
+        Variant { in_all, ..Variant::new(name, &keys) }
     });
     let own = ConcurrencyRule::KEYS;
     let keys = [own, selector, common, zone, AdaptKeys::KEYS, &label_keys(own)];
@@ -138,78 +135,70 @@ fn layer_types() -> Vec<Variant> {
 #[derive(Debug)]
 #[expect(clippy::large_enum_variant, reason = "most layers are rate limits")]
 pub enum Rule {
-    /// It limits their rate.
+    /// Limits their rate.
     Rate(RateRule),
-    /// It limits how many are in flight.
+    /// Limits how many are in flight.
     Concurrency(ConcurrencyRule),
-    /// It decides by how earlier calls ended.
+    /// Decides by the outcomes of earlier calls, as a circuit breaker does.
     Guard(Box<dyn Guard>),
-    /// It rejects what the stored layer at this position would.
+    /// Rejects what the layer with this index would reject, by reading that layer's store.
     Peek(usize),
-    /// It labels them.
+    /// Scores them, and sets a label to their level of risk.
     Risk(Risk),
-    /// It rejects them, or sets a captcha.
+    /// Rejects them all, or asks for a captcha.
     Block(Block),
 }
 
 /// A layer as the scenario has it, before a product is expanded.
 #[derive(Clone, Copy, Debug)]
 pub struct WrittenLayer<'a> {
-    /// Its name.
     pub name: &'a str,
-    /// Its type.
     pub kind: &'static str,
-    /// Its settings.
     pub table: &'a ConfigTable,
 }
 
 /// One layer of a setup.
 #[derive(Debug)]
 pub struct Layer {
-    /// Its name in the scenario.
     pub name: String,
-    /// Its type.
+    /// The layer's `type`.
     pub kind: &'static str,
-    /// Where its state lives.
     pub at: Position,
-    /// The attempts that it applies to.
     pub selector: Selector,
-    /// What it does with them.
     pub rule: Rule,
-    /// Those of its keys that name labels.
+    /// The `limit`, `burst` or `queue`, where these come from labels.
     pub key_limits: KeyLimits,
-    /// The name of its zone.
     pub zone: Option<String>,
-    /// The position of the first layer in that zone, if the zone has several.
+    /// The index of the first layer in this layer's zone, if the zone has several.
     pub shares_state_of: Option<usize>,
-    /// The controller that moves its limit.
+    /// The controller that adapts the limit.
     pub adapter: Option<LimitController>,
-    /// The HTTP status of its rejections.
+    /// The HTTP status of a rejection.
     pub status: u16,
-    /// Whether its rejections get a degraded answer.
+    /// Whether a rejected attempt gets a degraded answer instead of an error.
     pub fallback: bool,
-    /// Whether it lets everything through at once.
+    /// Whether the layer only records its decisions, and lets every attempt through at once.
     pub shadow: bool,
-    /// Whether a rejection tells when to return.
+    /// Whether a rejection carries Retry-After.
     pub tells_retry: bool,
-    /// How long it keeps rejecting a key once it has.
+    /// For how long a key is rejected after its first rejection.
     pub ban: Option<Nanos>,
-    /// How long it holds an attempt that it rejects.
+    /// How long a rejected attempt waits for its answer.
     pub reject_delay: Nanos,
-    /// Its settings as written, for errors that point at them.
+    /// The settings as written, for errors that point at them.
     pub table: ConfigTable,
-    /// The product that it is a part of, in which case `table` is from the expansion.
+    /// The product that the layer is a part of. `table` then comes from the product's expansion.
     pub origin: Option<Arc<ProductUse>>,
 }
 
 impl Layer {
-    /// Reads a table that holds only keys of `kind`. A `peek` still needs to be linked.
+    /// Reads a table that holds only keys of `kind`. A `peek` is linked to its layer later.
     pub(crate) fn read(
         name: &Located<String>,
         kind: &'static str,
         table: ConfigTable,
         system: &SystemConfig,
-        labels: &mut Labels,
+        labels: &mut UsedLabels,
     ) -> Result<Self> {
         let algorithm =
             ALGORITHMS.iter().chain(PRODUCT_RULES).find(|algorithm| algorithm.name == kind);
@@ -272,16 +261,14 @@ impl Layer {
             Rule::Concurrency(_) if self.shadow && self.has_queue() => {
                 refuse("queue", "a shadow holds no attempt back, so it has no queue")
             }
-            Rule::Concurrency(_)
-                if self.table.get("max_wait").is_some() && self.table.get("queue").is_none() =>
-            {
+            Rule::Concurrency(_) if self.table.has("max_wait") && !self.table.has("queue") => {
                 refuse("max_wait", "`max_wait` needs a `queue` to wait in")
             }
             _ => Ok(()),
         }
     }
 
-    /// Its name, type and settings in the scenario, which are its product's if it is a part of one.
+    /// The layer as the scenario has it. For a part of a product, that is the product's table.
     pub fn written(&self) -> WrittenLayer<'_> {
         match &self.origin {
             Some(it) => WrittenLayer { name: &it.name, kind: it.product.name, table: &it.table },
@@ -289,12 +276,11 @@ impl Layer {
         }
     }
 
-    /// Whether it is the part of a product that rejects the attempts without a key.
+    /// Whether this is the part of a product that rejects attempts that have no key.
     pub fn is_key_guard(&self) -> bool {
         self.origin.is_some() && matches!(self.rule, Rule::Block(_))
     }
 
-    /// Its rate limit, if it is one.
     pub fn rate(&self) -> Option<&RateRule> {
         match &self.rule {
             Rule::Rate(rate) => Some(rate),
@@ -302,38 +288,36 @@ impl Layer {
         }
     }
 
-    /// Whether it limits the calls in flight.
     pub fn limits_concurrency(&self) -> bool {
         matches!(self.rule, Rule::Concurrency(_))
     }
 
-    /// Whether attempts can wait in it for a slot.
+    /// Whether attempts can wait in the layer for a slot.
     pub fn has_queue(&self) -> bool {
         matches!(self.rule, Rule::Concurrency(rule) if rule.has_queue())
     }
 
-    /// Whether it takes reservations.
     #[inline]
     pub fn reserves(&self) -> bool {
         self.rate().is_some_and(|rate| rate.costs.reserve.is_some())
     }
 
-    /// Whether it acts when an attempt's work ends, even if the client has given up by then.
+    /// Whether the layer acts when an attempt's work ends, even if the client has given up by then.
     pub fn follows_work(&self) -> bool {
         self.limits_concurrency() || self.reserves()
     }
 
-    /// Whether its peaks need more than a departure tells: a final cost, or a key's own limit.
+    /// Whether the layer's peaks need more than the time at which an attempt leaves it: the
+    /// attempt's final cost, or its key's own limit.
     pub fn has_late_peaks(&self) -> bool {
         self.reserves() || self.rate().is_some() && self.key_limits.limit.is_some()
     }
 
-    /// The name of the group that it decides with.
     pub fn group(&self) -> Option<&String> {
         self.rate()?.group.as_ref()
     }
 
-    /// Whether it can allow an attempt with a delay.
+    /// Whether the layer can allow an attempt after a delay.
     pub fn can_delay(&self) -> bool {
         match &self.rule {
             Rule::Rate(rate) => rate.limiter.delays(),
@@ -342,26 +326,26 @@ impl Layer {
         }
     }
 
-    /// Whether it can keep an attempt waiting, for a delay, a rejection or its store.
+    /// Whether the layer can keep an attempt waiting: for a delay, a delayed rejection or a store.
     pub(crate) fn holds_attempts(&self) -> bool {
         self.can_delay()
             || self.reject_delay > Nanos::ZERO
             || self.rate().is_some_and(|rate| rate.store.is_some())
     }
 
-    /// Its own selector, and those of its signals and its `charge`.
+    /// The layer's selector, and those of its signals and its `charge`.
     pub(crate) fn selectors(&self) -> impl Iterator<Item = &Selector> {
         let signals = if let Rule::Risk(risk) = &self.rule { &risk.signals[..] } else { &[] };
         let charge = self.rate().and_then(|rate| rate.costs.charge.as_ref());
         signals.iter().map(|signal| &signal.selector).chain([&self.selector]).chain(charge)
     }
 
-    /// The count of its limit as written, if it has one. Of a limit for each key, it is the highest.
+    /// The count of the limit as written. If each key has its own limit, this is the highest.
     pub fn level(&self) -> Option<f64> {
         level(&self.rule).map(LimitValue::count)
     }
 
-    /// The keys of its type with the values in force, defaults included.
+    /// The keys of the layer's type with their effective values, defaults included.
     pub fn resolved(&self) -> Vec<(&'static str, Scalar)> {
         let mut values = match &self.rule {
             Rule::Rate(rate) => rate.values(),
@@ -396,7 +380,7 @@ fn read_adapter(
     };
     let kind = &adapt::CONTROLLERS[CONTROLLERS.check(&table)?.0[0]];
     if kind.input == ControlInput::Load {
-        system.backend.require_workers(|message| table.error_at("by", message))?;
+        system.backend.require_workers(table.get("by").map_or(&table.span, |it| &it.span))?;
     }
     LimitController::new(kind, &table, start).map(Some)
 }

@@ -2,12 +2,13 @@
 
 use itertools::Itertools;
 
+use crate::label::used::{Label, UsedLabels};
 use crate::layer::{LAYERS, Layer};
 use crate::product::{ExpandedLayer, Product};
-use crate::selector::{KeyRule, Label, Labels};
+use crate::selector::KeyRule;
 use crate::system::SystemConfig;
 use rlsim_base::error::Result;
-use rlsim_base::settings::{ConfigTable, Located};
+use rlsim_base::settings::{ConfigTable, Entry, Located};
 
 /// The layers for the `table` of `product`.
 pub(crate) fn read_layers(
@@ -15,40 +16,36 @@ pub(crate) fn read_layers(
     product: &'static Product,
     table: ConfigTable,
     system: &SystemConfig,
-    labels: &mut Labels,
+    labels: &mut UsedLabels,
 ) -> Result<Vec<Layer>> {
     let expanded = product.expand(name, table.clone())?;
     let is_used = |key: &str| expanded.iter().any(|layer| !LAYERS.refuses(layer.kind, key));
-    if let Some(unused) =
-        table.entries.iter().find(|it| product.passes_on(&it.key) && !is_used(&it.key))
-    {
-        return Err(unused
-            .span
-            .error(format!("{} takes no `{}` in this mode", product.name, unused.key)));
+    let is_unused = |entry: &&Entry| product.passes_on(&entry.key) && !is_used(&entry.key);
+    if let Some(Entry { key, span, .. }) = table.entries.iter().find(is_unused) {
+        return Err(span.error(format!("{} takes no `{key}` in this mode", product.name)));
     }
     let read = |ExpandedLayer { name: part, kind, mut table, origin }| {
-        table
-            .entries
-            .retain(|entry| !(product.passes_on(&entry.key) && LAYERS.refuses(kind, &entry.key)));
+        table.entries.retain(|it| !(product.passes_on(&it.key) && LAYERS.refuses(kind, &it.key)));
         let name = Located { value: part, span: name.span.clone() };
         Ok(Layer { origin: Some(origin), ..Layer::read(&name, kind, table, system, labels)? })
     };
     expanded.into_iter().map(read).try_collect()
 }
 
-/// Refuses a layer that is named like a part of a product.
+/// Refuses a layer that has the same name as a part of a product.
 pub(crate) fn check_names(layers: &[Layer]) -> Result<()> {
     let Some(twin) = layers.iter().duplicates_by(|layer| &layer.name).next() else { return Ok(()) };
     Err(twin.written().table.span.error(format!("two layers are called `{}`", twin.name)))
 }
 
-/// Takes the labels that nothing carries out of the keys that products imply, so that a product
-/// that counts by user or address also runs on a log that has only one of them. A key that is left
-/// without any counts by client, with a note. `is_carried` goes by [`Label`]. Returns the
-/// labels that were taken out and that nothing else asks for.
+/// Removes the labels that no request has from the products' default keys.
+///
+/// A product that counts by user or address then also runs on a log that has only one of the two.
+/// If no label is left, the layer counts by client, and a note says so. `is_carried` is indexed by
+/// [`Label`]. The result has the removed labels that no other setting uses.
 pub(crate) fn narrow_implied_keys(
     layers: &mut [Layer],
-    labels: &Labels,
+    labels: &UsedLabels,
     is_carried: &[bool],
     notes: &mut Vec<String>,
 ) -> Vec<Label> {
@@ -59,9 +56,9 @@ pub(crate) fn narrow_implied_keys(
             continue;
         };
         let [choices] = &mut parts[..] else { continue };
-        let written = choices.iter().map(|label| &labels.0[label.0].value).join("|");
+        let written = choices.iter().map(|label| &labels[*label].value).join("|");
         removed.extend(choices.extract_if(.., |label| {
-            let name = &labels.0[label.0].value;
+            let name = &labels[*label].value;
             origin.implied_labels.contains(name) && !is_carried[label.0]
         }));
         if choices.is_empty() {
@@ -72,6 +69,6 @@ pub(crate) fn narrow_implied_keys(
             ));
         }
     }
-    let unused = removed.into_iter().counts_by(|label| label.0).into_iter();
-    unused.filter(|&(at, count)| count == labels.uses(Label(at))).map(|(at, _)| Label(at)).collect()
+    let counts = removed.into_iter().counts().into_iter();
+    counts.filter(|(label, count)| *count == labels.uses[label]).map(|(label, _)| label).collect()
 }

@@ -2,8 +2,8 @@
 
 use std::ops::Deref;
 
+use crate::label::used::UsedLabels;
 use crate::layer::cost::CostRule;
-use crate::selector::Labels;
 use crate::system::{StoreClock, StoreWrite, SystemConfig};
 use rlsim_base::error::Result;
 use rlsim_base::settings::{ConfigTable, Located, OneOrMany, Positive, Settings};
@@ -14,9 +14,9 @@ use rlsim_model::metrics::PeakSpan;
 choice! {
     /// Which layers of a group are charged.
     pub enum GroupCharge {
-        /// All of them if all allow, and else none.
+        /// All layers are charged if all allow the attempt. Otherwise none is.
         AllOrNone = "all-or-none",
-        /// Each one that allows, even if another rejects.
+        /// Each layer that allows the attempt is charged, even if another rejects it.
         Each = "each",
     }
 }
@@ -50,34 +50,25 @@ settings! {
     }
 }
 
-/// A rate limit. It dereferences to its [`LimiterConfig`].
+/// A rate limit. Most fields are those of `RateKeys`. It dereferences to its [`LimiterConfig`].
 #[derive(Debug)]
 pub struct RateRule {
-    /// Its algorithm, limit and options.
     pub config: LimiterConfig,
-    /// A limiter built from `config` that has seen no key.
+    /// An empty limiter, built from `config`.
     pub limiter: Box<dyn KeyedLimiter>,
-    /// What it charges.
     pub costs: CostRule,
-    /// The further spans to measure peaks in.
     pub peak_over: Vec<PeakSpan>,
-    /// The position of its store.
+    /// The index of the layer's store.
     pub store: Option<usize>,
-    /// The interval at which its instances exchange counts through the store.
     pub sync: Option<Nanos>,
-    /// Whether its instances use one state without a store.
     pub shared: bool,
-    /// Whether its store goes by the time that each caller brings.
+    /// Whether the store uses the time that each caller sends, instead of its own clock.
     pub has_caller_clock: bool,
-    /// Whether a charge in its store erases those that were written since its check.
+    /// Whether a write to the store erases the charges that others made since its read.
     pub overwrites: bool,
-    /// Whether its instances divide the limit.
     pub split: bool,
-    /// Whether keys and bytes alive are measured, if the scenario says.
     pub measure_state: Option<bool>,
-    /// The name of the group that it decides with.
     pub group: Option<String>,
-    /// Which layers of that group are charged, if any of them says.
     pub group_charge: Option<GroupCharge>,
 }
 
@@ -89,10 +80,9 @@ impl Deref for RateRule {
     }
 }
 
-/// Refuses what needs the instances of a `shared` layer to have states of their own.
+/// Refuses the settings that need each instance to have its own state, for a `shared` layer.
 fn check_shared(table: &ConfigTable, system: &SystemConfig) -> Result<()> {
-    let written =
-        ["store", "split", "zone", "max_keys"].into_iter().find(|key| table.get(key).is_some());
+    let written = ["store", "split", "zone", "max_keys"].into_iter().find(|key| table.has(key));
     let Some(key) = written.or((!system.clock_skews.is_empty()).then_some("clock_skew")) else {
         return Ok(());
     };
@@ -105,18 +95,10 @@ impl RateRule {
         algorithm: &'static Algorithm,
         table: &ConfigTable,
         system: &SystemConfig,
-        labels: &mut Labels,
+        labels: &mut UsedLabels,
     ) -> Result<Self> {
-        let RateKeys {
-            limit: _,
-            peak_over,
-            store,
-            sync,
-            shared,
-            measure_state,
-            group,
-            group_charge,
-        } = RateKeys::pick(table)?;
+        let RateKeys { peak_over, store, sync, shared, measure_state, group, group_charge, .. } =
+            RateKeys::pick(table)?;
         if sync.is_some() && store.is_none() {
             return Err(table.error_at("sync", "`sync` needs a `store` to exchange counts through"));
         }
@@ -137,7 +119,7 @@ impl RateRule {
             limiter: config.build(Nanos::ZERO)?,
             config,
             costs: CostRule::read(algorithm, table, labels)?,
-            peak_over: peak_over.0.iter().map(span).collect(),
+            peak_over: peak_over.iter().map(span).collect(),
             store,
             sync: sync.map(|Positive(every)| every),
             shared,
@@ -150,7 +132,7 @@ impl RateRule {
         })
     }
 
-    /// The store that each attempt waits for.
+    /// The index of the store, if each attempt waits for its answer.
     pub fn awaited_store(&self) -> Option<usize> {
         self.store.filter(|_| self.sync.is_none())
     }

@@ -2,7 +2,8 @@
 
 use serde_json::Value as Json;
 
-use crate::selector::{Label, Labels, Selector, SelectorKeys};
+use crate::label::used::{Label, UsedLabels};
+use crate::selector::{Selector, SelectorKeys};
 use rlsim_base::error::Result;
 use rlsim_base::label::Symbol;
 use rlsim_base::settings::{
@@ -65,53 +66,47 @@ settings! {
     }
 }
 
-/// What a signal asks of an attempt that it applies to.
+/// The condition under which a signal holds for an attempt that it applies to.
 #[derive(Clone, Copy, Debug)]
 pub enum Test {
     /// The signal's selector is the only test.
     Matches,
-    /// That its key's attempts exceed this.
+    /// The key's attempts exceed this rate.
     Over(Rate),
-    /// That the values of the label among them do.
+    /// The different values of this label among the key's attempts exceed this rate.
     Distinct(Rate, Label),
-    /// That its key's gaps deviate by less than this share of their mean.
+    /// The standard deviation of the key's gaps is below this share of their mean.
     Regular(f64),
-    /// That its client's account is younger than this.
+    /// The client's account is younger than this.
     Younger(Nanos),
 }
 
-/// One reason for suspicion.
+/// A sign of abuse, which adds its points to the attempt's score when it holds.
 #[derive(Clone, Debug)]
 pub struct Signal {
-    /// Its name.
     pub name: String,
-    /// What it adds when it holds.
     pub points: u64,
-    /// The attempts that it applies to.
     pub selector: Selector,
-    /// When it holds for them.
     pub test: Test,
 }
 
-/// A degree of suspicion.
+/// A named range of scores, such as `suspect`.
 #[derive(Clone, Debug)]
 pub struct RiskLevel {
-    /// Its name.
     pub name: String,
-    /// The points from which it is reached.
+    /// The lowest score of the level.
     pub points: u64,
-    /// Its name as a label's value, once the plan is bound.
+    /// The name as a label's value. It is set when the plan is bound.
     pub symbol: Symbol,
 }
 
 /// A layer that adds up signals and labels the attempt.
 #[derive(Clone, Debug)]
 pub struct Risk {
-    /// The label that it sets, which has the layer's name.
+    /// The label that the layer sets. It has the layer's name.
     pub label: Label,
     /// The levels, lowest first.
     pub levels: Vec<RiskLevel>,
-    /// The signals, in the order written.
     pub signals: Vec<Signal>,
 }
 
@@ -120,34 +115,33 @@ impl Risk {
         name: &Located<String>,
         table: &ConfigTable,
         selector: &Selector,
-        labels: &mut Labels,
+        labels: &mut UsedLabels,
     ) -> Result<Self> {
         let RiskKeys { levels: Named(levels), signal: Named(signals) } = RiskKeys::pick(table)?;
         if levels.is_empty() {
             let error = table.error_at("levels", "a risk layer needs `levels`");
             return Err(error.help("give them like levels = { suspect = 2, abusive = 4 }"));
         }
-        let mut levels: Vec<_> = (levels.into_iter())
-            .map(|(name, Count(points))| RiskLevel {
-                name: name.value,
-                points,
-                symbol: Symbol::ABSENT,
-            })
-            .collect();
+        let level = |(name, Count(points)): (Located<String>, _)| RiskLevel {
+            name: name.value,
+            points,
+            symbol: Symbol::ABSENT,
+        };
+        let mut levels = Vec::from_iter(levels.into_iter().map(level));
         levels.sort_by_key(|level| level.points);
         let signals = (signals.into_iter())
             .map(|(name, SignalTable(table))| Signal::read(name.value, &table, selector, labels))
             .collect::<Result<_>>()?;
-        Ok(Self { label: labels.label(name, &name.span), levels, signals })
+        Ok(Self { label: labels.add(name, &name.span), levels, signals })
     }
 
-    /// Refuses a pattern for its label that no level fits.
+    /// Refuses a filter on the risk label that matches none of the levels.
     pub(crate) fn check_use(&self, selector: &Selector) -> Result<()> {
         let names = || self.levels.iter().map(|level| level.name.as_str());
         let conditions = selector.conditions().filter(|condition| condition.label == self.label);
         for pattern in conditions.flat_map(|condition| &condition.patterns) {
             if !names().chain([""]).any(|name| pattern.matches(name)) {
-                let error = pattern.span.error(format!("there is no level `{}`", pattern.text()));
+                let error = pattern.error(format!("there is no level `{}`", pattern.text()));
                 return Err(error.suggest(pattern.text(), names()));
             }
         }
@@ -160,7 +154,7 @@ impl Signal {
         name: String,
         table: &ConfigTable,
         layer: &Selector,
-        labels: &mut Labels,
+        labels: &mut UsedLabels,
     ) -> Result<Self> {
         let SignalKeys { points, over, distinct, regular, younger } = SignalKeys::pick(table)?;
         if over.is_some_and(|rate| !rate.is_whole()) {
@@ -170,11 +164,11 @@ impl Signal {
             (None, None, None, None) => Test::Matches,
             (Some(rate), None, None, None) => Test::Over(rate),
             (Some(rate), Some(label), None, None) => {
-                Test::Distinct(rate, labels.label(&label, &label.span))
+                Test::Distinct(rate, labels.add(&label, &label.span))
             }
             (None, None, Some(Positive(share)), None) => Test::Regular(share),
             (None, None, None, Some(age)) => Test::Younger(age),
-            (None, Some(label), ..) => return Err(label.span.error("`distinct` needs `over`")),
+            (None, Some(label), ..) => return Err(label.error("`distinct` needs `over`")),
             _ => {
                 let message = "a signal takes only one of `over`, `regular` and `younger`";
                 return Err(table.span.error(message));

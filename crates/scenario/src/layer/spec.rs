@@ -4,8 +4,9 @@ use std::fmt::{self, Display};
 
 use itertools::Itertools;
 
+use crate::label::used::Label;
 use crate::layer::Layer;
-use crate::selector::{Condition, KeyRule, Label, Selector};
+use crate::selector::{Condition, KeyRule, Selector};
 use rlsim_base::settings::{Entry, Node, Scalar, Value};
 
 /// A layer's type and keys on one line.
@@ -26,10 +27,11 @@ impl Spec {
         Self::new(layer.written().kind).with_written(layer, &[])
     }
 
-    /// The type of `layer` and those keys of that type that were written, in their usual spelling.
+    /// The type of `layer` with those keys of the type that were written, in their standard
+    /// spelling.
     pub fn of_rule(layer: &Layer) -> Self {
         let values = layer.resolved().into_iter();
-        Self::new(layer.kind).with_all(values.filter(|(key, _)| layer.table.get(key).is_some()))
+        Self::new(layer.kind).with_all(values.filter(|(key, _)| layer.table.has(key)))
     }
 
     /// Adds a `value` that needs no quotes, unless the same pair is there already.
@@ -41,12 +43,10 @@ impl Spec {
         self
     }
 
-    /// Adds `value` if it is `wanted`.
     pub fn with_if(self, wanted: bool, key: &str, value: impl Display) -> Self {
         if wanted { self.with(key, value) } else { self }
     }
 
-    /// Adds each of `values`.
     pub fn with_all(self, values: impl IntoIterator<Item = (&'static str, Scalar)>) -> Self {
         values.into_iter().fold(self, |spec, (key, value)| spec.with(key, value))
     }
@@ -54,13 +54,8 @@ impl Spec {
     /// Adds the keys that were written for `layer`, except those that are `left_out`.
     pub fn with_written(self, layer: &Layer, left_out: &[&str]) -> Self {
         let is_kept = |entry: &&Entry| entry.key != "type" && !left_out.contains(&&*entry.key);
-        layer
-            .written()
-            .table
-            .entries
-            .iter()
-            .filter(is_kept)
-            .fold(self, |spec, it| spec.with_entry("", it))
+        let entries = layer.written().table.entries.iter().filter(is_kept);
+        entries.fold(self, |spec, entry| spec.with_entry("", entry))
     }
 
     fn with_entry(self, prefix: &str, Entry { key, node, .. }: &Entry) -> Self {
@@ -98,7 +93,7 @@ impl Spec {
         self
     }
 
-    /// Adds what makes it take the place of `layer`: that layer's `shadow` and its name.
+    /// Adds the `shadow` and the name of `layer`, so that the SPEC can take that layer's place.
     pub fn replacing(self, layer: &Layer) -> Self {
         let is_named = !layer.name.starts_with(layer.written().kind);
         self.with_if(layer.shadow, "shadow", true).with_if(is_named, "name", key_text(&layer.name))
@@ -150,7 +145,8 @@ fn quoted_unless_simple(text: &str, punctuation: &str) -> String {
     if is_simple && !text.is_empty() { text.to_owned() } else { quoted(text) }
 }
 
-/// A TOML string that uses only the escapes `\\` and `\u`, which also hold in a regular expression.
+/// A TOML string with no escapes but `\\` and `\u`. The reader of flags recognises those two even
+/// in a regular expression.
 fn quoted(text: &str) -> String {
     let escaped = |c: char| match c {
         '\\' => r"\\".to_owned(),

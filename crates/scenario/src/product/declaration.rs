@@ -1,4 +1,4 @@
-//! What is declared about a product.
+//! The parts of a product's declaration.
 
 use std::fmt::{self, Display};
 
@@ -10,7 +10,7 @@ use rlsim_base::settings::{ConfigTable, Key, Settings};
 pub enum Family {
     /// Inside an application.
     Library,
-    /// In front of one.
+    /// In front of an application.
     Gateway,
 }
 
@@ -19,19 +19,18 @@ pub enum Family {
 pub struct Product {
     /// The word after `type`.
     pub name: &'static str,
-    /// What its makers call it.
+    /// The name that its makers use.
     pub title: &'static str,
-    /// Where it runs.
     pub family: Family,
-    /// Its own parameters, and how they expand.
     pub parameters: ParameterSet,
-    /// The parameters that change its decisions and are not modelled, each with what to do instead.
+    /// The parameters that change the product's decisions but are not simulated, each with what to
+    /// do instead.
     pub unmodelled: &'static [(&'static str, &'static str)],
-    /// How it counts and answers, unless the layer says otherwise.
+    /// How it counts and answers, unless the layer's table says otherwise.
     pub habits: Habits,
-    /// How it decides.
+    /// An explanation of how it decides.
     pub rule: &'static str,
-    /// What its users do not expect.
+    /// Behaviour that its users do not expect.
     pub surprises: &'static [&'static str],
     /// Why the rule can be trusted.
     pub evidence: Evidence,
@@ -39,27 +38,26 @@ pub struct Product {
     pub examples: &'static [(&'static str, &'static str)],
 }
 
-/// How a product counts and answers.
+/// A product's default key, and how it answers a rejected request.
 #[derive(Clone, Copy, Debug)]
 pub struct Habits {
-    /// What it counts by. `client` stands for a key that the caller chooses.
+    /// The default key. `client` stands for a key that the calling code chooses.
     pub key: &'static str,
-    /// Its own words for keys, each with the layer's.
+    /// The product's names for keys, each with the label that it means.
     pub key_words: &'static [(&'static str, &'static str)],
-    /// What it counts a request by that lacks the key. With `None`, such a request passes by.
+    /// The key of a request that lacks the usual key. With `None`, such a request is not limited.
     pub key_fallback: Option<&'static str>,
-    /// The HTTP status of a rejection.
     pub status: u16,
-    /// Whether one of its parameters changes that status.
+    /// Whether the product has a parameter of its own for `status`.
     pub has_status_parameter: bool,
-    /// Whether a rejection tells when to return.
+    /// Whether a rejection carries Retry-After.
     pub tells_retry: bool,
     /// Whether a request can cost more than 1.
     pub weighs_cost: bool,
 }
 
 impl Habits {
-    /// Those of a library whose caller gives the key and the cost, and is told when to return.
+    /// For a library whose caller gives the key and the cost, and is told when to retry.
     pub(super) const CALLER: Self = Self {
         key: "client",
         key_words: &[],
@@ -70,28 +68,29 @@ impl Habits {
         weighs_cost: true,
     };
 
-    /// Those of a middleware, which counts each request as 1.
+    /// For a middleware, which counts each request as 1.
     pub(super) const MIDDLEWARE: Self = Self { weighs_cost: false, ..Self::CALLER };
 }
 
-/// What a product's rule rests on.
+/// How a product's rule was verified.
 #[derive(Clone, Copy, Debug)]
 pub struct Evidence {
-    /// What ran to make the recordings that the tests reproduce. `None` if the product never ran.
+    /// The software that made the recordings which the tests reproduce. `None` if the product was
+    /// never run.
     pub recorded: Option<&'static str>,
-    /// What comes from its source or its documentation alone.
+    /// The parts of the rule that come only from the product's source or documentation.
     pub read: &'static str,
-    /// The recorded modes that are only close.
+    /// The recorded modes that the simulation does not reproduce exactly.
     pub near: &'static [Agreement],
 }
 
 impl Evidence {
-    /// The rule was recorded from `source`, and the rest was `read`.
+    /// The rule was recorded from `source`. `read` lists the parts that were only read.
     pub(super) const fn recorded(source: &'static str, read: &'static str) -> Self {
         Self { recorded: Some(source), read, near: &[] }
     }
 
-    /// Nothing ran.
+    /// The product was never run, and the whole rule comes from `read`.
     pub(super) const fn read(read: &'static str) -> Self {
         Self { recorded: None, read, near: &[] }
     }
@@ -100,24 +99,23 @@ impl Evidence {
 /// How close the simulation comes to a recording. The conformance test holds it to these figures.
 #[derive(Clone, Copy, Debug)]
 pub struct Agreement {
-    /// The mode that was recorded.
     pub mode: &'static str,
     /// The recording's name in `tests/recordings/near`.
     pub recording: &'static str,
-    /// The requests that get the same decision and delay.
+    /// How many requests get the same decision and delay.
     pub agreed: usize,
-    /// All requests of the recording.
+    /// How many requests the recording has.
     pub requests: usize,
 }
 
 /// A product's parameters, which its file declares with `settings!`.
 pub(super) trait Expand: Settings {
-    /// The general layers that decide as the product does. `written` is the layer's whole table.
-    /// An error is made with [`Error::of_key`](crate::Error::of_key).
+    /// The general layers that decide as the product does. `written` is the layer's whole table. An
+    /// error names its key through `Error::of_key`.
     fn expand(self, written: &ConfigTable) -> Result<Vec<Part>>;
 }
 
-/// An [`Expand`] without its type.
+/// An [`Expand`] with its type erased.
 #[derive(Clone, Copy, Debug)]
 pub struct ParameterSet {
     /// The parameters, in the product's spelling.
@@ -135,9 +133,9 @@ impl ParameterSet {
 #[derive(Clone, Debug)]
 pub(super) struct Part {
     pub kind: &'static str,
-    /// What tells it from the other parts.
+    /// The name that tells this part from the product's other parts.
     pub name: String,
-    /// Its `group_charge`, if it decides together with the other parts.
+    /// The `group_charge`, if the part decides together with the other parts.
     pub group_charge: Option<&'static str>,
     pairs: Vec<(String, String)>,
 }
@@ -181,12 +179,12 @@ impl Part {
         self.with_if(is_shared, "shared", true)
     }
 
-    /// It is charged only if all the parts allow the attempt.
+    /// The part is charged only if all parts allow the attempt.
     pub fn charged_together(self) -> Self {
         Self { group_charge: Some("all-or-none"), ..self }
     }
 
-    /// It is asked and charged whatever the other parts decide.
+    /// The part is asked and charged whatever the other parts decide.
     pub fn charged_alone(self) -> Self {
         Self { group_charge: Some("each"), ..self }
     }

@@ -1,9 +1,9 @@
-//! One limit, as each mode of a product states it.
+//! Writes one limit in the parameters of each product, for `rlsim compare`.
 
 use super::declaration::Product;
 use rlsim_base::units::{Nanos, Rate};
 
-/// A product's layer at a nominal limit. What is not needed to state that limit keeps its default.
+/// A product's layer at a given limit. Parameters that the limit does not need keep their defaults.
 #[derive(Clone, Debug)]
 pub struct Example {
     /// The product's type, and the mode if it has several.
@@ -13,7 +13,7 @@ pub struct Example {
 }
 
 impl Product {
-    /// Each of its modes at `limit`.
+    /// An example for each of the product's modes, at `limit`.
     pub fn examples_at(&self, limit: Rate) -> impl Iterator<Item = Example> {
         let (count, period) = (limit.count(), limit.period());
         let units = [
@@ -22,10 +22,9 @@ impl Product {
             (Nanos::HOUR, "hour"),
             (Nanos::DAY, "day"),
         ];
-        let unit = units
-            .iter()
-            .find(|unit| unit.0 == period)
-            .map_or(period.to_string(), |unit| unit.1.to_owned());
+        let unit = units.iter().find(|unit| unit.0 == period);
+        let unit = unit.map_or(period.to_string(), |unit| unit.1.to_owned());
+        let per_second = Rate::nearest(limit.over(Nanos::SECOND), Nanos::SECOND);
         let values = [
             ("{rate}", limit.to_string()),
             ("{count}", count.to_string()),
@@ -34,20 +33,13 @@ impl Product {
             ("{millis}", period.as_millis().to_string()),
             ("{u}", unit[..1].to_owned()),
             ("{unit}", unit),
-            (
-                "{per_second}",
-                Rate::nearest(limit.over(Nanos::SECOND), Nanos::SECOND).count().to_string(),
-            ),
+            ("{per_second}", per_second.count().to_string()),
             ("{count*seconds}", (count * period.as_seconds()).to_string()),
         ];
         self.examples.iter().map(move |(mode, template)| {
-            let words = values
-                .iter()
-                .fold((*template).to_owned(), |text, (name, value)| text.replace(name, value));
-            Example {
-                name: format!("{} {mode}", self.name).trim_end().to_owned(),
-                spec: format!("{} {words}", self.name),
-            }
+            let fill = |text: String, (name, value): &(_, String)| text.replace(name, value);
+            let spec = values.iter().fold(format!("{} {template}", self.name), fill);
+            Example { name: format!("{} {mode}", self.name).trim_end().to_owned(), spec }
         })
     }
 }

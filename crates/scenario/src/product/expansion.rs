@@ -27,15 +27,13 @@ const LAYER_KEYS: [&str; 13] = [
 /// A layer of a scenario whose type is a product.
 #[derive(Debug)]
 pub struct ProductUse {
-    /// Its name in the scenario.
     pub name: String,
-    /// Its type.
     pub product: &'static Product,
-    /// Its settings as written.
+    /// The settings as written.
     pub table: ConfigTable,
     /// The SPEC of each layer that it expands to, without the keys that are passed on as written.
     pub expansion: Vec<String>,
-    /// The labels that the product, and not the scenario, has put into the key.
+    /// The labels in the key that come from the product's defaults, and not from the scenario.
     pub implied_labels: Vec<String>,
 }
 
@@ -44,16 +42,13 @@ pub struct ProductUse {
 pub struct ExpandedLayer {
     /// The layer's own name, followed by that of the part if there are several.
     pub name: String,
-    /// Its type.
     pub kind: &'static str,
-    /// Its settings.
     pub table: ConfigTable,
-    /// What it came from.
     pub origin: Arc<ProductUse>,
 }
 
 impl Product {
-    /// Whether it passes the general `key` on to its layers.
+    /// Whether the product takes the general `key`, and passes it on to its layers.
     pub fn passes_on(&self, key: &str) -> bool {
         match key {
             "cost" => self.habits.weighs_cost,
@@ -62,7 +57,7 @@ impl Product {
         }
     }
 
-    /// Whether `key` is one of its own parameters, modelled or not.
+    /// Whether `key` is one of the product's own parameters, simulated or not.
     pub fn has_parameter(&self, key: &str) -> bool {
         self.parameters.keys.iter().any(|known| known.name() == key)
             || self.unmodelled.iter().any(|known| known.0 == key)
@@ -89,7 +84,7 @@ impl Product {
             let charge = part.group_charge.filter(|_| has_several);
             let group = charge.map(|_| toml::Value::from(name));
             let part = part.with_some("group", group).with_some("group_charge", charge);
-            let part = if table.get("store").is_some() { part.without("shared") } else { part };
+            let part = if table.has("store") { part.without("shared") } else { part };
             let part = self.habits.fill(part, key.as_deref());
             passed_on.entries.iter().fold(part, |part, written| part.without(&written.key))
         };
@@ -110,7 +105,8 @@ impl Product {
         let layer = |part: &Part| {
             let source = format!("the expansion of the {} layer `{name}`", self.name);
             let mut table = settings::spec(&SourceSpan::of(source, part.to_string()))?;
-            // A guard against requests without a key must not let those pass by for lack of it.
+            // The `block` part rejects the requests that lack the key. If it counted by that key,
+            // it would skip exactly those requests.
             let is_passed = |it: &&Entry| part.kind != "block" || it.key != "key";
             passed_on.entries.iter().filter(is_passed).for_each(|entry| merge(&mut table, entry));
             let name = if has_several { format!("{name}/{}", part.name) } else { name.to_owned() };
@@ -121,12 +117,12 @@ impl Product {
 }
 
 impl Habits {
-    /// The layer's word for a key that was `written` in the product's.
+    /// The label for a key that was `written` with the product's own name for it.
     fn word<'a>(&self, written: &'a str) -> &'a str {
         self.key_words.iter().find(|word| word.0 == written).map_or(written, |word| word.1)
     }
 
-    /// The key of a general layer for one that was `written`, if that differs.
+    /// The `key` that the general layer needs for the `written` one, if the two differ.
     fn translated(&self, written: &str) -> Option<String> {
         let key = self.word(written);
         let is_plain = key.chars().all(|c| c.is_ascii_alphanumeric() || "_-.|".contains(c));
@@ -137,7 +133,7 @@ impl Habits {
         }
     }
 
-    /// Adds the habits in which `part` would otherwise differ from the product.
+    /// Adds the keys for which the product's defaults differ from those of `part`'s type.
     fn fill(&self, part: Part, key: Option<&str>) -> Part {
         if part.kind == "block" {
             return part;
@@ -149,24 +145,18 @@ impl Habits {
             .with("status", self.status)
             .with_if(is_rate_limit && !self.tells_retry, "retry_after", false)
             .with_if(is_rate_limit && !self.weighs_cost, "cost", 1);
-        // An `nginx` layer has these two habits by itself.
+        // An `nginx` layer sends no Retry-After and ignores costs anyway.
         let part =
             if part.kind == "nginx" { part.without("retry_after").without("cost") } else { part };
-        if is_rate_limit && part.get("status") == Some("429") {
-            part.without("status")
-        } else {
-            part
-        }
+        let has_usual_status = is_rate_limit && part.get("status") == Some("429");
+        if has_usual_status { part.without("status") } else { part }
     }
 }
 
-/// Adds `entry` to `table`. A filter joins the one that is there.
+/// Adds `entry` to `table`. A filter such as `match` is merged with one that is there already.
 fn merge(table: &mut ConfigTable, entry: &Entry) {
-    let old = table.entries.iter_mut().find(|old| old.key == entry.key);
-    match (old.map(|old| &mut old.node.value), &entry.node.value) {
-        (Some(Value::Table(old)), Value::Table(new)) => {
-            new.entries.iter().for_each(|entry| old.insert(entry.clone()));
-        }
+    match (table.inner_mut(&entry.key), &entry.node.value) {
+        (Some(old), Value::Table(new)) => new.entries.iter().for_each(|it| old.insert(it.clone())),
         _ => table.insert(entry.clone()),
     }
 }

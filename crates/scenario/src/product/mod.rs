@@ -1,13 +1,15 @@
-//! Real limiters in their own words.
+//! Layers whose type is a real product, such as `kong`, and which take that product's own
+//! parameters.
 //!
-//! A [`Product`] declares its parameters, its habits and its evidence, and expands a layer's table
-//! into the tables of general layers. Each is a file in `catalog/`.
+//! A [`Product`] declares its parameters, its defaults and the evidence for its rule. It expands a
+//! layer's table into the tables of general layers. Each product is a file in `catalog/`.
 
 mod catalog;
 mod declaration;
 mod example;
 mod expansion;
 mod parameters;
+mod prelude;
 
 pub use catalog::PRODUCTS;
 pub use declaration::{Agreement, Family, Product};

@@ -6,7 +6,6 @@ use rlsim_base::error::{Error, Result};
 use rlsim_base::settings::{ConfigTable, Count, Node, Scalar, Setting, Value};
 use rlsim_base::units::{Nanos, Rate};
 
-/// An HTTP status.
 pub type Status = Count<200, 599>;
 
 /// A duration that is written as a number of `UNIT` nanoseconds, or with a unit of its own.
@@ -50,16 +49,16 @@ pub fn refuse_unused(
     keys: &[&'static str],
     mode: impl std::fmt::Display,
 ) -> Result<()> {
-    let unused = keys.iter().find(|key| written.get(key).is_some());
+    let unused = keys.iter().find(|key| written.has(key));
     unused.map_or(Ok(()), |key| Err(Error::of_key(key, format!("{mode} takes no `{key}`"))))
 }
 
-/// Refuses the value of `key` unless it `holds` what the product demands: that it is `wanted`.
+/// Refuses the value of `key` unless `holds`. `wanted` completes the message "`key` must be ...".
 pub fn demand(holds: bool, key: &'static str, wanted: &str) -> Result<()> {
     if holds { Ok(()) } else { Err(Error::of_key(key, format!("`{key}` must be {wanted}"))) }
 }
 
-/// `time`, for a product that counts in whole seconds.
+/// Refuses a `time` with a fraction of a second, for a product that counts in whole seconds.
 pub fn whole_seconds(time: Nanos, key: &'static str) -> Result<Nanos> {
     demand(time.0.is_multiple_of(Nanos::SECOND.0), key, "whole seconds").map(|()| time)
 }

@@ -1,4 +1,4 @@
-//! A replica's clock, which may be off from the run's.
+//! The clock of a gateway replica, which may be ahead of the true time or behind it.
 
 use rlsim_base::error::Result;
 use rlsim_base::settings::{Node, Setting};
@@ -12,7 +12,8 @@ pub struct ClockSkew {
 }
 
 impl ClockSkew {
-    /// What the clock shows at `time`. One that is behind stands still until it reaches the start.
+    /// What the clock shows at `time`. A clock that is behind shows zero until it has caught up
+    /// with the start.
     pub fn apply(self, time: Nanos) -> Nanos {
         time + self.ahead - self.behind
     }

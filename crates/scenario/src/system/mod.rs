@@ -4,8 +4,9 @@ pub mod clock;
 
 use std::ops::Range;
 
+use crate::size::{self, MAX_REPLICAS};
 use crate::system::clock::ClockSkew;
-use rlsim_base::error::{Error, Result, SourceSpan};
+use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::label::Symbol;
 use rlsim_base::random::RandomDuration;
 use rlsim_base::settings::{
@@ -15,15 +16,13 @@ use rlsim_base::units::{Nanos, Rate};
 use rlsim_model::control::autoscale::{Autoscale, Replicas};
 
 choice! {
-    /// How a replica is chosen.
+    /// How a load balancer chooses a replica.
     pub enum Balance {
-        /// Each in turn.
         RoundRobin = "round-robin",
-        /// Any, evenly.
         Random = "random",
-        /// The one with the fewest attempts in flight.
+        /// The replica with the fewest attempts in flight.
         LeastBusy = "least-busy",
-        /// Always the same for a client.
+        /// Always the same replica for one client.
         Sticky = "sticky",
     }
 }
@@ -31,11 +30,9 @@ choice! {
 choice! {
     /// Which waiting attempt is served next.
     pub enum Order {
-        /// The oldest.
         Fifo = "fifo",
-        /// The newest.
         Lifo = "lifo",
-        /// The oldest of the highest priority.
+        /// The oldest attempt among those of the highest priority.
         Priority = "priority",
     }
 }
@@ -43,11 +40,11 @@ choice! {
 choice! {
     /// What a layer does when its store gives no answer.
     pub enum OnFailure {
-        /// It allows the attempt.
+        /// Allow the attempt.
         Open = "open",
-        /// It rejects it.
+        /// Reject the attempt.
         Closed = "closed",
-        /// It decides on the instance's own state.
+        /// Decide on the instance's own state.
         Local = "local",
     }
 }
@@ -55,19 +52,19 @@ choice! {
 choice! {
     /// What the second call to a store that is not atomic does.
     pub enum StoreWrite {
-        /// It adds its charge to whatever is stored by then.
+        /// Add the charge to whatever is stored by then.
         Add = "add",
-        /// It stores what the first call saw plus its charge, and so erases what others wrote.
+        /// Store what the first call read plus the charge. This erases what others wrote in
+        /// between.
         Overwrite = "overwrite",
     }
 }
 
 choice! {
-    /// Whose time a store goes by.
+    /// Whose clock a store's limiters use.
     pub enum StoreClock {
-        /// Its own.
         Store = "store",
-        /// That which each call brings from its replica.
+        /// Each call brings the time of the replica that makes it.
         Caller = "caller",
     }
 }
@@ -95,12 +92,10 @@ settings! {
 }
 
 impl BackendConfig {
-    /// Refuses unlimited workers, for a setting that needs the load as a share of them.
-    pub(crate) fn require_workers(&self, error: impl FnOnce(String) -> Error) -> Result<()> {
-        match self.workers {
-            Some(_) => Ok(()),
-            None => Err(error("this needs the backend's `workers`, which are unlimited".into())),
-        }
+    /// Refuses the setting at `span`, which needs the backend's load, if workers are unlimited.
+    pub(crate) fn require_workers(&self, span: &SourceSpan) -> Result<()> {
+        let error = || span.error("this needs the backend's `workers`, which are unlimited");
+        self.workers.map(drop).ok_or_else(error)
     }
 }
 
@@ -191,17 +186,15 @@ settings! {
 /// A scheduled failure or slowdown of the backend or of a store.
 #[derive(Clone, Debug)]
 pub struct Fault {
-    /// Its name.
     pub name: String,
-    /// When it is in effect.
+    /// When the fault is in effect.
     pub span: Range<Nanos>,
-    /// The position of the store that it affects, or `None` for the backend.
+    /// The index of the store that it affects, or `None` for the backend.
     pub store: Option<usize>,
-    /// Whether its target is down.
     pub down: bool,
-    /// What its target's times are multiplied by.
+    /// The factor by which service times or the store's latency grow.
     pub slow: f64,
-    /// The share of its target's work that fails.
+    /// The share of attempts or store calls that fail.
     pub error_rate: f64,
     /// The share of the workers that other work takes.
     pub busy: f64,
@@ -210,13 +203,13 @@ pub struct Fault {
 /// A region, which has its own gateway and backend.
 #[derive(Clone, Debug)]
 pub struct RegionConfig {
-    /// Its name; empty for the one region of a scenario that names none.
+    /// The name, which is empty if the scenario declares no regions.
     pub name: String,
-    /// Its name as a label's value, once the plan is bound.
+    /// The name as a label's value. It is set when the plan is bound.
     pub symbol: Symbol,
     /// The backend's replicas at the start.
     pub replicas: u32,
-    /// A round trip to any store, if not the store's own.
+    /// The round trip from this region to any store. It replaces the store's own latency.
     pub store_latency: Option<RandomDuration>,
 }
 
@@ -244,17 +237,14 @@ pub struct SystemConfig {
     pub backend: BackendConfig,
     /// The gateway's replicas in each region.
     pub gateways: u32,
-    /// How one of them is chosen.
     pub gateway_balance: Balance,
-    /// How far the clock of each of the first of them is off. It is empty if none is.
+    /// How far off the clocks of the first gateway replicas are. It is empty if all are right.
     pub clock_skews: Vec<ClockSkew>,
     /// The one-way latency between a client and the gateway.
     pub latency: RandomDuration,
     /// The regions, of which there is at least one.
     pub regions: Vec<RegionConfig>,
-    /// Each store with its name.
     pub stores: Vec<(String, StoreConfig)>,
-    /// The faults, in the order written.
     pub faults: Vec<Fault>,
 }
 
@@ -263,6 +253,7 @@ impl SystemConfig {
     pub(crate) fn read(config: &SystemKeys, end: Nanos) -> Result<Self> {
         let backend = BackendConfig::or_defaults(config.backend.clone())?;
         let gateway = GatewayKeys::or_defaults(config.gateway.clone())?;
+        let stores = config.store.iter().map(|(name, store)| (name.value.clone(), store.clone()));
         let mut system = Self {
             regions: read_regions(&config.region, &backend)?,
             backend,
@@ -270,36 +261,30 @@ impl SystemConfig {
             gateway_balance: gateway.balance,
             clock_skews: Vec::new(),
             latency: NetworkKeys::or_defaults(config.network.clone())?.latency,
-            stores: config
-                .store
-                .0
-                .iter()
-                .map(|(name, store)| (name.value.clone(), store.clone()))
-                .collect(),
+            stores: stores.collect(),
             faults: Vec::new(),
         };
         system.set_clock_skews(&gateway.clock_skew.0)?;
-        if let Some(write) =
-            system.stores.iter().find_map(|(_, it)| it.write.as_ref().filter(|_| it.atomic))
-        {
-            let error =
-                write.span.error("`write` is about a second call, and an atomic store has none");
+        let mut atomic = config.store.iter().filter(|(_, store)| store.atomic);
+        if let Some(write) = atomic.find_map(|(_, store)| store.write.as_ref()) {
+            let error = write.error("`write` is about a second call, and an atomic store has none");
             return Err(error.help("set `atomic = false`"));
         }
         let max_replicas =
             system.backend.autoscale.as_ref().map_or(0, |it| it.max.0 as u32).max(system.gateways);
-        if let Some((name, _)) = config.region.0.last()
-            && system.regions.iter().map(|it| u64::from(it.replicas.max(max_replicas))).sum::<u64>()
-                > 1_000_000
-        {
-            return Err(name
-                .span
-                .error("the regions have more replicas than the limit of 1,000,000"));
+        if let Some((name, _)) = config.region.0.last() {
+            let replicas = system.regions.iter().map(|it| it.replicas.max(max_replicas) as usize);
+            size::check(
+                replicas.sum(),
+                MAX_REPLICAS,
+                "the regions have more replicas",
+                &name.span,
+            )?;
         }
         if let Some(autoscale) = &system.backend.autoscale {
             system.check_autoscale(autoscale, &autoscale.span)?;
         }
-        let faults = config.fault.0.iter().map(|(name, keys)| system.read_fault(name, keys, end));
+        let faults = config.fault.iter().map(|(name, keys)| system.read_fault(name, keys, end));
         system.faults = faults.collect::<Result<_>>()?;
         Ok(system)
     }
@@ -308,8 +293,7 @@ impl SystemConfig {
     pub(crate) fn store(&self, name: &Located<String>) -> Result<usize> {
         let names = || self.stores.iter().map(|(name, _)| name);
         names().position(|known| *known == name.value).ok_or_else(|| {
-            let error = name.span.error(format!("there is no store `{}`", name.value));
-            error.suggest(name, names()).help(format!("declare it with [store.{}]", name.value))
+            name.unknown("store", names()).help(format!("declare it with [store.{}]", name.value))
         })
     }
 
@@ -317,7 +301,7 @@ impl SystemConfig {
         let replicas = self.gateways as usize * self.regions.len();
         if let Some(extra) = skews.get(replicas) {
             let message = format!("there are more clocks than the gateway's {replicas} replicas");
-            return Err(extra.span.error(message));
+            return Err(extra.error(message));
         }
         if skews.iter().any(|skew| skew.value != ClockSkew::default()) {
             self.clock_skews = skews.iter().map(|skew| skew.value).collect();
@@ -330,7 +314,7 @@ impl SystemConfig {
         &Autoscale { min, max, target, .. }: &Autoscale,
         span: &SourceSpan,
     ) -> Result<()> {
-        self.backend.require_workers(|message| span.error(message))?;
+        self.backend.require_workers(span)?;
         if target.0 == 0.0 {
             return Err(span.error("the autoscaler's `target` must be above zero"));
         }
@@ -346,13 +330,13 @@ impl SystemConfig {
         let target = keys.target.as_ref().filter(|target| target.value != "backend");
         let store = target.map(|name| self.store(name)).transpose()?;
         if let Some(stop) = keys.stop.as_ref().filter(|stop| stop.value <= keys.start) {
-            return Err(stop.span.error("the fault stops before it has started"));
+            return Err(stop.error("the fault stops before it has started"));
         }
         if let Some(busy) = &keys.busy {
             if store.is_some() {
-                return Err(busy.span.error("`busy` is for the backend; a store has no workers"));
+                return Err(busy.error("`busy` is for the backend; a store has no workers"));
             }
-            self.backend.require_workers(|message| busy.span.error(message))?;
+            self.backend.require_workers(&busy.span)?;
         }
         Ok(Fault {
             name: name.value.clone(),

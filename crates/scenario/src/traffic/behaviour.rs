@@ -1,6 +1,6 @@
-//! How the clients of a class behave once a request exists.
+//! How the clients of a class handle a request: its timeout, retries, captchas and bans.
 
-use crate::selector::Labels;
+use crate::label::used::UsedLabels;
 use crate::traffic::service_time::{ServiceKeys, ServiceTime};
 use rlsim_base::error::Result;
 use rlsim_base::random::RandomDuration;
@@ -38,27 +38,21 @@ settings! {
     }
 }
 
-/// How a class's clients behave once a request exists.
+/// The behaviour of one class's clients. The fields are those of `BehaviourKeys`, with defaults
+/// filled in.
 #[derive(Clone, Debug)]
 pub struct ClientBehaviour {
-    /// How long they wait for an attempt.
     pub timeout: Option<Nanos>,
-    /// What they do after an attempt that was rejected, failed or timed out.
     pub retry: RetryPolicy,
-    /// Their priority in a backend's queue.
     pub priority: i64,
-    /// How long the backend works on an attempt of theirs.
     pub service: ServiceTime,
-    /// How they deal with a captcha.
     pub captcha: Captcha,
-    /// How long after meeting a ban they have it lifted.
     pub appeal: Option<Nanos>,
-    /// How old their accounts are at the start.
     pub age: RandomDuration,
 }
 
 impl ClientBehaviour {
-    /// Whether a client would use what a rejection of attempt `number` says about when to return.
+    /// Whether a client would obey Retry-After if its attempt `number` were rejected.
     #[inline]
     pub fn heeds_retry_after(&self, number: u16) -> bool {
         self.retry.respect_retry_after && u64::from(number) < self.retry.attempts.0
@@ -67,7 +61,7 @@ impl ClientBehaviour {
     pub(crate) fn read(
         table: &ConfigTable,
         default_service: RandomDuration,
-        labels: &mut Labels,
+        labels: &mut UsedLabels,
     ) -> Result<Self> {
         let BehaviourKeys { timeout, retry, priority, service, captcha, appeal, age } =
             BehaviourKeys::pick(table)?;

@@ -1,4 +1,4 @@
-//! The keys with which a `curve` takes its shape from a file.
+//! A `curve` whose shape comes from the CSV export of a graph.
 
 use crate::input::files::Files;
 use rlsim_base::error::Result;
@@ -16,7 +16,7 @@ settings! {
     }
 }
 
-/// The graph that the `table` of a curve names, if it names one.
+/// Reads the graph that the `table` of a curve names, if it names one.
 pub(crate) fn read(table: &ConfigTable, files: Files<'_>) -> Result<Option<Graph>> {
     let GraphKeys { file, counts, rates } = GraphKeys::pick(table)?;
     let (file, series, measure) = match (file, counts, rates) {
@@ -24,11 +24,11 @@ pub(crate) fn read(table: &ConfigTable, files: Files<'_>) -> Result<Option<Graph
         (Some(file), Some(series), None) => (file, series, Measure::Counts),
         (Some(file), None, Some(series)) => (file, series, Measure::Rates),
         (Some(file), ..) => {
-            return Err(file.span.error("a curve from a file needs either `counts` or `rates`"));
+            return Err(file.error("a curve from a file needs either `counts` or `rates`"));
         }
         (None, ..) => return Err(table.error_at("file", "`counts` and `rates` need a `file`")),
     };
-    if let Some(key) = ["points", "repeat"].into_iter().find(|key| table.get(key).is_some()) {
+    if let Some(key) = ["points", "repeat"].into_iter().find(|key| table.has(key)) {
         return Err(table.error_at(key, format!("a curve from a file takes no `{key}`")));
     }
     let graph = Graph::read(&*files.csv(&file)?, &series, measure);

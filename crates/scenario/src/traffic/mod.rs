@@ -1,4 +1,4 @@
-//! A class of traffic, read from its table and then bound to its log and labels.
+//! A class of traffic: read from its table first, and bound to its log and labels later.
 
 pub mod behaviour;
 pub mod graph;
@@ -9,7 +9,9 @@ use std::sync::Arc;
 use crate::input::Inputs;
 use crate::input::files::Files;
 use crate::label::LabelKeys;
-use crate::selector::{Condition, Labels};
+use crate::label::used::UsedLabels;
+use crate::selector::Condition;
+use crate::selector::FilterKeys;
 use crate::tagged_union::{TaggedUnion, Variant};
 use crate::traffic::behaviour::BehaviourKeys;
 use crate::traffic::graph::GraphKeys;
@@ -20,7 +22,7 @@ use rlsim_base::label::{
 use rlsim_base::random::RandomCount;
 use rlsim_base::settings::{ConfigTable, Count, Located, Named, OneOrMany, Positive, Settings};
 use rlsim_base::units::Nanos;
-use rlsim_logs::{DecodeOptions, Graph};
+use rlsim_logs::{DecodeOptions, Graph, Log};
 use rlsim_model::traffic::pattern::{self, CURVE, Extent, GraphCurve, Pattern};
 use rlsim_model::traffic::{
     Class, Copies, LabelSource, LabelValues, Origin, Replay, Scope, Spacing,
@@ -29,11 +31,19 @@ use rlsim_model::traffic::{
 /// The most clients of a setup.
 pub(crate) const MAX_CLIENTS: u64 = 100_000_000;
 
-/// The label names that mean something to rlsim itself, so that no class may declare them.
+/// The labels that rlsim sets itself. No class may declare them.
 pub const RESERVED_LABELS: [&str; 3] = ["client", "attempt", "global"];
 
-/// The labels that are a synthetic client's name unless its class says otherwise.
+/// The labels whose default value, for a synthetic client, is the client's name.
 const NAME_LABELS: [&str; 3] = ["client", "ip", "user"];
+
+/// Refuses a declaration of one of the [`RESERVED_LABELS`].
+pub(crate) fn refuse_reserved(label: &Located<String>) -> Result<()> {
+    if RESERVED_LABELS.contains(&label.as_str()) {
+        return Err(label.error(format!("`{}` is a name that rlsim sets", label.value)));
+    }
+    Ok(())
+}
 
 settings! {
     struct ClassKeys {
@@ -80,7 +90,7 @@ settings! {
         /// How requests stamped in whole seconds or minutes are placed. Default: both ways.
         stamps: Option<Spacing>,
         /// A client is a bot if any of its requests fits any of these labels.
-        pub bots: Named<OneOrMany<Located<String>>>,
+        pub bots: FilterKeys,
         /// The addresses or ranges of the site's own proxies, which are never the client.
         trusted_proxies: OneOrMany<Located<String>>,
     }
@@ -89,13 +99,13 @@ settings! {
 impl LogKeys {
     /// Each label and filter of `bots`, in the order of [`DecodeOptions::bots`].
     pub fn bot_filters(&self) -> impl Iterator<Item = (&Located<String>, &Located<String>)> {
-        self.bots.0.iter().flat_map(|(label, texts)| texts.0.iter().map(move |text| (label, text)))
+        self.bots.iter().flat_map(|(label, texts)| texts.iter().map(move |text| (label, text)))
     }
 }
 
 tagged_union!(PATTERNS, ClassTable, "pattern", pattern_types());
 
-/// Every pattern with its keys; `log` comes last.
+/// Every pattern with its keys. `log` comes last.
 fn pattern_types() -> Vec<Variant> {
     let kind = |name, own, more| {
         let graph = if name == CURVE { GraphKeys::KEYS } else { &[] };
@@ -118,21 +128,21 @@ pub(crate) struct UnresolvedClass {
     pub table: ConfigTable,
     keys: ClassKeys,
     source: ClassSource,
-    /// The labels that it declares, then those that it has by default.
+    /// The labels that the class declares, followed by those that it has by default.
     labels: Vec<(String, Scope, LabelValues)>,
-    /// The graph that its pattern follows, if it is a curve from a file.
+    /// The graph that the pattern follows, if it is a curve from a file.
     graph: Option<Arc<Graph>>,
-    /// The parts of `bots` that test derived labels, which decoding a log does not know.
+    /// The conditions of `bots` that test derived labels. The log's decoder cannot apply those.
     pub derived_bots: Vec<Condition>,
 }
 
 impl UnresolvedClass {
-    /// The labels that `bots` needs from `definitions` are added to `used`.
+    /// Reads a class. The derived labels that its `bots` needs are added to `used`.
     pub fn read(
         name: &Located<String>,
         table: &ConfigTable,
         definitions: &Named<LabelKeys>,
-        used: &mut Labels,
+        used: &mut UsedLabels,
         files: Files<'_>,
     ) -> Result<Self> {
         let kind = pattern::PATTERNS.get(PATTERNS.check(table)?.0[0]);
@@ -159,15 +169,9 @@ impl UnresolvedClass {
         let mut labels: Vec<(String, _, _)> = Vec::new();
         for (scope, declared) in [(Scope::Client, &keys.client), (Scope::Request, &keys.request)] {
             for (label, values) in &declared.0 {
-                if RESERVED_LABELS.contains(&label.as_str()) {
-                    return Err(label
-                        .span
-                        .error(format!("`{}` is a name that rlsim sets", label.value)));
-                }
+                refuse_reserved(label)?;
                 if labels.iter().any(|other| other.0 == label.value) {
-                    return Err(label
-                        .span
-                        .error("a label is either the client's or the request's"));
+                    return Err(label.error("a label is either the client's or the request's"));
                 }
                 let pools = (values.0.iter())
                     .map(|(pool, weight)| (pool.normalized(Normalization::of(label)), *weight));
@@ -181,18 +185,11 @@ impl UnresolvedClass {
                 NAME_LABELS.map(|label| (label.to_owned(), Scope::Client, names.clone().into())),
             );
         }
-        Ok(Self {
-            name: name.clone(),
-            table: table.clone(),
-            keys,
-            source,
-            labels,
-            graph,
-            derived_bots,
-        })
+        let (name, table) = (name.clone(), table.clone());
+        Ok(Self { name, table, keys, source, labels, graph, derived_bots })
     }
 
-    /// How its log is decoded, and the keys that say so.
+    /// If the class plays a log, the options for decoding it and the keys that they came from.
     pub fn log(&self) -> Option<(&DecodeOptions, &LogKeys)> {
         match &self.source {
             ClassSource::Log(options, keys) => Some((options, keys)),
@@ -200,12 +197,17 @@ impl UnresolvedClass {
         }
     }
 
-    /// The values of a label that it declares or has by default.
+    /// The decoded log, if the class plays one.
+    pub fn decoded<'a>(&self, inputs: &'a Inputs) -> Option<&'a Arc<Log>> {
+        self.log().map(|(options, _)| inputs.log(options))
+    }
+
+    /// The scope and the values of a label that the class declares or has by default.
     pub fn declared(&self, label: &str) -> Option<(Scope, &LabelValues)> {
         self.labels.iter().find(|known| known.0 == label).map(|(_, scope, values)| (*scope, values))
     }
 
-    /// The labels that it sets itself, by declaring them or by naming their fields.
+    /// The labels that the class's own table sets, in `client`, `request` or `fields`.
     pub fn named_labels(&self) -> impl Iterator<Item = &str> {
         let fields = self.log().into_iter().flat_map(|(_, keys)| keys.fields.names());
         self.keys.client.names().chain(self.keys.request.names()).chain(fields)
@@ -213,36 +215,32 @@ impl UnresolvedClass {
 
     /// The amount called `name`, if it declares one.
     pub fn amount(&self, name: &str) -> Option<RandomCount<0>> {
-        self.keys.amount.0.iter().find(|(known, _)| known.value == name).map(|&(_, count)| count)
+        self.keys.amount.get(name).map(|&(_, count)| count)
     }
 
-    /// The amounts that it declares.
     pub fn amount_names(&self) -> impl Iterator<Item = &str> {
         self.keys.amount.names()
     }
 
     /// Every label that its requests can carry.
     pub fn carried<'a>(&'a self, inputs: &'a Inputs) -> impl Iterator<Item = &'a String> {
-        let logged = self.log().into_iter().flat_map(|(options, _)| &inputs.log(options).available);
+        let logged = self.decoded(inputs).into_iter().flat_map(|log| &log.available);
         self.labels.iter().map(|label| &label.0).chain(logged)
     }
 
     /// The labels that `bots` asks about.
     pub fn bot_labels(&self) -> impl Iterator<Item = &Located<String>> {
-        let bots = match &self.source {
-            ClassSource::Log(_, keys) => &keys.bots.0[..],
-            ClassSource::Pattern(..) => &[],
-        };
-        bots.iter().map(|(label, _)| label)
+        self.log().into_iter().flat_map(|(_, keys)| keys.bots.iter()).map(|(label, _)| label)
     }
 
-    /// The Unix time at which its log or graph starts, if it is dated, and when in the run that is.
+    /// If the log or graph has dates: the Unix time of its start, and the time in the run at which
+    /// the class starts.
     pub fn epoch(&self, inputs: &Inputs) -> Option<(Nanos, Nanos)> {
-        let logged = self.log().and_then(|(wanted, _)| inputs.log(wanted).epoch);
+        let logged = self.decoded(inputs).and_then(|log| log.epoch);
         Some((logged.or_else(|| self.graph.as_ref()?.epoch)?, self.keys.start))
     }
 
-    /// What the user should know about how its graph is read and played.
+    /// What the user should know about how the graph is read and played.
     pub fn graph_notes(&self) -> Vec<String> {
         let Some(graph) = &self.graph else { return Vec::new() };
         let one_client = format!(
@@ -254,7 +252,7 @@ impl UnresolvedClass {
         graph.notes.iter().cloned().chain(one_client).collect()
     }
 
-    /// Resolves the class, and numbers its clients after those of the classes before it.
+    /// Completes the class. Its clients are numbered after those of the classes before it.
     pub fn bind(&self, context: &mut BindContext<'_>) -> Result<Class> {
         let ClassKeys { mut start, stop, cost, bot, .. } = self.keys;
         // Dated logs and graphs share one clock.
@@ -271,11 +269,8 @@ impl UnresolvedClass {
                 let (bots, copies) = (log.bots[..].into(), Copies::new(copies.0 as u32, &log));
                 let spacing = if log.whole_seconds { *stamps } else { Some(Spacing::Bunched) };
                 let offset = start + if *speed == 1.0 { lag } else { lag.scaled(speed.recip()) };
-                (
-                    Origin::Log(Replay { log, offset, speed: *speed, spacing, bots, copies }),
-                    clients,
-                    0.0,
-                )
+                let replay = Replay { log, offset, speed: *speed, spacing, bots, copies };
+                (Origin::Log(replay), clients, 0.0)
             }
         };
         let stop = stop.unwrap_or(Nanos::NEVER).min(context.duration).max(start);
@@ -287,7 +282,7 @@ impl UnresolvedClass {
             let message = "the classes have more clients than the limit of 100,000,000";
             return Err(self.table.error_at("clients", message));
         }
-        let labels = (context.labels.0.iter())
+        let labels = (context.labels.names.iter())
             .map(|label| (label.value.clone(), self.label_source(label, &origin, context.symbols)))
             .collect();
         Ok(Class {
@@ -327,13 +322,13 @@ impl UnresolvedClass {
 /// The state that the classes of a setup share while they are bound, one after another.
 pub(crate) struct BindContext<'a> {
     pub inputs: &'a Inputs,
-    pub labels: &'a Labels,
+    pub labels: &'a UsedLabels,
     pub symbols: &'a mut SymbolTable,
     /// The [`UnresolvedClass::epoch`] of the earliest dated log.
     pub first_log: Option<(Nanos, Nanos)>,
-    /// When arrivals stop, which may be never.
+    /// When arrivals stop. It may be [`Nanos::NEVER`].
     pub duration: Nanos,
-    /// The clients of the classes so far.
+    /// How many clients the classes bound so far have.
     pub clients: u64,
 }
 
@@ -345,23 +340,19 @@ impl BindContext<'_> {
 }
 
 fn decode_options(keys: &LogKeys, files: Files<'_>) -> Result<DecodeOptions> {
-    if keys.file.0.is_empty() {
-        return Err(keys.file.span.error("no file is named"));
+    if keys.file.is_empty() {
+        return Err(keys.file.error("no file is named"));
     }
     let bots = keys.bot_filters().map(|(label, text)| {
         Ok((label.value.clone(), Filter::for_label(label, text).map_err(|it| it.at(&text.span))?))
     });
-    let proxies = (keys.trusted_proxies.0.iter())
+    let proxies = (keys.trusted_proxies.iter())
         .map(|text| address_range(text.trim()).map_err(|error| error.at(&text.span)));
+    let fields = keys.fields.iter().map(|(name, it)| (name.value.clone(), it.value.clone()));
     Ok(DecodeOptions {
-        files: keys.file.0.iter().map(|name| files.path(name)).collect(),
+        files: keys.file.iter().map(|name| files.path(name)).collect(),
         format: keys.format.as_ref().map(|format| format.value.clone()),
-        fields: keys
-            .fields
-            .0
-            .iter()
-            .map(|(name, source)| (name.value.clone(), source.value.clone()))
-            .collect(),
+        fields: fields.collect(),
         paths_for_report: true,
         bots: bots.collect::<Result<_>>()?,
         trusted_proxies: proxies.collect::<Result<_>>()?,

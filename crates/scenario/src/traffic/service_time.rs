@@ -3,7 +3,7 @@
 use rand::Rng;
 use serde_json::{Value as Json, json};
 
-use crate::selector::Labels;
+use crate::label::used::UsedLabels;
 use rlsim_base::error::Result;
 use rlsim_base::label::{Amount, Symbol};
 use rlsim_base::random::RandomDuration;
@@ -31,7 +31,7 @@ impl From<RandomDuration> for ServiceKeys {
 
 impl Setting for ServiceKeys {
     fn read(node: &Node) -> Result<Self> {
-        let has = |key: &str| node.table().is_ok_and(|table| table.get(key).is_some());
+        let has = |key: &str| node.table().is_ok_and(|table| table.has(key));
         if ByAmountKeys::KEYS.iter().any(|key| has(key.name())) {
             return ByAmountKeys::read(node).map(Self);
         }
@@ -47,33 +47,32 @@ impl Setting for ServiceKeys {
 #[derive(Clone, Debug)]
 pub struct ServiceTime {
     base: RandomDuration,
-    /// The further time for each unit of an amount.
+    /// The extra time for each unit of an amount.
     per: Vec<(Amount, Nanos)>,
-    /// The mean of what the amounts add.
+    /// The mean time that the amounts add.
     mean_extra: Nanos,
 }
 
 impl ServiceTime {
-    pub(crate) fn new(ServiceKeys(keys): ServiceKeys, labels: &mut Labels) -> Self {
-        let per = keys.per.0.iter().map(|(name, time)| (labels.amount(name, &name.span), *time));
+    pub(crate) fn new(ServiceKeys(keys): ServiceKeys, labels: &mut UsedLabels) -> Self {
+        let per = keys.per.iter().map(|(name, time)| (labels.add_amount(name, &name.span), *time));
         Self { base: keys.base, per: per.collect(), mean_extra: Nanos::ZERO }
     }
 
-    /// Takes note of the `mean` of each amount in its class.
+    /// Works out the mean service time from the `mean` of each amount in the class.
     pub(crate) fn bind(&mut self, mean: impl Fn(Amount) -> f64) {
         // Rounding up keeps the mean above zero if any attempt takes time.
         let extra = self.per.iter().map(|&(amount, time)| time.0 as f64 * mean(amount));
         self.mean_extra = Nanos(extra.sum::<f64>().ceil() as u64);
     }
 
-    /// One draw, for the attempt whose row of labels and amounts `row` gives.
+    /// Draws the service time of an attempt. `row` gives the attempt's labels and amounts.
     #[inline(always)]
     pub fn draw<'a>(&self, rng: &mut impl Rng, row: impl Fn() -> &'a [Symbol]) -> Nanos {
         let add = |sum, &(amount, time): &(Amount, Nanos)| sum + time * u64::from(amount.of(row()));
         self.per.iter().fold(self.base.draw(rng), add)
     }
 
-    /// The mean of many draws.
     pub fn mean(&self) -> Nanos {
         self.base.mean() + self.mean_extra
     }

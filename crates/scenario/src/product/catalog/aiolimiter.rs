@@ -1,12 +1,6 @@
 //! aiolimiter, for Python's asyncio.
 
-use crate::product::declaration::{
-    Agreement, Evidence, Expand, Family, Habits, ParameterSet, Part, Product,
-};
-use crate::product::parameters::{DurationIn, Seconds};
-use rlsim_base::error::Result;
-use rlsim_base::settings::{ConfigTable, Count, Positive};
-use rlsim_base::units::{Nanos, Rate};
+use crate::product::prelude::*;
 
 pub const PRODUCT: Product = Product {
     name: "aiolimiter",

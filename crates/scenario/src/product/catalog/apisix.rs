@@ -1,12 +1,6 @@
 //! The `limit-req` and `limit-count` plugins of Apache APISIX.
 
-use crate::product::declaration::{Evidence, Expand, Family, Habits, ParameterSet, Part, Product};
-use crate::product::parameters::{
-    Seconds, Status, per_second, refuse_unused, required, whole_seconds,
-};
-use rlsim_base::error::Result;
-use rlsim_base::settings::{ConfigTable, Count, Positive};
-use rlsim_base::units::Rate;
+use crate::product::prelude::*;
 
 pub const PRODUCT: Product = Product {
     name: "apisix",

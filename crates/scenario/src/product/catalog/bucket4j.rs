@@ -1,10 +1,6 @@
 //! Bucket4j, for Java.
 
-use crate::product::declaration::{Evidence, Expand, Family, Habits, ParameterSet, Part, Product};
-use crate::product::parameters::{demand, refuse_unused, required};
-use rlsim_base::error::Result;
-use rlsim_base::settings::{ConfigTable, Count, OneOrMany, Positive};
-use rlsim_base::units::{Nanos, Rate};
+use crate::product::prelude::*;
 
 pub const PRODUCT: Product = Product {
     name: "bucket4j",

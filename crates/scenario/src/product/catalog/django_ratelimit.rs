@@ -2,11 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::product::declaration::{Evidence, Expand, Family, Habits, ParameterSet, Part, Product};
-use crate::product::parameters::{demand, refuse_unused, whole_seconds, written_key};
-use rlsim_base::error::Result;
-use rlsim_base::settings::{ConfigTable, OneOrMany, Positive};
-use rlsim_base::units::Rate;
+use crate::product::prelude::*;
 
 pub const PRODUCT: Product = Product {
     name: "django-ratelimit",

@@ -1,10 +1,6 @@
 //! The throttles of Django REST framework.
 
-use crate::product::declaration::{Evidence, Expand, Family, Habits, ParameterSet, Part, Product};
-use crate::product::parameters::{demand, required};
-use rlsim_base::error::Result;
-use rlsim_base::settings::{ConfigTable, OneOrMany, Positive};
-use rlsim_base::units::{Nanos, Rate};
+use crate::product::prelude::*;
 
 pub const PRODUCT: Product = Product {
     name: "django-rest-framework",

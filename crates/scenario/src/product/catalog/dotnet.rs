@@ -1,12 +1,6 @@
 //! .NET's `System.Threading.RateLimiting`, which ASP.NET Core uses.
 
-use crate::product::declaration::{
-    Agreement, Evidence, Expand, Family, Habits, ParameterSet, Part, Product,
-};
-use crate::product::parameters::{Status, demand, refuse_unused, required};
-use rlsim_base::error::{Error, Result};
-use rlsim_base::settings::{ConfigTable, Count, Positive};
-use rlsim_base::units::{Nanos, Rate};
+use crate::product::prelude::*;
 
 pub const PRODUCT: Product = Product {
     name: "dotnet",

@@ -1,9 +1,6 @@
 //! envoyproxy/ratelimit, the service behind Envoy's global rate limit.
 
-use crate::product::declaration::{Evidence, Expand, Family, Habits, ParameterSet, Part, Product};
-use rlsim_base::error::Result;
-use rlsim_base::settings::{ConfigTable, Count};
-use rlsim_base::units::{Nanos, Rate};
+use crate::product::prelude::*;
 
 pub const PRODUCT: Product = Product {
     name: "envoy-ratelimit",

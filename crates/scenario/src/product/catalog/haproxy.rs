@@ -1,10 +1,6 @@
 //! HAProxy's stick tables, with `track-sc0` before a `deny` on `sc_http_req_rate(0)`.
 
-use crate::product::declaration::{Evidence, Expand, Family, Habits, ParameterSet, Part, Product};
-use crate::product::parameters::{Millis, Status, refuse_unused, required};
-use rlsim_base::error::Result;
-use rlsim_base::settings::{ConfigTable, Count, Positive};
-use rlsim_base::units::Rate;
+use crate::product::prelude::*;
 
 pub const PRODUCT: Product = Product {
     name: "haproxy",

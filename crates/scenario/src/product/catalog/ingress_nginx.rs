@@ -2,11 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::product::declaration::{Evidence, Expand, Family, Habits, ParameterSet, Part, Product};
-use crate::product::parameters::{Status, demand, refuse_unused};
-use rlsim_base::error::{Error, Result};
-use rlsim_base::settings::{ConfigTable, Count, OneOrMany};
-use rlsim_base::units::{Nanos, Rate};
+use crate::product::prelude::*;
 
 pub const PRODUCT: Product = Product {
     name: "ingress-nginx",

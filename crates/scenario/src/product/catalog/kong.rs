@@ -1,10 +1,6 @@
 //! Kong's `rate-limiting` plugin.
 
-use crate::product::declaration::{Evidence, Expand, Family, Habits, ParameterSet, Part, Product};
-use crate::product::parameters::{Status, refuse_unused, required};
-use rlsim_base::error::{Error, Result};
-use rlsim_base::settings::{ConfigTable, Count};
-use rlsim_base::units::{Nanos, Rate};
+use crate::product::prelude::*;
 
 pub const PRODUCT: Product = Product {
     name: "kong",

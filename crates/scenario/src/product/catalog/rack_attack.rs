@@ -1,10 +1,6 @@
 //! Rack::Attack, for Ruby.
 
-use crate::product::declaration::{Evidence, Expand, Family, Habits, ParameterSet, Part, Product};
-use crate::product::parameters::{Seconds, whole_seconds};
-use rlsim_base::error::Result;
-use rlsim_base::settings::{ConfigTable, Count, Positive};
-use rlsim_base::units::Rate;
+use crate::product::prelude::*;
 
 pub const PRODUCT: Product = Product {
     name: "rack-attack",

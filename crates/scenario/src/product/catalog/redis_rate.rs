@@ -1,11 +1,6 @@
 //! go-redis/redis_rate, for Go.
 
-use crate::product::declaration::{
-    Agreement, Evidence, Expand, Family, Habits, ParameterSet, Part, Product,
-};
-use rlsim_base::error::Result;
-use rlsim_base::settings::{ConfigTable, Count, Positive};
-use rlsim_base::units::{Nanos, Rate};
+use crate::product::prelude::*;
 
 pub const PRODUCT: Product = Product {
     name: "redis-rate",

@@ -1,10 +1,6 @@
 //! The QPS flow rules of Alibaba's Sentinel.
 
-use crate::product::declaration::{Evidence, Expand, Family, Habits, ParameterSet, Part, Product};
-use crate::product::parameters::{DurationIn, Millis, demand, per_second, refuse_unused};
-use rlsim_base::error::Result;
-use rlsim_base::settings::{ConfigTable, Count};
-use rlsim_base::units::{Nanos, Rate};
+use crate::product::prelude::*;
 
 pub const PRODUCT: Product = Product {
     name: "sentinel",

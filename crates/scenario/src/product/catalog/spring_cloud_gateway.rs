@@ -1,10 +1,6 @@
 //! Spring Cloud Gateway's `RedisRateLimiter`.
 
-use crate::product::declaration::{Evidence, Expand, Family, Habits, ParameterSet, Part, Product};
-use crate::product::parameters::{demand, written_key};
-use rlsim_base::error::Result;
-use rlsim_base::settings::{ConfigTable, Count};
-use rlsim_base::units::{Nanos, Rate};
+use crate::product::prelude::*;
 
 pub const PRODUCT: Product = Product {
     name: "spring-cloud-gateway",

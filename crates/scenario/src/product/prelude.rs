@@ -1,0 +1,9 @@
+//! What the declaration of a product is written with.
+
+pub(super) use super::declaration::{
+    Agreement, Evidence, Expand, Family, Habits, ParameterSet, Part, Product,
+};
+pub(super) use super::parameters::*;
+pub(super) use rlsim_base::error::{Error, Result};
+pub(super) use rlsim_base::settings::{ConfigTable, Count, OneOrMany, Positive};
+pub(super) use rlsim_base::units::{Nanos, Rate};
