@@ -40,7 +40,7 @@ fn each_fault_is_named() {
         ("type=nginx split=true", "nginx takes no `split`"),
         ("layer.k.limit=1/s", "the others are: l"),
         ("key=usr", "did you mean `user`?"),
-        ("match.tier=vip", "nothing carries the label `tier`"),
+        ("match.tier=vip", "no request has the label `tier`"),
         ("store=redis", "there is no store `redis`"),
         ("sync=1s", "needs a `store`"),
         ("adapt.by=load", "`workers`"),

@@ -45,9 +45,9 @@ fn a_parameter_that_would_be_ignored_or_is_out_of_range_is_refused() {
         ),
         ("sentinel count=0.5", "at least 1"),
         ("spring-cloud-gateway replenishRate=5 key=client", "`burstCapacity` must be at least"),
-        ("spring-cloud-gateway replenishRate=1", "nothing carries the label `user`"),
+        ("spring-cloud-gateway replenishRate=1", "no request has the label `user`"),
         ("kong policy=redis", "needs one of `second`"),
-        ("kong minute=1 key=tenant", "nothing carries the label `tenant`"),
+        ("kong minute=1 key=tenant", "no request has the label `tenant`"),
         ("ingress-nginx limit-rps=1 limit-allowlist=office", "addresses or ranges"),
         ("symfony-window limit=1/s", "unknown type"),
     ] {

@@ -116,7 +116,7 @@ fn a_bad_table_is_refused_with_its_line() {
         ("api_key,x\n,a\n", "t.csv:2: this row has no `api_key`"),
         ("api_key,x\nk1,a,b\n", "t.csv:2: `k1,a,b` has more cells"),
         ("ip,x\n10.0.0.0/8,a\n", "t.csv:2: `10.0.0.0/8` is a range"),
-        ("customer,x\nk1,a\n", "nothing carries the label `customer`"),
+        ("customer,x\nk1,a\n", "no request has the label `customer`"),
         ("api_key\nk1\n", "no header with two or more columns"),
     ] {
         let sandbox = with(&[("log.csv", LOG), ("t.csv", table)]);

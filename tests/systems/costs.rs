@@ -115,7 +115,7 @@ fn costs_and_limits_without_a_meaning_are_refused() {
         ("type = 'gcra', limit = '1/s', cost = []", "at least one"),
         ("type = 'gcra', limit = '1/s', burst = '{quota}'", "is no `burst`"),
         ("type = 'gcra', limit = '{quota}', adapt.by = 'replicas'", "each key has its own"),
-        ("type = 'gcra', limit = '{qouta}'", "nothing carries the label"),
+        ("type = 'gcra', limit = '{qouta}'", "no request has the label"),
     ] {
         let message = refusal(&format!("{TRAFFIC}[layer]\nx = {{ {layer} }}"));
         assert!(message.contains(cause), "{layer}: {message}");

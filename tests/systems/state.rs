@@ -55,7 +55,8 @@ fn a_retry_that_succeeds_gets_its_token_back_only_with_a_refund() {
 fn a_write_to_an_atomic_store_and_a_clock_without_a_replica_are_refused() {
     let toml = burst("a", "0s", 1, "");
     assert!(
-        refusal(&format!("store.s.write = 'add'\n{toml}")).contains("an atomic store has none")
+        refusal(&format!("store.s.write = 'add'\n{toml}"))
+            .contains("an atomic store needs only one")
     );
     assert!(refusal(&format!("gateway.clock_skew = ['1s', '2s']\n{toml}")).contains("more clocks"));
 }

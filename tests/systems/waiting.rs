@@ -54,5 +54,5 @@ fn a_rejection_that_is_held_can_come_after_the_timeout() {
 #[test]
 fn a_wait_without_a_queue_and_a_queue_in_a_shadow_are_refused() {
     assert!(refusal(&slots(1, "", "max_wait = '1s'")).contains("needs a `queue`"));
-    assert!(refusal(&slots(1, "", "queue = 1\nshadow = true")).contains("it has no queue"));
+    assert!(refusal(&slots(1, "", "queue = 1\nshadow = true")).contains("it cannot have a queue"));
 }

@@ -19,23 +19,28 @@ use rlsim_model::metrics::AlertRule;
 settings! {
     /// The keys that a setup may override, besides the [`SystemKeys`].
     pub(crate) struct SetupConfig {
-        /// When arrivals stop; the run then drains. Optional if all traffic ends by itself.
+        /// How long new requests arrive, such as "5m". The run then goes on until all requests have
+        /// ended. It is optional if all traffic ends by itself, as a log does.
         pub duration: Option<Located<Positive<Nanos>>>,
-        /// What all random draws follow from. Default: 1.
+        /// The seed of the random numbers. The same seed gives the same results. Default: 1.
         pub seed: Count<0, { i64::MAX as u64 }> = Count(1),
-        /// The length of a row of the timeline. Default: a round value that gives a few hundred.
+        /// The time between two rows of the timeline. Default: a round value that gives a few
+        /// hundred rows.
         pub step: Option<Located<Positive<Nanos>>>,
-        /// Named spans of the run, by their starts.
+        /// Parts of the run that get their own results, each with its start time, such as { calm =
+        /// "0s", sale = "2m" }.
         pub phases: Named<Nanos>,
-        /// Labels to break the timeline down by.
+        /// Labels whose values each get their own results, such as ["endpoint"].
         pub by: OneOrMany<Located<String>>,
-        /// Classes of traffic, by name.
+        /// The classes of traffic, by name. A class is a group of clients that behave alike, or a
+        /// log.
         pub traffic: Named<ClassTable>,
-        /// Labels that are derived from others, by name.
+        /// Labels that are computed from other labels, by rules or from a CSV file.
         pub label: Named<LabelKeys>,
-        /// Layers, by name. Without setups they form one chain, in the order written.
+        /// The limiters and guards, by name. A request passes them in the order written, unless a
+        /// setup picks its own `layers`.
         pub layer: Named<LayerTable>,
-        /// Alerts, by name.
+        /// Alerts on the share of rejected attempts, by name.
         pub alert: Named<AlertRule>,
     }
 }
@@ -52,18 +57,18 @@ settings! {
     pub(crate) struct ScenarioKeys {
         /// The heading of tables, charts and the report.
         pub title: Option<String>,
-        /// What the run shows, with figures such as {success_rate setup=NAME}. It is used while
-        /// every expectation holds.
+        /// Your statement of what the run shows. Placeholders such as {success_rate setup=NAME} are
+        /// filled in. It is shown only if every expectation holds.
         pub finding: Option<Located<String>>,
-        /// Configurations to compare, by name. Each may override any other table.
+        /// The variants to compare, by name. Each may override any setting of the scenario.
         pub setup: Named<ConfigTable>,
-        /// The setup that every other is compared with, client by client.
+        /// The name of the setup that every other setup is compared with, client by client.
         pub baseline: Option<Located<String>>,
-        /// Bounds on metrics. One that fails makes the exit code 1.
+        /// Checks on the results, such as a lowest success rate. If one fails, the exit code is 1.
         pub expect: OneOrMany<Located<ExpectKeys>>,
-        /// The settings of charts, by the name of a built-in chart or one of your own.
+        /// The settings of charts. Use the name of a built-in chart, or a new name for your own.
         pub chart: Named<ChartConfig>,
-        /// Replacements for the words of every chart, by their English text.
+        /// Translations or replacements for the words in all charts, by their English text.
         pub words: Translations,
     }
 }
@@ -71,7 +76,8 @@ settings! {
 settings! {
     /// The keys that only a setup has.
     pub(crate) struct SetupKeys {
-        /// The layers of its chain, in order. Default: all. `[]` is the unprotected baseline.
+        /// The names of the layers that this setup uses, in order. `[]` means no protection at all.
+        /// Default: all layers.
         pub layers: Option<OneOrMany<Located<String>>>,
     }
 }
@@ -109,7 +115,7 @@ pub(crate) fn explain_misplaced_key(error: Error) -> Error {
     if !ScenarioKeys::KEYS.iter().chain(overridable_keys()).any(|known| known.name() == key) {
         return error;
     }
-    let help = format!("the scenario's own `{key}` goes above its first table");
+    let help = format!("`{key}` is a key of the whole scenario, so it goes above its first table");
     error.only_help(help)
 }
 

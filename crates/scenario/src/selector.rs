@@ -10,15 +10,18 @@ pub(crate) type FilterKeys = Named<OneOrMany<Located<String>>>;
 
 settings! {
     pub(crate) struct SelectorKeys {
-        /// What is counted by: "client", "global", a label, "user|ip" or "user|global" for the
-        /// first that is present, or a list of labels. An attempt that lacks the label passes by.
+        /// What requests are counted by: "client", "global" (one count for all), a label such as
+        /// "ip", or a list of labels. "user|ip" means the user if there is one, and otherwise the
+        /// address. A request that lacks the label is not limited.
         key: Option<Located<OneOrMany<Located<String>>>>,
-        /// The prefix lengths that group IPv4 and IPv6 addresses, such as [24, 64].
+        /// Count whole networks instead of single addresses: the prefix lengths for IPv4 and IPv6,
+        /// such as [24, 64].
         ip_prefix: Option<(Count<0, 32>, Count<0, 128>)>,
-        /// Labels that must all fit. A value is text with `*`, a range like "10.0.0.0/8", a regular
-        /// expression after `~`, or "" for a label that is absent. A list fits if any value does.
+        /// Apply only to requests that match all of these labels, such as match.path = "/api/*". A
+        /// value is text with `*`, a range like "10.0.0.0/8", a regular expression after `~`, "" for
+        /// a missing label, or a list of alternatives.
         r#match: FilterKeys,
-        /// Attempts that fit all of these labels pass by.
+        /// Do not apply to requests that match all of these labels. It is written like `match`.
         except: FilterKeys,
     }
 }

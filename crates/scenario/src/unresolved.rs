@@ -85,7 +85,7 @@ impl UnresolvedScenario {
         let note = |(flag, setups): (String, Vec<String>)| {
             format!(
                 "`--set {flag}` does not reach a setup that sets that key itself: {}; \
-                 the key of one setup is setup.NAME.KEY",
+                 to change one setup, set setup.NAME.KEY",
                 setups.join(", ")
             )
         };

@@ -7,7 +7,7 @@ use crate::error::{Result, SourceSpan};
 
 /// The help for any error in a placeholder's syntax.
 pub const TEMPLATE_HELP: &str =
-    "a figure is written as {success_rate setup=NAME}, and a brace itself as {{ or }}";
+    "write a figure as {success_rate setup=NAME}; for a plain brace, write {{ or }}";
 
 #[derive(Clone, Debug)]
 pub enum Segment<P> {

@@ -93,10 +93,10 @@ impl FromStr for Rate {
         let (count, noun) = split_number(count.trim());
         let nouns = ["", "r", "req", "reqs", "request", "requests"];
         if count.is_empty() || !nouns.contains(&&*noun.trim().to_lowercase()) {
-            return Err(refuse("its count is not a plain number, zero or above"));
+            return Err(refuse("its count is not a plain number, such as 200000 or 0.5"));
         }
         let millionths = scaled(count, Self::PARTS)
-            .ok_or_else(|| refuse("its count may have six decimals; use a longer period"))?;
+            .ok_or_else(|| refuse("its count has more than six decimals; use a longer period"))?;
         if millionths > u128::from(Self::MAX_COUNT * Self::PARTS) {
             return Err(refuse("its count is above the limit of 10^12"));
         }

@@ -32,7 +32,7 @@ impl UnresolvedSetup {
                 let logs = self.classes.iter().filter(|class| class.log().is_some());
                 let logged = logs.flat_map(|class| class.carried(inputs)).map(String::as_str);
                 let known = self.classes.iter().flat_map(|it| it.amount_names()).chain(logged);
-                let error = name.error(format!("nothing carries the amount `{}`", name.value));
+                let error = name.error(format!("no request has the amount `{}`", name.value));
                 return Err(error.suggest(name, known).help(format!(
                     "an amount is a numeric field of a log, or `amount.{} = ...` in a class",
                     name.value

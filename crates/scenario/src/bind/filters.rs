@@ -174,6 +174,6 @@ fn values<'a>(
 fn wrong_case(label: &str, filter: &Located<String>, value: &str) -> Error {
     let (text, value) = (&filter.value, String::from_iter(value.chars().take(200)));
     let cause = format!("no `{label}` fits `{text}`, but `{value}` would in another letter case");
-    let help = "write it as the requests do, or use an expression after `~*` to fit any case";
+    let help = "use the same letter case as the requests, or a regular expression after `~*`, which ignores case";
     filter.error(cause).help(help)
 }

@@ -27,7 +27,8 @@ impl UnresolvedSetup {
         if let Some(derived) = self.derived_label(label) {
             return Ok(derived.values.iter().map(|&(value, _)| value).collect());
         } else if self.sets(name) && name.value != CLIENT {
-            let cause = "changes between a request's attempts, so nothing can follow from it";
+            let cause =
+                "can change when a request is retried, so no label or limit can depend on it";
             return Err((name.error(format!("`{}` {cause}", name.value)))
                 .help("give each of its values a layer of its own, with `match`"));
         }

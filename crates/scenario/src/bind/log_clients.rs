@@ -20,7 +20,7 @@ impl UnresolvedSetup {
         for (class, unresolved) in classes.iter_mut().zip(&self.classes) {
             for condition @ &Condition { label, .. } in &unresolved.derived_bots {
                 if !self.is_logged(class, &self.ancestors(label)) {
-                    let cause = "`bots` cannot follow a label that is drawn at random";
+                    let cause = "`bots` cannot use a label whose values are chosen at random";
                     return Err(unresolved.table.error_at("bots", cause));
                 }
                 let values = self.label_values(label, [])?.into_iter();
@@ -82,7 +82,7 @@ impl UnresolvedSetup {
                 shared.flatten().unique().map(|it| format!("`{}`", *self.labels[it])).join(", ");
             if copies.count > 1 && !shared.is_empty() {
                 notes.push(format!(
-                    "the copies of a client share its {shared}, which does not say who it is"
+                    "the copies of a client share its {shared}, so they count under the same key"
                 ));
             }
         }

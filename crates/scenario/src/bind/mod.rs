@@ -119,7 +119,7 @@ impl UnresolvedSetup {
     /// Refuses a label that no request has, unless it is `unused`.
     fn check_labels(&self, inputs: &Inputs, unused: &[Label]) -> Result<()> {
         let unknown = |label: &Located<String>, known: Vec<&str>| {
-            let error = label.error(format!("nothing carries the label `{}`", label.value));
+            let error = label.error(format!("no request has the label `{}`", label.value));
             match rlsim_base::label::for_nginx_variable(label) {
                 Some(meant) => error.help(format!("nginx's variable is the label `{meant}` here")),
                 None => error.suggest(label, known),

@@ -76,7 +76,7 @@ impl UnresolvedSetup {
         if sources.iter().all(Option::is_none) {
             if let Some(user) = self.needs_service_times().filter(|_| !self.takes_time()) {
                 notes.push(format!(
-                    "requests take no time, so {user} never holds anything; set `backend.service`"
+                    "requests take no time, so {user} has no effect; set `backend.service`"
                 ));
             }
             return Ok(None);

@@ -142,7 +142,7 @@ fn round_step(least: Nanos) -> Nanos {
 fn check_ticks(plan: &Plan) -> Result<()> {
     let check = |every: Nanos| {
         let message =
-            format!("acting every {every} is more than the limit of 100,000,000 times in this run");
+            format!("every {every} is more often than the limit of 100,000,000 times in a run");
         (plan.layout.end.0 / every.0 > MAX_TICKS).then_some(message)
     };
     if let Some(autoscale) = &plan.system.backend.autoscale

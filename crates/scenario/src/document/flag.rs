@@ -45,8 +45,8 @@ impl Flag {
                 "each setup picks its `layers`; add this one with --set setup.NAME.layers=..."
             }
             _ => {
-                "each setup in use, or another flag, replaces that key or does not use it; \
-                 the key of one setup is setup.NAME.KEY"
+                "every setup replaces that key or does not use it, or another flag replaces it; \
+                 to change one setup, set setup.NAME.KEY"
             }
         };
         Err(Error::new(format!("{unused} has no effect")).help(help))

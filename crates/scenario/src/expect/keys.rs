@@ -10,19 +10,20 @@ use rlsim_model::metrics::Notation;
 
 settings! {
     pub(crate) struct ExpectKeys {
-        /// A column of the summary, or of the table for `traffic`, `layer` or `phase`.
+        /// The column to check, such as "success_rate". It is a column of the summary, or of the
+        /// table for the given `traffic`, `layer` or `phase`.
         pub metric: Located<String>,
-        /// The least value that meets it.
+        /// The lowest value that passes: a number, or a percentage such as "99%".
         pub min: Option<ExpectedValue>,
-        /// The greatest value that meets it.
+        /// The highest value that passes: a number, or a percentage such as "1%".
         pub max: Option<ExpectedValue>,
-        /// The setups that it applies to. Default: all.
+        /// The setups to check. Default: all.
         pub setup: OneOrMany<Located<String>>,
-        /// The class whose row it applies to.
+        /// Check the results of this class of traffic.
         pub traffic: Option<Located<String>>,
-        /// The layer whose row it applies to.
+        /// Check the results of this layer.
         pub layer: Option<Located<String>>,
-        /// The phase whose row it applies to.
+        /// Check the results of this phase.
         pub phase: Option<Located<String>>,
     }
 }

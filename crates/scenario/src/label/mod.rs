@@ -20,27 +20,30 @@ use rlsim_logs::loose;
 
 settings! {
     pub(crate) struct LabelKeys {
-        /// A CSV file, relative to the scenario. Its first column is headed by the label that rows
-        /// are found by, and the column with this label's name has the values.
+        /// A CSV file to look the value up in, relative to the scenario. Its first column is named
+        /// after the label to look up, such as api_key. The column with this label's name has the
+        /// values.
         pub file: Option<Located<String>>,
-        /// For requests that the file gives no value. The first rule that fits gives it.
+        /// Rules for the requests that get no value from the file. The first rule that matches
+        /// gives the value.
         pub rules: OneOrMany<RuleKeys>,
-        /// The prefix lengths with which a value that is an IPv4 or IPv6 address becomes its
-        /// network, such as [24, 64].
+        /// Turns a value that is an address into its network: the prefix lengths for IPv4 and IPv6,
+        /// such as [24, 64].
         pub ip_prefix: Option<(Count<0, 32>, Count<0, 128>)>,
-        /// If any requests of a log have this label, a note gives their number and then this text.
+        /// Prints a note if any logged requests have this label: their number, followed by this
+        /// text.
         pub note: Option<String>,
     }
 }
 
 settings! {
     pub(crate) struct RuleKeys {
-        /// Labels that must all fit, as in a layer. Default: every request fits.
+        /// The labels that a request must match, written as in a layer. Default: every request.
         r#match: FilterKeys,
-        /// The rule does not fit a request that fits all of these labels.
+        /// The rule skips a request that matches all of these labels.
         except: FilterKeys,
-        /// The label's value. "{path}" stands for another label, and "{1}" or "{name}" for a group
-        /// of the rule's regular expression. "" leaves the label absent.
+        /// The label's value. "{path}" inserts another label, and "{1}" or "{name}" inserts a group
+        /// of the rule's regular expression. With "", the request does not get the label.
         value: Located<String>,
     }
 }

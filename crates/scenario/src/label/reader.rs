@@ -71,7 +71,7 @@ impl LabelReader<'_> {
                 others if others.is_empty() => format!("`{}` derives from itself", name.value),
                 others => format!("`{}` and {others} derive from each other", name.value),
             };
-            let help = "a derived label hides any other of its name: give it a new one";
+            let help = "a derived label replaces any other label with the same name, so give it a new name";
             return Err(name.error(message).help(help));
         }
         let new = self.read_one(label, name, keys, labels)?;

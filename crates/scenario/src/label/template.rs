@@ -32,9 +32,7 @@ impl Template {
     ) -> Result<Self> {
         let mut parts = segments(written, HELP, |name| {
             if name.is_empty() {
-                return Err(written
-                    .error("this `{` has no name between it and its partner")
-                    .help(HELP));
+                return Err(written.error("`{}` has no name in it").help(HELP));
             }
             let group = group(name.trim(), conditions).map_err(|error| error.at(&written.span))?;
             Ok(group.unwrap_or_else(|| Reference::Label(labels.add(name.trim(), &written.span))))

@@ -6,11 +6,11 @@ use rlsim_model::limiter::MaxWait;
 
 options! {
     pub struct ConcurrencyRule {
-        /// The most attempts in flight behind the layer.
+        /// The most requests that may be in progress at the same time.
         pub limit: Count<1>,
-        /// How many more may wait for a slot, which they get in the order of arrival. Default: 0.
+        /// How many more requests may wait for a free slot, first come, first served. Default: 0.
         pub queue: Count = Count(0),
-        /// How long one waits before it is rejected. Default: forever.
+        /// How long a request may wait in the queue before it is rejected. Default: forever.
         pub max_wait: MaxWait = MaxWait(Nanos::NEVER),
     }
 }

@@ -14,13 +14,15 @@ use rlsim_model::limiter::Algorithm;
 
 settings! {
     pub(crate) struct CostKeys {
-        /// What the layer charges: a number, an amount's name, or a list of those, added up.
-        /// Default: the request's cost.
+        /// How much of the limit a request uses: a number, the name of an amount, or a list of
+        /// those to add up, such as ["input", "output"]. Default: the request's cost.
         cost: Option<Terms>,
-        /// What it charges on entry in place of the cost. The difference is settled when the work
-        /// ends. With 0, an attempt passes while its key has anything left.
+        /// What is charged when a request arrives, if its cost is known only at the end, such as
+        /// ["input", "max_tokens"]. The difference is charged or refunded when the work ends. With
+        /// 0, a request passes while its key has anything left.
         reserve: Option<Terms>,
-        /// A filter, written like `match`. Attempts that do not fit it are judged but not charged.
+        /// Charge only the requests that match these labels, such as charge.status = "401". The
+        /// limit still applies to all requests.
         charge: FilterKeys,
     }
 }
@@ -116,7 +118,7 @@ impl CostRule {
             let key = if weighs { "cost" } else { "reserve" };
             let message =
                 format!("{} counts every request as one, and takes no `{key}`", algorithm.name);
-            let help = "`gcra` decides alike, and weighs costs";
+            let help = "use `gcra`, which works the same way and supports costs";
             return Err(table.error_at(key, message).help(help));
         }
         Ok(Self { cost, reserve, charge })

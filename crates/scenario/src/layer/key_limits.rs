@@ -20,7 +20,7 @@ const STAND_IN: i64 = 1_000_000;
 pub(crate) fn label_keys(keys: &[Key]) -> Vec<Key> {
     let as_label = |key: &Key| Key {
         field: key.field,
-        about: r#"A label in braces, such as "{quota}", which holds the value for each key."#,
+        about: r#"A label in braces, such as "{quota}", to give each key its own value."#,
         schema: || json!({ "type": "string", "pattern": r"^\{.+\}$" }),
     };
     keys.iter().filter(|key| KEYS.contains(&key.name())).map(as_label).collect()

@@ -16,7 +16,7 @@ pub(crate) fn link(layers: &mut [Layer]) -> Result<()> {
             "`{}` is at the {}, but comes after `{}` at the {}",
             late.name, late.at, early.name, early.at
         );
-        return Err(late.table.error_at("at", message).help("layers go client, gateway, server"));
+        return Err(late.table.error_at("at", message).help("list the layers at the client first, then those at the gateway, then those at the server"));
     }
     for index in 0..layers.len() {
         let Layer { name, rule, table, .. } = &layers[index];
@@ -89,7 +89,7 @@ fn check_member(layer: &Layer, first: &Layer) -> Result<()> {
     let varying = layer.adapter.as_ref().map(|_| "adapt").or(rate.split.then_some("split"));
     let Some(key) = varying.or(layer.key_limits.first_key()) else { return Ok(()) };
     let rule = format!("the layers of the zone `{zone}` need fixed limits");
-    refuse(key, format!("{rule}, and `{key}` varies this one"))
+    refuse(key, format!("{rule}, but this layer's limit changes with `{key}`"))
 }
 
 /// Rebuilds the limiters of each zone, so that they can read one another's state.

@@ -55,42 +55,48 @@ impl Position {
 
 settings! {
     struct CommonKeys {
-        /// Where the layer's state lives. Layers come in this order. Default: gateway.
+        /// Where the layer runs: in each client, gateway replica or server replica. Each of those
+        /// keeps its own counts. List the layers in that order. Default: gateway.
         at: Position = Position::Gateway,
-        /// Whether its rejections get a degraded answer, which is not retried. Default: false.
+        /// Whether a rejected request gets a degraded answer instead of an error. It is then not
+        /// retried. Default: false.
         fallback: bool = false,
-        /// Whether it only decides and counts, and lets everything through. Default: false.
+        /// Dry run: the layer records what it would reject, but lets everything through. Default:
+        /// false.
         shadow: bool = false,
-        /// Whether a rejection tells when to return. Default: true for a ban and for rate limits
+        /// Whether a rejection carries Retry-After. Default: true for a ban and for rate limits
         /// other than nginx.
         retry_after: Option<bool>,
-        /// Once it rejects a key, it rejects that key for this long, matching or not.
+        /// After the layer rejects a key, it rejects all of that key's requests for this long, even
+        /// those outside `match`.
         ban: Option<Positive<Nanos>>,
-        /// The HTTP status of its rejections. Default: 429 for a rate limit, 403 for a block, and
-        /// else 503.
+        /// The HTTP status of a rejection. Default: 429 for a rate limit, 403 for a block, and 503
+        /// for other layers.
         status: Option<Count<100, 599>>,
-        /// How long it holds an attempt before it answers with a rejection. Default: 0.
+        /// How long the layer waits before it sends a rejection. Default: 0.
         reject_delay: Nanos = Nanos::ZERO,
     }
 }
 
 settings! {
     struct ZoneKeys {
-        /// Layers of one type and period that name the same zone share their keys' state.
+        /// Layers that name the same zone share their counts, as with an nginx zone. They must have
+        /// the same type and period.
         zone: Option<String>,
     }
 }
 
 settings! {
     struct AdaptKeys {
-        /// A controller that moves the limit.
+        /// Changes the limit during the run, for example by the backend's load.
         adapt: Option<AdaptTable>,
     }
 }
 
 settings! {
     pub(crate) struct PeekKeys {
-        /// The stored layer whose state is read.
+        /// The name of the layer whose store is read. This layer rejects what that one would, and
+        /// charges nothing.
         pub of: Located<String>,
     }
 }
@@ -252,14 +258,15 @@ impl Layer {
         let refuse = |key, message: &str| Err(self.table.error_at(key, message));
         let has_own_limits = self.key_limits.first_key().is_some();
         match &self.rule {
-            _ if has_own_limits && self.adapter.is_some() => {
-                refuse("adapt", "a controller moves one limit, and here each key has its own")
-            }
+            _ if has_own_limits && self.adapter.is_some() => refuse(
+                "adapt",
+                "`adapt` needs one limit for all keys, but here each key has its own",
+            ),
             Rule::Rate(rate) if has_own_limits && rate.split && rate.sync.is_some() => {
                 refuse("split", "with `sync`, a limit that names a label cannot be split")
             }
             Rule::Concurrency(_) if self.shadow && self.has_queue() => {
-                refuse("queue", "a shadow holds no attempt back, so it has no queue")
+                refuse("queue", "a shadow layer makes no request wait, so it cannot have a queue")
             }
             Rule::Concurrency(_) if self.table.has("max_wait") && !self.table.has("queue") => {
                 refuse("max_wait", "`max_wait` needs a `queue` to wait in")

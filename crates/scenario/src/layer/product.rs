@@ -64,7 +64,7 @@ pub(crate) fn narrow_implied_keys(
         if choices.is_empty() {
             (layer.selector.key, layer.selector.ip_prefix) = (KeyRule::Client, None);
             notes.push(format!(
-                "{} counts by `{written}`, which nothing carries, so the layer `{}` counts by client",
+                "{} counts by `{written}`, which no request has, so the layer `{}` counts by client",
                 origin.product.name, origin.name
             ));
         }

@@ -23,29 +23,35 @@ choice! {
 
 settings! {
     pub(crate) struct RateKeys {
-        /// The count and period, such as "100/m".
+        /// How many requests are allowed in what period, such as "100/m" or "17/30s".
         limit: Positive<Rate>,
-        /// More spans to measure the peak in, such as ["2s"].
+        /// Also report the most that passed in any span of these lengths, such as ["2s"].
         peak_over: OneOrMany<Located<Positive<Nanos>>>,
-        /// The store that holds one state for all the layer's instances.
+        /// The name of a store, such as Redis, in which all instances of the layer share their
+        /// counts.
         store: Option<Located<String>>,
-        /// With `store`: decide locally, and exchange counts at this interval.
+        /// With `store`: each instance decides by itself, and exchanges its counts with the store
+        /// at this interval.
         sync: Option<Positive<Nanos>>,
-        /// Whether all its instances use one state, as through a store that takes no time.
-        /// Default: false.
+        /// Whether all instances share their counts, as through a store with no latency that never
+        /// fails. Default: false.
         shared: bool = false,
-        /// Whether to measure the keys and bytes alive, which takes time. Default: in small runs.
+        /// Whether to measure how many keys and bytes the limiter holds, which slows the run.
+        /// Default: only in small runs.
         measure_state: Option<bool>,
-        /// Consecutive layers that name the same group decide together, at one instant.
+        /// Neighbouring layers that name the same group decide together. By default, a request that
+        /// one of them rejects is charged by none.
         group: Option<String>,
-        /// Which layers of the group are charged. Default: all-or-none.
+        /// Which layers of the group charge a request: all-or-none, or each layer that allows it.
+        /// Default: all-or-none.
         group_charge: Option<GroupCharge>,
     }
 }
 
 settings! {
     pub(crate) struct SplitKeys {
-        /// Whether the limit is divided among the instances. Default: false.
+        /// Whether each instance gets an equal share of the limit, instead of the whole limit.
+        /// Default: false.
         split: bool = false,
     }
 }

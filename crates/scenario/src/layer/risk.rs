@@ -13,24 +13,26 @@ use rlsim_base::units::{Nanos, Rate};
 
 settings! {
     pub(crate) struct RiskKeys {
-        /// Each level's name and the points from which it is reached.
+        /// The name of each level of risk, with the points needed to reach it, such as { suspect =
+        /// 2, abusive = 4 }.
         levels: Named<Count<1>>,
-        /// The signals, by name.
+        /// The signs of abuse, by name. The points of all signals that fire are added up.
         signal: Named<SignalTable>,
     }
 }
 
 settings! {
     struct SignalKeys {
-        /// What the signal adds when it holds. Default: 1.
+        /// The points that the signal adds when it fires. Default: 1.
         points: Count = Count(1),
-        /// It holds when the key's attempts in the trailing period exceed this count.
+        /// Fires when the key sends faster than this rate, such as "30/m".
         over: Option<Rate>,
-        /// With `over`: count the distinct values of this label, not attempts.
+        /// With `over`: count the different values of this label, instead of the requests.
         distinct: Option<Located<String>>,
-        /// It holds when the key's last 10 gaps deviate by less than this share of their mean.
+        /// Fires when the key's requests are evenly spaced: the standard deviation of its last 10
+        /// gaps is below this share of their mean.
         regular: Option<Positive<f64>>,
-        /// It holds while the client's account is younger than this.
+        /// Fires while the client's account is younger than this.
         younger: Option<Nanos>,
     }
 }
@@ -57,11 +59,12 @@ impl Setting for SignalTable {
 }
 
 settings! {
-    /// A layer that rejects whatever reaches it, or sets it a captcha.
+    /// A layer that rejects every request that it applies to, or asks for a captcha.
     pub struct Block {
-        /// Whether an attempt may go on once its client solves a captcha. Default: false.
+        /// Whether to ask for a captcha instead of rejecting. A client that solves it may go on.
+        /// Default: false.
         pub challenge: bool = false,
-        /// How long a solved captcha exempts its key. Default: 30m.
+        /// For how long a key that solved a captcha is not asked again. Default: 30m.
         pub trust: Nanos = Nanos::seconds(1800),
     }
 }

@@ -72,19 +72,20 @@ choice! {
 settings! {
     /// The servers that do the work.
     pub struct BackendConfig {
-        /// The replicas at the start. Default: 1, or the autoscaler's `min`.
+        /// How many replicas there are at the start. Default: 1, or the autoscaler's `min`.
         pub replicas: Option<Replicas>,
-        /// How a replica is chosen. Default: round-robin.
+        /// How the load balancer chooses a replica. Default: round-robin.
         pub balance: Balance = Balance::RoundRobin,
-        /// The attempts that a replica serves at once. Default: unlimited.
+        /// How many requests one replica serves at the same time. Default: unlimited.
         pub workers: Option<Count<1, 1_000_000_000>>,
-        /// The attempts that may wait at a replica. Default: 1000.
+        /// How many requests may wait at one replica. Any more fail. Default: 1000.
         pub queue: Count = Count(1000),
-        /// How long an attempt's work takes. Default: 0.
+        /// How long the work on one request takes: a duration, or a random one such as {
+        /// exponential = "20ms" }. Default: 0.
         pub service: RandomDuration = RandomDuration::ZERO,
-        /// The share of attempts that fail after their work. Default: 0.
+        /// The share of requests that fail after their work is done. Default: 0.
         pub error_rate: Share = Share(0.0),
-        /// Which waiting attempt is served next. Default: fifo.
+        /// Which waiting request is served next. Default: fifo.
         pub order: Order = Order::Fifo,
         /// Adds and removes replicas by their load.
         pub autoscale: Option<Located<Autoscale>>,
@@ -94,34 +95,39 @@ settings! {
 impl BackendConfig {
     /// Refuses the setting at `span`, which needs the backend's load, if workers are unlimited.
     pub(crate) fn require_workers(&self, span: &SourceSpan) -> Result<()> {
-        let error = || span.error("this needs the backend's `workers`, which are unlimited");
+        let error = || {
+            span.error("this setting depends on the backend's load, so the backend needs a number of `workers`")
+        };
         self.workers.map(drop).ok_or_else(error)
     }
 }
 
 settings! {
     pub(crate) struct GatewayKeys {
-        /// The gateway's replicas, each with its own layer state. Default: 1.
+        /// How many replicas the gateway has. Each keeps its own counts, unless a layer has a
+        /// `store`. Default: 1.
         replicas: Replicas = Count(1),
-        /// How a replica is chosen. Default: round-robin.
+        /// How the load balancer chooses a replica. Default: round-robin.
         balance: Balance = Balance::RoundRobin,
-        /// How far the clock of each of the first replicas is off, such as ["0s", "-100ms"].
+        /// How far each replica's clock is ahead or behind, such as ["0s", "-100ms"]. Replicas that
+        /// are not listed have the right time.
         clock_skew: OneOrMany<Located<ClockSkew>>,
     }
 }
 
 settings! {
     pub(crate) struct NetworkKeys {
-        /// The time from a client to the gateway, and again back. Default: 0.
+        /// The one-way time between a client and the gateway. Default: 0.
         latency: RandomDuration = RandomDuration::ZERO,
     }
 }
 
 settings! {
     pub(crate) struct RegionKeys {
-        /// The backend's replicas in this region.
+        /// How many replicas the backend has in this region.
         replicas: Option<Replicas>,
-        /// A round trip from this region to any store.
+        /// The round-trip time from this region to any store. It replaces the store's own
+        /// `latency`.
         store_latency: Option<RandomDuration>,
     }
 }
@@ -129,20 +135,23 @@ settings! {
 settings! {
     /// State that the instances of a layer share, as in Redis.
     pub struct StoreConfig {
-        /// One round trip; the store decides half-way. Default: 0.
+        /// The round-trip time of a call. The store decides half-way through it. Default: 0.
         pub latency: RandomDuration = RandomDuration::ZERO,
-        /// The calls that it can serve, one at a time, such as "50000/s". Default: unlimited.
+        /// How many calls the store can serve, one after another, such as "50000/s". Default:
+        /// unlimited.
         pub capacity: Option<Capacity>,
-        /// Whether one call both checks and counts. Default: true.
+        /// Whether one call both checks and updates the count, as a Redis script does. If false,
+        /// that takes two calls, and other requests can come between them. Default: true.
         pub atomic: bool = true,
-        /// With `atomic = false`: what the second call does. Default: add for windows, and overwrite
-        /// for buckets.
+        /// With `atomic = false`: whether the second call adds to the stored count, or overwrites
+        /// it. Default: add for windows, and overwrite for buckets.
         pub write: Option<Located<StoreWrite>>,
-        /// Whose time its limiters go by. Default: store.
+        /// Whose clock the limiters use: that of the store, or that of each caller. Default: store.
         pub clock: StoreClock = StoreClock::Store,
-        /// How long an attempt waits for an answer. Default: 100ms.
+        /// How long a request waits for the store's answer. Default: 100ms.
         pub timeout: Nanos = Nanos::millis(100),
-        /// What happens without an answer. Default: open.
+        /// What a layer does when the store does not answer: allow (open), reject (closed), or use
+        /// its own counts (local). Default: open.
         pub on_failure: OnFailure = OnFailure::Open,
     }
 }
@@ -166,19 +175,20 @@ impl Setting for Capacity {
 
 settings! {
     pub(crate) struct FaultKeys {
-        /// When it begins. Default: 0.
+        /// When the fault begins. Default: 0.
         start: Nanos = Nanos::ZERO,
-        /// When it ends. Default: the scenario's duration.
+        /// When the fault ends. Default: the scenario's duration.
         stop: Option<Located<Nanos>>,
-        /// "backend", or the name of a store. Default: "backend".
+        /// What fails: "backend", or the name of a store. Default: "backend".
         target: Option<Located<String>>,
-        /// A backend fails every attempt at once; a store never answers.
+        /// Whether the target is down. A backend then fails every request at once, and a store
+        /// never answers.
         down: bool = false,
-        /// What the service time or the store's latency is multiplied by.
+        /// How many times slower the backend or the store becomes. Default: 1.
         slow: Positive<f64> = Positive(1.0),
-        /// The share of attempts or store calls that fail.
+        /// The share of requests or store calls that fail. Default: 0.
         error_rate: Share = Share(0.0),
-        /// The share of the backend's workers that other work takes.
+        /// The share of the backend's workers that are taken by other work.
         busy: Option<Located<Share>>,
     }
 }
@@ -215,17 +225,19 @@ pub struct RegionConfig {
 
 settings! {
     pub(crate) struct SystemKeys {
-        /// The servers that do the work. Without them an admitted attempt succeeds at once.
+        /// The servers that do the work. Without a backend, every admitted request succeeds at
+        /// once.
         pub backend: Option<BackendConfig>,
         /// The gateway in front of the backend.
         pub gateway: Option<GatewayKeys>,
         /// The network between the clients and the gateway.
         pub network: Option<NetworkKeys>,
-        /// Regions, by name. A client goes to the one in its `region` label.
+        /// Regions, by name, each with its own gateway and backend. A client goes to the region in
+        /// its `region` label.
         pub region: Named<RegionKeys>,
-        /// Stores, by name.
+        /// Stores such as Redis, by name, in which the instances of a layer share their counts.
         pub store: Named<StoreConfig>,
-        /// Faults, by name.
+        /// Outages and slowdowns of the backend or of a store, by name.
         pub fault: Named<FaultKeys>,
     }
 }
@@ -267,7 +279,9 @@ impl SystemConfig {
         system.set_clock_skews(&gateway.clock_skew.0)?;
         let mut atomic = config.store.iter().filter(|(_, store)| store.atomic);
         if let Some(write) = atomic.find_map(|(_, store)| store.write.as_ref()) {
-            let error = write.error("`write` is about a second call, and an atomic store has none");
+            let error = write.error(
+                "`write` applies to a store's second call, but an atomic store needs only one",
+            );
             return Err(error.help("set `atomic = false`"));
         }
         let max_replicas =
@@ -320,7 +334,7 @@ impl SystemConfig {
         }
         match self.regions.iter().find(|it| !(min.0..=max.0).contains(&it.replicas.into())) {
             Some(RegionConfig { replicas, .. }) => Err(span.error(format!(
-                "the backend starts with {replicas} replicas, which is not from `min` to `max`"
+                "the backend starts with {replicas} replicas, which is not between `min` and `max`"
             ))),
             None => Ok(()),
         }

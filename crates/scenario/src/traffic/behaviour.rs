@@ -11,29 +11,32 @@ use rlsim_model::control::retry::RetryPolicy;
 settings! {
     /// How a client deals with a captcha.
     pub struct Captcha {
-        /// The share of captchas that it solves. Default: 1, or 0 for a bot.
+        /// The share of captchas that the client solves. Default: 1, or 0 for a bot.
         pub solves: Option<Share>,
-        /// How long that takes. Default: 10s.
+        /// How long solving a captcha takes. Default: 10s.
         pub time: RandomDuration = RandomDuration::Fixed(Nanos::seconds(10)),
     }
 }
 
 settings! {
     pub(crate) struct BehaviourKeys {
-        /// How long a client waits for an attempt. Default: as long as it takes.
+        /// How long a client waits for an answer before it gives the attempt up. Default: no
+        /// timeout.
         timeout: Option<Positive<Nanos>>,
-        /// What a client does after an attempt that was rejected, failed or timed out.
+        /// How a client retries after an attempt was rejected, failed or timed out. Default: no
+        /// retries.
         retry: Option<RetryPolicy>,
-        /// Higher is served first by a backend with order = "priority". Default: 0.
+        /// A backend with order = "priority" serves higher numbers first. Default: 0.
         priority: i64 = 0,
-        /// The backend's service time for this class: a random duration, or one that follows amounts,
-        /// such as { base = "200ms", per.output = "20ms" }.
+        /// How long the backend works on a request of this class: a random duration, or a time that
+        /// grows with amounts, such as { base = "200ms", per.output = "20ms" }.
         service: Option<ServiceKeys>,
         /// How a client deals with a captcha.
         captcha: Option<Captcha>,
-        /// A ban that a client starts or meets is lifted this long afterwards.
+        /// A ban is lifted this long after a client of this class first runs into it.
         appeal: Option<Nanos>,
-        /// How old each client's account is at the start. Default: old.
+        /// How old each client's account is at the start of the run, for the signal `younger`.
+        /// Default: very old.
         age: RandomDuration = RandomDuration::Fixed(Nanos::NEVER),
     }
 }

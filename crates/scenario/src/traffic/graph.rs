@@ -7,11 +7,13 @@ use rlsim_logs::{Graph, Measure};
 
 settings! {
     pub(crate) struct GraphKeys {
-        /// The CSV export of a graph, relative to the scenario, in place of `points`.
+        /// A graph exported as CSV, to use in place of `points`. The path is relative to the
+        /// scenario.
         file: Option<Located<String>>,
-        /// The file's column that has the requests from each row until the next.
+        /// The column of the file that has the number of requests from each row's time until the
+        /// next.
         counts: Option<Located<String>>,
-        /// The file's column that has requests a second, which hold until the next row.
+        /// The column of the file that has requests per second. Each rate holds until the next row.
         rates: Option<Located<String>>,
     }
 }

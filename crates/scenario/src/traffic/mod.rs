@@ -40,24 +40,31 @@ const NAME_LABELS: [&str; 3] = ["client", "ip", "user"];
 /// Refuses a declaration of one of the [`RESERVED_LABELS`].
 pub(crate) fn refuse_reserved(label: &Located<String>) -> Result<()> {
     if RESERVED_LABELS.contains(&label.as_str()) {
-        return Err(label.error(format!("`{}` is a name that rlsim sets", label.value)));
+        return Err(label.error(format!(
+            "`{}` is a label that rlsim sets itself; choose another name",
+            label.value
+        )));
     }
     Ok(())
 }
 
 settings! {
     struct ClassKeys {
-        /// When the class becomes active. Default: 0.
+        /// When the class starts to send. Default: 0.
         start: Nanos = Nanos::ZERO,
-        /// When it stops. Default: the scenario's duration.
+        /// When the class stops sending. Default: the scenario's duration.
         stop: Option<Nanos>,
-        /// What a request charges a limiter: a whole number or { uniform = [1, 5] }. Default: 1.
+        /// How much of a limit each request uses: a whole number, or a random count such as {
+        /// uniform = [1, 5] }. Default: 1.
         cost: Option<RandomCount<0>>,
-        /// The ground truth, for reports; no layer can see it. Default: false.
+        /// Whether these clients are bots. Only the reports use this; no layer can see it. Default:
+        /// false.
         bot: bool = false,
-        /// Labels that are fixed for each client: a value, weights, or a pool like "isp-{1..50}".
+        /// Labels that each client keeps for the whole run, such as client.plan. Give one value,
+        /// values with weights like { free = 9, pro = 1 }, or a numbered pool like "isp-{1..50}".
         client: Named<LabelValues>,
-        /// Labels that are drawn for each request: a value, weights, or a pool.
+        /// Labels that are chosen anew for each request, such as request.endpoint. Give one value,
+        /// values with weights, or a numbered pool.
         request: Named<LabelValues>,
         /// Whole numbers that each request carries, such as tokens: a number, { uniform = [1, 5] }
         /// or { median = 800, p99 = 8000 }.
@@ -69,29 +76,36 @@ settings! {
     struct PopulationKeys {
         /// How many clients make the requests. Default: 1.
         clients: Count<1, MAX_CLIENTS> = Count(1),
-        /// The Zipf exponent with which clients are drawn. Default: 0, which is even.
+        /// How unevenly the requests are spread over the clients, as a Zipf exponent. At 1, the
+        /// second client sends half as much as the first. Default: 0, which is even.
         skew: f64 = 0.0,
     }
 }
 
 settings! {
     pub(crate) struct LogKeys {
-        /// The log, relative to the scenario, or several to merge by time.
+        /// The path of the log, relative to the scenario. Several logs in a list are merged by
+        /// time.
         pub file: Located<OneOrMany<String>>,
-        /// A format's name, or an nginx or Apache format string. Default: recognised.
+        /// The name of a format, or an nginx or Apache format string. Default: detected from the
+        /// log.
         pub format: Option<Located<String>>,
-        /// Where `time`, `cost`, `client`, `duration`, `service` or a label comes from.
+        /// The log's field for `time`, `cost`, `client`, `duration`, `service`, a label or an
+        /// amount, such as fields.cost = "tokens".
         pub fields: Named<Located<String>>,
         /// How many times faster than recorded the log plays. Default: 1.
         speed: Positive<f64> = Positive(1.0),
-        /// How many times over the log plays, each time with new clients and shifted in time.
+        /// Multiplies the traffic. Each copy of the log has new clients, and is shifted in time.
         /// Default: 1.
         copies: Count<1, 1000> = Count(1),
-        /// How requests stamped in whole seconds or minutes are placed. Default: both ways.
+        /// Where to place requests whose times are only whole seconds or minutes. Default: run
+        /// twice, once with the requests spread out and once with them all on their time stamp.
         stamps: Option<Spacing>,
-        /// A client is a bot if any of its requests fits any of these labels.
+        /// A client counts as a bot if any of its requests matches any of these labels, such as
+        /// bots.path = "*xmlrpc.php".
         pub bots: FilterKeys,
-        /// The addresses or ranges of the site's own proxies, which are never the client.
+        /// The addresses or ranges of your own proxies. They are skipped in X-Forwarded-For when
+        /// the client's address is looked for.
         trusted_proxies: OneOrMany<Located<String>>,
     }
 }
@@ -171,7 +185,9 @@ impl UnresolvedClass {
             for (label, values) in &declared.0 {
                 refuse_reserved(label)?;
                 if labels.iter().any(|other| other.0 == label.value) {
-                    return Err(label.error("a label is either the client's or the request's"));
+                    return Err(
+                        label.error("this label is in both `client` and `request`; keep only one")
+                    );
                 }
                 let pools = (values.0.iter())
                     .map(|(pool, weight)| (pool.normalized(Normalization::of(label)), *weight));
@@ -244,8 +260,8 @@ impl UnresolvedClass {
     pub fn graph_notes(&self) -> Vec<String> {
         let Some(graph) = &self.graph else { return Vec::new() };
         let one_client = format!(
-            "a graph names no clients, so all requests are one client's; `traffic.{}.clients` \
-             shares them among more",
+            "a graph names no clients, so all requests count as one client's; to spread them over \
+             more, set `traffic.{}.clients`",
             self.name.value
         );
         let one_client = self.table.get("clients").is_none().then_some(one_client);

@@ -14,7 +14,7 @@ settings! {
     struct ByAmountKeys {
         /// The time that every attempt takes. Default: 0.
         base: RandomDuration = RandomDuration::ZERO,
-        /// The further time for each unit of these amounts, such as per.output = "20ms".
+        /// The extra time for each unit of an amount, such as per.output = "20ms".
         per: Named<Nanos>,
     }
 }

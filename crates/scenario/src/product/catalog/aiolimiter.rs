@@ -13,7 +13,7 @@ pub const PRODUCT: Product = Product {
         until the request fits under `max_rate`.",
     surprises: &[
         "`max_rate` is also the burst, so the first period passes nearly twice that.",
-        "Small costs overtake a large one that waits. rlsim keeps the order of arrival.",
+        "Requests with a small cost overtake a waiting request with a large cost. rlsim keeps the order of arrival.",
     ],
     evidence: Evidence {
         near: &[Agreement {

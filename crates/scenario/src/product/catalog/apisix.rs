@@ -24,7 +24,7 @@ pub const PRODUCT: Product = Product {
     },
     rule: "`limit-req` delays requests to `rate`, and rejects one that would be more than `burst` \
         ahead. `limit-count` allows `count` in a window that opens at the key's first request, or in \
-        a sliding window on the clock. APISIX runs `limit-count` first.",
+        a clock-aligned sliding window. APISIX runs `limit-count` first.",
     surprises: &[
         "Both plugins reject with 503, not 429.",
         "A request that lacks the key is counted by its address.",
@@ -67,9 +67,9 @@ settings! {
         plugin: Plugin,
         /// For `limit-req`: the requests a second.
         rate: Option<f64>,
-        /// For `limit-req`: how many requests a key may be ahead of that.
+        /// For `limit-req`: how many requests a key may send ahead of that rate.
         burst: Option<Count<0, 1_000_000_000>>,
-        /// For `limit-req`: whether those pass at once. Default: false.
+        /// For `limit-req`: whether a burst passes without delay. Default: false.
         nodelay: bool = false,
         /// For `limit-count`: the requests that a key may make in a window.
         count: Option<Count<1>>,

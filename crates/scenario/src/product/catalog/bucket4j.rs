@@ -31,9 +31,9 @@ settings! {
         capacity: OneOrMany<Count<1>>,
         /// For each bandwidth, tokens per period that come back steadily, such as "100/m".
         greedy as "refillGreedy": OneOrMany<Positive<Rate>>,
-        /// Or tokens that come together, at each whole period since the bucket was made.
+        /// Or tokens that arrive all at once, after each whole period since the bucket was made.
         intervally as "refillIntervally": OneOrMany<Positive<Rate>>,
-        /// Or tokens that come together, at each multiple of the period on the clock.
+        /// Or tokens that arrive all at once, at each multiple of the period on the clock.
         aligned as "refillIntervallyAligned": OneOrMany<Positive<Rate>>,
         /// For each bandwidth, the tokens of a new bucket. Default: its capacity.
         initial as "initialTokens": OneOrMany<Count>,

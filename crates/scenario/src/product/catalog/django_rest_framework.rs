@@ -13,7 +13,7 @@ pub const PRODUCT: Product = Product {
     ],
     habits: Habits { key: "user|ip", ..Habits::MIDDLEWARE },
     rule: "Each throttle keeps the times of the requests that it allowed, and allows another if \
-        fewer than its count lie in the last period. All throttles are asked.",
+        fewer than its count lie in the last period. Every throttle checks every request.",
     surprises: &[
         "A throttle counts a request that another one rejects, so a client that runs into the \
         short limit also uses up the long one.",

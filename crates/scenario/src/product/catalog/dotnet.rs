@@ -20,8 +20,8 @@ pub const PRODUCT: Product = Product {
         the bucket steadily.",
     surprises: &[
         "ASP.NET Core rejects with 503, not 429.",
-        "Without `AutoReplenishment`, a full bucket does not note the time. Its first refill after a \
-        rest pays for the whole rest, so nearly twice `TokenLimit` can pass at once.",
+        "Without `AutoReplenishment`, a full bucket does not note the time. Its first refill after \
+        an idle period covers that whole period, so nearly twice `TokenLimit` can pass at once.",
         "A `PartitionedRateLimiter`, as in ASP.NET Core, replenishes only every 100 ms and drops a \
         limiter that has been full for 10 s. `AutoReplenishment = false` comes closest to that.",
     ],

@@ -35,7 +35,7 @@ pub const PRODUCT: Product = Product {
         "The real filter does nothing unless `filter_enabled` and `filter_enforced` are both set. \
         rlsim assumes that they are.",
         "By default, all clients of an Envoy process share one bucket.",
-        "Only the 20 most recently used keys have a bucket. Any other returns to a full one.",
+        "Only the 20 most recently used keys have a bucket. Any other key starts again with a full bucket.",
     ],
     evidence: Evidence::read("the filter's source, and the changelogs of Envoy 1.31 and 1.34"),
     examples: &[("", "max_tokens={count} tokens_per_fill={count} fill_interval={period}")],
@@ -49,7 +49,8 @@ settings! {
         tokens_per_fill: Count<1> = Count(1),
         /// The length of an interval, which is at least 50ms.
         fill_interval: Positive<Nanos>,
-        /// If false, an interval's tokens come together, as up to Envoy 1.30; rlsim then fills on the clock. Default: true.
+        /// If false, the tokens of an interval arrive all at once, as they did up to Envoy 1.30.
+        /// rlsim then aligns the intervals to the clock. Default: true.
         no_timer_based_rate_limit_token_bucket: bool = true,
         /// If false, rejections are only counted. Default here: true.
         filter_enforced: bool = true,

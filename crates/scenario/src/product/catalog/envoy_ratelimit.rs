@@ -16,7 +16,7 @@ pub const PRODUCT: Product = Product {
         ("failure_mode_deny", "set `on_failure = \"closed\"` in the layer's store"),
     ],
     habits: Habits { key_words: &[("remote_address", "ip")], tells_retry: false, ..Habits::CALLER },
-    rule: "Every request raises the count of each limit that it matches, in windows of the clock. It \
+    rule: "Every request raises the count of each limit that it matches, in clock-aligned windows. It \
         is rejected if any count is then above its limit. Consecutive layers of this type stand for \
         the descriptors of one call.",
     surprises: &[

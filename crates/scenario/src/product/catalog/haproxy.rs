@@ -43,9 +43,9 @@ settings! {
         period as "http_req_rate": Positive<Millis>,
         /// A request is denied if the rate is greater than this.
         gt: Option<Count<1>>,
-        /// Or if it is at least this.
+        /// In place of `gt`: a request is denied if the rate is at least this.
         ge: Option<Count<2>>,
-        /// How long the table keeps a key that sends nothing. Default: for ever.
+        /// How long the table keeps a key that sends nothing. Default: forever.
         expire: Option<Positive<Millis>>,
         /// The status of a rejection. Default: 403.
         deny_status: Status = Count(403),
@@ -59,7 +59,7 @@ impl Expand for Parameters {
         }
         let count = required(self.gt.map(|it| it.0).or(self.ge.map(|it| it.0 - 1)), "gt")?;
         let period = self.period.0.0;
-        // After two idle periods a key starts afresh anyway.
+        // After two idle periods a key starts from zero anyway.
         let expire = self.expire.map(|it| it.0.0).filter(|&expire| expire < period * 2);
         let part = Part::new("sliding-counter", Rate::new(count, period))
             .with("anchor", "first")

@@ -42,7 +42,7 @@ settings! {
     struct Parameters {
         /// The requests that an address may make in a second.
         per_second as "limit-rps": Option<Count<1, 1_000_000>>,
-        /// The same for a minute.
+        /// The requests that an address may make in a minute.
         per_minute as "limit-rpm": Option<Count<1, 1_000_000>>,
         /// The burst, as a multiple of each limit. Default: 5.
         multiplier as "limit-burst-multiplier": Count<1, 1_000_000> = Count(5),

@@ -24,7 +24,7 @@ pub const PRODUCT: Product = Product {
         has_status_parameter: true,
         ..Habits::MIDDLEWARE
     },
-    rule: "Each limit counts in windows of the UTC clock. A request is rejected if any window is \
+    rule: "Each limit counts in windows aligned to the UTC clock. A request is rejected if any window is \
         full, and then counts in none.",
     surprises: &[
         "With the default `policy`, each node counts alone.",
@@ -56,13 +56,14 @@ settings! {
     struct Parameters {
         /// The requests that a key may make in a second.
         second: Option<Count<1>>,
-        /// The same for a minute.
+        /// The requests that a key may make in a minute.
         minute: Option<Count<1>>,
-        /// The same for an hour.
+        /// The requests that a key may make in an hour.
         hour: Option<Count<1>>,
-        /// The same for a day.
+        /// The requests that a key may make in a day.
         day: Option<Count<1>>,
-        /// `consumer` (the default, which is the label `user`), `ip` or `service`. For `credential` or `header`, also name the label in `key`.
+        /// `consumer` (the default, which is the label `user`), `ip` or `service`. For `credential`
+        /// or `header`, also name the label in `key`.
         limit_by: LimitBy = LimitBy::Consumer,
         /// Where the counts are: `local` (the default), `cluster` or `redis`.
         policy: Policy = Policy::Local,

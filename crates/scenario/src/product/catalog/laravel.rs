@@ -39,7 +39,7 @@ settings! {
         limit as "maxAttempts": Count<1> = Count(60),
         /// The length of a window, in minutes. Default: 1.
         minutes as "decayMinutes": Positive<Minutes> = Positive(DurationIn(Nanos::MINUTE)),
-        /// The same in seconds.
+        /// The length of a window, in seconds.
         seconds as "decaySeconds": Option<Positive<Seconds>>,
         /// The cache store: `database` (the default), `file` or `redis`.
         cache: Cache = Cache::Database,

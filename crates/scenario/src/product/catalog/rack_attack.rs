@@ -13,9 +13,9 @@ pub const PRODUCT: Product = Product {
         ("bantime", "use a `fixed-window` layer with `ban`"),
     ],
     habits: Habits { tells_retry: false, ..Habits::MIDDLEWARE },
-    rule: "A throttle counts every request in windows of the clock. Write a layer for each throttle: \
+    rule: "A throttle counts every request in clock-aligned windows. Write a layer for each throttle: \
         the first that rejects ends the check.",
-    surprises: &["All clients get a new allowance in the same instant."],
+    surprises: &["The counts of all clients reset at the same instant."],
     evidence: Evidence::recorded("rack-attack 6.6.1", "the parameters"),
     examples: &[("", "limit={count} period={seconds}")],
 };

@@ -17,7 +17,7 @@ pub const PRODUCT: Product = Product {
         rejected cost is consumed too. The window's first rejection moves its end to \
         `blockDuration` from then.",
     surprises: &[
-        "A block that is shorter than the window raises the limit, since the count starts afresh \
+        "A block that is shorter than the window raises the limit, since the count restarts from zero \
         when the block ends.",
         "`execEvenly` does not space requests evenly. Each waits for its share of what is left of \
         the window, counted from its own arrival.",
@@ -39,7 +39,8 @@ settings! {
         block as "blockDuration": Seconds = DurationIn(Nanos::ZERO),
         /// Whether allowed requests are delayed. Default: false.
         evenly as "execEvenly": bool = false,
-        /// A shorter delay becomes this times the points consumed. Default: the window over `points`.
+        /// With `execEvenly`: a delay shorter than this is replaced by this value times the points
+        /// consumed. Default: `duration` divided by `points`.
         min_delay as "execEvenlyMinDelayMs": Option<Millis>,
     }
 }

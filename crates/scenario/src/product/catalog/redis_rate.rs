@@ -12,7 +12,7 @@ pub const PRODUCT: Product = Product {
     rule: "GCRA: a key earns `Rate` requests in each `Period`, steadily, and saves up to `Burst`.",
     surprises: &[
         "The script computes in floating point, and at some rates loses the last request \
-        of a burst: a rested key got 9 of `PerSecond(10)`. rlsim computes exactly.",
+        of a burst: an idle key got 9 requests from `PerSecond(10)`. rlsim computes exactly.",
     ],
     evidence: Evidence {
         near: &[Agreement {

@@ -9,11 +9,11 @@ pub const PRODUCT: Product = Product {
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[("drainPermissionsOnResult", "leave it out to simulate the limit alone")],
     habits: Habits { key: "global", tells_retry: false, ..Habits::CALLER },
-    rule: "Each `limitRefreshPeriod` brings `limitForPeriod` permits, and unused ones lapse. A call \
+    rule: "Each `limitRefreshPeriod` brings `limitForPeriod` permits, and unused ones expire. A call \
         may reserve permits of later periods and wait for them, for up to `timeoutDuration`.",
     surprises: &[
         "A caller that is refused first waits out the whole `timeoutDuration`.",
-        "A cost above `limitForPeriod` passes if the time-out covers the wait.",
+        "A cost above `limitForPeriod` passes if the wait fits into the timeout.",
         "The defaults allow 100 million calls a second.",
     ],
     evidence: Evidence::recorded(
@@ -38,7 +38,8 @@ settings! {
         period as "limitRefreshPeriod": Positive<Millis> = Positive(DurationIn(Nanos(500))),
         /// How long a call may wait; a number means milliseconds. Default: 5s.
         timeout as "timeoutDuration": Millis = DurationIn(Nanos::seconds(5)),
-        /// When a limiter is made: on a multiple of the period (`clock`, the default), or at its key's `first` call.
+        /// Where periods start: at multiples of the period on the `clock` (the default), or at the
+        /// key's `first` call.
         anchor: Anchor = Anchor::Clock,
     }
 }

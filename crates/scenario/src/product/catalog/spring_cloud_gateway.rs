@@ -13,7 +13,7 @@ pub const PRODUCT: Product = Product {
         begins, and a request takes `requestedTokens`. Each route has its own buckets, so write a \
         layer for each.",
     surprises: &[
-        "A second's tokens arrive together.",
+        "The tokens of a whole second arrive all at once.",
         "A request without a key gets 403. Under the default key, that is every guest.",
     ],
     evidence: Evidence::recorded(

@@ -22,7 +22,7 @@ pub const PRODUCT: Product = Product {
     surprises: &[
         "`getRetryAfter()` is rounded down to a second, so it often lies in the past. Simulated \
         clients are told when the request would pass.",
-        "The sliding window's state expires up to a second early, and the key then starts afresh.",
+        "The sliding window's state expires up to a second early, and the key then starts from zero.",
     ],
     evidence: Evidence::recorded(
         "`consume()` of Symfony RateLimiter 7.1.5",

@@ -12,7 +12,7 @@ pub const PRODUCT: Product = Product {
     rule: "`Take()` sleeps until the caller's turn, and never refuses. Turns are evenly spaced, and \
         up to `slack` unused ones are saved.",
     surprises: &[
-        "With the default slack, 11 calls pass at once after a rest. A new limiter passes only one.",
+        "With the default slack, 11 calls pass at once after an idle period. A new limiter passes only one.",
     ],
     evidence: Evidence::recorded("uber-go/ratelimit 0.3.1", "`per`"),
     examples: &[("", "rate={count} per={period}")],

@@ -13,7 +13,7 @@ pub const PRODUCT: Product = Product {
         ("dynamicLimits", "simulate each limit in a setup of its own"),
     ],
     habits: Habits::CALLER,
-    rule: "`fixedWindow` counts every request in windows of the clock. `slidingWindow` adds the \
+    rule: "`fixedWindow` counts every request in clock-aligned windows. `slidingWindow` adds the \
         share of the previous window that still overlaps. `tokenBucket` starts full, gains \
         `refillRate` at each `interval` from the key's first request, and is forgotten once it \
         could have filled up.",
