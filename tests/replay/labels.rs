@@ -106,6 +106,33 @@ fn a_joined_table_is_read_as_people_save_it() {
 }
 
 #[test]
+fn a_limit_takes_its_count_from_a_column_of_plain_numbers() {
+    let replay = |limit| {
+        format!(
+            "replay log.csv --join t.csv --layer 'fixed-window key=api_key cost=1000 limit={limit}'"
+        )
+    };
+    let sandbox = with(&[("log.csv", LOG), ("t.csv", "API Key,TPM\nk1,\"1,000\"\nk2,2000.0\n")]);
+    for limit in ["{tpm}/m", "{tpm} per minute"] {
+        assert_eq!(figures(&sandbox, &replay(limit), "layers", &["seen", "rejected"]), "4 1");
+    }
+    let notes = sandbox.rlsim(&replay("{tpm}/m")).stderr;
+    assert!(notes.contains("no row for 2 of the values of `API Key`, such as `k3`"), "{notes}");
+    assert_refused(&sandbox, &replay("{tpm}"), &["t.csv:2", "limit={tpm}/m"]);
+    for cell in ["1.250", "0.5", "0", "many"] {
+        sandbox.write("t.csv", format!("api_key,tpm\nk1,5\nk2,{cell}\n"));
+        assert_refused(&sandbox, &replay("{tpm}/m"), &["t.csv:3", "is not a valid `limit`"]);
+    }
+}
+
+#[test]
+fn a_bad_limit_in_a_log_is_refused_with_its_line() {
+    let sandbox = with(&[("log.csv", "time,user,quota\n0,a,5/m\n\n1,b,lots\n2,c,lots\n")]);
+    let replay = "replay log.csv --layer 'gcra limit={quota}'";
+    assert_refused(&sandbox, replay, &["log.csv:4: in the log's `quota`: `lots` is not a rate"]);
+}
+
+#[test]
 fn a_bad_table_is_refused_with_its_line() {
     for (table, part) in [
         (

@@ -113,7 +113,10 @@ fn costs_and_limits_without_a_meaning_are_refused() {
     for (layer, cause) in [
         ("type = 'nginx', limit = '1/s', cost = 'tokens'", "counts every request as one"),
         ("type = 'gcra', limit = '1/s', cost = []", "at least one"),
-        ("type = 'gcra', limit = '1/s', burst = '{quota}'", "is no `burst`"),
+        ("type = 'gcra', limit = '1/s', burst = '{quota}'", "is not a valid `burst`"),
+        ("type = 'gcra', limit = '{quota}/m'", "is not a valid `limit`"),
+        ("type = 'gcra', limit = '{quota}0/m'", "a label with a period"),
+        ("type = 'concurrency', limit = '{quota}/m'", "a label alone"),
         ("type = 'gcra', limit = '{quota}', adapt.by = 'replicas'", "each key has its own"),
         ("type = 'gcra', limit = '{qouta}'", "no request has the label"),
     ] {

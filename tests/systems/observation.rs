@@ -1,6 +1,7 @@
 //! Observing a run changes none of its figures, and every share lies between 0 and 1.
 
 use rayon::prelude::*;
+use rlsim::lab::runner::Runner;
 use rlsim_base::table::{Row, Unit};
 use rlsim_engine::{DecisionLog, Hooks};
 use rlsim_model::metrics::tables::TABLES;
@@ -88,6 +89,33 @@ fn arrivals_are_the_same_on_any_number_of_threads() {
         pool.install(|| run(toml, false))
     });
     assert_same(&alone, &helped, &[], toml);
+}
+
+#[test]
+fn a_baseline_changes_no_figure_and_counts_the_clients_that_differ() {
+    const SETUPS: &str = "setup.bare.layers = []\nsetup.same = {}\nsetup.twin = {}\n";
+    (0..40).into_par_iter().map(random::scenario).for_each(|toml| {
+        let against = |baseline| {
+            let scenario = common::prepare(&format!("baseline = '{baseline}'\n{SETUPS}{toml}"));
+            Runner::SILENT.run(&scenario.unwrap().plans).unwrap()
+        };
+        let (bare, same) = (against("bare"), against("same"));
+        let alone = common::run(&format!("{SETUPS}{toml}"));
+        for sheet in ["layers", "traffic"] {
+            assert!(
+                common::sheet(&bare, sheet).rows == common::sheet(&alone, sheet).rows,
+                "{toml}"
+            );
+        }
+        let limited = common::summary(&alone, "clients_limited")[1];
+        let changes = |runs: &[Results], setup: usize| {
+            let table = common::sheet(&runs[setup..=setup], "summary");
+            ["newly_limited", "no_longer_limited"].map(|name| common::column(&table, name)[0])
+        };
+        assert_eq!(changes(&bare, 1), [limited, 0.0], "{toml}");
+        assert_eq!(changes(&same, 0), [0.0, limited], "{toml}");
+        assert_eq!(changes(&same, 2), [0.0, 0.0], "{toml}");
+    });
 }
 
 #[test]

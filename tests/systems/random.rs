@@ -13,6 +13,7 @@ const PATTERNS: &[&str] = &[
     "pattern = 'on-off'\nrate = '100/s'\non = '300ms'\noff = { exponential = '200ms' }",
     "pattern = 'sessions'\nrate = '5/s'\npages = 2\nsize = 4\nthink = '300ms'",
     GRAPH,
+    "pattern = 'times'\nat = ['2.9s', '0s', '1s', '1s', '1s', '1.01s', '999ms', '1.25s', '4s']",
     "pattern = 'workers'\nthink = '50ms'",
 ];
 
@@ -166,7 +167,7 @@ impl Writer {
         self.maybe(0.3, &traits[..traits.len() - 2 * usize::from(is_log)]);
         self.maybe(0.6, &["timeout = '20ms'", "timeout = '100ms'", "timeout = '500ms'"]);
         self.line("amount.tokens = { uniform = [0, 5] }\nclient.size = { 2 = 1, 5 = 1 }");
-        self.line("request.quota = { '' = 1, '8/s' = 4, '3/100ms' = 4 }");
+        self.line("request.quota = { '' = 1, '8/s' = 4, '3/100ms' = 4 }\nclient.slots = '{2..4}'");
         self.line("captcha = { solves = 0.7, time = '150ms' }");
         if has_regions {
             self.line("client.region = { eu = 2, us = 1 }");
@@ -278,8 +279,14 @@ impl Writer {
             is_adjusted = self.maybe(if may_adjust { 0.3 } else { 0.0 }, ADJUSTMENTS);
             self.maybe(0.3, COSTS);
         }
-        let limits = ["limit = '10/s'", "limit = '40/s'", "limit = '6/100ms'", "limit = '{quota}'"];
-        self.one_of(&limits[..limits.len() - usize::from(is_adjusted)]);
+        let limits = [
+            "limit = '10/s'",
+            "limit = '40/s'",
+            "limit = '6/100ms'",
+            "limit = '{quota}'",
+            "limit = '{slots}/200ms'",
+        ];
+        self.one_of(&limits[..limits.len() - 2 * usize::from(is_adjusted)]);
         let (retention, expires) =
             (["max_keys = 2", "expire = '150ms'"], self.toml[start..].contains("expire"));
         self.maybe(0.1, &retention[..retention.len() - usize::from(expires)]);

@@ -24,9 +24,9 @@ pub fn value(span: &SourceSpan) -> Result<Node> {
     {
         return as_text(inner);
     }
-    // A name in braces, such as `{quota}`, is text and not a table.
-    let name = text.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')).unwrap_or_default();
-    if !name.trim().is_empty() && !name.contains('=') {
+    // A name in braces, as in `{quota}` or `{rpm}/m`, is text and not a table.
+    let braced = text.strip_prefix('{').and_then(|rest| rest.split_once('}'));
+    if braced.is_some_and(|(name, _)| !name.trim().is_empty()) && !text.contains('=') {
         return as_text(text);
     }
     match Node::parse(span) {

@@ -33,10 +33,14 @@ impl UnresolvedSetup {
                 let logged = logs.flat_map(|class| class.carried(inputs)).map(String::as_str);
                 let known = self.classes.iter().flat_map(|it| it.amount_names()).chain(logged);
                 let error = name.error(format!("no request has the amount `{}`", name.value));
-                return Err(error.suggest(name, known).help(format!(
-                    "an amount is a numeric field of a log, or `amount.{} = ...` in a class",
-                    name.value
-                )));
+                let help = match name.contains('+') {
+                    true => "to add amounts up, list them, as in cost=input,output".into(),
+                    false => format!(
+                        "an amount is a numeric field of a log, or `amount.{} = ...` in a class",
+                        name.value
+                    ),
+                };
+                return Err(error.suggest(name, known).help(help));
             }
             for (class, source) in classes.iter_mut().zip(sources) {
                 let source = source.unwrap_or(AmountSource::Drawn(RandomCount::fixed(0)));

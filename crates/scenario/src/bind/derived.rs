@@ -221,7 +221,9 @@ impl Binder<'_> {
                 None => unlisted.push(key),
             }
         }
-        notes.extend(table.miss(&is_used, unlisted.iter().map(|&key| self.symbols.bytes(key))));
+        unlisted.retain(|&key| key != Symbol::ABSENT);
+        let unlisted = unlisted.iter().map(|&key| self.symbols.bytes(key));
+        notes.extend(table.note_misses(&is_used, unlisted, !self.derived.rules.is_empty()));
         Ok((key.0, found.into_iter().collect()))
     }
 

@@ -110,7 +110,7 @@ impl UnresolvedSetup {
                 let error =
                     Error::new(format!("`{value}` misses the filter `{text}` by its letter case"))
                         .help("spell both alike, or give the filter both spellings");
-                return Err(self.blame_value(it.label, symbol, classes, error));
+                return Err(self.blame_value(it.label, symbol, classes, symbols, error));
             }
         }
         Ok(())

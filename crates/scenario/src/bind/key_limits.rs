@@ -1,7 +1,7 @@
 //! Completes the layers whose `limit`, `burst` or `queue` comes from a label.
 
 use crate::layer::Rule;
-use crate::layer::key_limits::{parse_count, parse_rate};
+use crate::layer::key_limits::parse_count;
 use crate::setup::UnresolvedSetup;
 use rlsim_base::error::Result;
 use rlsim_base::label::SymbolTable;
@@ -32,7 +32,7 @@ impl UnresolvedSetup {
             let Some(rate) = layer.rate() else {
                 return parse_count(text, "limit", 1).map(LimitValue::InFlight);
             };
-            let limit = parse_rate(text)?;
+            let limit = limit.parse_rate(text)?;
             LimiterConfig { limit, ..rate.config.clone() }.build(Nanos::ZERO)?;
             Ok(LimitValue::Rate(limit))
         })?;

@@ -4,7 +4,8 @@ use crate::label::used::Label;
 use crate::label::{DerivedLabel, ValueOrigin};
 use crate::setup::UnresolvedSetup;
 use rlsim_base::error::{Error, Result};
-use rlsim_base::label::{CLIENT, Symbol, SymbolTable};
+use rlsim_base::label::{CLIENT, Interner, Symbol, SymbolTable};
+use rlsim_logs::{DecodeOptions, SOURCE_LABELS, Source};
 use rlsim_model::traffic::{Class, LabelSource, Scope};
 
 /// The most synthetic values, or combinations of them, that are enumerated before a run.
@@ -73,7 +74,7 @@ impl UnresolvedSetup {
         let values = self.label_values(label, classes)?;
         let read = |value| match parse(&symbols.text(value)) {
             Ok(parsed) => Ok((value, parsed)),
-            Err(error) => Err(self.blame_value(label, value, classes, error)),
+            Err(error) => Err(self.blame_value(label, value, classes, symbols, error)),
         };
         values.into_iter().filter(|&value| value != Symbol::ABSENT).map(read).collect()
     }
@@ -84,6 +85,7 @@ impl UnresolvedSetup {
         label: Label,
         value: Symbol,
         classes: &[Class],
+        symbols: &SymbolTable,
         error: Error,
     ) -> Error {
         let name = &self.labels[label];
@@ -95,7 +97,7 @@ impl UnresolvedSetup {
                 (Some(&(_, ValueOrigin::Rule(rule))), _) => {
                     let template = &rules[rule as usize].value;
                     match template.only_label() {
-                        Some(source) => self.blame_value(source, value, classes, error),
+                        Some(source) => self.blame_value(source, value, classes, symbols, error),
                         None => error.at(&template.span),
                     }
                 }
@@ -110,10 +112,33 @@ impl UnresolvedSetup {
         let declaration = |scope| class.table.inner(scope)?.get(name);
         match (declaration("client").or(declaration("request")), class.log()) {
             (Some(node), _) => error.at(&node.span),
-            (None, Some((_, keys))) => {
-                error.within(format_args!("in the log's `{}`", name.value)).at(&keys.file.span)
+            (None, Some((options, keys))) => {
+                let error = error.within(format_args!("in the log's `{}`", name.value));
+                match find_line(options, name, &symbols.bytes(value)) {
+                    Some(Source { file, line, .. }) => error.within(format_args!("{file}:{line}")),
+                    None => error.at(&keys.file.span),
+                }
             }
             (None, None) => error.at(&name.span),
         }
     }
+}
+
+/// The first request of a log whose `label` has this `value`. A decoded log does not keep its line
+/// numbers, so this decodes the log again. It gives up on a pipe, which can be read only once.
+fn find_line(options: &DecodeOptions, label: &str, value: &[u8]) -> Option<Source> {
+    if !options.files.iter().all(|file| file.is_file()) {
+        return None;
+    }
+    let labels = [label].into_iter().chain(SOURCE_LABELS).map(str::to_owned).collect();
+    let (options, mut interner) =
+        (DecodeOptions { labels, ..options.clone() }, Interner::default());
+    let log = rlsim_logs::decode(&options, &mut interner, &|_, _| {}).ok()?;
+    let (value, mut cursor) = (interner.find(value)?, log.cursor(None));
+    while cursor.turn_page().is_ok() && cursor.page(0).next().is_some() {
+        if let Some(record) = cursor.page(0).find(|record| record.labels[0] == value) {
+            return Some(log.sources.get(*record.labels[1..].first_chunk()?));
+        }
+    }
+    None
 }

@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use hashbrown::HashMap;
 
-use rlsim_base::error::{Error, Result};
+use rlsim_base::error::{Error, Result, printable};
 use rlsim_base::label::{Filter, FilterKind, Interner, Normalization};
+use rlsim_base::units::thousands;
 use rlsim_logs::CsvFile;
 
 /// A file whose rows can be found by their keys.
@@ -57,19 +58,22 @@ impl LabelTable {
         self.file.names[self.key_column + 1..].iter().filter(|name| !name.is_empty())
     }
 
-    /// A note if the keys miss the requests, all of them or one by its letter case. `is_used` says
-    /// which rows some request has, and `unlisted` has the requests' keys that no row has.
-    pub fn miss<'a>(
+    /// A note if the table's keys do not fit those of the requests. `is_used` says which rows some
+    /// request has. `unlisted` has the requests' keys that are in no row, which is expected if the
+    /// label `has_rules` for them.
+    pub fn note_misses<'a>(
         &self,
         is_used: &[bool],
-        mut unlisted: impl Iterator<Item = Cow<'a, [u8]>>,
+        unlisted: impl ExactSizeIterator<Item = Cow<'a, [u8]>> + Clone,
+        has_rules: bool,
     ) -> Option<String> {
         let (name, file) = (self.key_name(), self.file.path.display());
         let key = |row| self.file.cell(row, self.key_column);
         let unused = (0..is_used.len()).filter(|&row| !is_used[row]);
         let unused: HashMap<_, _> =
             unused.map(|row| (key(row).to_ascii_lowercase(), row)).collect();
-        let near = unlisted.find_map(|it| Some((*unused.get(&it.to_ascii_lowercase())?, it)));
+        let near =
+            unlisted.clone().find_map(|it| Some((*unused.get(&it.to_ascii_lowercase())?, it)));
         match near {
             Some((row, logged)) => Some(format!(
                 "{file}:{}: the key `{}` fits no request, but `{}` would in another letter case",
@@ -77,8 +81,18 @@ impl LabelTable {
                 String::from_utf8_lossy(key(row)),
                 String::from_utf8_lossy(&logged),
             )),
-            None if is_used.contains(&true) => None,
-            None => Some(format!("no request has a `{name}` that is in {file}")),
+            None if !is_used.contains(&true) => {
+                Some(format!("no request has a `{name}` that is in {file}"))
+            }
+            None if has_rules => None,
+            None => unlisted.clone().next().map(|first| {
+                format!(
+                    "{file} has no row for {} of the values of `{name}`, such as `{}`, so those \
+                     requests get no labels from it",
+                    thousands(unlisted.len() as u64),
+                    printable(&String::from_utf8_lossy(&first)),
+                )
+            }),
         }
     }
 

@@ -1,4 +1,6 @@
-//! A limit for each key: a `limit`, `burst` or `queue` that names a label, as in `"{quota}"`.
+//! A limit for each key: a `limit`, `burst` or `queue` that names a label.
+//!
+//! In `limit = "{quota}"` the label's values are rates. In `limit = "{rpm}/m"` they are counts.
 
 use serde_json::json;
 
@@ -6,7 +8,8 @@ use crate::label::used::{Label, UsedLabels};
 use rlsim_base::error::{Error, Result};
 use rlsim_base::label::{Symbol, SymbolMap};
 use rlsim_base::settings::{ConfigTable, Key, Scalar, Value};
-use rlsim_base::units::{Rate, thousands};
+use rlsim_base::units::{Nanos, Rate, thousands};
+use rlsim_logs::whole_number;
 use rlsim_model::control::adapt::LimitValue;
 
 /// The keys that may name a label.
@@ -20,8 +23,8 @@ const STAND_IN: i64 = 1_000_000;
 pub(crate) fn label_keys(keys: &[Key]) -> Vec<Key> {
     let as_label = |key: &Key| Key {
         field: key.field,
-        about: r#"A label in braces, such as "{quota}", to give each key its own value."#,
-        schema: || json!({ "type": "string", "pattern": r"^\{.+\}$" }),
+        about: r#"A label in braces, such as "{quota}", to give each key its own value. If the label of a rate has plain numbers, add the period: "{rpm}/m"."#,
+        schema: || json!({ "type": "string", "pattern": r"^\{.+\}" }),
     };
     keys.iter().filter(|key| KEYS.contains(&key.name())).map(as_label).collect()
 }
@@ -33,6 +36,8 @@ pub struct FromLabel<T> {
     pub label: Label,
     /// The setting as written, such as `{quota}`.
     written: String,
+    /// The period after the label, as in `{rpm}/m`.
+    period: Option<Nanos>,
     /// The setting for each value of the label. It is empty until the plan is bound.
     values: SymbolMap<Option<T>>,
 }
@@ -44,13 +49,38 @@ impl<T: Copy> FromLabel<T> {
         key: &'static str,
         stand_in: Value,
         labels: &mut UsedLabels,
-    ) -> Option<Self> {
-        let node = table.get_mut(key)?;
-        let Value::Text(written) = node.value.clone() else { return None };
-        let name = written.trim().strip_prefix('{')?.strip_suffix('}')?;
+    ) -> Result<Option<Self>> {
+        let Some(node) = table.get_mut(key) else { return Ok(None) };
+        let Value::Text(written) = node.value.clone() else { return Ok(None) };
+        let braced = written.trim().strip_prefix('{').and_then(|rest| rest.split_once('}'));
+        let Some((name, rest)) = braced else { return Ok(None) };
+        let period = match (rest, &stand_in) {
+            ("", _) => None,
+            (_, Value::Text(_)) => Some(period(rest).ok_or_else(|| {
+                node.expected(r#"a label with a period after it, such as "{rpm}/m""#)
+            })?),
+            _ => return Err(node.expected(r#"a label alone, such as "{quota}""#)),
+        };
         let label = labels.add(name.trim(), &node.span);
         node.value = stand_in;
-        Some(Self { key, label, written, values: SymbolMap::from_iter([]) })
+        Ok(Some(Self { key, label, written, period, values: SymbolMap::from_iter([]) }))
+    }
+
+    /// Reads one value of the label as a rate above zero.
+    pub(crate) fn parse_rate(&self, text: &str) -> Result<Rate> {
+        if let Some(period) = self.period {
+            return parse_count(text, self.key, 1).map(|count| Rate::new(count, period));
+        }
+        match text.trim().parse::<Rate>() {
+            Ok(rate) if rate.millionths() > 0 => Ok(rate),
+            Ok(_) => Err(Error::new(format!("the limit `{text}` is not above zero"))
+                .help("reject such keys with a `block` layer")),
+            Err(error) if parse_count(text, self.key, 0).is_ok() => Err(error.only_help(format!(
+                "for a label with plain numbers, give the period in the layer: limit={}/m",
+                self.written
+            ))),
+            Err(error) => Err(error),
+        }
     }
 
     /// Keeps the label's `values`, and returns the highest by `size`.
@@ -80,14 +110,17 @@ impl KeyLimits {
         table: &ConfigTable,
         limits_rate: bool,
         labels: &mut UsedLabels,
-    ) -> (Self, ConfigTable) {
-        let (mut table, [limit, sizes @ ..]) = (table.clone(), KEYS);
+    ) -> Result<(Self, ConfigTable)> {
+        let (mut table, [limit, burst, queue]) = (table.clone(), KEYS);
         let count = || Value::Integer(STAND_IN);
         let stand_in = if limits_rate { Value::Text(format!("{STAND_IN}/s")) } else { count() };
-        let limit = FromLabel::take(&mut table, limit, stand_in, labels);
-        let size =
-            sizes.into_iter().find_map(|key| FromLabel::take(&mut table, key, count(), labels));
-        (Self { limit, size }, table)
+        let limit = FromLabel::take(&mut table, limit, stand_in, labels)?;
+        let burst = FromLabel::take(&mut table, burst, count(), labels)?;
+        let size = match burst {
+            None => FromLabel::take(&mut table, queue, count(), labels)?,
+            burst => burst,
+        };
+        Ok((Self { limit, size }, table))
     }
 
     /// Each key that names a label, with that label and how it was written.
@@ -119,20 +152,24 @@ impl KeyLimits {
     }
 }
 
-/// Reads a label's value as a rate above zero.
-pub(crate) fn parse_rate(text: &str) -> Result<Rate> {
-    match text.trim().parse::<Rate>()? {
-        rate if rate.millionths() > 0 => Ok(rate),
-        _ => Err(Error::new(format!("the limit `{text}` is not above zero"))
-            .help("reject such keys with a `block` layer")),
-    }
+/// The period in the part of a rate that follows its count, such as `/m` or ` per minute`.
+fn period(text: &str) -> Option<Nanos> {
+    let rate: Rate = format!("1 {text}").parse().ok()?;
+    Some(rate.period())
 }
 
-/// Reads a label's value as a whole number, `min` or above, for `key`.
+/// Reads a label's value as a whole number, `min` or above, for `key`. Spreadsheets may write it as
+/// `40,000` or `20.0`. `1.250` is refused, since it may be a fraction or a thousand times that.
 pub(crate) fn parse_count(text: &str, key: &str, min: u64) -> Result<u64> {
-    let count = text.trim().parse().ok().filter(|count| (min..=Rate::MAX_COUNT).contains(count));
+    let text = text.trim();
+    let is_ambiguous = text.split_once('.').is_some_and(|(_, digits)| digits.len() == 3);
+    let formatted = || whole_number(text.as_bytes()).filter(|_| !is_ambiguous).map(u64::from);
+    let count = text.parse().ok().or_else(formatted);
+    let count = count.filter(|count| (min..=Rate::MAX_COUNT).contains(count));
     count.ok_or_else(|| {
         let max = thousands(Rate::MAX_COUNT);
-        Error::new(format!("`{text}` is no `{key}`: expected a whole number from {min} to {max}"))
+        Error::new(format!(
+            "`{text}` is not a valid `{key}`: expected a whole number from {min} to {max}"
+        ))
     })
 }

@@ -212,7 +212,7 @@ impl Layer {
         let is_global = guard.is_some() || kind == CONCURRENCY;
         let default = Selector::all(if is_global { KeyRule::Global } else { KeyRule::Client });
         let selector = Selector::read(&SelectorKeys::pick(&table)?, &default, labels)?;
-        let (key_limits, filled) = KeyLimits::read(&table, algorithm.is_some(), labels);
+        let (key_limits, filled) = KeyLimits::read(&table, algorithm.is_some(), labels)?;
         let rule = match (algorithm, guard, kind) {
             (Some(algorithm), ..) => {
                 Rule::Rate(RateRule::read(algorithm, &filled, system, labels)?)
