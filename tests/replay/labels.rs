@@ -119,6 +119,8 @@ fn a_limit_takes_its_count_from_a_column_of_plain_numbers() {
     let notes = sandbox.rlsim(&replay("{tpm}/m")).stderr;
     assert!(notes.contains("no row for 2 of the values of `API Key`, such as `k3`"), "{notes}");
     assert_refused(&sandbox, &replay("{tpm}"), &["t.csv:2", "limit={tpm}/m"]);
+    sandbox.write("t.csv", "api_key,tpm\nk1,5\nk2,\n");
+    assert!(sandbox.rlsim(&replay("{tpm}/m")).stderr.contains("t.csv:3: `tpm` is empty"));
     for cell in ["1.250", "0.5", "0", "many"] {
         sandbox.write("t.csv", format!("api_key,tpm\nk1,5\nk2,{cell}\n"));
         assert_refused(&sandbox, &replay("{tpm}/m"), &["t.csv:3", "is not a valid `limit`"]);
@@ -144,6 +146,7 @@ fn a_bad_table_is_refused_with_its_line() {
         ("api_key,x\nk1,a,b\n", "t.csv:2: `k1,a,b` has more cells"),
         ("ip,x\n10.0.0.0/8,a\n", "t.csv:2: `10.0.0.0/8` is a range"),
         ("customer,x\nk1,a\n", "no request has the label `customer`"),
+        ("id,api_key,x\n1,k1,a\n", "looked up by the table's first column"),
         ("api_key\nk1\n", "no header with two or more columns"),
     ] {
         let sandbox = with(&[("log.csv", LOG), ("t.csv", table)]);

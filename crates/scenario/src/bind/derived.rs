@@ -11,6 +11,7 @@ use crate::bind::label_values::MAX_ENUMERATED;
 use crate::input::Inputs;
 use crate::label::used::Label;
 use crate::label::{DerivedLabel, LabelRule, TableColumn, ValueOrigin};
+use crate::layer::Layer;
 use crate::selector::Condition;
 use crate::setup::UnresolvedSetup;
 use rlsim_base::error::Result;
@@ -223,7 +224,17 @@ impl Binder<'_> {
         }
         unlisted.retain(|&key| key != Symbol::ABSENT);
         let unlisted = unlisted.iter().map(|&key| self.symbols.bytes(key));
-        notes.extend(table.note_misses(&is_used, unlisted, !self.derived.rules.is_empty()));
+        let (label, has_rules) = (self.derived.label, !self.derived.rules.is_empty());
+        notes.extend(table.note_misses(&is_used, unlisted, has_rules));
+        let needs_it = |it: &&Layer| it.key_limits.labels().is_some_and(|it| it.contains(&label));
+        if let Some(layer) = self.setup.layers.iter().find(needs_it).filter(|_| !has_rules)
+            && let Some(row) =
+                (0..values.len()).find(|&at| is_used[at] && values[at] == Symbol::ABSENT)
+        {
+            let (file, line) = (table.file.path.display(), table.file.line(row));
+            let (name, layer) = (&self.setup.labels[label].value, &layer.name);
+            notes.push(format!("{file}:{line}: `{name}` is empty, and the layer `{layer}` does not limit a key without it"));
+        }
         Ok((key.0, found.into_iter().collect()))
     }
 

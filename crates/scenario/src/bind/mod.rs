@@ -19,6 +19,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 
 use crate::input::Inputs;
+use crate::label::table::KEY_HELP;
 use crate::label::used::Label;
 use crate::layer::Rule;
 use crate::layer::links::build_zones;
@@ -145,7 +146,9 @@ impl UnresolvedSetup {
                     || self.config.layer.get(label).is_some());
             let exists = known.contains(&label.as_str()) || self.sets(label) || self.derives(label);
             if !(exists || is_for_reports || unused.contains(&Label(at))) {
-                return Err(unknown(label, known));
+                let mut tables = self.derived.iter().filter_map(|it| it.table.as_ref());
+                let (is_key, error) = (tables.any(|it| it.key == Label(at)), unknown(label, known));
+                return Err(if is_key { error.help(KEY_HELP) } else { error });
             }
         }
         Ok(())

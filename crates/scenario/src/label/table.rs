@@ -10,6 +10,10 @@ use rlsim_base::label::{Filter, FilterKind, Interner, Normalization};
 use rlsim_base::units::thousands;
 use rlsim_logs::CsvFile;
 
+/// The help for a table whose first column may not be its key.
+pub(crate) const KEY_HELP: &str =
+    "rows are looked up by the table's first column, so put the key there, such as `api_key`";
+
 /// A file whose rows can be found by their keys.
 #[derive(Debug)]
 pub(crate) struct LabelTable {
@@ -36,6 +40,7 @@ impl LabelTable {
                 first if first <= row => {
                     let line = file.line(first - 1);
                     Error::new(format!("the key `{text}` is repeated; it is also on line {line}"))
+                        .help(KEY_HELP)
                 }
                 _ if text.contains('/') && Filter::parse(&text).is_ok_and(is_range) => {
                     Error::new(format!("`{text}` is a range, but a table's keys are single values"))
