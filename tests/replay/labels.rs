@@ -163,7 +163,7 @@ fn a_bad_definition_is_refused_with_its_place() {
             "`x` and `y` derive from each",
         ),
         ("label.x.rules.value = '{x}'", "`x` derives from itself"),
-        ("label.x.rules.value = '{attempt}'", "`attempt` changes between"),
+        ("label.x.rules.value = '{attempt}'", "`attempt` can change when"),
         ("label.x.rules.value = '{pth}'", "did you mean `path`?"),
         ("label.x.rules.value = '{1}'", "has a group 1"),
         ("label.x.rules.value = 'a}'", "stand for the braces"),
