@@ -1,6 +1,5 @@
 //! The files that a report consists of, before anything is written to disk.
 
-use std::fmt;
 use std::io::{self, Write};
 
 use super::csv::CsvWriter;
@@ -17,7 +16,6 @@ pub struct Artifact<'a> {
 }
 
 impl<'a> Artifact<'a> {
-    /// A file whose contents `writer` produces.
     pub fn streamed(
         name: impl Into<String>,
         writer: impl FnOnce(&mut dyn Write) -> Result<()> + Send + 'a,
@@ -56,12 +54,6 @@ impl<'a> Artifact<'a> {
     /// Writes the contents in large pieces, so `output` needs no buffer.
     pub fn write_to(self, output: &mut dyn Write) -> Result<()> {
         (self.writer)(output)
-    }
-}
-
-impl fmt::Debug for Artifact<'_> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Artifact").field("name", &self.name).finish_non_exhaustive()
     }
 }
 

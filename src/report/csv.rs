@@ -45,7 +45,6 @@ impl<W: Write> CsvWriter<W> {
         self.finish()
     }
 
-    /// Adds a cell to the next row.
     pub fn cell(&mut self, cell: &Cell) -> &mut Self {
         match cell {
             Cell::Empty => self.row.push_field(b""),

@@ -12,7 +12,6 @@ use rlsim_base::table::{Column, Row, Table, Unit};
 use rlsim_chart::{Chart, Theme};
 use rlsim_model::traffic::Spacing;
 
-/// The name of the column that says which end a row belongs to.
 const END: &str = "stamps";
 
 /// A result at each end of the range.

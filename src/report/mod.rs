@@ -14,7 +14,6 @@ pub mod run;
 mod terminal;
 
 pub use artifact::{Artifact, file_name};
-pub use columns::select_with_margins;
 pub use csv::CsvWriter;
 pub use format::Format;
 pub use page::{CheckResult, KeyFigure, Page, Paragraph, TitledTable};

@@ -15,7 +15,6 @@ const EXAMPLE_LIMIT: Rate = Rate::new(100, Nanos::MINUTE);
 enum Element {
     Heading(String),
     Paragraph(String),
-    /// A caption and its items.
     List(&'static str, Vec<String>),
     /// Lines that are never wrapped.
     Code(Vec<String>),
@@ -27,7 +26,6 @@ enum Element {
 pub struct Description(Vec<Element>);
 
 impl Description {
-    /// A line for each product.
     pub fn list() -> Self {
         let row = |product: &Product| {
             let habits = product.habits;
@@ -45,7 +43,6 @@ impl Description {
         Self(vec![Element::Table(header, PRODUCTS.iter().map(row).collect())])
     }
 
-    /// All that is declared about each of `products`.
     pub fn of<'a>(products: impl IntoIterator<Item = &'a &'static Product>) -> Result<Self> {
         let sections: Vec<_> = products.into_iter().map(|it| section(it)).try_collect()?;
         Ok(Self(sections.into_iter().flatten().collect()))

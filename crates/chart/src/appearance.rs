@@ -62,7 +62,6 @@ impl Setting for ChartSize {
     }
 }
 
-/// The colours of a chart's data.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Palette {
     /// Each colour has the same meaning in every chart.

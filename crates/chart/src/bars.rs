@@ -17,7 +17,6 @@ const MIN_PANEL_WIDTH: f64 = 140.0;
 const PANEL_GAP: f64 = 22.0;
 const GROUP_HEIGHT: f64 = 24.0;
 
-/// Rows of bars, in one panel or several side by side.
 #[derive(Clone, Debug, Default)]
 pub struct Bars {
     pub rows: Vec<String>,
@@ -244,7 +243,6 @@ impl Bars {
         Self { rows, groups: Vec::new(), panels: Vec::from_iter(panels) }
     }
 
-    /// Keeps the rows at `positions`, in that order.
     pub fn select_rows(&mut self, positions: &[usize]) {
         fn select<T: Clone>(items: &mut Vec<T>, positions: &[usize]) {
             *items = positions.iter().filter_map(|&at| items.get(at).cloned()).collect();

@@ -94,7 +94,6 @@ impl ChartConfig {
         self.words.clone()
     }
 
-    /// What the chart calls the setup `name`.
     pub fn name_of<'a>(&'a self, name: &'a str) -> &'a str {
         self.names.0.iter().rfind(|(old, _)| old.value == name).map_or(name, |(_, new)| new)
     }
@@ -143,7 +142,7 @@ impl ChartConfig {
             transparent: self.transparent.unwrap_or_default(),
             scale: self.scale.map(|scale| scale.0 as u32),
         };
-        Ok(Chart { words: self.translations(), appearance, ..chart })
+        Ok(Chart { words: self.words.clone(), appearance, ..chart })
     }
 
     fn zoom(&self, chart: &mut Chart) -> Result<()> {

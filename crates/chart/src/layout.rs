@@ -43,7 +43,6 @@ pub struct Chart {
     /// What is plotted, and under which conditions. Screen readers get it as the description.
     pub subtitle: String,
     pub plot: Plot,
-    /// Sentences at the foot.
     pub remarks: Vec<String>,
     /// Replacements for the text that the chart adds itself, such as units.
     pub words: Translations,

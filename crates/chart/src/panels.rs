@@ -26,7 +26,6 @@ const COLUMN_GAP: f64 = 24.0;
 /// Pixels between the places where the page shows values.
 const STOP_SPACING: f64 = 3.0;
 
-/// A grid of panels on the same axes.
 #[derive(Clone, Debug, Default)]
 pub struct Panels {
     pub x: Axis,
@@ -85,7 +84,6 @@ struct Subplot<'a> {
     y: AxisScale<'a>,
 }
 
-/// The dimensions that all panels share.
 struct Geometry {
     columns: usize,
     /// The room for the labels of the y axis.

@@ -11,7 +11,6 @@ use super::scene::{Scene, TextAnchor};
 use super::strips::Strips;
 use super::trace::Trace;
 
-/// The data of a chart. Each kind converts into this.
 #[derive(Clone, Debug)]
 pub enum Plot {
     Panels(Panels),
@@ -45,7 +44,6 @@ impl Plot {
         }
     }
 
-    /// Its horizontal and its vertical axis, where it has them.
     pub fn axes_mut(&mut self) -> [Option<&mut Axis>; 2] {
         match self {
             Self::Panels(Panels { x, y, .. }) | Self::Scatter(Scatter { x, y, .. }) => {

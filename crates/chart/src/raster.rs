@@ -139,7 +139,6 @@ fn ranked(fonts: &Database, weight: Weight) -> FontdbResolver {
     FontdbResolver::new(move || ranked)
 }
 
-/// The first text in `group` for which no font has a glyph.
 fn missing_glyph(group: &Group) -> Option<&str> {
     group.children().iter().find_map(|node| match node {
         Node::Group(inner) => missing_glyph(inner),

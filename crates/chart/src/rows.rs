@@ -5,7 +5,6 @@ use super::scene::{Rect, Scene, TextAnchor};
 
 const NAME_GAP: f64 = 10.0;
 
-/// The room that the names of rows get at the left.
 pub(super) fn name_gutter(scene: &Scene, names: &[impl AsRef<str>]) -> f64 {
     Font::LABEL.widest(names).min((scene.width * 0.33).min(230.0)).ceil() + NAME_GAP
 }
@@ -17,7 +16,6 @@ pub(super) fn row_height(scene: &Scene, names: &[impl AsRef<str>], gutter: f64, 
     scene.stretched(usual, least).min(2.5 * usual).max(least)
 }
 
-/// Writes a row's name to the left of its lane.
 pub(super) fn draw_name(scene: &mut Scene, name: &str, lane: Rect) {
     let lines = Font::LABEL.wrap(name, lane.left - NAME_GAP, 2);
     let top = lane.center().1 - Font::LABEL.line_height() * lines.len() as f64 / 2.0;

@@ -13,7 +13,6 @@ const MAX_NAMES: usize = 8;
 const RADIUS: f64 = 5.0;
 const TICKS: usize = 6;
 
-/// Named points on two axes.
 #[derive(Clone, Debug, Default)]
 pub struct Scatter {
     pub x: Axis,
@@ -24,7 +23,6 @@ pub struct Scatter {
     pub joined: bool,
 }
 
-/// A point of a [`Scatter`].
 #[derive(Clone, Debug)]
 pub struct NamedPoint {
     pub name: String,

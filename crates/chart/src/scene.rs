@@ -155,9 +155,7 @@ pub(super) struct TooltipStop(pub i32, pub String, pub Vec<String>);
 #[derive(Clone, Debug, Default)]
 pub(super) struct Scene {
     pub width: f64,
-    /// The height of the whole chart, if it is fixed.
     pub chart_height: Option<f64>,
-    /// The height of a lone panel.
     pub plot_height: f64,
     pub words: Translations,
     /// The level of detail, from 0 to 1. It scales the number of points and cells that are drawn,

@@ -9,12 +9,10 @@ use super::scene::{Coord, Pen, Rect, Scene, Swatch, TextAnchor};
 /// and the last for as long as the one before; on an axis of categories it is centred instead.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Style {
-    /// Straight lines between the points.
     #[default]
     Line,
     /// The same, with a dot at each point.
     Dots,
-    /// A line that moves in steps.
     Steps,
     /// Dashed steps, for a reference value that changes.
     Dashed,
@@ -41,7 +39,6 @@ impl Style {
     }
 }
 
-/// Values along the x axis.
 #[derive(Clone, Debug, Default)]
 pub struct Series {
     /// The name in the legend. A series without a name is not listed there.
@@ -115,7 +112,6 @@ impl<'a> PreparedSeries<'a> {
         runs.into_iter().flat_map(move |run| self.corners(run, &x)).map(|(_, y)| y)
     }
 
-    /// The series' own value at `x`.
     pub fn value_at(&self, x: f64) -> Option<f64> {
         let &(found, y) =
             self.points[..self.points.partition_point(|point| point.0 <= x)].last()?;

@@ -10,7 +10,6 @@ const MAX_ROWS: usize = 40;
 /// The most slices in all strips together, which bounds the size of the file.
 const MAX_SLICES: f64 = 16_000.0;
 
-/// Rows that are in one state at a time.
 #[derive(Clone, Debug, Default)]
 pub struct Strips {
     pub x: Axis,

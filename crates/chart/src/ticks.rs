@@ -8,7 +8,6 @@ use rlsim_base::display::figure::{figure, places, trimmed};
 use rlsim_base::table::Unit;
 use rlsim_base::units::Nanos;
 
-/// How an axis spaces and labels its values.
 #[derive(Clone, Debug)]
 pub(super) enum AxisKind {
     Linear(Unit),

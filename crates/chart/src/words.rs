@@ -41,7 +41,6 @@ pub struct Translations {
 }
 
 impl Translations {
-    /// Replaces the first text of each pair with the second.
     pub fn new(pairs: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
         let table = pairs.into_iter().map(|(old, new)| (old.into(), new.into())).collect();
         Self { table: Arc::new(table), ..Self::default() }

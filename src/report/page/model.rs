@@ -32,9 +32,7 @@ pub struct Page {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Paragraph {
-    /// Sentences, which may be wrapped anywhere.
     Prose(String),
-    /// Lines whose layout matters.
     Preformatted(String),
 }
 

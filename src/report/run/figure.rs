@@ -84,7 +84,7 @@ pub fn options(config: &ChartConfig, setups: Vec<usize>, end: Nanos) -> ChartOpt
         setups,
         span: from.or(to).map(|_| start..to.unwrap_or(end).max(start)),
         names: config.names.0.iter().map(|(old, new)| (old.value.clone(), new.clone())).collect(),
-        words: config.translations(),
+        words: config.words.clone(),
     }
 }
 
@@ -92,12 +92,9 @@ impl Run<'_> {
     /// The names of the charts that have something to draw: the scenario's own, then the built-in.
     pub fn figure_names(&self) -> Vec<String> {
         let own = self.scenario.charts.iter().map(|(name, _)| name.value.clone());
-        let names = own.chain(built_in_names(self.scenario)).unique();
+        let mut names = own.chain(built_in_names(self.scenario)).unique().collect_vec();
+        names.retain(|it| matches!(self.draw(it, &self.scenario.chart_config(it)), Ok(Some(_))));
         names
-            .filter(|name| {
-                matches!(self.draw(name, &self.scenario.chart_config(name)), Ok(Some(_)))
-            })
-            .collect()
     }
 
     /// The charts of the report with their files' names: those that apply, in the words of
@@ -151,7 +148,6 @@ impl Run<'_> {
         let columns = TimelineColumn::all_of(config, self.scenario)?;
         if !columns.is_empty() {
             let chart = column::chart(self, &columns, config, &options);
-            let chart = chart.map(|chart| Chart { words: config.translations(), ..chart });
             let end = |chart| ends::titled(chart, Spacing::Spread);
             return Ok(if self.bunched.is_some() { chart.map(end) } else { chart });
         }

@@ -11,7 +11,6 @@ use rlsim_scenario::Layer;
 const MAX_ATTRIBUTED: usize = 3;
 const MAX_VALUES: usize = 8;
 
-/// A layer, with one of the setups that use it.
 type LayerUse<'a> = (Setup<'a>, &'a Layer);
 
 impl Run<'_> {
@@ -118,12 +117,8 @@ fn owners(users: &[LayerUse], all: &[LayerUse]) -> String {
 
 /// The keys that were written, and the sizes and times that defaults resolved to.
 fn settings(layer: &Layer) -> Vec<(String, String)> {
-    let written = layer
-        .written()
-        .table
-        .entries
-        .iter()
-        .filter(|entry| !["type", "peak_over"].contains(&&*entry.key));
+    let entries = &layer.written().table.entries;
+    let written = entries.iter().filter(|entry| !["type", "peak_over"].contains(&&*entry.key));
     let pairs = written.flat_map(|Entry { key, node, .. }| match &node.value {
         // Of a table of tables, such as a risk layer's signals, only the names are shown.
         Value::Table(table) if table.entries.iter().any(|it| it.node.table().is_err()) => {
@@ -131,10 +126,8 @@ fn settings(layer: &Layer) -> Vec<(String, String)> {
         }
         _ => vec![(key.clone(), inline(node))],
     });
-    let defaults = layer
-        .resolved()
-        .into_iter()
-        .filter(|(key, _)| layer.origin.is_none() && layer.table.get(key).is_none());
+    let is_default = |key| layer.origin.is_none() && layer.table.get(key).is_none();
+    let defaults = layer.resolved().into_iter().filter(|(key, _)| is_default(*key));
     let sizes = defaults.filter(|(key, value)| value.is_positive() || *key == "burst");
     pairs.chain(sizes.map(|(key, value)| (key.to_owned(), value.to_string()))).collect()
 }

@@ -11,7 +11,6 @@ use rlsim_model::metrics::tables::SUMMARY;
 use rlsim_model::metrics::{CountKind, Finding, Metric, Results};
 use rlsim_scenario::{Document, Plan, Scenario};
 
-/// A scenario that has been run.
 #[derive(Debug)]
 pub struct Run<'a> {
     pub document: &'a Document,
@@ -29,7 +28,6 @@ pub struct Run<'a> {
     pub(super) bunched: Option<Box<Run<'a>>>,
 }
 
-/// A setup's plan and its results.
 #[derive(Clone, Copy, Debug)]
 pub struct Setup<'a> {
     pub index: usize,

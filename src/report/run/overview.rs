@@ -106,18 +106,16 @@ impl Run<'_> {
 
     /// The keys, paths and hours with the most rejections, for each end at which they differ.
     fn most_affected(&self) -> Vec<(String, Table)> {
-        match self.at_ends(affected::table).deduplicated() {
-            Ends { spread, bunched: Some(bunched) } => {
-                let captioned = |(found, end): (Option<(String, Table)>, _)| {
-                    found.map(|(caption, it)| {
-                        (format!("{caption}, {}", ends::with_requests(end)), it)
-                    })
-                };
-                let both = [(spread, Spacing::Spread), (bunched, Spacing::Bunched)];
-                both.into_iter().filter_map(captioned).collect()
-            }
-            Ends { spread, .. } => Vec::from_iter(spread),
-        }
+        let Ends { spread, bunched } = self.at_ends(affected::table).deduplicated();
+        let Some(bunched) = bunched else { return Vec::from_iter(spread) };
+        let captioned = |found: Option<(String, Table)>, end| {
+            found
+                .map(|(caption, table)| (format!("{caption}, {}", ends::with_requests(end)), table))
+        };
+        captioned(spread, Spacing::Spread)
+            .into_iter()
+            .chain(captioned(bunched, Spacing::Bunched))
+            .collect()
     }
 
     /// A column for each class and phase, if there are several and they fit.

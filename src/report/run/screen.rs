@@ -8,7 +8,6 @@ use rlsim_base::table::{Cell, Table};
 
 pub(super) const MAX_ROWS: usize = 40;
 
-/// Whether text is coloured.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Paint {
     Plain,
@@ -55,7 +54,6 @@ impl Screen {
         }
     }
 
-    /// `text`, broken between its words.
     pub fn paragraph(&mut self, tone: Tone, text: &str) {
         self.labelled(tone, "", text, 6);
     }

@@ -12,7 +12,6 @@ use rlsim_model::metrics::tables::{LAYER_TIMELINE, TIMELINE};
 use rlsim_model::metrics::{CountKind, Metric, MetricSubject};
 use rlsim_scenario::Scenario;
 
-/// A numeric column of one of the timelines.
 #[derive(Clone, Debug)]
 pub struct TimelineColumn {
     pub name: String,

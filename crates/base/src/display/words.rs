@@ -29,7 +29,6 @@ pub fn listed<'a>(names: impl IntoIterator<Item = &'a str>) -> String {
     }
 }
 
-/// `text` with a full stop.
 pub fn sentence(text: &str) -> String {
     format!("{}.", text.trim_end_matches('.'))
 }

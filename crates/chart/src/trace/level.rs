@@ -11,7 +11,6 @@ const TOLERANCE: f64 = 0.25;
 const MAX_CORNERS: f64 = 1200.0;
 const COLUMN_WIDTH: f64 = 2.0;
 
-/// A quantity over time.
 #[derive(Clone, Debug)]
 pub struct LevelLine {
     pub name: String,

@@ -21,7 +21,6 @@ const COLUMN_WIDTH: f64 = 3.0;
 /// The height that arrows cross between arrivals and departures.
 const ARROW_HEIGHT: f64 = 20.0;
 
-/// What a kind of mark looks like, and its name in the legend.
 #[derive(Clone, Debug)]
 pub struct MarkStyle {
     pub name: String,

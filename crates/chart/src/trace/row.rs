@@ -14,9 +14,7 @@ use rlsim_base::table::Unit;
 const MIN_EDGE_GAP: f64 = 16.0;
 /// More closed stretches than this would be a flicker, and are left out.
 const MAX_STRETCHES: f64 = 200.0;
-/// The room around the marks, in pixels.
 const PADDING: f64 = 4.0;
-/// The room above the marks for a span that slides.
 const BRACKET_HEIGHT: f64 = 14.0;
 /// A level that stays within this many units gets a grid line at each.
 const MAX_RULED_UNITS: f64 = 6.0;
@@ -57,7 +55,6 @@ pub struct TraceRow {
     pub span: Option<SlidingSpan>,
 }
 
-/// What the rows of a trace share.
 pub(super) struct RowLayout<'a> {
     pub x: AxisScale<'a>,
     pub left: f64,

@@ -116,20 +116,8 @@ impl Estimates {
         }
     }
 
-    /// The estimate in the row at `row` and the column of `metric`.
     pub fn get(&self, row: usize, metric: &Metric) -> Option<Estimate> {
         Some(self.cells.get(row)?[self.first.position(metric)?])
-    }
-
-    /// The table with the mean in place of each figure.
-    pub fn means(&self) -> Table {
-        let mean = |(cell, estimate): (&Cell, &Estimate)| match cell {
-            Cell::Text(_) => cell.clone(),
-            _ => estimate.mean().into(),
-        };
-        let rows = self.first.rows.iter().zip(&self.cells);
-        let rows = rows.map(|(row, estimates)| row.iter().zip(estimates).map(mean).collect());
-        Table { columns: self.first.columns.clone(), rows: rows.collect() }
     }
 
     /// The means, followed by the columns `NAME_low` and `NAME_high` for each figure.
@@ -138,7 +126,12 @@ impl Estimates {
     }
 
     fn with_intervals(&self, interval: fn(&Estimate, Unit) -> Option<(f64, f64)>) -> Table {
-        let mut table = self.means();
+        let mut table = self.first.clone();
+        for (cell, estimate) in table.rows.iter_mut().flatten().zip(self.cells.iter().flatten()) {
+            if cell.text().is_none() {
+                *cell = estimate.mean().into();
+            }
+        }
         let stats = self.first.columns.iter().enumerate().filter(|it| it.1.unit != Unit::Text);
         for (at, Column { name, unit }) in stats {
             table.columns.extend(Self::bounds(name).map(|name| Column::new(name, *unit)));

@@ -20,7 +20,6 @@ pub struct Expectation {
     pub notation: Notation,
 }
 
-/// A way to write a metric's value.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Notation {
     Number,

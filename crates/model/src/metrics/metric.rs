@@ -5,14 +5,12 @@ use std::fmt;
 use super::PeakSpan;
 use rlsim_base::table::{Column, Unit};
 
-/// What a metric describes.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum MetricSubject {
     /// Requests and their outcomes. In the table of layers, these count attempts.
     Requests,
     /// Attempts, of which a request that is retried has several.
     Attempts,
-    /// The latency of successful requests.
     Latency,
     Clients,
     /// The clients that are not bots, or their attempts.
@@ -22,7 +20,6 @@ pub enum MetricSubject {
     Peak,
     /// The memory that limiters hold. A large run measures it only on request.
     State,
-    /// A layer's keys, limit and delays.
     Layer,
     Backend,
     Store,

@@ -66,7 +66,7 @@ pub fn chart(
         run.repeats.map(|_| p::FIRST_SEED),
     ];
     let subtitle = remarks.into_iter().flatten().map(|it| view.text(it)).join(" ");
-    Some(Chart::new(title, plot).subtitle(subtitle))
+    Some(Chart { words: options.words.clone(), ..Chart::new(title, plot).subtitle(subtitle) })
 }
 
 fn is_latency(metric: &Metric) -> bool {

@@ -58,11 +58,8 @@ pub fn timeline_matters(view: &ChartView) -> bool {
 /// The rate at which the number of waiting attempts grows. Stacked on the rates of admitted and
 /// rejected attempts, it reaches the offered rate.
 fn queueing(view: &ChartView, time: Resampler, setup: Setup) -> Series {
-    let growth = setup
-        .results
-        .timeline
-        .iter()
-        .map(|step| step.counts[CountKind::Attempts] as f64 - step.counts.decided() as f64);
+    let counts = setup.results.timeline.iter().map(|step| &step.counts);
+    let growth = counts.map(|it| it[CountKind::Attempts] as f64 - it.decided() as f64);
     let points = time.rate(setup, growth).into_iter().map(|(at, it)| (at, it.clamp(0.0, f64::MAX)));
     Series::new(view.text(p::QUEUE_GROWTH), colors::DELAYED, Style::Stacked, points)
 }
@@ -225,17 +222,14 @@ pub fn classes(view: &ChartView) -> Option<Drawing> {
 
 pub fn differences(view: &ChartView) -> Option<Drawing> {
     let (repeats, others) = (view.run.repeats?, || view.setups().filter(|setup| setup.index > 0));
-    let measures = compared(view).into_iter().enumerate();
-    let panels = measures.filter(|(at, it)| *at == 0 || view.varies(it.0)).map(
-        |(_, (metric, title, color))| {
-            let all =
-                others().map(|setup| repeats.difference(setup.index, metric).unwrap_or_default());
-            let intervals = all.clone().map(|it| it.interval().unwrap_or((f64::NAN, f64::NAN)));
-            let (means, unit) = (all.map(|it| it.mean().unwrap_or(f64::NAN)), metric.unit());
-
-            BarPanel { intervals: intervals.collect(), ..view.bars((title, unit, color), means) }
-        },
-    );
+    let panel = |(metric, title, color): BarMetric| {
+        let all = others().map(|setup| repeats.difference(setup.index, metric).unwrap_or_default());
+        let intervals = all.clone().map(|it| it.interval().unwrap_or((f64::NAN, f64::NAN)));
+        let (means, unit) = (all.map(|it| it.mean().unwrap_or(f64::NAN)), metric.unit());
+        BarPanel { intervals: intervals.collect(), ..view.bars((title, unit, color), means) }
+    };
+    let [first, second] = compared(view);
+    let panels = [first].into_iter().chain(view.varies(second.0).then_some(second)).map(panel);
     let plot = Bars::new(others().map(|setup| view.name(setup)), panels);
     Some(Drawing::new(plot).about(view.name(view.run.first())))
 }

@@ -19,6 +19,7 @@ mod timeline;
 mod view;
 
 use std::collections::HashSet;
+use std::iter::once;
 
 use self::registry::{CHARTS, ChartDefinition, SeedsShown};
 pub use self::view::ChartOptions;
@@ -68,10 +69,7 @@ fn of_one_end(run: &Run) -> Vec<(String, Chart)> {
         let chart = make(entry, &view)?;
         // Two labels may give names that differ only in letter case.
         let numbered = (2..).map(|number| format!("{name}-{number}"));
-        let name = [name.clone()]
-            .into_iter()
-            .chain(numbered)
-            .find(|it| taken.insert(it.to_lowercase()))?;
+        let name = once(name.clone()).chain(numbered).find(|it| taken.insert(it.to_lowercase()))?;
         Some((format!("{name}.svg"), chart))
     };
     let shown = entries.iter().filter(|entry| !is_covered(entry));

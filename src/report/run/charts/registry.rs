@@ -6,7 +6,6 @@ use crate::report::run::Setup;
 use rlsim_chart::phrase::Phrase;
 use rlsim_model::metrics::{CountKind, Metric};
 
-/// A chart that a run may have.
 #[derive(Debug)]
 pub struct ChartDefinition {
     /// The name of its file, without `.svg`. `LABEL` stands for each label of `by`.
@@ -25,7 +24,6 @@ pub struct ChartDefinition {
     pub(super) metrics: &'static [Metric],
 }
 
-/// What a chart shows of a run with several seeds.
 #[derive(Clone, Copy, Debug)]
 pub(super) enum SeedsShown {
     First,

@@ -253,7 +253,6 @@ pub fn priority(view: &ChartView) -> Option<Drawing> {
     view.any(ranks_classes).then(|| service_by_class(view))
 }
 
-/// Whether `setup` has several regions, and classes to compare across them.
 pub fn has_regions(setup: Setup) -> bool {
     setup.plan.system.regions.len() > 1 && setup.plan.classes.len() > 1
 }

@@ -93,12 +93,10 @@ impl<'v, 'a> Resampler<'v, 'a> {
         self.closed(setup, sums.map(|(time, (part, whole))| (time, part / whole)).collect())
     }
 
-    /// The mean of the values that the steps have.
     pub fn mean(&self, setup: Setup, values: impl Iterator<Item = Option<f64>>) -> Points {
         self.quotient(setup, values.map(|value| value.map_or((0.0, 0.0), |value| (value, 1.0))))
     }
 
-    /// The highest of the values that the steps have.
     pub fn highest(&self, setup: Setup, values: impl Iterator<Item = Option<f64>>) -> Points {
         let mut values = values.map(|value| value.unwrap_or(f64::NAN));
         self.closed(setup, self.merged(setup, &mut values, f64::max))

@@ -196,7 +196,6 @@ impl<'a> ChartView<'a> {
         notes.iter().filter_map(fill).join(" · ")
     }
 
-    /// An untitled panel of `series`, with `notes` about `setup`.
     pub fn panel(&self, setup: Setup, notes: &[Note], series: impl Into<Vec<Series>>) -> Panel {
         Panel { note: self.note(setup, notes), ..Panel::new("", series.into()) }
     }

@@ -6,7 +6,6 @@ use crate::metrics::{Agreement, Breakdown, Changes, LayerStats, Metric, PeakSpan
 use rlsim_base::table::{Cell, Column, Row, Table, Unit};
 use rlsim_base::units::Nanos;
 
-/// One output table.
 #[derive(Clone, Copy, Debug)]
 pub struct TableDefinition {
     /// The stem of its file's name.
@@ -37,7 +36,6 @@ impl TableDefinition {
         headings
     }
 
-    /// Calls `each` with every row of one run.
     pub fn rows(&self, results: &Results, spans: &[PeakSpan], each: &mut dyn FnMut(&Row)) {
         let out = RowSink::Rows(vec![results.setup.as_str().into()], each);
         (self.write)(results, &mut RowWriter { spans, out });

@@ -24,7 +24,6 @@ pub const LAYER_TIMELINE: TableDefinition = TableDefinition {
     },
 };
 
-/// A row for each store.
 pub const STORES: TableDefinition = TableDefinition {
     name: "stores",
     applies: |run| run.stores.iter().any(|store| store.usage.calls > 0),
@@ -115,7 +114,6 @@ pub const DEMAND: TableDefinition = TableDefinition {
     },
 };
 
-/// A row for each risk signal.
 pub const SIGNALS: TableDefinition = TableDefinition {
     name: "signals",
     applies: |run| !run.signals.is_empty(),

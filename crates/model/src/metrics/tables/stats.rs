@@ -7,7 +7,6 @@ use crate::metrics::{
 };
 use rlsim_base::units::Nanos;
 
-/// A row for each setup.
 pub const SUMMARY: TableDefinition = TableDefinition {
     name: "summary",
     applies: |_| true,
@@ -46,7 +45,6 @@ pub const TRAFFIC: TableDefinition = TableDefinition {
     },
 };
 
-/// A row for each layer.
 pub const LAYERS: TableDefinition = TableDefinition {
     name: "layers",
     applies: |_| true,
@@ -96,7 +94,6 @@ pub const TIMELINE: TableDefinition = TableDefinition {
     },
 };
 
-/// A row for each phase.
 pub const PHASES: TableDefinition = TableDefinition {
     name: "phases",
     applies: |run| !run.phases.is_empty(),
