@@ -68,6 +68,7 @@ fn the_screen_shows_how_the_algorithms_differ() {
             "✓ 6 expectations met",
         ],
     );
+    assert_has(&sandbox.read("o/report.html"), &["the most that one key was allowed in any 1m"]);
     assert!(screen.lines().count() <= 24 && !screen.contains('\u{1b}'), "{screen}");
     assert_has(&screen, &Vec::from_iter(files(&sandbox, "o").keys().map(String::as_str)));
 }

@@ -18,7 +18,8 @@ phrases! {
     DELAYED_COUNTS_LATER = "A delayed attempt counts as admitted when its wait ends.",
     PEAK_MEANS = "The peak is the most that one key was allowed in any one period of the limit.",
     PEAKS_ARE_ESTIMATES = "Peaks are estimates, within 1%.",
-    RECOVERY_MEANS = "Recovered means a success rate of 90% of that before the fault.",
+    RECOVERY_MEANS = "A setup recovers when its success rate is back to 90% of what it was \
+        before the fault.",
     CHALLENGED = "Up to {0} of people also get a captcha.",
     BUSIEST_REPLICAS = "Only the {0} busiest replicas are shown.",
     TOP_VALUES_OF = "These are the {0} most rejected of {1} values.",

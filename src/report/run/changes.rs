@@ -6,8 +6,9 @@ use super::finding::range;
 use super::sort::descending;
 use super::{Run, Setup};
 use crate::report::KeyFigure;
-use rlsim_base::display::words::{counted, number, percent};
+use rlsim_base::display::words::{number, percent};
 use rlsim_base::table::{Cell, Column, Table, Unit};
+use rlsim_base::units::thousands;
 use rlsim_model::metrics::{Agreement, ClientChange, MAX_MISMATCHES, Metric};
 use rlsim_scenario::Baseline;
 
@@ -124,11 +125,13 @@ impl Run<'_> {
             rows: largest.into_iter().take(count).map(row).collect(),
         };
         let spacing = if self.bunched.is_some() { ", with requests spread" } else { "" };
-        let caption = format!(
-            "The largest of {}{spacing}{}",
-            counted(all as u64, "change"),
-            self.on_first_seed()
-        );
+        let cut = if all > count {
+            format!(" (top {count} of {})", thousands(all as u64))
+        } else {
+            String::new()
+        };
+        let caption =
+            format!("Clients whose rejections change{cut}{spacing}{}", self.on_first_seed());
         (all > 0).then_some((caption, table))
     }
 

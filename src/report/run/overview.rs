@@ -36,7 +36,7 @@ impl Run<'_> {
             let more = counted(more as u64, "more setup");
             screen.paragraph(Tone::Faint, &format!("… and {more} in {}", self.file_of(&SUMMARY)));
         }
-        screen.paragraph(Tone::Faint, &self.definitions(&metrics));
+        screen.paragraph(Tone::Faint, &self.definitions(&metrics).unwrap_or_default());
         screen.paragraph(Tone::Faint, &peaks::caveat(self.runs).unwrap_or_default());
         let differences = self.shown_differences(&metrics);
         let parts = || self.success_by_part().filter(|_| differences.is_none());
@@ -84,7 +84,7 @@ impl Run<'_> {
     }
 
     /// Defines those of `metrics` whose names do not explain themselves.
-    fn definitions(&self, metrics: &[Metric]) -> String {
+    pub(super) fn definitions(&self, metrics: &[Metric]) -> Option<String> {
         let mut periods = self.setups().filter_map(|it| Some(it.main_limit()?.1.limit.period()));
         let period = periods.next().filter(|&first| periods.all(|period| period == first));
         let span = period.map_or("period of its limit".to_owned(), |period| period.to_string());
@@ -101,7 +101,8 @@ impl Run<'_> {
             _ => None,
         };
         let ratio = metrics.contains(&Metric::PeakRatio).then_some("peak ratio: peak ÷ limit");
-        metrics.iter().filter_map(definition).chain(ratio).unique().join("; ")
+        let all = metrics.iter().filter_map(definition).chain(ratio).unique().join("; ");
+        (!all.is_empty()).then_some(all)
     }
 
     /// The keys, paths and hours with the most rejections, for each end at which they differ.

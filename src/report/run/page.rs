@@ -64,8 +64,8 @@ impl Run<'_> {
         let layers = layers.map(|(name, settings)| format!("Layer {name}: {settings}"));
         let full = Vec::from_iter([self.conditions()].into_iter().chain(layers)).join(". ");
         let conditions = if full.len() > MAX_NOTE_BYTES { self.conditions() } else { full };
-        let notes =
-            [conditions].into_iter().chain(self.scenario.notes.clone()).chain(self.warnings());
+        let notes = self.definitions(&metrics).into_iter().chain([conditions]);
+        let notes = notes.chain(self.scenario.notes.clone()).chain(self.warnings());
         let notes =
             notes.chain(self.agreement()).chain(self.too_large()).chain(peaks::caveat(self.runs));
         let check =

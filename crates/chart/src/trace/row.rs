@@ -98,8 +98,8 @@ impl TraceRow {
     fn ticks(&self) -> Vec<f64> {
         let ((low, high), ceiling) = (self.range(), self.ceiling.as_ref());
         let ceiling = ceiling.and_then(|line| line.points.first()).map(|point| point.1);
-        let one = (1.0..=MAX_RULED_UNITS).contains(&high).then_some(1.0);
-        [0.0].into_iter().chain(ceiling).chain([high.floor(), low.ceil()]).chain(one).collect()
+        let units = (1..=high as u32).take_while(|_| high <= MAX_RULED_UNITS).map(f64::from);
+        [0.0].into_iter().chain(ceiling).chain([high.floor(), low.ceil()]).chain(units).collect()
     }
 
     pub(super) fn tick_width(&self, scene: &Scene) -> f64 {
