@@ -6,7 +6,7 @@ use crate::report::terminal;
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::settings;
 use rlsim_base::units::{Nanos, Rate};
-use rlsim_scenario::product::{Agreement, Example, Family, PRODUCTS, Product};
+use rlsim_scenario::product::{Agreement, Category, Example, PRODUCTS, Product};
 
 const EXAMPLE_LIMIT: Rate = Rate::new(100, Nanos::MINUTE);
 
@@ -28,13 +28,14 @@ pub struct Description(Vec<Element>);
 impl Description {
     pub fn list() -> Self {
         let row = |product: &Product| {
-            let habits = product.habits;
+            let defaults = product.defaults;
             vec![
                 format!("`{}`", product.name),
                 product.title.to_owned(),
-                if product.family == Family::Library { "library" } else { "gateway" }.to_owned(),
-                format!("`{}`", habits.key),
-                habits.status.to_string(),
+                if product.category == Category::Library { "library" } else { "gateway" }
+                    .to_owned(),
+                format!("`{}`", defaults.key),
+                defaults.status.to_string(),
                 if product.evidence.recorded.is_some() { "recorded" } else { "from source" }
                     .to_owned(),
             ]
@@ -78,19 +79,23 @@ impl Description {
 }
 
 fn section(product: &'static Product) -> Result<Vec<Element>> {
-    let Product { habits, evidence, .. } = product;
+    let Product { defaults, evidence, .. } = product;
     let parameters = product.parameters.keys.iter();
     let parameters =
         parameters.map(|key| vec![format!("`{}`", key.name()), key.about.trim().to_owned()]);
-    let key = match habits.key {
+    let key = match defaults.key {
         "global" => "all clients share one limit".to_owned(),
         key => format!("it limits each `{key}`"),
     };
     let answer = format!(
         "By default {key}. It rejects with status {} and {} Retry-After header. {}",
-        habits.status,
-        if habits.tells_retry { "a" } else { "no" },
-        if habits.weighs_cost { "It charges each request its cost." } else { "It ignores costs." }
+        defaults.status,
+        if defaults.tells_retry { "a" } else { "no" },
+        if defaults.weighs_cost {
+            "It charges each request its cost."
+        } else {
+            "It ignores costs."
+        }
     );
     let unmodelled = product.unmodelled.iter().map(|(key, advice)| format!("`{key}`: {advice}."));
     let basis = match evidence.recorded {

@@ -1,4 +1,4 @@
-//! Timelines for the rules and habits that no recording shows.
+//! Timelines for the rules and defaults that no recording shows.
 
 use crate::replayed;
 

@@ -7,7 +7,7 @@ use rlsim_base::settings::{ConfigTable, Key, Settings};
 
 /// Where a product runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Family {
+pub enum Category {
     /// Inside an application.
     Library,
     /// In front of an application.
@@ -21,13 +21,13 @@ pub struct Product {
     pub name: &'static str,
     /// The name that its makers use.
     pub title: &'static str,
-    pub family: Family,
+    pub category: Category,
     pub parameters: ParameterSet,
     /// The parameters that change the product's decisions but are not simulated, each with what to
     /// do instead.
     pub unmodelled: &'static [(&'static str, &'static str)],
     /// How it counts and answers, unless the layer's table says otherwise.
-    pub habits: Habits,
+    pub defaults: Defaults,
     /// An explanation of how it decides.
     pub rule: &'static str,
     /// Behaviour that its users do not expect.
@@ -40,7 +40,7 @@ pub struct Product {
 
 /// A product's default key, and how it answers a rejected request.
 #[derive(Clone, Copy, Debug)]
-pub struct Habits {
+pub struct Defaults {
     /// The default key. `client` stands for a key that the calling code chooses.
     pub key: &'static str,
     /// The product's names for keys, each with the label that it means.
@@ -56,7 +56,7 @@ pub struct Habits {
     pub weighs_cost: bool,
 }
 
-impl Habits {
+impl Defaults {
     /// For a library whose caller gives the key and the cost, and is told when to retry.
     pub(super) const CALLER: Self = Self {
         key: "client",

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::declaration::{Habits, Part, Product};
+use super::declaration::{Defaults, Part, Product};
 use super::parameters::written_key;
 use rlsim_base::error::{Error, Result, SourceSpan};
 use rlsim_base::settings::{self, ConfigTable, Entry, Value};
@@ -51,8 +51,8 @@ impl Product {
     /// Whether the product takes the general `key`, and passes it on to its layers.
     pub fn passes_on(&self, key: &str) -> bool {
         match key {
-            "cost" => self.habits.weighs_cost,
-            "status" => !self.habits.has_status_parameter,
+            "cost" => self.defaults.weighs_cost,
+            "status" => !self.defaults.has_status_parameter,
             _ => LAYER_KEYS.contains(&key),
         }
     }
@@ -75,7 +75,7 @@ impl Product {
         let parts = (self.parameters.expand)(&table).map_err(|error| table.locate(error))?;
         let mut passed_on = table.clone();
         passed_on.entries.retain(|entry| self.passes_on(&entry.key));
-        let key = written_key(&table).and_then(|key| self.habits.translated(key));
+        let key = written_key(&table).and_then(|key| self.defaults.translated(key));
         if key.is_some() {
             passed_on.remove("key");
         }
@@ -85,12 +85,12 @@ impl Product {
             let group = charge.map(|_| toml::Value::from(name));
             let part = part.with_some("group", group).with_some("group_charge", charge);
             let part = if table.has("store") { part.without("shared") } else { part };
-            let part = self.habits.fill(part, key.as_deref());
+            let part = self.defaults.fill(part, key.as_deref());
             passed_on.entries.iter().fold(part, |part, written| part.without(&written.key))
         };
         let parts = Vec::from_iter(parts.into_iter().map(complete));
         let written_labels = Vec::from_iter(
-            written_key(&table).iter().flat_map(|key| self.habits.word(key).split('|')),
+            written_key(&table).iter().flat_map(|key| self.defaults.word(key).split('|')),
         );
         let labels = parts.iter().filter_map(|part| part.get("key")).flat_map(|key| key.split('|'));
         let implied_labels =
@@ -116,7 +116,7 @@ impl Product {
     }
 }
 
-impl Habits {
+impl Defaults {
     /// The label for a key that was `written` with the product's own name for it.
     fn word<'a>(&self, written: &'a str) -> &'a str {
         self.key_words.iter().find(|word| word.0 == written).map_or(written, |word| word.1)

@@ -1,7 +1,7 @@
 //! What the declaration of a product is written with.
 
 pub(super) use super::declaration::{
-    Agreement, Evidence, Expand, Family, Habits, ParameterSet, Part, Product,
+    Agreement, Category, Defaults, Evidence, Expand, ParameterSet, Part, Product,
 };
 pub(super) use super::parameters::*;
 pub(super) use rlsim_base::error::{Error, Result};

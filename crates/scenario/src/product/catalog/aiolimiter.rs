@@ -5,10 +5,10 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "aiolimiter",
     title: "aiolimiter",
-    family: Family::Library,
+    category: Category::Library,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[],
-    habits: Habits { key: "global", tells_retry: false, ..Habits::CALLER },
+    defaults: Defaults { key: "global", tells_retry: false, ..Defaults::CALLER },
     rule: "Requests raise a level that drains by `max_rate` in each `time_period`. `acquire()` waits \
         until the request fits under `max_rate`.",
     surprises: &[

@@ -5,7 +5,7 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "apisix",
     title: "Apache APISIX",
-    family: Family::Gateway,
+    category: Category::Gateway,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[
         ("key_type", "name a label, or a list of labels, in `key`"),
@@ -13,14 +13,14 @@ pub const PRODUCT: Product = Product {
         ("group", "write one layer for the group, with all its routes in `match`"),
         ("allow_degradation", "set `on_failure` in the layer's store"),
     ],
-    habits: Habits {
+    defaults: Defaults {
         key: "ip",
         key_words: &[("remote_addr", "ip"), ("consumer_name", "user")],
         key_fallback: Some("ip"),
         status: 503,
         tells_retry: false,
         has_status_parameter: true,
-        ..Habits::MIDDLEWARE
+        ..Defaults::MIDDLEWARE
     },
     rule: "`limit-req` delays requests to `rate`, and rejects one that would be more than `burst` \
         ahead. `limit-count` allows `count` in a window that opens at the key's first request, or in \

@@ -5,13 +5,13 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "bucket4j",
     title: "Bucket4j",
-    family: Family::Library,
+    category: Category::Library,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[(
         "refillIntervallyAlignedWithAdaptiveInitialTokens",
         "use `refillIntervallyAligned` with `initialTokens`",
     )],
-    habits: Habits::CALLER,
+    defaults: Defaults::CALLER,
     rule: "A key's bucket is made at its first request, and holds up to `capacity` tokens. With \
         several bandwidths, a request needs the tokens of all, and a rejection takes none.",
     surprises: &[

@@ -7,15 +7,15 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "django-ratelimit",
     title: "django-ratelimit",
-    family: Family::Library,
+    category: Category::Library,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[("group", "write one layer for the group, with all its views in `match`")],
-    habits: Habits {
+    defaults: Defaults {
         key_words: &[("user_or_ip", "user|ip")],
         key_fallback: Some("global"),
         status: 403,
         tells_retry: false,
-        ..Habits::MIDDLEWARE
+        ..Defaults::MIDDLEWARE
     },
     rule: "It counts every request in fixed windows. Each key's windows are shifted by a whole \
         number of seconds, which follows from the CRC-32 of its value.",

@@ -5,13 +5,13 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "django-rest-framework",
     title: "Django REST framework",
-    family: Family::Library,
+    category: Category::Library,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[
         ("NUM_PROXIES", "name your proxies in the log's `trusted_proxies`"),
         ("scope", "write a layer for each scope, with its views in `match`"),
     ],
-    habits: Habits { key: "user|ip", ..Habits::MIDDLEWARE },
+    defaults: Defaults { key: "user|ip", ..Defaults::MIDDLEWARE },
     rule: "Each throttle keeps the times of the requests that it allowed, and allows another if \
         fewer than its count lie in the last period. Every throttle checks every request.",
     surprises: &[

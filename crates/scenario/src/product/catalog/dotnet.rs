@@ -5,14 +5,14 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "dotnet",
     title: ".NET",
-    family: Family::Library,
+    category: Category::Library,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[],
-    habits: Habits {
+    defaults: Defaults {
         status: 503,
         tells_retry: false,
         has_status_parameter: true,
-        ..Habits::CALLER
+        ..Defaults::CALLER
     },
     rule: "A key's limiter is made at its first request, and its windows, segments and refills run \
         from then. A request that finds no permit joins the queue if `QueueLimit` has room. With \

@@ -5,7 +5,7 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "envoy-local",
     title: "Envoy's local rate limit",
-    family: Family::Gateway,
+    category: Category::Gateway,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[
         (
@@ -23,11 +23,11 @@ pub const PRODUCT: Product = Product {
         ),
         ("filter_enabled", "a layer stands for a filter that is enabled for all requests"),
     ],
-    habits: Habits {
+    defaults: Defaults {
         key: "global",
         key_words: &[("remote_address", "ip")],
         tells_retry: false,
-        ..Habits::CALLER
+        ..Defaults::CALLER
     },
     rule: "A bucket of `max_tokens` starts full, and gains `tokens_per_fill` in each `fill_interval`. \
         A layer with a `key` stands for a descriptor without a value, which gives each value a bucket.",

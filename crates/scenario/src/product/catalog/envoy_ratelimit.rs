@@ -5,7 +5,7 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "envoy-ratelimit",
     title: "Envoy's rate limit service",
-    family: Family::Gateway,
+    category: Category::Gateway,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[
         ("descriptors", "write a layer for each, with `key` and `match`"),
@@ -15,7 +15,11 @@ pub const PRODUCT: Product = Product {
         ("unlimited", "write those requests in `except`"),
         ("failure_mode_deny", "set `on_failure = \"closed\"` in the layer's store"),
     ],
-    habits: Habits { key_words: &[("remote_address", "ip")], tells_retry: false, ..Habits::CALLER },
+    defaults: Defaults {
+        key_words: &[("remote_address", "ip")],
+        tells_retry: false,
+        ..Defaults::CALLER
+    },
     rule: "Every request raises the count of each limit that it matches, in clock-aligned windows. It \
         is rejected if any count is then above its limit. Consecutive layers of this type stand for \
         the descriptors of one call.",

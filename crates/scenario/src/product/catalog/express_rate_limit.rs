@@ -5,7 +5,7 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "express-rate-limit",
     title: "express-rate-limit",
-    family: Family::Library,
+    category: Category::Library,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[
         ("skipFailedRequests", "use a `fixed-window` layer with `charge`"),
@@ -13,7 +13,7 @@ pub const PRODUCT: Product = Product {
         ("skip", "write the requests to skip in `except`"),
         ("keyGenerator", "name the label that it returns in `key`"),
     ],
-    habits: Habits { key: "ip", has_status_parameter: true, ..Habits::MIDDLEWARE },
+    defaults: Defaults { key: "ip", has_status_parameter: true, ..Defaults::MIDDLEWARE },
     rule: "A key's first request opens a window of `windowMs`. The first `limit` requests in it pass.",
     surprises: &["Every key has windows of its own, so a client can send nearly twice the limit \
         around the end of one."],

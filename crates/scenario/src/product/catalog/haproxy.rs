@@ -5,7 +5,7 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "haproxy",
     title: "HAProxy",
-    family: Family::Gateway,
+    category: Category::Gateway,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[
         ("size", "leave it out if the table has room for all keys"),
@@ -15,12 +15,12 @@ pub const PRODUCT: Product = Product {
         ("http_err_rate", "use a `sliding-counter` layer with `charge`"),
         ("tarpit", "only `deny` is simulated"),
     ],
-    habits: Habits {
+    defaults: Defaults {
         key_words: &[("src", "ip")],
         status: 403,
         tells_retry: false,
         has_status_parameter: true,
-        ..Habits::MIDDLEWARE
+        ..Defaults::MIDDLEWARE
     },
     rule: "`track-sc0` counts the request, and a `deny` after it compares the key's rate. That rate \
         is the count of the current period plus the share of the previous one that still overlaps. \

@@ -7,7 +7,7 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "ingress-nginx",
     title: "ingress-nginx",
-    family: Family::Gateway,
+    category: Category::Gateway,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[
         ("limit-conn-zone-variable", "name the variable's label in `key`"),
@@ -18,12 +18,12 @@ pub const PRODUCT: Product = Product {
             "ingress-nginx 1.12 removed it; use a `sliding-counter` layer with a `store`",
         ),
     ],
-    habits: Habits {
+    defaults: Defaults {
         key: "ip",
         status: 503,
         tells_retry: false,
         has_status_parameter: true,
-        ..Habits::MIDDLEWARE
+        ..Defaults::MIDDLEWARE
     },
     rule: "`limit-rps` and `limit-rpm` each become nginx's `limit_req` with `nodelay`, and a burst of \
         the limit times `limit-burst-multiplier`. `limit-connections` becomes `limit_conn`.",

@@ -5,7 +5,7 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "kong",
     title: "Kong",
-    family: Family::Gateway,
+    category: Category::Gateway,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[
         ("month", "calendar months are not simulated; a `fixed-window` layer can count 30 days"),
@@ -18,11 +18,11 @@ pub const PRODUCT: Product = Product {
         ("sync_rate", "give the layer a `store` and `sync`"),
         ("fault_tolerant", "set `on_failure` in the layer's store"),
     ],
-    habits: Habits {
+    defaults: Defaults {
         key: "user|ip",
         key_fallback: Some("ip"),
         has_status_parameter: true,
-        ..Habits::MIDDLEWARE
+        ..Defaults::MIDDLEWARE
     },
     rule: "Each limit counts in windows aligned to the UTC clock. A request is rejected if any window is \
         full, and then counts in none.",

@@ -5,13 +5,13 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "laravel",
     title: "Laravel",
-    family: Family::Library,
+    category: Category::Library,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[
         ("by", "name the label that it is given in `key`"),
         ("after", "use a `fixed-window` layer with `charge`"),
     ],
-    habits: Habits { key: "user|ip", ..Habits::MIDDLEWARE },
+    defaults: Defaults { key: "user|ip", ..Defaults::MIDDLEWARE },
     rule: "A key's first request opens a window, in which `maxAttempts` requests pass. The window \
         ends when its entry in the cache expires.",
     surprises: &[

@@ -5,14 +5,14 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "rack-attack",
     title: "Rack::Attack",
-    family: Family::Library,
+    category: Category::Library,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[
         ("safelist", "write those requests in `except`"),
         ("blocklist", "put a `block` layer first"),
         ("bantime", "use a `fixed-window` layer with `ban`"),
     ],
-    habits: Habits { tells_retry: false, ..Habits::MIDDLEWARE },
+    defaults: Defaults { tells_retry: false, ..Defaults::MIDDLEWARE },
     rule: "A throttle counts every request in clock-aligned windows. Write a layer for each throttle: \
         the first that rejects ends the check.",
     surprises: &["The counts of all clients reset at the same instant."],

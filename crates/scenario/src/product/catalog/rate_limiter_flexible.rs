@@ -5,14 +5,14 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "rate-limiter-flexible",
     title: "rate-limiter-flexible",
-    family: Family::Library,
+    category: Category::Library,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[
         ("inMemoryBlockOnConsumed", "leave it out to simulate the store's own decisions"),
         ("inMemoryBlockDuration", "leave it out to simulate the store's own decisions"),
         ("insuranceLimiter", "give the layer a `store` with `on_failure = \"local\"`"),
     ],
-    habits: Habits::CALLER,
+    defaults: Defaults::CALLER,
     rule: "A key's first request opens a window of `duration`, in which it may consume `points`. A \
         rejected cost is consumed too. The window's first rejection moves its end to \
         `blockDuration` from then.",

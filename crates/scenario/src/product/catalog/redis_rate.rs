@@ -5,10 +5,10 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "redis-rate",
     title: "redis_rate",
-    family: Family::Library,
+    category: Category::Library,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[],
-    habits: Habits::CALLER,
+    defaults: Defaults::CALLER,
     rule: "GCRA: a key earns `Rate` requests in each `Period`, steadily, and saves up to `Burst`.",
     surprises: &[
         "The script computes in floating point, and at some rates loses the last request \

@@ -5,10 +5,10 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "resilience4j",
     title: "Resilience4j",
-    family: Family::Library,
+    category: Category::Library,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[("drainPermissionsOnResult", "leave it out to simulate the limit alone")],
-    habits: Habits { key: "global", tells_retry: false, ..Habits::CALLER },
+    defaults: Defaults { key: "global", tells_retry: false, ..Defaults::CALLER },
     rule: "Each `limitRefreshPeriod` brings `limitForPeriod` permits, and unused ones expire. A call \
         may reserve permits of later periods and wait for them, for up to `timeoutDuration`.",
     surprises: &[

@@ -5,7 +5,7 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "sentinel",
     title: "Alibaba Sentinel",
-    family: Family::Library,
+    category: Category::Library,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[
         ("grade", "leave it out for QPS; for threads, use a `concurrency` layer"),
@@ -14,7 +14,7 @@ pub const PRODUCT: Product = Product {
         ("clusterMode", "for one limit among all instances, give the layer a `store`"),
         ("coldFactor", "only the default of 3 is simulated"),
     ],
-    habits: Habits { key: "global", tells_retry: false, ..Habits::CALLER },
+    defaults: Defaults { key: "global", tells_retry: false, ..Defaults::CALLER },
     rule: "By default, `count` requests pass in the current and the previous half second together. \
         `rate_limiter` spaces requests evenly, and rejects one that would wait too long. `warm_up` \
         starts at a third of `count`, and rises to it under load.",

@@ -5,10 +5,10 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "spring-cloud-gateway",
     title: "Spring Cloud Gateway",
-    family: Family::Library,
+    category: Category::Library,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[("key-resolver", "name the label that it returns in `key`")],
-    habits: Habits { key: "user", tells_retry: false, ..Habits::MIDDLEWARE },
+    defaults: Defaults { key: "user", tells_retry: false, ..Defaults::MIDDLEWARE },
     rule: "A bucket of `burstCapacity` tokens gains `replenishRate` as each second of the clock \
         begins, and a request takes `requestedTokens`. Each route has its own buckets, so write a \
         layer for each.",

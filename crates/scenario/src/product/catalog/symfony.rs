@@ -5,7 +5,7 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "symfony",
     title: "Symfony RateLimiter",
-    family: Family::Library,
+    category: Category::Library,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[
         ("limiters", "write a layer for each limiter"),
@@ -14,7 +14,7 @@ pub const PRODUCT: Product = Product {
             "for a limiter without a lock, give the layer a `store` with `atomic = false`",
         ),
     ],
-    habits: Habits::CALLER,
+    defaults: Defaults::CALLER,
     rule: "All three policies count time from a key's first request. `fixed_window` allows `limit` in \
         each `interval`. `sliding_window` adds the share of the previous window that still overlaps. \
         `token_bucket` starts full, gains `rate.amount` at each `rate.interval`, and is forgotten \

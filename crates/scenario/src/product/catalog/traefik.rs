@@ -5,7 +5,7 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "traefik",
     title: "Traefik",
-    family: Family::Gateway,
+    category: Category::Gateway,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[
         (
@@ -15,7 +15,7 @@ pub const PRODUCT: Product = Product {
         ("redis", "give the layer a `store`"),
         ("amount", "for `inFlightReq`, use a `concurrency` layer with `key = \"host\"`"),
     ],
-    habits: Habits { key: "ip", key_fallback: Some("global"), ..Habits::MIDDLEWARE },
+    defaults: Defaults { key: "ip", key_fallback: Some("global"), ..Defaults::MIDDLEWARE },
     rule: "A bucket of `burst` tokens gains `average` in each `period`, steadily. A request waits \
         for its token if that takes at most half the time between two tokens, and at most 500 ms. \
         Each router has its own buckets, so write a layer for each.",

@@ -5,10 +5,10 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "uber-ratelimit",
     title: "Uber's ratelimit",
-    family: Family::Library,
+    category: Category::Library,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[],
-    habits: Habits { key: "global", tells_retry: false, ..Habits::MIDDLEWARE },
+    defaults: Defaults { key: "global", tells_retry: false, ..Defaults::MIDDLEWARE },
     rule: "`Take()` sleeps until the caller's turn, and never refuses. Turns are evenly spaced, and \
         up to `slack` unused ones are saved.",
     surprises: &[

@@ -5,14 +5,14 @@ use crate::product::prelude::*;
 pub const PRODUCT: Product = Product {
     name: "upstash",
     title: "Upstash Ratelimit",
-    family: Family::Library,
+    category: Category::Library,
     parameters: ParameterSet::of::<Parameters>(),
     unmodelled: &[
         ("timeout", "set `timeout` in the layer's store"),
         ("enableProtection", "write the deny list as a `block` layer"),
         ("dynamicLimits", "simulate each limit in a setup of its own"),
     ],
-    habits: Habits::CALLER,
+    defaults: Defaults::CALLER,
     rule: "`fixedWindow` counts every request in clock-aligned windows. `slidingWindow` adds the \
         share of the previous window that still overlaps. `tokenBucket` starts full, gains \
         `refillRate` at each `interval` from the key's first request, and is forgotten once it \
