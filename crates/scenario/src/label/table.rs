@@ -36,7 +36,7 @@ impl LabelTable {
             let text = String::from_utf8_lossy(&key);
             let is_range = |it: Filter| matches!(it.kind(), FilterKind::Range(_));
             let error = match keys.intern(&key).0 as usize {
-                0 => Error::new(format!("this row has no `{name}`")),
+                0 => Error::new(format!("this row has no `{name}`")).help(KEY_HELP),
                 first if first <= row => {
                     let line = file.line(first - 1);
                     Error::new(format!("the key `{text}` is repeated; it is also on line {line}"))
