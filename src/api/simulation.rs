@@ -9,7 +9,7 @@ use rlsim_base::settings;
 use rlsim_base::table::Table;
 use rlsim_model::metrics::estimate::bunched_ends;
 use rlsim_model::metrics::tables::TABLES;
-use rlsim_model::metrics::{Finding, Results, TableDefinition};
+use rlsim_model::metrics::{ExpectationResult, Results, TableDefinition};
 use rlsim_scenario::{Document, Scenario};
 
 /// A scenario, which can be changed and run any number of times.
@@ -54,7 +54,7 @@ impl Simulation {
     pub fn run(&self) -> Result<Simulated> {
         let scenario = Scenario::prepare(&self.0)?;
         let runs = Runner::SILENT.run(&scenario.plans)?;
-        Ok(Simulated { findings: scenario.judge(&runs), runs })
+        Ok(Simulated { checks: scenario.check_expectations(&runs), runs })
     }
 }
 
@@ -62,7 +62,7 @@ impl Simulation {
 #[derive(Clone, Debug)]
 pub struct Simulated {
     runs: Vec<Results>,
-    findings: Vec<Finding>,
+    checks: Vec<ExpectationResult>,
 }
 
 impl Simulated {
@@ -80,7 +80,11 @@ impl Simulated {
 
     /// A sentence for each expectation that is not met.
     pub fn unmet(&self) -> Vec<String> {
-        self.findings.iter().filter(|finding| !finding.is_met()).map(Finding::to_string).collect()
+        self.checks
+            .iter()
+            .filter(|check| !check.is_met())
+            .map(ExpectationResult::to_string)
+            .collect()
     }
 }
 

@@ -101,8 +101,7 @@ impl Args {
             return list_charts(&run, is_wanted);
         }
         self.flags.deliver(&run.figure(&name, &config)?, Theme::default())?;
-        let unmet =
-            run.findings.iter().filter(|it| !it.is_met()).map(|it| format!("not met: {it}"));
+        let unmet = run.checks.iter().filter(|it| !it.is_met()).map(|it| format!("not met: {it}"));
         let notes = scenario.notes.iter().cloned().chain(run.warnings()).chain(unmet);
         notes.for_each(|note| console::note(&note, self.quiet));
         Ok(Status::Done)

@@ -16,7 +16,7 @@ use crate::report::{Format, file_name};
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::table::{Column, Table, Unit};
 use rlsim_model::metrics::estimate::{Repeats, bunched_ends};
-use rlsim_model::metrics::{Finding, Results};
+use rlsim_model::metrics::{ExpectationResult, Results};
 use rlsim_scenario::{Document, Plan, Scenario};
 
 /// Simulate scenarios, print how their setups compare, and write tables and charts
@@ -172,7 +172,12 @@ fn finish_all(jobs: Vec<Job>, names: &[String], options: &RunOptions) -> Result<
             show: &|screen| run.show(screen),
             render: &render,
             notes: run.warnings(),
-            unmet: run.findings.iter().filter(|it| !it.is_met()).map(Finding::to_string).collect(),
+            unmet: run
+                .checks
+                .iter()
+                .filter(|it| !it.is_met())
+                .map(ExpectationResult::to_string)
+                .collect(),
         };
         status = status.max(output.finish(folder, report)?);
     }

@@ -90,10 +90,6 @@ impl ChartConfig {
         }
     }
 
-    pub fn translations(&self) -> Translations {
-        self.words.clone()
-    }
-
     pub fn name_of<'a>(&'a self, name: &'a str) -> &'a str {
         self.names.0.iter().rfind(|(old, _)| old.value == name).map_or(name, |(_, new)| new)
     }

@@ -11,13 +11,13 @@ use crate::expect;
 use crate::expect::keys::ExpectKeys;
 use crate::input::Inputs;
 use crate::plan::Plan;
-use crate::size::{self, MAX_FINDINGS};
+use crate::size::{self, MAX_CHECKS};
 use crate::unresolved::UnresolvedScenario;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::settings::{Located, Segment, template};
 use rlsim_chart::ChartConfig;
 use rlsim_chart::phrase::Translations;
-use rlsim_model::metrics::{Expectation, Finding, Results};
+use rlsim_model::metrics::{Expectation, ExpectationResult, Results};
 
 /// A scenario that has passed every check.
 #[derive(Debug, Serialize)]
@@ -62,8 +62,8 @@ impl Scenario {
         Ok(())
     }
 
-    pub fn judge(&self, runs: &[Results]) -> Vec<Finding> {
-        self.expectations.iter().flat_map(|expectation| expectation.judge(runs)).collect()
+    pub fn check_expectations(&self, runs: &[Results]) -> Vec<ExpectationResult> {
+        self.expectations.iter().flat_map(|expectation| expectation.check(runs)).collect()
     }
 }
 
@@ -98,14 +98,14 @@ impl UnresolvedScenario {
             timing::settle_steps(std::slice::from_mut(&mut baseline))?;
             comparison::compare_with(baseline, &mut plans);
         }
-        let (mut expectations, mut findings) = (Vec::new(), 0);
+        let (mut expectations, mut checks) = (Vec::new(), 0);
         if let Some(keys) = self.keys.expect.iter().find(|keys| !keys.has_bounds()) {
             return Err(keys.error("an expectation needs `min`, `max` or both"));
         }
         for keys in self.keys.expect.iter().chain(&figures) {
             let expectation = expect::resolve(keys, &plans)?;
-            findings += expectation.setups.len();
-            size::check(findings, MAX_FINDINGS, "the setups have more expectations", &keys.span)?;
+            checks += expectation.setups.len();
+            size::check(checks, MAX_CHECKS, "the setups have more expectations", &keys.span)?;
             expect::prepare(&expectation, &mut plans).map_err(|it| it.at(&keys.span))?;
             expectations.extend(keys.has_bounds().then_some(expectation));
         }

@@ -17,7 +17,7 @@ const MAX_VALUES: usize = 1_000_000;
 /// The most different spans in `peak_over`. Each one is a column of the results.
 pub(crate) const MAX_SPANS: usize = 100;
 /// The most expectations, each counted for every setup that it applies to.
-pub(crate) const MAX_FINDINGS: usize = 100_000;
+pub(crate) const MAX_CHECKS: usize = 100_000;
 /// The most clients of closed loops. Each has an event in the queue throughout the run.
 pub(crate) const MAX_WORKERS: usize = 4_000_000;
 /// The most replicas of all regions together.

@@ -8,12 +8,12 @@ use rlsim_base::error::Result;
 use rlsim_base::settings::{Located, Segment};
 use rlsim_chart::ChartConfig;
 use rlsim_chart::phrase::FROM_TO;
-use rlsim_model::metrics::{Expectation, Finding};
+use rlsim_model::metrics::{Expectation, ExpectationResult};
 
 impl Run<'_> {
     /// Whether all of the scenario's expectations were checked and met.
     pub(super) fn is_as_expected(&self) -> bool {
-        !self.scenario.skips_expectations && self.findings.iter().all(Finding::is_met)
+        !self.scenario.skips_expectations && self.checks.iter().all(ExpectationResult::is_met)
     }
 
     /// Fills the run's figures into `text`. Text from the scenario's file is dropped unless all
@@ -43,7 +43,7 @@ impl Run<'_> {
         let mut config = config.clone();
         // The headings in the file may be untrue of other data that flags have chosen.
         let mut choices = config.only.0.iter().chain(&config.y.0).chain(&config.base);
-        let is_other_chart = choices.any(|it| it.span.is_from_flag()) && !self.findings.is_empty();
+        let is_other_chart = choices.any(|it| it.span.is_from_flag()) && !self.checks.is_empty();
         for heading in [&mut config.title, &mut config.subtitle] {
             // An empty heading claims nothing.
             let Some(text) = heading.take_if(|text| !text.is_empty()) else { continue };

@@ -8,7 +8,7 @@ use rlsim_base::table::Table;
 use rlsim_chart::Theme;
 use rlsim_model::metrics::estimate::Repeats;
 use rlsim_model::metrics::tables::SUMMARY;
-use rlsim_model::metrics::{CountKind, Finding, Metric, Results};
+use rlsim_model::metrics::{CountKind, ExpectationResult, Metric, Results};
 use rlsim_scenario::{Document, Plan, Scenario};
 
 #[derive(Debug)]
@@ -20,11 +20,11 @@ pub struct Run<'a> {
     /// The statistics over all seeds, if there were several.
     pub repeats: Option<&'a Repeats>,
     /// The outcome of each expectation. Over several seeds, the means are checked.
-    pub findings: Vec<Finding>,
+    pub checks: Vec<ExpectationResult>,
     pub command: &'a str,
     /// A row for each setup; over several seeds, the means and their intervals.
     pub summary: Table,
-    /// If a log has coarse stamps, the same run with requests bunched. It has no `findings`.
+    /// If a log has coarse stamps, the same run with requests bunched. It has no `checks`.
     pub(super) bunched: Option<Box<Run<'a>>>,
 }
 
@@ -45,8 +45,8 @@ impl<'a> Run<'a> {
         runs: &'a [Results],
         command: &'a str,
     ) -> Self {
-        let (findings, summary) = (scenario.judge(runs), SUMMARY.table(runs));
-        Self { document, scenario, runs, repeats: None, findings, command, summary, bunched: None }
+        let (checks, summary) = (scenario.check_expectations(runs), SUMMARY.table(runs));
+        Self { document, scenario, runs, repeats: None, checks, command, summary, bunched: None }
     }
 
     /// Adds the bunched end of coarse stamps, from
@@ -54,7 +54,7 @@ impl<'a> Run<'a> {
     pub fn with_bunched(self, runs: Option<&'a [Results]>) -> Self {
         let other = |runs| Self {
             runs,
-            findings: Vec::new(),
+            checks: Vec::new(),
             summary: SUMMARY.table(runs),
             bunched: None,
             ..self

@@ -11,7 +11,9 @@ use rlsim_base::display::figure;
 use rlsim_base::display::words::counted;
 use rlsim_base::table::{Cell, Column, Table, Unit};
 use rlsim_model::metrics::tables::{PHASES, SUMMARY, TRAFFIC};
-use rlsim_model::metrics::{CountKind, Finding, Metric, MetricScope, MetricSubject, Results};
+use rlsim_model::metrics::{
+    CountKind, ExpectationResult, Metric, MetricScope, MetricSubject, Results,
+};
 use rlsim_model::traffic::Spacing;
 
 const MAX_COLUMNS: usize = 9;
@@ -57,7 +59,7 @@ impl Run<'_> {
         screen.paragraph(Tone::Strong, &self.finding());
         self.agreement().iter().for_each(|sentence| screen.paragraph(Tone::Usual, sentence));
         self.too_large().iter().for_each(|sentence| screen.paragraph(Tone::Bad, sentence));
-        self.show_findings(screen);
+        self.show_checks(screen);
     }
 
     /// Such as `1,200 requests from 3 clients in 30 s, seed 1`.
@@ -176,14 +178,14 @@ impl Run<'_> {
         }
     }
 
-    fn show_findings(&self, screen: &mut Screen) {
-        let unmet: Vec<&Finding> = self.findings.iter().filter(|it| !it.is_met()).collect();
-        let all = counted(self.findings.len() as u64, "expectation");
+    fn show_checks(&self, screen: &mut Screen) {
+        let unmet: Vec<&ExpectationResult> = self.checks.iter().filter(|it| !it.is_met()).collect();
+        let all = counted(self.checks.len() as u64, "expectation");
         if !unmet.is_empty() {
             screen.paragraph(Tone::Bad, &format!("✗ {} of {all} not met:", unmet.len()));
-        } else if !self.findings.is_empty() {
+        } else if !self.checks.is_empty() {
             screen.paragraph(Tone::Good, &format!("✓ {all} met"));
         }
-        unmet.iter().for_each(|finding| screen.labelled(Tone::Bad, "  ", &finding.to_string(), 3));
+        unmet.iter().for_each(|check| screen.labelled(Tone::Bad, "  ", &check.to_string(), 3));
     }
 }

@@ -13,7 +13,7 @@ use rlsim_model::metrics::Metric::*;
 use rlsim_model::metrics::tables::{
     AFFECTED, ALERTS, CHANGES, LAYERS, PHASES, SIGNALS, STORES, SUMMARY, TOP, TRAFFIC,
 };
-use rlsim_model::metrics::{Finding, Metric, MetricScope, TableDefinition};
+use rlsim_model::metrics::{ExpectationResult, Metric, MetricScope, TableDefinition};
 
 const MAX_COLUMNS: usize = 10;
 const MAX_CHANGES: usize = 50;
@@ -68,8 +68,7 @@ impl Run<'_> {
         let notes = notes.chain(self.scenario.notes.clone()).chain(self.warnings());
         let notes =
             notes.chain(self.agreement()).chain(self.too_large()).chain(peaks::caveat(self.runs));
-        let check =
-            |finding: &Finding| CheckResult { met: finding.is_met(), text: finding.to_string() };
+        let check = |it: &ExpectationResult| CheckResult { met: it.is_met(), text: it.to_string() };
         Page {
             title: self.title(),
             finding: self.finding(),
@@ -80,7 +79,7 @@ impl Run<'_> {
             summary,
             figures: self.change_figures().unwrap_or_else(|| figures.collect()),
             notes: notes.map(|note| sentence(&capitalised(&note))).collect(),
-            checks: self.findings.iter().map(check).collect(),
+            checks: self.checks.iter().map(check).collect(),
             charts: self.figures(),
             tables,
             command: self.command.to_owned(),

@@ -5,7 +5,7 @@ use crate::report::columns::{informative, without};
 use crate::report::ends::Ends;
 use rlsim_base::table::{Cell, Table};
 use rlsim_model::metrics::estimate::{Estimates, Repeats};
-use rlsim_model::metrics::{Finding, Metric, TableDefinition};
+use rlsim_model::metrics::{ExpectationResult, Metric, TableDefinition};
 
 impl<'a> Run<'a> {
     /// Uses the means of `repeats` in place of the first seed's figures.
@@ -16,11 +16,11 @@ impl<'a> Run<'a> {
         for definition in &Repeats::TABLES {
             let means = run.at_ends(|end| end.table(definition));
             let is_in_table =
-                |it: &&mut Finding| it.expectation.scope.table().name == definition.name;
-            for finding in run.findings.iter_mut().filter(is_in_table) {
-                finding.value = mean(finding, &means.spread);
-                let bunched = means.bunched.as_ref().filter(|_| finding.bunched.is_some());
-                finding.bunched = bunched.map(|table| mean(finding, table));
+                |it: &&mut ExpectationResult| it.expectation.scope.table().name == definition.name;
+            for check in run.checks.iter_mut().filter(is_in_table) {
+                check.value = mean(check, &means.spread);
+                let bunched = means.bunched.as_ref().filter(|_| check.bunched.is_some());
+                check.bunched = bunched.map(|table| mean(check, table));
             }
         }
         run
@@ -55,8 +55,8 @@ impl<'a> Run<'a> {
     }
 }
 
-/// The cell of `table` that `finding` is about.
-fn mean(Finding { expectation, setup, .. }: &Finding, table: &Table) -> Cell {
+/// The cell of `table` that `check` is about.
+fn mean(ExpectationResult { expectation, setup, .. }: &ExpectationResult, table: &Table) -> Cell {
     let row = expectation.scope.row(table, setup);
     row.map_or(Cell::Empty, |row| table.cell(row, &expectation.metric).clone())
 }

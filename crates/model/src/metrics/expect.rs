@@ -41,7 +41,7 @@ impl Notation {
 
 /// The result of checking an expectation for one setup.
 #[derive(Clone, Debug)]
-pub struct Finding {
+pub struct ExpectationResult {
     pub expectation: Expectation,
     pub setup: String,
     pub value: Cell,
@@ -50,14 +50,19 @@ pub struct Finding {
 }
 
 impl Expectation {
-    /// A finding for each of the `runs` that it applies to.
-    pub fn judge(&self, runs: &[Results]) -> Vec<Finding> {
+    /// A result for each of the `runs` that it applies to.
+    pub fn check(&self, runs: &[Results]) -> Vec<ExpectationResult> {
         let value = |run: &Results| self.scope.value(&self.metric, run);
-        let finding = |run: &Results| {
+        let result = |run: &Results| {
             let (value, bunched) = (value(run)?, run.bunched.as_deref().and_then(value));
-            Some(Finding { expectation: self.clone(), setup: run.setup.clone(), value, bunched })
+            Some(ExpectationResult {
+                expectation: self.clone(),
+                setup: run.setup.clone(),
+                value,
+                bunched,
+            })
         };
-        runs.iter().filter(|run| self.setups.contains(&run.setup)).filter_map(finding).collect()
+        runs.iter().filter(|run| self.setups.contains(&run.setup)).filter_map(result).collect()
     }
 
     /// Whether `value` is within the bounds, allowing for rounding error.
@@ -69,7 +74,7 @@ impl Expectation {
     }
 }
 
-impl Finding {
+impl ExpectationResult {
     /// Whether the expectation holds, both spread and bunched. A metric without a value fails.
     pub fn is_met(&self) -> bool {
         let holds = |cell: &Cell| cell.number().is_some_and(|it| self.expectation.allows(it));
@@ -78,7 +83,7 @@ impl Finding {
 }
 
 /// Such as `fixed-window: peak_ratio is 2, expected at most 1.1`.
-impl fmt::Display for Finding {
+impl fmt::Display for ExpectationResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Expectation { scope, metric, min, max, is_strict, notation, .. } = &self.expectation;
         let show = |value: f64| notation.show(value, metric.unit());

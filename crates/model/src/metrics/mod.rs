@@ -30,7 +30,7 @@ pub use alert::{AlertMonitor, AlertRule, AlertSeries, Firing};
 pub use changes::{Changes, ClientChange, LimitedClient};
 pub use clients::{ClientMeter, ClientStats};
 pub use counts::{CountKind, Counts};
-pub use expect::{Expectation, Finding, Notation};
+pub use expect::{Expectation, ExpectationResult, Notation};
 pub use label_counter::{Affected, AttemptCounts, Breakdown, LabelCounter};
 pub use latency::Latency;
 pub use meter::{LayerMeter, LayerStats, LayerTimelineRow, RejectedKey};
