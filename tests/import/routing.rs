@@ -95,6 +95,28 @@ fn a_variable_may_name_a_location() {
 }
 
 #[test]
+fn a_combined_log_has_no_hosts() {
+    let line = |target| {
+        format!(
+            "192.0.2.1 - - [01/Jan/2026:00:00:00 +0000] \"GET {target} HTTP/1.1\" 200 5 \"-\" \"curl\"\n"
+        )
+    };
+    // Scanners that look for an open proxy send a whole URL.
+    let log = ["/", "http://other.test/", "/"].map(line).concat();
+    let sites =
+        "server { listen 80 default_server; } server { server_name a.test; limit_req zone=z; }";
+    let arguments = "log --config nginx.conf --set traffic.log.stamps=exact";
+    assert_eq!(verdicts(&sandbox_with(sites, &log), arguments), ".xx");
+
+    let sites = format!("{sites} server {{ server_name b.test; limit_req zone=z burst=1; }}");
+    assert!(
+        sandbox_with(&sites, &log)
+            .refuses(&format!("replay {arguments}"))
+            .contains("--server NAME")
+    );
+}
+
+#[test]
 fn the_binary_address_matches_no_address_that_is_written_as_text() {
     for (table, wanted) in [
         ("geo $remote_addr", ".."),
