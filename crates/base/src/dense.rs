@@ -22,7 +22,8 @@ impl<T: Clone + Default> Dense<T> {
     #[cold]
     #[inline(never)]
     fn grow(&mut self, index: usize) -> &mut T {
-        self.0.resize(index + 1, T::default());
+        // Numbers often come in rising order, and each call here is a mispredicted branch.
+        self.0.resize(index + 1 + index / 16, T::default());
         &mut self.0[index]
     }
 
@@ -67,7 +68,7 @@ impl<T: Clone + Default> Dense<T> {
         prefetch(self.peek(number));
     }
 
-    /// The value of `number`, unless that is above the highest that was changed.
+    /// The value of `number`, if it is stored. Every value that was changed is.
     #[inline(always)]
     pub fn peek(&self, number: u32) -> Option<&T> {
         self.0.get(number as usize)
@@ -79,13 +80,13 @@ impl<T: Clone + Default> Dense<T> {
         self.0.get(number as usize).cloned().unwrap_or_default()
     }
 
-    /// The values up to the highest that was changed.
+    /// The stored values, from that of zero on.
     #[inline(always)]
     pub fn changed(&mut self) -> &mut [T] {
         &mut self.0
     }
 
-    /// Every number up to the highest that was changed, with its value.
+    /// Every number that has a stored value, with that value.
     pub fn iter(&self) -> impl Iterator<Item = (u32, &T)> {
         (0..).zip(&self.0)
     }

@@ -162,20 +162,15 @@ impl<'a> Observers<'a> {
         if let Some(comparison) = &mut self.comparison {
             comparison.add(attempts, is_rejected, slab);
         }
-        let hits = |attempt: &Attempt| AttemptCounts {
-            attempts: 1,
-            rejected: is_rejected.into(),
-            by_bots: attempt.group.is_bot().into(),
-        };
         for (counted, counter) in self.plan.counted_labels.iter().zip(&mut self.labels) {
-            counter.add(attempts.iter().map(|it| (slab.label(it.id, counted.label), hits(it))));
+            let values =
+                attempts.iter().map(|it| (slab.label(it.id, counted.label), it.group.is_bot()));
+            counter.add(values, is_rejected);
         }
         for (label, monitor) in &mut self.alerts {
             for attempt in attempts {
-                monitor.add(
-                    label.map_or(Symbol::ABSENT, |it| slab.label(attempt.id, it)),
-                    hits(attempt),
-                );
+                let value = label.map_or(Symbol::ABSENT, |it| slab.label(attempt.id, it));
+                monitor.add(value, AttemptCounts::one(is_rejected, attempt.group.is_bot()));
             }
         }
     }

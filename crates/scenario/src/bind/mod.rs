@@ -82,7 +82,9 @@ impl UnresolvedSetup {
         let numbers = PoolText::numbered("", attempts.unwrap_or(1));
         let attempt_numbers = self.labels.find("attempt").map(|it| (it, symbols.pool(&numbers)));
         self.bind_copies(&mut classes, &mut symbols, notes)?;
-        let marks = marks.iter().map(|(label, value)| (*label, symbols.symbol(value)));
+        let marks =
+            marks.iter().filter(|(_, value)| inputs.interner.find(value.as_bytes()).is_some());
+        let marks = marks.map(|(label, value)| (*label, symbols.symbol(value)));
         let alerts = self.config.alert.0.into_iter().map(|(name, rule)| (name.value, rule));
         Ok(Plan {
             name: self.name,

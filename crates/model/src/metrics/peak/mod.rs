@@ -86,7 +86,11 @@ impl Peak {
 
     /// The record of the step that ends `now`. The next starts from the most that any key has left.
     pub fn close_step(&mut self, now: Nanos) -> u64 {
-        let (busiest, sums) = self.0.sums(now);
+        let (busiest, sums, live) = self.0.sums(now);
+        if let Some(few) = live.filter(|live| live.len() <= sums.len() / 32) {
+            let most = few.iter().map(|entry| sums[entry.key as usize]).max();
+            return std::mem::replace(&mut busiest.step_record, most.unwrap_or(0));
+        }
         let mut most = 0;
         for (bound, sums) in busiest.bounds.changed().iter_mut().zip(sums.chunks(BLOCK as usize)) {
             if *bound > most {
@@ -112,6 +116,12 @@ impl Records for Dense<u64> {
         let record = self.at(entry.key);
         let floor = entry.cost.count().max(*record);
         *record = sum.beyond(floor, entry).max(floor);
+    }
+
+    #[inline(always)]
+    fn prefetch(&self, key: u32, sums: &Dense<u64>) {
+        sums.prefetch(key);
+        Dense::prefetch(self, key);
     }
 
     fn peak(&self, key: u32) -> u64 {

@@ -23,6 +23,9 @@ pub trait Records {
     /// Takes note of `entry`, which has just been added to the `sum` of its key.
     fn note(&mut self, entry: Entry, sum: Sum<'_>);
 
+    /// May fetch what [`Records::note`] needs for `key` into the processor's cache.
+    fn prefetch(&self, _key: u32, _sums: &Dense<u64>) {}
+
     /// The peak so far that the error of the sum of `key` is measured against.
     fn peak(&self, key: u32) -> u64;
 }
@@ -123,6 +126,7 @@ impl<R: Records> Trailing<R> {
         for chunk in queue[self.summed..].chunks(CHUNK) {
             // A sum with expired entries often seems to beat a record. This keeps that rare.
             live.expire(queue, chunk[0].time, |_| true);
+            chunk.iter().for_each(|entry| records.prefetch(entry.key, &live.sums));
             for &entry in chunk {
                 let sum = live.sums.at(entry.key);
                 *sum += entry.cost.count();
@@ -135,11 +139,12 @@ impl<R: Records> Trailing<R> {
         &mut self.records
     }
 
-    /// The records, and the exact sum of each key at `now`.
-    pub fn sums(&mut self, now: Nanos) -> (&mut R, &[u64]) {
+    /// The records, the exact sum of each key at `now`, and the entries in those sums if all are kept.
+    pub fn sums(&mut self, now: Nanos) -> (&mut R, &[u64], Option<&[Entry]>) {
         self.records();
         self.live.expire(&self.queue, now, |_| true);
-        (&mut self.records, self.live.sums.changed())
+        let live = self.expires_in_time(now).then(|| &self.queue[self.live.start..]);
+        (&mut self.records, self.live.sums.changed(), live)
     }
 
     fn expires_in_time(&self, time: Nanos) -> bool {
