@@ -37,10 +37,14 @@ impl<T: Clone + Default> Dense<T> {
     ) {
         // Where the compiler knows that there is one item, this spares it the loops.
         if items.size_hint().1 == Some(1) {
-            if let Some((number, item)) = items.next().filter(|it| it.0 != u32::MAX) {
-                change(self.at(number), item);
-            }
-            return;
+            return items.for_each(
+                #[inline(always)]
+                |(number, item)| {
+                    if number != u32::MAX {
+                        change(self.at(number), item);
+                    }
+                },
+            );
         }
         loop {
             let values = self.0.as_mut_slice();

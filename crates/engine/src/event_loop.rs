@@ -14,7 +14,6 @@ use super::queue::{EventQueue, Slab, Timeouts, Timer, Timers};
 use super::store::Stores;
 use super::system::System;
 use rlsim_base::error::Result;
-use rlsim_base::hint::unlikely;
 use rlsim_base::random::Seed;
 use rlsim_base::units::Nanos;
 use rlsim_model::metrics::{Gauges, Results};
@@ -155,7 +154,8 @@ impl<'a> Engine<'a> {
         let system = &mut self.system;
         loop {
             let (event, timeout) = (system.cx.events.next(), system.cx.timeouts.next());
-            if unlikely(timeout <= time) && timeout < event {
+            if timeout < event && timeout <= time {
+                std::hint::cold_path();
                 system.cx.now = timeout;
                 if let Some((queue, id)) = system.cx.timeouts.pop(&system.cx.slab) {
                     system.time_out(queue, id);

@@ -210,16 +210,22 @@ impl<'a> Layers<'a> {
         ) {
             layers.group(group).depart_each(attempts, cx);
         }
-        match &mut self.layers[group.clone()] {
-            [layer] => layer.depart(attempts, cx),
-            _ => depart_group(self, group, attempts, cx),
+        if group.end == group.start + 1 {
+            self.layers[group.start].depart(attempts, cx);
+        } else {
+            depart_group(self, group, attempts, cx);
         }
     }
 
     /// The outcome of an attempt that its current layer has rejected.
     #[inline]
     pub fn rejection(&self, attempt: &Attempt) -> Outcome {
-        self.layers[usize::from(attempt.layer)].rejection(attempt.decision)
+        let layer = &self.layers[usize::from(attempt.layer)];
+        match attempt.decision {
+            // The usual decision is passed as a constant, so that the compiler can simplify its case.
+            Decision::REJECT => layer.rejection(Decision::REJECT),
+            decision => layer.rejection(decision),
+        }
     }
 
     /// Tells the layers that still hold a permit of `attempt`, and can see it now, how it ended.

@@ -18,8 +18,9 @@ use rlsim_model::limiter::Probe;
 use rlsim_model::metrics::{LayerTimelineRow, Results};
 use rlsim_scenario::{Plan, Rule};
 
-/// How a layer decides.
+/// How a layer decides. A tag of its own is quicker to test than one packed into a field.
 #[derive(Debug)]
+#[repr(u8)]
 pub enum Mechanism<'a> {
     Rate(RateLimit<'a>),
     Dynamic(Box<DynamicRate<'a>>),

@@ -385,7 +385,7 @@ impl<'a> LayerState<'a> {
     }
 
     /// The outcome of an attempt for which the layer made `decision`, a rejection.
-    #[inline]
+    #[inline(always)]
     pub fn rejection(&self, decision: Decision) -> Outcome {
         let Layer { fallback, tells_retry, at, .. } = *self.config;
         let retry_after = match decision.retry().filter(|_| tells_retry) {

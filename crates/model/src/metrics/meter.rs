@@ -123,7 +123,7 @@ pub struct LayerMeter {
     peaks: Vec<Peak>,
     /// Has the peaks instead, if they follow [`LayerMeter::charge`].
     ledger: Option<Box<PeakLedger>>,
-    demand: Option<PeakByKey>,
+    demand: Option<Box<PeakByKey>>,
 }
 
 impl LayerMeter {
@@ -146,7 +146,9 @@ impl LayerMeter {
             bot_rejections: Dense::default(),
             peaks: spans.map(|span| Peak::new(span, last_instant)).collect(),
             ledger: None,
-            demand: period.filter(|_| with_demand).map(|span| PeakByKey::new(span, last_instant)),
+            demand: period
+                .filter(|_| with_demand)
+                .map(|span| PeakByKey::new(span, last_instant).into()),
             stats,
         }
     }
@@ -284,8 +286,8 @@ impl LayerMeter {
             people_rejected: self.rejected - self.stats.bots_rejected,
             peaks: self.peaks.iter_mut().map(Peak::found).collect(),
             top: top.into_iter().map(offender).collect(),
-            demand: self.demand.as_mut().map(PeakByKey::distribution).unwrap_or_default(),
-            is_demand_estimate: self.demand.as_ref().is_some_and(PeakByKey::is_estimate),
+            demand: self.demand.as_deref_mut().map(PeakByKey::distribution).unwrap_or_default(),
+            is_demand_estimate: self.demand.as_deref().is_some_and(PeakByKey::is_estimate),
             ..self.stats
         }
     }
