@@ -49,12 +49,6 @@ impl System<'_> {
     /// Moves `attempt` on from its current stage until it waits or is finished.
     #[inline(never)]
     pub fn advance(&mut self, attempt: &mut Attempt) {
-        self.advance_inlined(attempt);
-    }
-
-    /// Arrivals and retries each have a copy of this, whose branches the processor predicts apart.
-    #[inline(always)]
-    pub fn advance_inlined(&mut self, attempt: &mut Attempt) {
         while let Some(stage) = self.pipeline.stages.get(usize::from(attempt.stage)) {
             let continues = match *stage {
                 Stage::Layers(Range { start, end }) => {
@@ -298,7 +292,7 @@ impl System<'_> {
             Action::Retry => {
                 self.clients.wake();
                 self.start(slice::from_mut(attempt));
-                self.advance_inlined(attempt);
+                self.advance(attempt);
             }
             action => self.dispatch_rare(attempt, action, arrivals),
         }

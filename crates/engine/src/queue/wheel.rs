@@ -15,7 +15,7 @@ use rlsim_base::hint::unlikely;
 use rlsim_base::units::Nanos;
 use rlsim_model::attempt::AttemptId;
 
-const BUCKETS: usize = 1 << 15;
+const BUCKETS: usize = 1 << 16;
 /// The ticks that an overflow level covers. The wheel holds two levels' worth.
 const LEVEL: u64 = BUCKETS as u64 / 2;
 const MAX_LEVELS: u64 = 1 << 14;
@@ -60,7 +60,7 @@ impl EventQueue {
     /// For events that are about `gap` apart.
     pub fn new(gap: Nanos) -> Self {
         Self {
-            shift: (gap.0 / 8).max(1).ilog2(),
+            shift: (gap.0 / 16).max(1).ilog2(),
             buckets: Box::new([NONE; BUCKETS]),
             occupied: [0; _],
             links: Dense::default(),
