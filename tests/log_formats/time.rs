@@ -95,6 +95,16 @@ fn each_makers_duration_is_the_service_time_in_its_own_unit() {
 }
 
 #[test]
+fn each_date_in_a_second_has_its_own_fraction_and_zone() {
+    let stamps =
+        ["01.250Z", "01.000Z", "01.5Z", "01.750Z", "02.750Z", "02.125+00:00", "02.375-01:00"];
+    let rows = stamps.map(|stamp| format!("2024-03-15T14:00:{stamp},a\n")).concat();
+    let log = read(format!("time,client\n{rows}"), DecodeOptions::default()).log;
+    let millis = [0, 250, 500, 750, 1125, 1750, 3_601_375];
+    assert_eq!(times(&log, None), millis.map(|it| it * 1_000_000));
+}
+
+#[test]
 fn relative_times_are_never_spread() {
     let log = read("time\n43200\n43200\n", with_labels(&[], &[])).log;
     assert_eq!(times(&log, Some(1)), [43_200_000_000_000; 2]);

@@ -1,9 +1,11 @@
 //! Dates in the spellings of servers, programs and spreadsheets.
 
+use std::ops::Range;
+
 use jiff::civil::{Date, date};
 
 use super::defect::Defect;
-use super::number::{split_digits, value};
+use super::number::{POWERS_OF_TEN, split_digits, value};
 use rlsim_base::units::Nanos;
 
 const MONTHS: [&str; 12] = [
@@ -69,6 +71,20 @@ pub fn read_compact(text: &[u8]) -> Option<Nanos> {
         _ => return None,
     };
     read(&spelled, &mut None).ok()
+}
+
+/// The nanoseconds that the `digits` of a fraction of a second stand for.
+#[inline]
+pub fn nanoseconds(digits: &[u8]) -> u64 {
+    let digits = &digits[..digits.len().min(9)];
+    value(digits) * POWERS_OF_TEN[9 - digits.len()]
+}
+
+/// Where the date in `text` has the digits of a fraction after a time like `14:00:01`, if it does.
+pub fn fraction(text: &[u8]) -> Range<usize> {
+    let after_seconds =
+        text.array_windows().position(|it| matches!(it, [b':', _, _, b':', _, _, b'.' | b',']));
+    after_seconds.map_or(0..0, |at| at + 7..at + 7 + split_digits(&text[at + 7..]).0.len())
 }
 
 /// Whether `text` is a date that ends at its minutes.
@@ -184,8 +200,7 @@ impl<'a> DateScanner<'a> {
         let mut fraction = 0;
         if self.take(b".,") {
             let (digits, rest) = split_digits(self.0);
-            let nanos = digits.get(..digits.len().clamp(1, 9))?;
-            fraction = value(nanos) * 10u64.pow(9 - nanos.len() as u32);
+            fraction = nanoseconds(Some(digits).filter(|it| !it.is_empty())?);
             self.0 = rest;
         }
         self.skip(" \u{a0}\u{202f}".as_bytes());

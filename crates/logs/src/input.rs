@@ -19,7 +19,7 @@ pub const MAX_LINE_LENGTH: usize = 1 << 20;
 /// numbers.
 const SAMPLE_SIZE: usize = 256 << 10;
 /// A block is small enough to stay in a core's cache, and large enough that threads seldom meet.
-pub const BLOCK_SIZE: usize = 256 << 10;
+pub const BLOCK_SIZE: usize = 512 << 10;
 
 /// The first bytes of files that are mistaken for logs, and what to do with each.
 const NOT_TEXT: [(&[u8], &str); 5] = [

@@ -3,7 +3,15 @@
 use rlsim_base::units::{Cost, Nanos};
 
 const PLACES: usize = 12;
-const ONE: u64 = 10u64.pow(PLACES as u32);
+const ONE: u64 = POWERS_OF_TEN[PLACES];
+pub const POWERS_OF_TEN: [u64; PLACES + 1] = {
+    let (mut powers, mut exponent) = ([1; _], 1);
+    while exponent <= PLACES {
+        powers[exponent] = powers[exponent - 1] * 10;
+        exponent += 1;
+    }
+    powers
+};
 
 /// A number that is not negative, to twelve places.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -33,7 +41,7 @@ impl Decimal {
     }
 
     /// Digits, with perhaps one point among them.
-    #[inline]
+    #[inline(always)]
     pub fn plain(text: &[u8]) -> Option<Self> {
         let (whole, rest) = split_digits(text);
         let (fraction, rest) = split_digits(rest.strip_prefix(b".").unwrap_or(rest));
@@ -41,7 +49,7 @@ impl Decimal {
             return None;
         }
         let fraction = &fraction[..fraction.len().min(PLACES)];
-        let scale = 10u64.pow((PLACES - fraction.len()) as u32);
+        let scale = POWERS_OF_TEN[PLACES - fraction.len()];
         Some(Self { whole: value(whole), fraction: value(fraction) * scale })
     }
 }
@@ -102,6 +110,7 @@ impl Numbers {
         number.whole.try_into().ok().filter(|_| number.fraction == 0).map(Cost)
     }
 
+    #[inline(never)]
     fn read_spelled(&mut self, text: &[u8]) -> Result<Decimal, NoNumber> {
         let text = str::from_utf8(text).ok().filter(|text| text.len() <= 64);
         let text = text.ok_or(NoNumber::Malformed)?;

@@ -28,6 +28,8 @@ pub struct Paths {
     index: HashTable<u16>,
     /// A majority vote in each slot: the leading path among those that hash to it, and its lead.
     candidates: Vec<(u64, u32)>,
+    /// The symbol for all paths without a name.
+    other: Option<Symbol>,
 }
 
 impl Paths {
@@ -70,7 +72,7 @@ impl Paths {
                 && *leader == hash
                 && *lead >= FIRST_THRESHOLD << (later / STEP);
             if !is_busy && !path.is_empty() {
-                return interner.intern(b"(other)");
+                return *self.other.get_or_insert_with(|| interner.intern(b"(other)"));
             }
             *lead = 0;
         }

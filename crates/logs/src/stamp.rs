@@ -1,5 +1,7 @@
 //! When a request began, from its stamp and its duration.
 
+use std::ops::Range;
+
 use super::date::{self, DateOrder};
 use super::defect::Defect;
 use super::number::{Decimal, NoNumber, Numbers};
@@ -92,6 +94,8 @@ pub struct StampParser {
     /// The last text that gave a stamp, and its stamp.
     text: Vec<u8>,
     stamp: Stamp,
+    /// Where that text has the digits of a fraction of a second, if it is a date that has any.
+    fraction: Range<usize>,
     joined: Vec<u8>,
 }
 
@@ -100,12 +104,13 @@ impl StampParser {
         let order = if let Some(Hint::Order(order)) = hint { Some(order) } else { None };
         let notation = Notation { numbers, order, has_fractions: false, is_dated: None };
         let stamp = Stamp { time: Nanos::ZERO, kind: StampKind::Relative };
-        Self { notation, hint, text: Vec::new(), stamp, joined: Vec::new() }
+        Self { notation, hint, text: Vec::new(), stamp, fraction: 0..0, joined: Vec::new() }
     }
 
     /// Forgets the last stamp, which may have been read in another notation.
     pub fn forget_last(&mut self) {
         self.text.clear();
+        self.fraction = 0..0;
     }
 
     /// The time of a request with `stamp`, unless the log's other times are of the other kind.
@@ -132,13 +137,38 @@ impl StampParser {
     #[inline(always)]
     pub fn read(&mut self, text: &[u8]) -> Result<Stamp, Defect> {
         if !is_same(text, &self.text) {
-            self.stamp = self.parse(text)?;
-            text.clone_into(&mut self.text);
+            self.read_new(text)?;
         }
         Ok(self.stamp)
     }
 
     #[inline(never)]
+    fn read_new(&mut self, text: &[u8]) -> Result<(), Defect> {
+        if let Some(time) = self.in_last_second(text) {
+            self.stamp.time = time;
+        } else {
+            self.stamp = self.parse(text)?;
+            let has_fraction = !self.stamp.time.0.is_multiple_of(Nanos::SECOND.0);
+            self.fraction =
+                if has_fraction && self.stamp.is_dated() { date::fraction(text) } else { 0..0 };
+        }
+        text.clone_into(&mut self.text);
+        Ok(())
+    }
+
+    /// The time of `text`, if it differs from the last date only in its fraction of a second.
+    #[inline]
+    fn in_last_second(&self, text: &[u8]) -> Option<Nanos> {
+        let (Range { start, end }, last) = (self.fraction.clone(), &self.text);
+        let is_alike = start < end
+            && text.len() == last.len()
+            && is_same(&text[..start], &last[..start])
+            && text[start..end].iter().all(u8::is_ascii_digit)
+            && text[end..].iter().eq(&last[end..]);
+        let second = Nanos::seconds(self.stamp.time.0 / Nanos::SECOND.0);
+        is_alike.then(|| second + Nanos(date::nanoseconds(&text[start..end])))
+    }
+
     fn parse(&mut self, text: &[u8]) -> Result<Stamp, Defect> {
         let (time, is_dated) = self.time(text)?;
         if time >= END_OF_TIME {
@@ -214,6 +244,6 @@ fn is_same(text: &[u8], last: &[u8]) -> bool {
             text.first_chunk::<16>() == last.first_chunk()
                 && text.last_chunk::<16>() == last.last_chunk()
         }
-        _ => text == last,
+        _ => text.last() == last.last() && text == last,
     }
 }

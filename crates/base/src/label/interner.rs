@@ -5,7 +5,7 @@ use std::hash::BuildHasher;
 use std::hint::black_box;
 use std::sync::LazyLock;
 
-use foldhash::fast::RandomState;
+use foldhash::quality::RandomState;
 
 /// An interned label value. Equal texts have equal symbols.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -67,10 +67,65 @@ impl TextKey {
         self.halves().1 >= Self::LONG
     }
 
-    /// Where the search for this key starts in a table with so many `slots`.
+    /// Where an interner keeps the long text that has this key.
     #[inline]
-    fn first_slot(&self, hasher: &RandomState, slots: usize) -> usize {
-        ((u128::from(hasher.hash_one(self.halves())) * slots as u128) >> 64) as usize
+    fn place(&self) -> usize {
+        self.halves().0 as usize
+    }
+
+    fn with_place(&self, place: usize) -> Self {
+        Self::from_halves(place as u64, self.halves().1)
+    }
+}
+
+/// A hash table of symbols with linear probing. Unlike a library's table, it lets a slot be read
+/// without a branch.
+#[derive(Clone, Debug)]
+struct Slots {
+    /// A power of two of them. A free one is 0. The others hold a symbol in the bits of
+    /// [`Self::mask`], and in the bits above a tag that rules out most other texts.
+    slots: Vec<u32>,
+    hasher: RandomState,
+}
+
+impl Slots {
+    #[inline]
+    fn mask(&self) -> usize {
+        self.slots.len() - 1
+    }
+
+    /// The first slot to try for `key`, and its tag.
+    #[inline]
+    fn home(&self, key: &TextKey) -> (usize, u32) {
+        let hash = self.hasher.hash_one(key.halves());
+        (hash as usize & self.mask(), (hash >> 32) as u32 & !(self.mask() as u32))
+    }
+
+    /// The symbol for `key` that passes `is_match`, or else the free slot at which the search ends.
+    #[inline(always)]
+    fn probe(&self, key: &TextKey, is_match: impl Fn(Symbol) -> bool) -> Result<Symbol, usize> {
+        let (mut at, tag) = self.home(key);
+        while let slot @ 1.. = self.slots[at] {
+            let symbol = Symbol(slot ^ tag);
+            if symbol.0 as usize <= self.mask() && is_match(symbol) {
+                return Ok(symbol);
+            }
+            at = (at + 1) & self.mask();
+        }
+        Err(at)
+    }
+
+    /// Adds `symbol`, whose `key` is not in the table.
+    #[inline]
+    fn insert(&mut self, key: &TextKey, symbol: Symbol) {
+        if let Err(free) = self.probe(key, |_| false) {
+            self.slots[free] = self.home(key).1 | symbol.0;
+        }
+    }
+
+    /// How many symbols it may hold. A small table is kept sparse for speed, a large one dense.
+    fn capacity(&self) -> usize {
+        self.slots.len() / 4 * if self.slots.len() < 1 << 18 { 2 } else { 3 }
     }
 }
 
@@ -81,16 +136,13 @@ pub struct Interner {
     keys: Vec<TextKey>,
     /// The long texts, each after four bytes with its length.
     long: Vec<u8>,
-    /// A hash table with linear probing, at most half full. Free slots hold [`Symbol::ABSENT`].
-    /// Unlike a library's table, it lets [`Self::intern_all`] read a slot without a branch.
-    slots: Vec<Symbol>,
-    hasher: RandomState,
+    table: Slots,
 }
 
 impl Default for Interner {
     fn default() -> Self {
-        let (keys, slots) = (vec![TextKey::default()], vec![Symbol::ABSENT; 4]);
-        Self { keys, long: Vec::new(), slots, hasher: RandomState::default() }
+        let table = Slots { slots: vec![0; 4], hasher: RandomState::default() };
+        Self { keys: vec![TextKey::default()], long: Vec::new(), table }
     }
 }
 
@@ -110,20 +162,17 @@ impl Interner {
         text: impl Fn(usize) -> &'a [u8],
         symbols: &mut Vec<Symbol>,
     ) {
-        let (known, slots, hasher) = (&self.keys[..], &self.slots[..], self.hasher.clone());
-        let firsts = Vec::from_iter(keys.iter().map(|key| key.first_slot(&hasher, slots.len())));
+        let (known, table) = (&self.keys[..], &self.table);
+        let (slots, mask) = (&table.slots[..], table.mask() as u32);
         symbols.clear();
-        symbols.extend(firsts.iter().map(|&slot| slots[slot]));
+        symbols.extend(keys.iter().map(|key| Symbol(table.home(key).0 as u32)));
+        symbols.iter_mut().for_each(|home| *home = Symbol(slots[home.0 as usize] & mask));
         // The key of a long text always differs from the stored one, which has its place.
         let pairs = keys.iter().zip(&*symbols);
         let doubtful = positions(pairs.map(|(key, symbol)| known[symbol.0 as usize] != *key));
-        // These reads only bring into the cache what the last loop is likely to need.
-        black_box(doubtful.iter().fold(0, |sum, &at| {
-            let (first, second) = (symbols[at], slots[(firsts[at] + 1) & (slots.len() - 1)]);
-            let place =
-                known[first.0 as usize].halves().0 as usize * usize::from(keys[at].is_long());
-            sum ^ known[second.0 as usize].0[0][0] ^ self.long.get(place).unwrap_or(&0)
-        }));
+        // These reads only bring the long texts into the cache.
+        let places = doubtful.iter().map(|&at| known[symbols[at].0 as usize].place());
+        black_box(places.fold(0, |any, place| any | self.long.get(place).unwrap_or(&0)));
         for at in doubtful {
             symbols[at] = self.intern_keyed(&keys[at], text(at));
         }
@@ -131,60 +180,47 @@ impl Interner {
 
     #[inline]
     fn intern_keyed(&mut self, key: &TextKey, text: &[u8]) -> Symbol {
-        self.probe(key, text).unwrap_or_else(|slot| self.add(slot, *key, text))
+        self.find_keyed(key, text).unwrap_or_else(|| self.add(key, text))
     }
 
     /// The symbol for `text`, if it has one.
     pub fn find(&self, text: &[u8]) -> Option<Symbol> {
-        self.probe(&TextKey::of(text), text).ok()
+        self.find_keyed(&TextKey::of(text), text)
     }
 
-    /// The symbol for `text`, or else the free slot in which it belongs.
     #[inline(always)]
-    fn probe(&self, key: &TextKey, text: &[u8]) -> Result<Symbol, usize> {
-        if text.is_empty() {
-            return Ok(Symbol::ABSENT);
-        }
-        let mut slot = key.first_slot(&self.hasher, self.slots.len());
-        while let symbol @ Symbol(1..) = self.slots[slot] {
-            let known = &self.keys[symbol.0 as usize];
-            let is_equal = || if key.is_long() { self.bytes(symbol) == text } else { known == key };
-            if known.halves().1 == key.halves().1 && is_equal() {
-                return Ok(symbol);
-            }
-            slot = (slot + 1) & (self.slots.len() - 1);
-        }
-        Err(slot)
+    fn find_keyed(&self, key: &TextKey, text: &[u8]) -> Option<Symbol> {
+        let is_match = |symbol: Symbol| match key.is_long() {
+            true => self.bytes(symbol) == text,
+            false => self.keys[symbol.0 as usize] == *key,
+        };
+        if text.is_empty() { Some(Symbol::ABSENT) } else { self.table.probe(key, is_match).ok() }
     }
 
     #[inline(never)]
-    fn add(&mut self, slot: usize, mut key: TextKey, text: &[u8]) -> Symbol {
+    fn add(&mut self, key: &TextKey, text: &[u8]) -> Symbol {
+        let (symbol, mut stored) = (Symbol(self.keys.len() as u32), *key);
         if key.is_long() {
             self.long.extend((text.len() as u32).to_le_bytes());
-            key.0[0] = (self.long.len() as u64).to_le_bytes();
+            stored = key.with_place(self.long.len());
             self.long.extend(text);
         }
-        self.slots[slot] = Symbol(self.keys.len() as u32);
-        self.keys.push(key);
-        if self.keys.len() > self.slots.len() / 2 {
+        self.keys.push(stored);
+        self.table.insert(key, symbol);
+        if self.keys.len() > self.table.capacity() {
             self.grow();
         }
-        Symbol(self.count())
+        symbol
     }
 
     /// Doubles the table. The earliest texts, which tend to be the commonest, get their first slot.
     #[cold]
     fn grow(&mut self) {
-        let size = self.slots.len() * 2;
-        self.slots.clear();
-        self.slots.resize(size, Symbol::ABSENT);
+        let size = self.table.slots.len() * 2;
+        self.table.slots.clear();
+        self.table.slots.resize(size, 0);
         for (&key, number) in self.keys.iter().zip(0..).skip(1) {
-            let key = if key.is_long() { TextKey::from_halves(0, key.halves().1) } else { key };
-            let mut slot = key.first_slot(&self.hasher, size);
-            while self.slots[slot] != Symbol::ABSENT {
-                slot = (slot + 1) & (size - 1);
-            }
-            self.slots[slot] = Symbol(number);
+            self.table.insert(&if key.is_long() { key.with_place(0) } else { key }, Symbol(number));
         }
     }
 
@@ -195,7 +231,7 @@ impl Interner {
         if !key.is_long() {
             return &key.0.as_flattened()[..key.0[1][7].into()];
         }
-        let (before, text) = self.long.split_at(key.halves().0 as usize);
+        let (before, text) = self.long.split_at(key.place());
         let &length = before.last_chunk().expect("a long text comes after its length");
         &text[..u32::from_le_bytes(length) as usize]
     }
