@@ -89,6 +89,20 @@ fn a_high_limit_gives_the_same_shares_with_its_requests_in_groups() {
 }
 
 #[test]
+fn a_product_that_passes_too_many_requests_to_count_does_not_stop_the_others() {
+    // Traefik forgets a key after two seconds, and then gives it the whole burst again.
+    let sandbox = Sandbox::new();
+    let done = sandbox.rlsim("compare --products --limit 12000/h");
+    assert!(done.stdout.contains("to over 20,000,000 requests"), "{}{}", done.stdout, done.stderr);
+    assert!(done.stderr.contains("traefik with a full burst lets over"), "{}", done.stderr);
+    let rows = sandbox.csv("output/products/products.csv");
+    assert_eq!(
+        [&rows[0]["worst"], &rows[0]["sustained"], &rows[1]["worst"]],
+        ["", "12000", "24000"]
+    );
+}
+
+#[test]
 fn verdicts_follow_the_figures_and_not_the_names() {
     let (usual, changed) =
         (Rows::of(""), Rows::of("--burst 2 --set anchor=first --set mode=meter"));

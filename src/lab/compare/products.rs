@@ -7,14 +7,14 @@ use itertools::Itertools;
 use super::figure::{arrange_rows, chosen_rows};
 use crate::lab::presentation::{table, titled};
 use crate::lab::runner::Runner;
-use crate::lab::worst_case::SearchTarget;
+use crate::lab::worst_case::{MAX_REQUESTS, SearchTarget};
 use crate::report::run::screen::{Screen, Tone};
 use crate::report::{Format, Page, colors};
 use rlsim_base::display::figure;
 use rlsim_base::error::{Error, Result, SourceSpan};
 use rlsim_base::settings;
 use rlsim_base::table::{Cell, Table, Unit};
-use rlsim_base::units::{Nanos, Rate};
+use rlsim_base::units::{Nanos, Rate, thousands};
 use rlsim_chart::{BarPanel, Bars, Chart, ChartConfig, Reference};
 use rlsim_scenario::product::{Example, PRODUCTS};
 use rlsim_scenario::{Document, Scenario};
@@ -37,8 +37,9 @@ pub struct ProductComparison {
 #[derive(Debug)]
 struct ProductResult {
     example: Example,
-    /// The most requests that one client gets through in any one period.
-    worst: u64,
+    /// The most requests that one client gets through in any one period, unless that is more than
+    /// the search can send.
+    worst: Option<u64>,
     /// The requests that pass in one period of the overload.
     sustained: f64,
 }
@@ -65,12 +66,12 @@ impl ProductComparison {
             let (example, scenario) = &stated[index];
             let (target, period) = (SearchTarget::of(&scenario.plans[0])?, limit.period());
             let passed = target.steady_throughput(limit.times(OVERLOAD), period * MEASURED_PERIODS);
-            let worst = target.search(period)?.peak / target.cost.count();
+            let worst = target.search(period).ok().map(|case| case.peak / target.cost.count());
             runner.advance(1.0);
             let sustained = passed as f64 / MEASURED_PERIODS as f64;
             Ok(ProductResult { example: example.clone(), worst, sustained })
         })?;
-        entries.sort_by_key(|entry| Reverse(entry.worst));
+        entries.sort_by_key(|entry| Reverse(entry.worst.unwrap_or(u64::MAX)));
         Ok(Self { limit, entries, left_out })
     }
 
@@ -84,7 +85,7 @@ impl ProductComparison {
         let row = |ProductResult { example: Example { name, spec, .. }, worst, sustained }: &ProductResult| {
             vec![
                 name.as_str().into(),
-                Cell::Count(*worst),
+                Cell::from(*worst),
                 (*sustained).into(),
                 spec.as_str().into(),
             ]
@@ -93,8 +94,10 @@ impl ProductComparison {
     }
 
     fn finding(&self) -> String {
-        let [most, least] = [self.entries.first(), self.entries.last()]
-            .map(|entry| figure(entry.map_or(0, |it| it.worst) as f64, Unit::Count));
+        let [most, least] = [self.entries.first(), self.entries.last()].map(|entry| {
+            let beyond = || format!("over {}", thousands(MAX_REQUESTS));
+            entry.and_then(|it| it.worst).map_or_else(beyond, |it| figure(it as f64, Unit::Count))
+        });
         let (limit, period) = (self.limit, self.limit.period());
         format!(
             "A limit of {limit} lets {least} to {most} requests through in {period}, depending on the product"
@@ -113,7 +116,13 @@ impl ProductComparison {
     pub fn notes(&self) -> Vec<String> {
         let (limit, names) = (self.limit, self.left_out.join(", "));
         let note = format!("left out, because they cannot be set to {limit}: {names}");
-        Vec::from_iter((!names.is_empty()).then_some(note))
+        let beyond = self.entries.iter().filter(|it| it.worst.is_none()).map(|it| {
+            let (name, most) = (&it.example.name, thousands(MAX_REQUESTS));
+            format!(
+                "{name} lets over {most} requests through, which is more than the search counts"
+            )
+        });
+        (!names.is_empty()).then_some(note).into_iter().chain(beyond).collect()
     }
 
     pub fn show(&self, screen: &mut Screen) {
@@ -152,7 +161,9 @@ impl ProductComparison {
             BarPanel::new(title, Unit::Count, colors::ADMITTED, self.entries.iter().map(value))
         };
         let ceiling = Reference::ceiling(limit.count(), format!("limit {limit}"), "over the limit");
-        let worst = panel(format!("maximum in any {period}"), |entry| entry.worst as f64);
+        let worst = panel(format!("maximum in any {period}"), |it| {
+            it.worst.map_or(f64::NAN, |it| it as f64)
+        });
         // A second reference line would force this panel onto the much wider scale of the first.
         let overload = limit.times(OVERLOAD);
         let sustained =

@@ -6,6 +6,7 @@ mod search;
 mod target;
 mod witness;
 
+pub use flood::MAX_REQUESTS;
 pub use report::WorstCases;
 pub use search::{WorstCase, search};
 pub use target::SearchTarget;
