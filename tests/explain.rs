@@ -360,7 +360,10 @@ fn each_algorithm_gives_its_reason() {
         ("fixed-window", "3 of 3 used since 0 s; the next request passes at 4 s"),
         ("sliding-log", "3 of 3 used since 0.5 s; the next request passes at 4.5 s"),
         ("token-bucket", "0.6 of 3 tokens left; the next request passes at 1.834 s"),
-        ("leaky-bucket", "2.4 of 3 in the queue; it waits 3.2 s and leaves at 4.5 s"),
+        (
+            "leaky-bucket",
+            "the backlog is 2.4, and up to 3 is allowed; it waits 3.2 s and leaves at 4.5 s",
+        ),
         (
             "gcra ban=1m",
             "0.6 of 3 tokens left, which starts a ban of 1m; the next request passes at 61.3 s",

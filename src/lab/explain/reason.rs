@@ -119,8 +119,8 @@ fn describe(level: &StateLevel, now: Nanos, clock: RunClock) -> String {
     match level.gauge {
         Gauge::Tokens => format!("{left} of {capacity} tokens left"),
         Gauge::Meter => format!("the bucket holds {used} of {capacity}"),
-        Gauge::Queue if level.value == 0.0 => "the queue is empty".to_owned(),
-        Gauge::Queue => format!("{used} of {capacity} in the queue"),
+        Gauge::Queue if level.value == 0.0 => "there is no backlog".to_owned(),
+        Gauge::Queue => format!("the backlog is {used}, and up to {capacity} is allowed"),
         Gauge::Permits { next_free } if next_free > now => {
             format!(
                 "earlier requests have used all permits until {}",
