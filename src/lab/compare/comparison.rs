@@ -6,7 +6,7 @@ use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::units::Nanos;
 use rlsim_scenario::{Document, Layer, Scenario};
 
-/// Requests are grouped only for an algorithm that allows at least this many groups at once.
+/// Requests are grouped only for an algorithm that charges costs, and allows this many groups at once.
 const MIN_GROUPS: u64 = 1000;
 
 #[derive(Debug)]
@@ -41,8 +41,8 @@ impl AlgorithmComparison {
             for (plan, grouped) in
                 scenario.plans[bots].iter_mut().zip(prepare(&scale.bots(group))?.0.plans)
             {
-                let allowance =
-                    plan.layers[0].rate().map_or(0, |it| it.limiter.quota(0, Nanos::ZERO).limit);
+                let rate = plan.layers[0].rate().filter(|it| it.algorithm.weighs_cost);
+                let allowance = rate.map_or(0, |it| it.limiter.quota(0, Nanos::ZERO).limit);
                 if allowance >= MIN_GROUPS * group {
                     *plan = grouped;
                 }
