@@ -11,7 +11,8 @@ use rayon::prelude::*;
 
 use super::baseline::Round;
 use super::repeat::{self, Repeat};
-use crate::report::{Artifact, CsvWriter, Format};
+use crate::report::{Artifact, Format};
+use rlsim_base::csv::CsvWriter;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::table::{Cell, Column, Row, Table};
 use rlsim_engine::{DecisionLog, Hooks, Observer};

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::csv::CsvWriter;
+use rlsim_base::csv::CsvWriter;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::table::{Column, Row, Table};
 
@@ -38,7 +38,7 @@ impl<'a> Artifact<'a> {
         columns: Vec<Column>,
         rows: impl Iterator<Item = Row> + Send + 'a,
     ) -> Self {
-        Self::from_io(name, move |output| CsvWriter::new(output).table(&columns, rows).map(drop))
+        Self::from_io(name, move |output| CsvWriter::new(output).table(&columns, rows))
     }
 
     /// A file whose `writer` fails only if the output does.

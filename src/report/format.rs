@@ -2,8 +2,8 @@
 
 use serde_json::Value;
 
-use super::csv::{CsvWriter, plain};
 use super::{markdown, terminal};
+use rlsim_base::csv::{CsvWriter, plain};
 use rlsim_base::table::{Cell, Table};
 
 /// How a table is printed.
@@ -27,8 +27,10 @@ impl Format {
         match self {
             Self::Table => terminal::render(table, &|rule| rule),
             Self::Csv => {
-                let bytes = CsvWriter::new(Vec::new()).table(&table.columns, &table.rows);
-                String::from_utf8_lossy(&bytes.expect("each row has a cell for each column")).into()
+                let mut bytes = Vec::new();
+                let written = CsvWriter::new(&mut bytes).table(&table.columns, &table.rows);
+                written.expect("each row has a cell for each column");
+                String::from_utf8_lossy(&bytes).into()
             }
             Self::Json => json(table),
             Self::Markdown => markdown::table(table),

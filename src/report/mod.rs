@@ -3,7 +3,6 @@
 mod artifact;
 pub mod colors;
 mod columns;
-mod csv;
 pub mod ends;
 mod format;
 mod markdown;
@@ -14,6 +13,5 @@ pub mod run;
 mod terminal;
 
 pub use artifact::{Artifact, file_name};
-pub use csv::CsvWriter;
 pub use format::Format;
 pub use page::{CheckResult, KeyFigure, Page, Paragraph, TitledTable};

@@ -13,4 +13,6 @@ pub mod settings;
 
 pub mod display;
 pub mod label;
+
+pub mod csv;
 pub mod random;

@@ -3,7 +3,8 @@
 use std::io::{self, Write};
 
 use super::Run;
-use crate::report::{Artifact, CsvWriter};
+use crate::report::Artifact;
+use rlsim_base::csv::CsvWriter;
 use rlsim_model::metrics::estimate::Repeats;
 use rlsim_model::metrics::tables::{self, TABLES, TableDefinition};
 

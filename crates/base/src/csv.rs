@@ -4,19 +4,18 @@ use std::io::{self, Write};
 
 use csv::{ByteRecord, WriterBuilder};
 
-use rlsim_base::display::figure::{places, trimmed};
-use rlsim_base::table::{Cell, Column};
-use rlsim_base::units::Nanos;
+use crate::display::figure::{places, trimmed};
+use crate::table::{Cell, Column};
+use crate::units::Nanos;
 
 /// Streams CSV. It reuses one buffer for every row.
-#[derive(Debug)]
-pub struct CsvWriter<W: Write> {
-    writer: csv::Writer<W>,
+pub struct CsvWriter<'a> {
+    writer: csv::Writer<&'a mut dyn Write>,
     row: ByteRecord,
 }
 
-impl<W: Write> CsvWriter<W> {
-    pub fn new(output: W) -> Self {
+impl<'a> CsvWriter<'a> {
+    pub fn new(output: &'a mut dyn Write) -> Self {
         let writer = WriterBuilder::new().buffer_capacity(1 << 16).from_writer(output);
         Self { writer, row: ByteRecord::new() }
     }
@@ -34,12 +33,12 @@ impl<W: Write> CsvWriter<W> {
         Ok(written?)
     }
 
-    /// Writes the header and all `rows`, and gives the output back.
-    pub(super) fn table(
+    /// Writes the header and all `rows`.
+    pub fn table(
         mut self,
         columns: &[Column],
         rows: impl IntoIterator<Item = impl AsRef<[Cell]>>,
-    ) -> io::Result<W> {
+    ) -> io::Result<()> {
         self.header(columns)?;
         rows.into_iter().try_for_each(|row| self.row(row.as_ref()))?;
         self.finish()
@@ -93,14 +92,14 @@ impl<W: Write> CsvWriter<W> {
         self.row.push_field(&text[..point + 10 - zeros]);
     }
 
-    /// Writes what is buffered, and gives the output back.
-    pub fn finish(self) -> io::Result<W> {
-        self.writer.into_inner().map_err(csv::IntoInnerError::into_error)
+    /// Writes what is buffered.
+    pub fn finish(mut self) -> io::Result<()> {
+        self.writer.flush()
     }
 }
 
 /// Formats a number for programs: without an exponent, and to ten significant digits, which hides
 /// rounding errors.
-pub(super) fn plain(number: f64) -> String {
+pub fn plain(number: f64) -> String {
     if number.is_finite() { trimmed(number, places(number, 10)) } else { String::new() }
 }
