@@ -43,6 +43,8 @@ pub struct Concurrency<'a> {
     key_limits: &'a KeyLimits,
     /// The limit in force, which a controller may move.
     pub limit: u64,
+    /// The limit when the queues were last checked against it.
+    checked_limit: u64,
     /// Which of an attempt's permits is this layer's.
     permit: usize,
     zone: SharedZone<'a, Occupancy>,
@@ -68,6 +70,7 @@ impl<'a> Concurrency<'a> {
             rule,
             key_limits: &config.key_limits,
             limit: rule.limit.0,
+            checked_limit: rule.limit.0,
             permit,
             zone: first.map_or_else(new_zone, |first| Rc::clone(&first.zone)),
             waiters: BTreeMap::new(),
@@ -134,8 +137,16 @@ impl<'a> Concurrency<'a> {
 
     /// The ticket of the first attempt that waits for `slot`, if there is room for it.
     pub fn next_admitted(&self, slot: Slot) -> Option<Ticket> {
+        if self.queued.get(slot) == 0 {
+            return None;
+        }
         let (&ticket, waiter) = self.waiters.range(Ticket { slot, number: 0 }..).next()?;
-        (ticket.slot == slot && self.has_room(slot, waiter.own_limit)).then_some(ticket)
+        self.has_room(slot, waiter.own_limit).then_some(ticket)
+    }
+
+    /// Whether the limit has risen since the last call.
+    pub fn take_rise(&mut self) -> bool {
+        std::mem::replace(&mut self.checked_limit, self.limit) < self.limit
     }
 
     /// The first slot from `start` on for which an attempt waits.

@@ -37,6 +37,9 @@ pub fn admit(layers: &mut [LayerState<'_>], layer: usize, slot: Slot, cx: &mut C
 
 /// Admits all for whom there is room, now that the limit of `layer` has moved.
 pub fn admit_all(layers: &mut [LayerState<'_>], layer: usize, cx: &mut Context<'_>) {
+    if !layers[layer].concurrency_mut().is_some_and(|it| it.take_rise()) {
+        return;
+    }
     let mut start = 0;
     while let Some(slot) = layers[layer].concurrency().and_then(|it| it.next_awaited(start)) {
         admit(layers, layer, slot, cx);
