@@ -8,7 +8,7 @@ use rlsim_base::units::Nanos;
 /// One key's charges, oldest first. Entries hold running totals, so every query is a
 /// subtraction or a binary search. A key with a single entry owns no heap memory, and neither it
 /// nor a rejection reads beyond this one cache line.
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 #[repr(align(64))]
 pub struct ChargeLog {
     /// In an empty log, its `before` is `total`.
@@ -26,6 +26,26 @@ struct Charge {
     expiry: Nanos,
     /// The log's total before it.
     before: u64,
+}
+
+/// `sync` copies logs all the time, so a copy reuses the memory of the log that it replaces.
+impl Clone for ChargeLog {
+    fn clone(&self) -> Self {
+        let mut copy = Self::default();
+        copy.clone_from(self);
+        copy
+    }
+
+    fn clone_from(&mut self, source: &Self) {
+        (self.oldest, self.newest_expiry, self.total) =
+            (source.oldest, source.newest_expiry, source.total);
+        self.later.clear();
+        if source.has_later() {
+            let (front, back) = source.later.as_slices();
+            self.later.extend(front);
+            self.later.extend(back);
+        }
+    }
 }
 
 impl ChargeLog {
