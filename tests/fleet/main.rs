@@ -8,6 +8,7 @@ mod charts;
 mod controllers;
 mod forecast;
 mod instances;
+mod long_waits;
 mod properties;
 mod state;
 mod stores;

@@ -1,22 +1,29 @@
 //! The rows of `decisions.csv`: one for each attempt, in the order made, streamed as attempts end.
+//!
+//! A row is written once its attempt and all earlier ones have ended. Rows that pile up behind a
+//! long wait go to a temporary file.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use hashbrown::HashMap;
 
 use super::event::{Event, Observer, View};
 use super::origin::RequestOrigin;
+use super::spool::Spool;
 use crate::outcome::Outcome;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::table::{Cell, Column, Row, Unit};
 use rlsim_base::units::Nanos;
-use rlsim_model::attempt::Attempt;
+use rlsim_model::attempt::{Attempt, Identity};
 use rlsim_model::decision::Decision;
 use rlsim_model::limiter::{Mode, Probe, Quota};
 use rlsim_scenario::Position;
 
-/// The most rows that may wait behind an attempt that has not ended.
-const MAX_PENDING: usize = 1 << 23;
+/// Beyond this many records in memory, the oldest go to the spool.
+const MAX_PENDING: usize = 1 << 16;
+
+/// The most records of long waits that may be kept behind an attempt that has not ended.
+const MAX_HELD: usize = 1 << 23;
 
 const COLUMNS: [(&str, Unit); 17] = [
     ("setup", Unit::Text),
@@ -62,11 +69,15 @@ struct Record {
 /// An observer that gives a row for each attempt to `write`.
 pub struct DecisionLog<W> {
     write: W,
-    /// The records from the oldest attempt that has not ended on, and the number of the first.
+    /// The oldest rows that are not yet written. It has a gap for each record in `held`.
+    spool: Spool,
+    /// By number, the records that had not ended when their turn came to be spooled.
+    held: BTreeMap<u64, Box<Record>>,
+    /// The records that follow the spool, and the number of the first.
     pending: VecDeque<Record>,
     first: u64,
     /// The number of the record of each attempt that has not ended, by class, request and attempt.
-    numbers: HashMap<(usize, u64, u16), u64>,
+    numbers: HashMap<Identity, u64>,
     row: Row,
 }
 
@@ -85,21 +96,57 @@ impl<W: FnMut(&Row) -> Result<()>> DecisionLog<W> {
     /// A log for one run.
     pub fn new(write: W) -> Self {
         let row = vec![Cell::Empty; COLUMNS.len() + RequestOrigin::COLUMNS.len()];
-        Self { write, pending: VecDeque::new(), first: 0, numbers: HashMap::new(), row }
+        let (spool, held, pending, numbers) = Default::default();
+        Self { write, spool, held, pending, first: 0, numbers, row }
+    }
+
+    fn record(&mut self, number: u64) -> Option<&mut Record> {
+        match number.checked_sub(self.first) {
+            Some(index) => self.pending.get_mut(index as usize),
+            None => self.held.get_mut(&number).map(|record| &mut **record),
+        }
     }
 
     /// Writes the records that have ended and follow none that has not.
     fn flush(&mut self, view: View<'_>) -> Result<()> {
-        while let Some(record) = self.pending.pop_front_if(|record| record.outcome.is_some()) {
+        // The spool starts with the gap of the first held record, and is empty if none is held.
+        while let Some(first) = self.held.first_entry().filter(|it| it.get().outcome.is_some()) {
+            first.remove().fill(&mut self.row, view);
+            (self.write)(&self.row)?;
+            self.spool.skip_gap()?;
+            while self.spool.pop_row(&mut self.row)? {
+                (self.write)(&self.row)?;
+            }
+        }
+        while self.held.is_empty()
+            && let Some(record) = self.pending.pop_front_if(|record| record.outcome.is_some())
+        {
             self.first += 1;
             record.fill(&mut self.row, view);
             (self.write)(&self.row)?;
         }
-        if self.pending.len() > MAX_PENDING {
-            return Err(Error::new(
-                "one attempt has waited while more than the limit of 8 million later decisions piled up",
-            )
-            .help("shorten the run or the queues, or leave out --decisions"));
+        self.spill(view)
+    }
+
+    /// Moves the records that are too many for `pending` to the spool.
+    fn spill(&mut self, view: View<'_>) -> Result<()> {
+        while self.pending.len() > MAX_PENDING
+            && let Some(record) = self.pending.pop_front()
+        {
+            if record.outcome.is_some() {
+                record.fill(&mut self.row, view);
+                self.spool.push(Some(&self.row))?;
+            } else {
+                self.held.insert(self.first, Box::new(record));
+                self.spool.push(None)?;
+            }
+            self.first += 1;
+        }
+        if self.held.len() > MAX_HELD {
+            let message = "--decisions cannot keep more than 8 million delayed attempts behind one that still waits";
+            return Err(
+                Error::new(message).help("shorten the run or the queues, or leave out --decisions")
+            );
         }
         Ok(())
     }
@@ -126,8 +173,8 @@ impl<W: FnMut(&Row) -> Result<()>> Observer for DecisionLog<W> {
                 _ => break,
             };
             // A call to a store can outlive its attempt.
-            if let Some(number) = number {
-                self.pending[(number - self.first) as usize].update(event, attempt, view);
+            if let Some(record) = number.and_then(|number| self.record(number)) {
+                record.update(event, attempt, view);
             }
         }
         if matches!(event, Event::Answered(_)) { self.flush(view) } else { Ok(()) }

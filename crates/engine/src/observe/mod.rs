@@ -6,6 +6,7 @@ mod decisions;
 mod event;
 mod observers;
 mod origin;
+mod spool;
 mod state;
 
 pub use decisions::DecisionLog;
