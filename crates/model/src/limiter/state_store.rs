@@ -54,6 +54,9 @@ impl<L: Limiter> StateStore<L> {
     fn decide_and_inspect(&mut self, attempts: &mut [Attempt], now: Nanos, mode: Mode) {
         let Self { limiter, states, probe, readings, .. } = self;
         readings.clear();
+        if mode == Mode::Decide && attempts.len() > 1 && !(probe.retry | probe.quota) {
+            return measure_batch(limiter, states, attempts, readings);
+        }
         states.update(attempts.iter_mut().map(|it| (it.slot, it)), |state, attempt| {
             decide(limiter, state, attempt, now, mode);
             inspect(limiter, state, attempt, attempt.time(now), *probe, readings);
@@ -90,6 +93,26 @@ fn decide_batch<L: Limiter>(limiter: &L, states: &mut Dense<L::State>, attempts:
     });
 }
 
+/// Decides a batch of which only the footprints are read.
+#[inline(never)]
+fn measure_batch<L: Limiter>(
+    limiter: &L,
+    states: &mut Dense<L::State>,
+    attempts: &mut [Attempt],
+    readings: &mut Vec<Reading>,
+) {
+    attempts.iter().for_each(|attempt| states.prefetch(attempt.slot));
+    states.update(attempts.iter_mut().map(|it| (it.slot, it)), |state, attempt| {
+        decide(limiter, state, attempt, attempt.arrived, Mode::Decide);
+        readings.push(Reading { quota: None, footprint: footprint(limiter, state) });
+    });
+}
+
+#[inline]
+fn footprint<L: Limiter>(limiter: &L, state: &L::State) -> Footprint {
+    Footprint { expires: limiter.expires(state), bytes: limiter.bytes(state) }
+}
+
 #[inline]
 fn decide_in_part<L: Limiter>(
     limiter: &L,
@@ -120,11 +143,13 @@ fn inspect<L: Limiter>(
         attempt.decision = Decision::reject(limiter.retry(state, now, attempt.cost));
     }
     if probe.takes_readings() {
-        let footprint =
-            || Footprint { expires: limiter.expires(state), bytes: limiter.bytes(state) };
         readings.push(Reading {
             quota: probe.quota.then(|| limiter.quota(state, now)),
-            footprint: probe.footprint.then(footprint).unwrap_or_default(),
+            footprint: if probe.footprint {
+                footprint(limiter, state)
+            } else {
+                Footprint::default()
+            },
         });
     }
 }

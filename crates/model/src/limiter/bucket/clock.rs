@@ -15,6 +15,8 @@ pub struct TokenClock {
     fraction: u64,
     /// What it would have read at step 0, had it always gained `whole` in a step.
     origin: i128,
+    /// `2^64 / count`, rounded down, which replaces most divisions by `count`.
+    reciprocal: u64,
 }
 
 impl TokenClock {
@@ -23,7 +25,7 @@ impl TokenClock {
         let speed = (u128::from(count) << 64).div_ceil(shares.into());
         let (whole, fraction) = ((speed >> 64) as u64, speed as u64);
         let origin = base - i128::from(since) * i128::from(whole);
-        Self { base, since, count, shares, whole, fraction, origin }
+        Self { base, since, count, shares, whole, fraction, origin, reciprocal: u64::MAX / count }
     }
 
     /// Runs at `count / shares` from `step` on.
@@ -67,7 +69,14 @@ impl TokenClock {
             return 0;
         }
         let missing = reading.abs_diff(self.base).saturating_mul(self.shares.into());
-        let steps = (missing - 1) / u128::from(self.count) + 1;
-        self.since.saturating_add(steps.try_into().unwrap_or(u64::MAX))
+        let steps = match u64::try_from(missing) {
+            Ok(missing) => {
+                // The estimate of the quotient is right, or one too low.
+                let low = ((u128::from(missing - 1) * u128::from(self.reciprocal)) >> 64) as u64;
+                low + u64::from(missing - 1 - low * self.count >= self.count) + 1
+            }
+            Err(_) => missing.div_ceil(self.count.into()).try_into().unwrap_or(u64::MAX),
+        };
+        self.since.saturating_add(steps)
     }
 }
