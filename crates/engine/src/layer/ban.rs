@@ -1,45 +1,82 @@
 //! Bans: once a layer rejects a key, it rejects that key for a set time.
 
-use super::rate::{Access, Placement};
+use std::slice;
+
+use super::rate::Access;
+use crate::context::Context;
+use crate::observe::Event;
 use rlsim_base::dense::Dense;
 use rlsim_base::units::Nanos;
 use rlsim_model::attempt::Attempt;
 use rlsim_model::decision::{Decision, Retry};
-use rlsim_model::limiter::{Mode, Slot};
+use rlsim_model::limiter::Mode;
 
 /// The bans of one layer.
 #[derive(Debug)]
 pub struct Bans {
+    layer: usize,
     length: Nanos,
+    is_rate_limit: bool,
     /// By placement and slot, when the ban ends.
     ends: [Dense<Nanos>; 2],
 }
 
 impl Bans {
-    pub fn new(length: Nanos) -> Self {
-        Self { length, ends: Default::default() }
+    pub fn new(layer: usize, length: Nanos, is_rate_limit: bool) -> Self {
+        Self { layer, length, is_rate_limit, ends: Default::default() }
     }
 
-    /// Whether the key in `slot` is banned `now`.
-    pub fn holds(&self, placement: Placement, slot: Slot, now: Nanos) -> bool {
-        self.ends[placement as usize].get(slot) > now
+    /// Sets the decision of each of `attempts` that has a key, with `decide` as the layer's own rule.
+    /// Each decision can start a ban that the next attempt meets, so attempts go one at a time.
+    #[inline(never)]
+    pub fn evaluate(
+        &mut self,
+        attempts: &mut [Attempt],
+        access: Access,
+        cx: &mut Context<'_>,
+        mut decide: impl FnMut(&mut [Attempt], Access, &mut Context<'_>),
+    ) {
+        for attempt in attempts.iter_mut().filter(|it| it.has_key()) {
+            let is_banned = self.holds(attempt, access, cx);
+            match is_banned {
+                false if !attempt.matches => attempt.decision = Decision::Skip,
+                false => decide(slice::from_mut(attempt), access, cx),
+                // A banned key is not charged, but its own limit may outlast the ban.
+                true if self.is_rate_limit => {
+                    decide(slice::from_mut(attempt), Access { mode: Mode::Peek, ..access }, cx)
+                }
+                true => attempt.decision = Decision::REJECT,
+            }
+            self.apply(attempt, is_banned, access, cx);
+        }
     }
 
-    /// Rejects `attempt` until its key's ban ends, or for longer if the layer's own decision says
-    /// so. The ban starts now unless it holds already, and a client's `appeal` can shorten it.
-    pub fn reject(
+    /// Whether the key of `attempt` is banned.
+    pub fn holds(&self, attempt: &Attempt, access: Access, cx: &Context<'_>) -> bool {
+        self.ends[access.placement as usize].get(attempt.slot) > attempt.time(cx.now)
+    }
+
+    /// Bans the key of a rejected `attempt`, unless it `is_banned` already. Under a ban, the attempt
+    /// is rejected until the ban ends, or for longer if the layer's own decision says so. A client's
+    /// `appeal` can shorten the ban.
+    pub fn apply(
         &mut self,
         attempt: &mut Attempt,
-        Access { placement, mode, .. }: Access,
-        now: Nanos,
-        appeal: Option<Nanos>,
+        is_banned: bool,
+        access: Access,
+        cx: &mut Context<'_>,
     ) {
-        let end = self.ends[placement as usize].at(attempt.slot);
-        if *end <= now {
+        let (now, is_peek) = (attempt.time(cx.now), access.mode == Mode::Peek);
+        if !is_banned && (is_peek || !matches!(attempt.decision, Decision::Reject(_))) {
+            return;
+        }
+        let end = self.ends[access.placement as usize].at(attempt.slot);
+        if !is_banned {
+            cx.emit(Event::Banned { layer: self.layer }, slice::from_ref(attempt));
             *end = now + self.length;
         }
-        if mode != Mode::Peek {
-            *end = (*end).min(now + appeal.unwrap_or(Nanos::NEVER));
+        if let Some(appeal) = cx.class(attempt).behaviour.appeal.filter(|_| !is_peek) {
+            *end = (*end).min(now + appeal);
         }
         let ban = Retry::after(*end - now);
         let own = attempt.decision.retry().filter(|own| attempt.matches && own.exact > ban.exact);

@@ -1,5 +1,6 @@
 //! All layers of a run, and the one function through which they decide.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
 use super::calls::Calls;
@@ -58,6 +59,8 @@ pub struct Layers<'a> {
     /// Room for [`Group::checked`] and [`Group::order`].
     checked: Vec<Attempt>,
     order: Vec<Visit>,
+    /// The numbers from zero on, so that a sync need not list a million clients each time.
+    numbers: Vec<u32>,
 }
 
 impl<'a> Layers<'a> {
@@ -85,6 +88,7 @@ impl<'a> Layers<'a> {
             index: FilterIndex::new(plan, indexed_runs(plan)),
             checked: Vec::new(),
             order: Vec::new(),
+            numbers: Vec::new(),
         }
     }
 
@@ -338,11 +342,15 @@ impl<'a> Layers<'a> {
             return;
         }
         let layer = &mut self.layers[layer];
-        let instances: Vec<_> = match layer.config.at {
-            Position::Client if layer.keys.is_per_instance() => (0..cx.clients.bound()).collect(),
-            Position::Client => Vec::new(),
-            Position::Gateway => (0..cx.plan.instances(Position::Gateway)).collect(),
+        let count = match layer.config.at {
+            Position::Client if layer.keys.is_per_instance() => cx.clients.bound(),
+            Position::Gateway => cx.plan.instances(Position::Gateway),
+            Position::Client | Position::Server => 0,
+        };
+        self.numbers.extend(self.numbers.len() as u32..count);
+        let instances = match layer.config.at {
             Position::Server => backend.fleet().ready_replicas().collect(),
+            _ => Cow::from(&self.numbers[..count as usize]),
         };
         let store = layer.config.rate().and_then(|rate| rate.store);
         if store.is_some_and(|store| stores.exchange(store, instances.len().max(1) as u64)) {

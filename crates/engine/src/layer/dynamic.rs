@@ -2,6 +2,7 @@
 //! limit, the price and the clock. It decides a copy of the attempt that has those terms.
 
 use std::rc::Rc;
+use std::slice;
 
 use hashbrown::HashMap;
 
@@ -30,10 +31,10 @@ pub struct DynamicRate<'a> {
     member: Option<Box<dyn KeyedLimiter>>,
     /// Only if a label chooses the limit.
     limits: Option<Limits<'a>>,
-    pricing: Pricing<'a>,
-    /// Whether it only shares a zone, and so can decide a batch at once.
-    is_uniform: bool,
-    /// Room for the keys and slots that a batch has in the layer, while it has those of the zone.
+    pub pricing: Pricing<'a>,
+    /// Whether each attempt is simply decided and charged at its own time.
+    is_direct: bool,
+    /// The keys and slots that a batch has in the layer, while it has those of the zone.
     own_keys: Vec<(u32, Slot)>,
     /// By instance, how far its clock is off.
     skews: &'a [ClockSkew],
@@ -83,7 +84,10 @@ impl<'a> DynamicRate<'a> {
             member: config.shares_state_of.and(Some(limiter)),
             limits: Limits::new(rule, &config.key_limits, epoch, takes_any_time),
             pricing: Pricing::new(&rule.costs, config.at, plan),
-            is_uniform: !Self::has_own_terms(config, rule, plan),
+            is_direct: rule.costs.reserve.is_none()
+                && rule.costs.charge.is_none()
+                && !(rule.has_caller_clock || rule.overwrites)
+                && skews.is_empty(),
             own_keys: Vec::new(),
             skews,
             reservations: Reservations::default(),
@@ -95,20 +99,37 @@ impl<'a> DynamicRate<'a> {
         self.pricing.price(attempt, slab)
     }
 
-    /// Finds the limit of the key that `attempt` has, if a label chooses it.
-    pub fn learn_limit(&mut self, attempt: &Attempt, cx: &mut Context<'_>) {
-        let labels = cx.slab.labels(attempt.id);
-        if let Some(Err(error)) = self.limits.as_mut().map(|it| it.learn(attempt.key, labels)) {
-            cx.fail(self.config.table.locate(error));
+    /// Finds the limits of the keys that `attempts` have, if a label chooses them.
+    pub fn learn_limits(&mut self, attempts: &[Attempt], cx: &mut Context<'_>) {
+        let Some(limits) = &mut self.limits else { return };
+        for attempt in attempts.iter().filter(|attempt| attempt.has_key()) {
+            if let Err(error) = limits.learn(attempt.key, cx.slab.labels(attempt.id)) {
+                cx.fail(self.config.table.locate(error));
+            }
         }
     }
 
-    /// The limit of `key` and the highest cost that it can pass, if a label chooses it.
-    pub fn own_limit(&self, key: u32) -> Option<(Rate, u64)> {
-        let limit = self.limits.as_ref()?.of(key)?;
+    /// The limit of `key`, if a label chooses it.
+    pub fn own_limit(&self, key: u32) -> Option<Rate> {
+        Some(self.limits.as_ref()?.of(key)?.rate)
+    }
+
+    /// The highest cost that `key` can pass, if a label chooses its limit.
+    pub fn own_max_cost(&self, key: u32) -> Option<u64> {
         let is_stored = self.rule.awaited_store().is_some();
         let placement = if is_stored { Placement::Store } else { Placement::Local };
-        Some((limit.rate, limit.limiter(placement).max_cost()))
+        Some(self.limits.as_ref()?.of(key)?.limiter(placement).max_cost())
+    }
+
+    /// Whether any of `attempts` could cost more than the limit of its own key can pass.
+    pub fn may_exceed_own_limit(&self, attempts: &[Attempt]) -> bool {
+        let lowest = self.limits.as_ref().map(Limits::lowest_max_cost);
+        lowest.is_some_and(|lowest| attempts.iter().any(|attempt| attempt.cost.count() > lowest))
+    }
+
+    /// Whether a label chooses the limit.
+    pub fn has_own_limits(&self) -> bool {
+        self.limits.is_some()
     }
 
     /// The limiter that has the limit of `key`, unless the states have no other.
@@ -129,25 +150,42 @@ impl<'a> DynamicRate<'a> {
 
     /// Sets the decision of each of `attempts` that has a key.
     pub fn decide_each(&mut self, attempts: &mut [Attempt], access: Access, cx: &mut Context<'_>) {
-        let Some(member) = self.member.as_deref().filter(|_| self.is_uniform) else {
+        self.learn_limits(attempts, cx);
+        if !self.is_direct {
             let keyed = attempts.iter_mut().filter(|attempt| attempt.has_key());
             return keyed.for_each(|attempt| self.decide(attempt, access, cx));
-        };
-        let zone = &mut *self.zone.borrow_mut();
-        self.own_keys.extend(attempts.iter().map(|attempt| (attempt.key, attempt.slot)));
-        for attempt in attempts.iter_mut().filter(|attempt| attempt.has_key()) {
-            let Attempt { key, slot, .. } = zone.locate(attempt, access.placement, &cx.slab);
-            (attempt.key, attempt.slot) = (key, slot);
         }
-        zone.state.use_limit(member, access.placement);
-        zone.state.decide(attempts, access, cx);
+        let (zone, placement) = (&mut *self.zone.borrow_mut(), access.placement);
+        self.pricing.apply(attempts, &cx.slab, |price| price.judged);
+        if let Some(member) = self.member.as_deref() {
+            self.own_keys.extend(attempts.iter().map(|attempt| (attempt.key, attempt.slot)));
+            for attempt in attempts.iter_mut().filter(|attempt| attempt.has_key()) {
+                let Attempt { key, slot, .. } = zone.locate(attempt, placement, &cx.slab);
+                (attempt.key, attempt.slot) = (key, slot);
+            }
+            zone.state.use_limit(member, placement);
+        }
+        if self.limits.is_none() && self.rule.retention.max_keys.is_none() {
+            zone.state.decide(attempts, access, cx);
+        } else {
+            zone.state.limiter(placement).prefetch(attempts);
+            for attempt in attempts.iter_mut().filter(|attempt| attempt.has_key()) {
+                if let Some(limit) = self.limits.as_ref().and_then(|it| it.of(attempt.key)) {
+                    zone.state.use_limit(limit.limiter(placement), placement);
+                }
+                if access.mode != Mode::Peek {
+                    zone.state.make_room(attempt, placement, cx.now);
+                }
+                zone.state.decide(slice::from_mut(attempt), access, cx);
+            }
+        }
         for (attempt, own) in attempts.iter_mut().zip(self.own_keys.drain(..)) {
             (attempt.key, attempt.slot) = own;
         }
+        self.pricing.restore(attempts);
     }
 
     fn decide(&mut self, attempt: &mut Attempt, access: Access, cx: &mut Context<'_>) {
-        self.learn_limit(attempt, cx);
         let (Access { placement, mode, .. }, price) = (access, self.price(attempt, &cx.slab));
         let clock = self.clock(attempt, access, cx.now);
         let zone = &mut *self.zone.borrow_mut();
@@ -234,9 +272,9 @@ impl<'a> DynamicRate<'a> {
         self.rule.limiter.max_cost()
     }
 
-    /// As [`KeyedLimiter::name_key`], for a layer that has its states to itself.
-    pub fn name_key(&mut self, placement: Placement, slot: u32, now: Nanos, name: &str) {
-        self.zone.borrow_mut().state.limiter(placement).name_key(slot, now, name);
+    /// As [`RateLimit::name_key`], for a layer that has its states to itself.
+    pub fn name_key(&mut self, attempt: &Attempt, placement: Placement, now: Nanos, name: &str) {
+        self.zone.borrow_mut().state.name_key(attempt, placement, now, name);
     }
 
     /// As [`RateLimit::sync`], with the layer's `own` keys.

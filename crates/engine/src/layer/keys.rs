@@ -333,6 +333,13 @@ impl<'a> Keys<'a> {
         }
     }
 
+    /// Numbers the pairs of key and instance from zero again, so that their slots are used anew.
+    pub fn restart_slots(&mut self) {
+        if let Slots::Hashed(numbering) = &mut self.slots {
+            *numbering = DenseIndex::sparse();
+        }
+    }
+
     /// Whether any key can have state in more than one instance.
     pub fn is_per_instance(&self) -> bool {
         !matches!(self.slots, Slots::Key)

@@ -23,6 +23,10 @@ impl Limit {
     pub fn limiter(&self, placement: Placement) -> &dyn KeyedLimiter {
         self.share.as_deref().filter(|_| placement == Placement::Local).unwrap_or(&*self.whole)
     }
+
+    fn lowest_max_cost(&self) -> u64 {
+        self.whole.max_cost().min(self.limiter(Placement::Local).max_cost())
+    }
 }
 
 /// The limits that the keys of one layer have turned out to have.
@@ -40,6 +44,8 @@ pub struct Limits<'a> {
     limits: Vec<Limit>,
     /// By key, the index of its limit.
     by_key: Dense<Option<u32>>,
+    /// No limit has ever had a lower maximum cost.
+    lowest_max_cost: u64,
 }
 
 impl<'a> Limits<'a> {
@@ -60,16 +66,20 @@ impl<'a> Limits<'a> {
             values: DenseIndex::sparse(),
             limits: Vec::new(),
             by_key: Dense::default(),
+            lowest_max_cost: u64::MAX,
         })
     }
 
     /// Finds the limit of `key` in the `labels` of one of its attempts, unless it is known.
+    #[inline]
     pub fn learn(&mut self, key: u32, labels: &[Symbol]) -> Result<()> {
         if self.by_key.get(key).is_none() {
             let [first, second] = self.labels.map(|label| labels[label.0].0);
             let index = self.values.pair(first, second);
             if index as usize >= self.limits.len() {
-                self.limits.push(self.build(labels)?);
+                let limit = self.build(labels)?;
+                self.lowest_max_cost = self.lowest_max_cost.min(limit.lowest_max_cost());
+                self.limits.push(limit);
             }
             *self.by_key.at(key) = Some(index);
         }
@@ -79,6 +89,11 @@ impl<'a> Limits<'a> {
     /// The limit of `key`, if it has been learnt.
     pub fn of(&self, key: u32) -> Option<&Limit> {
         self.limits.get(self.by_key.get(key)? as usize)
+    }
+
+    /// A cost that every limit so far can pass.
+    pub fn lowest_max_cost(&self) -> u64 {
+        self.lowest_max_cost
     }
 
     fn build(&self, labels: &[Symbol]) -> Result<Limit> {
@@ -99,8 +114,9 @@ impl<'a> Limits<'a> {
     /// From `now` on, a limit with `split` is divided into so many `shares`.
     pub fn set_shares(&mut self, now: Nanos, shares: u32) {
         if std::mem::replace(&mut self.shares, shares) != shares {
-            for Limit { rate, share, .. } in &mut self.limits {
-                share.iter_mut().for_each(|it| it.set_limit(now, *rate, shares));
+            for limit in &mut self.limits {
+                limit.share.iter_mut().for_each(|it| it.set_limit(now, limit.rate, shares));
+                self.lowest_max_cost = self.lowest_max_cost.min(limit.lowest_max_cost());
             }
         }
     }

@@ -45,8 +45,7 @@ impl<'a> Mechanism<'a> {
         let config = &plan.layers[index];
         match &config.rule {
             Rule::Rate(rule) if DynamicRate::is_needed(config, rule, plan) => {
-                let first =
-                    if let Some(Self::Dynamic(first)) = first { Some(&**first) } else { None };
+                let first = first.and_then(Self::as_dynamic);
                 Self::Dynamic(Box::new(DynamicRate::new(index, rule, plan, probe, first)))
             }
             Rule::Rate(rule) => {
@@ -62,6 +61,10 @@ impl<'a> Mechanism<'a> {
             Rule::Risk(risk) => Self::Risk(RiskScorer::new(config, risk, plan)),
             Rule::Block(block) => Self::Block(Blocker::new(block, config.shadow)),
         }
+    }
+
+    pub fn as_dynamic(&self) -> Option<&DynamicRate<'a>> {
+        if let Self::Dynamic(rate) = self { Some(rate) } else { None }
     }
 
     /// Sets the decision of each of `attempts` that has a key. `salt` sets the layer's random draws

@@ -32,13 +32,32 @@ pub struct Pricing<'a> {
     rule: &'a CostRule,
     /// The `charge` filter.
     filter: Option<Keys<'a>>,
+    /// The costs that [`Pricing::apply`] has replaced.
+    own_costs: Vec<Cost>,
 }
 
 impl<'a> Pricing<'a> {
     pub fn new(rule: &'a CostRule, position: Position, plan: &'a Plan) -> Self {
-        Self { rule, filter: rule.charge.as_ref().map(|it| Keys::new(it, position, plan)) }
+        let filter = rule.charge.as_ref().map(|it| Keys::new(it, position, plan));
+        Self { rule, filter, own_costs: Vec::new() }
     }
 
+    /// Sets the cost of each of `attempts` to a `part` of its price, until [`Pricing::restore`].
+    pub fn apply(&mut self, attempts: &mut [Attempt], slab: &Slab, part: impl Fn(Price) -> Cost) {
+        if self.rule.key_in_force().is_some() {
+            for attempt in attempts {
+                self.own_costs.push(attempt.cost);
+                attempt.cost = part(self.price(attempt, slab));
+            }
+        }
+    }
+
+    /// Gives `attempts` the costs of their requests back.
+    pub fn restore(&mut self, attempts: &mut [Attempt]) {
+        attempts.iter_mut().zip(self.own_costs.drain(..)).for_each(|(it, cost)| it.cost = cost);
+    }
+
+    #[inline]
     pub fn price(&mut self, attempt: &Attempt, slab: &Slab) -> Price {
         let (row, CostRule { cost, reserve, .. }) = (slab.labels(attempt.id), self.rule);
         let is_charged = self.filter.as_mut().is_none_or(|filter| filter.matches(row));

@@ -91,6 +91,9 @@ pub struct RateLimit<'a> {
     has_follow_up: bool,
     /// Whether an observer has asked to see each state.
     shows_states: bool,
+    /// Whether a sync frees all local slots. It replaces every local state, so it can unless
+    /// something else is kept by slot. Memory then follows the keys that are used between two syncs.
+    frees_slots: bool,
 }
 
 impl<'a> RateLimit<'a> {
@@ -108,6 +111,14 @@ impl<'a> RateLimit<'a> {
         let charges = plan.expected() * f64::from(copies) * limits as f64;
         let is_measured = rule.measure_state.unwrap_or(charges <= MAX_MEASURED_CHARGES);
         let probe = Probe { footprint: is_measured, ..probe };
+        let mut members = plan
+            .layers
+            .iter()
+            .enumerate()
+            .filter(|&(index, it)| index == layer || it.shares_state_of == Some(layer));
+        let keeps_slots = members.any(|(_, it)| it.ban.is_some() || it.reserves())
+            || rule.retention.max_keys.is_some()
+            || position == Position::Server && plan.system.backend.autoscale.is_some();
         Self {
             layer,
             rule,
@@ -121,6 +132,7 @@ impl<'a> RateLimit<'a> {
             exchange: rule.sync.map(|_| Box::new(Exchange::new(limiter.boxed_clone()))),
             has_follow_up: rule.sync.is_some() || probe.takes_readings() || probe.state,
             shows_states: probe.state,
+            frees_slots: !(keeps_slots || is_measured || probe.state),
         }
     }
 
@@ -192,6 +204,13 @@ impl<'a> RateLimit<'a> {
     pub fn use_limit(&mut self, limiter: &dyn KeyedLimiter, placement: Placement) {
         self.limiter(placement).copy_limit(limiter);
         self.exchange.iter_mut().for_each(|exchange| exchange.pending.copy_limit(limiter));
+    }
+
+    /// Tells the states that are about to decide or count `attempt` the text of its key.
+    pub fn name_key(&mut self, attempt: &Attempt, placement: Placement, now: Nanos, name: &str) {
+        self.refresh_copies(slice::from_ref(attempt), placement);
+        self.limiter(placement).name_key(attempt.slot, now, name);
+        self.exchange.iter_mut().for_each(|it| it.pending.name_key(attempt.key, now, name));
     }
 
     /// Makes the key of `attempt` the most recently used, and forgets one that is then too many.
@@ -290,7 +309,7 @@ impl<'a> RateLimit<'a> {
             return;
         };
         for attempt in attempts.iter().filter(|it| it.has_key()) {
-            if self.position != Position::Server || attempt.server <= exchange.newest_instance {
+            if self.position != Position::Server || attempt.server <= exchange.newest_server {
                 exchange.refresh(&mut *local.limiter, attempt.slot, &*store.limiter, attempt.key);
             }
         }
@@ -379,7 +398,10 @@ impl<'a> RateLimit<'a> {
         if !keys.is_per_instance() {
             return;
         }
-        exchange.start_round(instances);
+        exchange.start_round(if self.position == Position::Server { instances } else { &[] });
+        if self.frees_slots {
+            keys.restart_slots();
+        }
         if std::mem::take(&mut exchange.was_split) {
             local.move_limit(now, |limiter| limiter.copy_limit(&*store.limiter));
         }

@@ -8,6 +8,7 @@ use super::controller::Controller;
 use super::dynamic::DynamicRate;
 use super::keys::Keys;
 use super::mechanism::Mechanism;
+use super::price::Price;
 use super::rate::{Access, Placement};
 use super::valued::ValuedKeys;
 use crate::backend::Fleet;
@@ -17,7 +18,7 @@ use crate::observe::Event;
 use crate::outcome::Outcome;
 use crate::queue::Permit;
 use rlsim_base::random::Seed;
-use rlsim_base::units::Nanos;
+use rlsim_base::units::{Cost, Nanos};
 use rlsim_model::attempt::{Attempt, NO_KEY};
 use rlsim_model::control::guard::{Call, CallOutcome};
 use rlsim_model::decision::Decision;
@@ -68,7 +69,8 @@ impl<'a> LayerState<'a> {
         let (config, owner) = (&plan.layers[index], &plan.layers[plan.owner(index)]);
         let first = config.shares_state_of.and_then(|first| Some(&earlier.get(first)?.mechanism));
         let mechanism = Mechanism::new(plan, index, permit.unwrap_or_default(), probe, first);
-        let bans = config.ban.filter(|_| !matches!(mechanism, Mechanism::Risk(_))).map(Bans::new);
+        let bans = config.ban.filter(|_| !matches!(mechanism, Mechanism::Risk(_)));
+        let bans = bans.map(|length| Bans::new(index, length, config.rate().is_some()));
         let is_peek = matches!(mechanism, Mechanism::Peek);
         let valued_keys = owner.key_limits.labels().map(|it| Box::new(ValuedKeys::new(it)));
         let mut keys = Keys::new(&config.selector, config.at, plan);
@@ -175,16 +177,30 @@ impl<'a> LayerState<'a> {
 
     /// Measures the demand of `attempts` by what they cost here.
     #[inline(never)]
-    fn offer_priced(&mut self, attempts: &[Attempt], cx: &mut Context<'_>) {
-        for attempt in attempts {
-            let Some(rate) = self.dynamic() else { return };
-            if attempt.has_key() {
-                rate.learn_limit(attempt, cx);
-            }
-            let priced = [Attempt { cost: rate.price(attempt, &cx.slab).cost, ..*attempt }];
-            cx.emit(Event::Reached { layer: self.index }, &priced);
-            self.measure_demand(&priced);
-        }
+    fn offer_priced(&mut self, attempts: &mut [Attempt], cx: &mut Context<'_>) {
+        self.dynamic().into_iter().for_each(|rate| rate.learn_limits(attempts, cx));
+        self.with_costs(
+            attempts,
+            cx,
+            |price| price.cost,
+            |layer, attempts, cx| {
+                cx.emit(Event::Reached { layer: layer.index }, attempts);
+                layer.measure_demand(attempts);
+            },
+        );
+    }
+
+    /// Calls `act` while each of `attempts` has a `part` of its price here as its cost.
+    fn with_costs(
+        &mut self,
+        attempts: &mut [Attempt],
+        cx: &mut Context<'_>,
+        part: impl Fn(Price) -> Cost,
+        act: impl FnOnce(&mut Self, &[Attempt], &mut Context<'_>),
+    ) {
+        self.dynamic().into_iter().for_each(|rate| rate.pricing.apply(attempts, &cx.slab, &part));
+        act(self, attempts, cx);
+        self.dynamic().into_iter().for_each(|rate| rate.pricing.restore(attempts));
     }
 
     /// Gives a key to those of `attempts` that match the layer's filters, and tells no observer.
@@ -233,7 +249,11 @@ impl<'a> LayerState<'a> {
             self.name_keys(attempts, access.placement, cx);
         }
         match &mut self.mechanism {
-            _ if !PLAIN && self.bans.is_some() => self.evaluate_with_bans(attempts, access, cx),
+            mechanism if !PLAIN && let Some(bans) = &mut self.bans => {
+                bans.evaluate(attempts, access, cx, |one, access, cx| {
+                    mechanism.decide(one, access, self.salt, cx)
+                })
+            }
             Mechanism::Rate(rate) => rate.decide(attempts, access, cx),
             mechanism => mechanism.decide(attempts, access, self.salt, cx),
         }
@@ -243,64 +263,12 @@ impl<'a> LayerState<'a> {
     fn name_keys(&mut self, attempts: &[Attempt], placement: Placement, cx: &Context<'_>) {
         for attempt in attempts.iter().filter(|it| it.has_key()) {
             let name = self.keys.name(attempt.key, &cx.clients);
-            let (slot, now) = (attempt.slot, attempt.time(cx.now));
+            let now = attempt.time(cx.now);
             match &mut self.mechanism {
-                Mechanism::Rate(rate) => rate.limiter(placement).name_key(slot, now, &name),
-                Mechanism::Dynamic(rate) => rate.name_key(placement, slot, now, &name),
+                Mechanism::Rate(rate) => rate.name_key(attempt, placement, now, &name),
+                Mechanism::Dynamic(rate) => rate.name_key(attempt, placement, now, &name),
                 _ => {}
             }
-        }
-    }
-
-    /// Each decision can start a ban that the next attempt meets, so these go one at a time.
-    #[inline(never)]
-    fn evaluate_with_bans(
-        &mut self,
-        attempts: &mut [Attempt],
-        access: Access,
-        cx: &mut Context<'_>,
-    ) {
-        for attempt in attempts.iter_mut().filter(|it| it.has_key()) {
-            let (is_banned, one) = (self.is_banned(attempt, access, cx), slice::from_mut(attempt));
-            match is_banned {
-                false if !one[0].matches => one[0].decision = Decision::Skip,
-                false => self.mechanism.decide(one, access, self.salt, cx),
-                // A banned key is not charged, but its own limit may outlast the ban.
-                true if self.config.rate().is_some() => {
-                    self.mechanism.decide(
-                        one,
-                        Access { mode: Mode::Peek, ..access },
-                        self.salt,
-                        cx,
-                    );
-                }
-                true => one[0].decision = Decision::REJECT,
-            }
-            self.apply_ban(attempt, is_banned, access, cx);
-        }
-    }
-
-    fn is_banned(&self, attempt: &Attempt, access: Access, cx: &Context<'_>) -> bool {
-        let now = attempt.time(cx.now);
-        self.bans.as_ref().is_some_and(|bans| bans.holds(access.placement, attempt.slot, now))
-    }
-
-    /// Rejects `attempt` if its key `is_banned`, and bans the key of one that is rejected.
-    fn apply_ban(
-        &mut self,
-        attempt: &mut Attempt,
-        is_banned: bool,
-        access: Access,
-        cx: &mut Context<'_>,
-    ) {
-        let Some(bans) = &mut self.bans else { return };
-        let is_rejected = matches!(attempt.decision, Decision::Reject(_));
-        let starts_ban = !is_banned && access.mode != Mode::Peek && is_rejected;
-        if starts_ban {
-            cx.emit(Event::Banned { layer: self.index }, slice::from_ref(attempt));
-        }
-        if is_banned || starts_ban {
-            bans.reject(attempt, access, attempt.time(cx.now), cx.class(attempt).behaviour.appeal);
         }
     }
 
@@ -308,7 +276,9 @@ impl<'a> LayerState<'a> {
     pub fn reject_late(&mut self, attempt: &mut Attempt, cx: &mut Context<'_>) {
         let access = Access::local(Mode::Decide);
         attempt.decision = Decision::REJECT;
-        self.apply_ban(attempt, self.is_banned(attempt, access, cx), access, cx);
+        if let Some(bans) = &mut self.bans {
+            bans.apply(attempt, bans.holds(attempt, access, cx), access, cx);
+        }
         self.report::<false>(slice::from_mut(attempt), cx);
     }
 
@@ -330,20 +300,37 @@ impl<'a> LayerState<'a> {
         }
     }
 
-    /// Reports each of `attempts` with the cost that was judged, and lets observers name its key.
-    #[cold]
-    fn report_in_detail(&mut self, attempts: &[Attempt], cx: &mut Context<'_>) {
-        for mut attempt in attempts.iter().copied() {
-            let mut max_cost = self.max_cost;
-            if let Some(rate) = self.dynamic() {
-                attempt.cost = rate.price(&attempt, &cx.slab).judged;
-                max_cost = rate.own_limit(attempt.key).map_or(max_cost, |(_, own)| own);
-            }
-            let name = |key, clients: &ClientIndex<'_>| self.key_name(key, clients);
-            // The keys of a peek are those of another layer.
-            let name = (!matches!(self.mechanism, Mechanism::Peek)).then_some(&name as _);
-            cx.emit_with_keys(Event::Decided { layer: self.index, max_cost }, &[attempt], name);
-        }
+    /// Reports `attempts` with the costs that were judged. They go one at a time if an observer may
+    /// ask for the names of their keys, or if their keys' own limits may refuse them as too large.
+    #[inline(never)]
+    fn report_in_detail(&mut self, attempts: &mut [Attempt], cx: &mut Context<'_>) {
+        self.with_costs(
+            attempts,
+            cx,
+            |price| price.judged,
+            |this, attempts, cx| {
+                let (layer, rate) = (this.index, this.mechanism.as_dynamic());
+                if cx.external.is_none()
+                    && !rate.is_some_and(|it| it.may_exceed_own_limit(attempts))
+                {
+                    let has_own_limits = rate.is_some_and(DynamicRate::has_own_limits);
+                    let max_cost = if has_own_limits { u64::MAX } else { this.max_cost };
+                    return cx.emit(Event::Decided { layer, max_cost }, attempts);
+                }
+                let name = |key, clients: &ClientIndex<'_>| this.key_name(key, clients);
+                // The keys of a peek are those of another layer.
+                let name = (!matches!(this.mechanism, Mechanism::Peek)).then_some(&name as _);
+                for attempt in attempts {
+                    let max_cost =
+                        rate.and_then(|it| it.own_max_cost(attempt.key)).unwrap_or(this.max_cost);
+                    cx.emit_with_keys(
+                        Event::Decided { layer, max_cost },
+                        slice::from_ref(attempt),
+                        name,
+                    );
+                }
+            },
+        );
     }
 
     /// Those of `attempts` that the layer applies to leave it.
@@ -370,18 +357,20 @@ impl<'a> LayerState<'a> {
                 self.departures = slot.wrapping_add(1);
             }
         }
-        let has_ledger = self.config.has_late_peaks();
-        let Some(rate) = self.dynamic() else {
-            return cx.emit(Event::Departed { layer }, attempts);
-        };
-        for attempt in attempts {
-            let priced = [Attempt { cost: rate.price(attempt, &cx.slab).cost, ..*attempt }];
-            cx.emit(Event::Departed { layer }, &priced);
-            if has_ledger && attempt.has_key() {
-                let limit = rate.own_limit(attempt.key).map(|(limit, _)| limit);
-                cx.emit(Event::Charged { layer, limit, is_final }, &priced);
-            }
-        }
+        self.with_costs(
+            attempts,
+            cx,
+            |price| price.cost,
+            |this, attempts, cx| {
+                cx.emit(Event::Departed { layer }, attempts);
+                let rate = this.mechanism.as_dynamic().filter(|_| this.config.has_late_peaks());
+                let Some(rate) = rate else { return };
+                for attempt in attempts.iter().filter(|attempt| attempt.has_key()) {
+                    let limit = rate.own_limit(attempt.key);
+                    cx.emit(Event::Charged { layer, limit, is_final }, slice::from_ref(attempt));
+                }
+            },
+        );
     }
 
     /// The outcome of an attempt for which the layer made `decision`, a rejection.

@@ -22,8 +22,8 @@ pub struct Exchange {
     round: u32,
     /// By local slot, the round whose state it has copied.
     copied: Dense<u32>,
-    /// The highest instance at the last sync. Servers above it have started since.
-    pub newest_instance: u32,
+    /// The highest server at the last sync. Those above it have started since, and have no copies.
+    pub newest_server: u32,
     /// Whether the instances have split the limit since the last sync.
     pub was_split: bool,
 }
@@ -36,7 +36,7 @@ impl Exchange {
             is_changed: Dense::default(),
             round: 0,
             copied: Dense::default(),
-            newest_instance: 0,
+            newest_server: 0,
             was_split: false,
         }
     }
@@ -68,10 +68,10 @@ impl Exchange {
         std::mem::take(&mut self.changed)
     }
 
-    /// From now on `instances` see what has been published.
-    pub fn start_round(&mut self, instances: &[u32]) {
+    /// From now on the instances see what has been published. At servers, only `servers` do.
+    pub fn start_round(&mut self, servers: &[u32]) {
         self.round += 1;
-        self.newest_instance = instances.iter().copied().max().unwrap_or(0);
+        self.newest_server = servers.iter().copied().max().unwrap_or(0);
     }
 
     /// Leaves the local `slot` as it is until the next sync, whether it has had its copy or not.
