@@ -14,6 +14,7 @@ use super::reservations::{Charge, Reservations};
 use super::zone::{SharedZone, Zone};
 use crate::context::Context;
 use crate::queue::Slab;
+use rlsim_base::label::Symbol;
 use rlsim_base::units::{Cost, Nanos, Rate};
 use rlsim_model::attempt::{Attempt, Identity};
 use rlsim_model::limiter::{KeyedLimiter, Mode, Probe, Slot, with_caller_clock};
@@ -97,6 +98,10 @@ impl<'a> DynamicRate<'a> {
 
     pub fn price(&mut self, attempt: &Attempt, slab: &Slab) -> Price {
         self.pricing.price(attempt, slab)
+    }
+
+    pub fn prefetch_zone_key(&self, labels: &[Symbol]) {
+        self.zone.borrow().keys.iter().for_each(|keys| keys.prefetch(labels));
     }
 
     /// Finds the limits of the keys that `attempts` have, if a label chooses them.

@@ -96,6 +96,7 @@ impl Group<'_, '_> {
             let Some(layer) = self.index.only_candidate(self.members.clone(), labels) else {
                 return false;
             };
+            self.layers.get(layer).into_iter().for_each(|layer| layer.prefetch_key(labels));
             let zone = cx.plan.layers.get(layer).and_then(|it| it.shares_state_of);
             let zone = zone.filter(|_| layer < self.members.end).unwrap_or(layer);
             self.order.push(Visit::new(zone, position, layer));
@@ -110,12 +111,22 @@ impl Group<'_, '_> {
         let visitor =
             |visit: &Visit| Attempt { layer: visit.layer(), ..attempts[visit.position()] };
         self.checked.extend(self.order.iter().map(visitor));
+        // A layer may get only one attempt. So all keys are found first, and the cache misses of all
+        // their states overlap.
+        for part in self.checked.chunk_by_mut(|a, b| a.layer == b.layer) {
+            if let Some(layer) = self.layers[..end].get_mut(usize::from(part[0].layer)) {
+                layer.receive::<false>(part, cx);
+                layer.bare_limiter().into_iter().for_each(|limiter| limiter.prefetch(part));
+            }
+        }
         for part in self.checked.chunk_by_mut(|a, b| a.layer == b.layer) {
             let index = usize::from(part[0].layer);
             self.index.skip(start..index, part.len());
             match self.layers[..end].get_mut(index) {
-                Some(layer) if layer.is_plain => layer.decide::<true>(part, cx),
-                Some(layer) => layer.decide::<false>(part, cx),
+                Some(layer) => {
+                    layer.evaluate::<false>(part, Access::local(Mode::Decide), cx);
+                    layer.report::<false>(part, cx);
+                }
                 None => {
                     for attempt in &mut *part {
                         (attempt.layer, attempt.key) = (start as u16, NO_KEY);

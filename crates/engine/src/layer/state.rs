@@ -17,6 +17,7 @@ use crate::context::Context;
 use crate::observe::Event;
 use crate::outcome::Outcome;
 use crate::queue::Permit;
+use rlsim_base::label::Symbol;
 use rlsim_base::random::Seed;
 use rlsim_base::units::{Cost, Nanos};
 use rlsim_model::attempt::{Attempt, NO_KEY};
@@ -201,6 +202,13 @@ impl<'a> LayerState<'a> {
         self.dynamic().into_iter().for_each(|rate| rate.pricing.apply(attempts, &cx.slab, &part));
         act(self, attempts, cx);
         self.dynamic().into_iter().for_each(|rate| rate.pricing.restore(attempts));
+    }
+
+    /// Fetches what it takes to find the key of an attempt with these `labels` into the processor's cache.
+    #[inline]
+    pub fn prefetch_key(&self, labels: &[Symbol]) {
+        self.keys.prefetch(labels);
+        self.mechanism.as_dynamic().into_iter().for_each(|rate| rate.prefetch_zone_key(labels));
     }
 
     /// Gives a key to those of `attempts` that match the layer's filters, and tells no observer.

@@ -6,6 +6,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use super::peak::{Peak, PeakByKey};
+use rlsim_base::dense::Dense;
 use rlsim_base::units::{Cost, Nanos, Rate};
 
 #[derive(Clone, Copy, Debug)]
@@ -24,9 +25,9 @@ pub(super) struct PeakLedger {
     pub peaks: Vec<Peak>,
     /// For each period that a key's own limit has, the peaks of those keys.
     by_period: BTreeMap<Nanos, PeakByKey>,
+    /// By key, its own limit.
+    limits: Dense<Option<Rate>>,
     last_instant: Nanos,
-    /// The highest peak of any key over its own limit.
-    pub own_ratio: Option<f64>,
     held: VecDeque<Departure>,
     /// How many departures came before those.
     counted: u64,
@@ -43,7 +44,7 @@ impl PeakLedger {
             peaks,
             by_period: BTreeMap::new(),
             last_instant,
-            own_ratio: None,
+            limits: Dense::default(),
             held: VecDeque::new(),
             counted: 0,
             step_ends: VecDeque::new(),
@@ -52,9 +53,12 @@ impl PeakLedger {
     }
 
     /// An attempt of `key` leaves at `time`. Without a `cost`, it has yet to be settled.
+    #[inline]
     pub fn depart(&mut self, time: Nanos, key: u32, cost: Option<Cost>, limit: Option<Rate>) {
-        self.held.push_back(Departure { time, key, cost, limit });
-        self.count_settled();
+        match cost {
+            Some(cost) if self.held.is_empty() => self.count(time, key, cost, limit),
+            _ => self.held.push_back(Departure { time, key, cost, limit }),
+        }
     }
 
     /// Gives the departure with this `number`, counted from 0 and wrapping around, its `cost`.
@@ -78,15 +82,26 @@ impl PeakLedger {
                 return;
             };
             self.held.pop_front();
-            self.counted += 1;
-            self.peaks.iter_mut().for_each(|peak| peak.note(time, key, cost));
-            if let Some(limit) = limit {
-                let new_peaks = || PeakByKey::new(limit.period(), self.last_instant);
-                let peaks = self.by_period.entry(limit.period()).or_insert_with(new_peaks);
-                peaks.note(time, key, cost);
-                let ratio = peaks.of(key) as f64 / limit.count();
-                self.own_ratio = Some(self.own_ratio.map_or(ratio, |highest| highest.max(ratio)));
-            }
+            self.count(time, key, cost, limit);
         }
+    }
+
+    #[inline]
+    fn count(&mut self, time: Nanos, key: u32, cost: Cost, limit: Option<Rate>) {
+        self.counted += 1;
+        self.peaks.iter_mut().for_each(|peak| peak.note(time, key, cost));
+        if let Some(period) = limit.map(Rate::period) {
+            let new_peaks = || PeakByKey::new(period, self.last_instant);
+            self.by_period.entry(period).or_insert_with(new_peaks).note(time, key, cost);
+            *self.limits.at(key) = limit;
+        }
+    }
+
+    /// The highest ratio of any key's peak to that key's own limit.
+    pub fn own_ratio(&mut self) -> Option<f64> {
+        let ratios = self.limits.iter().filter_map(|(key, &limit)| {
+            Some(self.by_period.get_mut(&limit?.period())?.of(key) as f64 / limit?.count())
+        });
+        ratios.reduce(f64::max)
     }
 }

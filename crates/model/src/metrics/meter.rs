@@ -266,10 +266,11 @@ impl LayerMeter {
 
     /// The figures at the end of the run.
     pub fn finish(mut self, key_name: impl Fn(u32) -> String) -> LayerStats {
-        if let Some(ledger) = self.ledger.take() {
+        if let Some(mut ledger) = self.ledger.take() {
+            self.stats.own_peak_ratio = ledger.own_ratio();
             let rows = self.stats.timeline.iter_mut().zip(ledger.trailing);
             rows.for_each(|(row, trailing)| row.trailing = Some(trailing));
-            (self.peaks, self.stats.own_peak_ratio) = (ledger.peaks, ledger.own_ratio);
+            self.peaks = ledger.peaks;
         }
         let top = highest(TOP, self.keys.iter().map(|(key, [_, rejected])| (rejected, key)));
         let offender = |(rejected, key)| RejectedKey {

@@ -94,7 +94,11 @@ impl Peak {
         let mut most = 0;
         for (bound, sums) in busiest.bounds.changed().iter_mut().zip(sums.chunks(BLOCK as usize)) {
             if *bound > most {
-                *bound = sums.iter().copied().max().unwrap_or(0);
+                // The union of the bits is a bound that is much quicker to find than the maximum.
+                *bound = sums.iter().fold(0, |union, sum| union | sum);
+                if *bound > most.max(1) {
+                    *bound = sums.iter().copied().max().unwrap_or(0);
+                }
                 most = most.max(*bound);
             }
         }
