@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use super::rate::Access;
+use super::access::Access;
 use crate::context::Context;
 use crate::observe::Event;
 use rlsim_base::dense::Dense;

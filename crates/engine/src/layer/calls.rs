@@ -2,7 +2,7 @@
 
 use std::slice;
 
-use super::rate::{Access, Placement};
+use super::access::{Access, Placement};
 use super::state::LayerState;
 use crate::context::Context;
 use crate::queue::{Action, Caller, StoreCall};

@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::rc::Rc;
 
-use super::rate::Placement;
+use super::access::Placement;
 use super::zone::{SharedZone, Zone};
 use crate::context::Context;
 use crate::observe::{KeyState, Moment, StateId};

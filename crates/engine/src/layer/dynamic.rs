@@ -6,10 +6,11 @@ use std::slice;
 
 use hashbrown::HashMap;
 
+use super::access::{Access, Placement};
 use super::keys::Keys;
 use super::limits::Limits;
 use super::price::{Price, Pricing};
-use super::rate::{Access, Placement, RateLimit};
+use super::rate::RateLimit;
 use super::reservations::{Charge, Reservations};
 use super::zone::{SharedZone, Zone};
 use crate::context::Context;

@@ -8,8 +8,8 @@ use std::cmp::max_by_key;
 use std::ops::Range;
 use std::slice;
 
+use super::access::Access;
 use super::index::FilterIndex;
-use super::rate::Access;
 use super::state::LayerState;
 use super::together::decide_together;
 use crate::context::Context;

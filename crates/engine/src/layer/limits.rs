@@ -1,6 +1,6 @@
 //! A limit for each key: a limiter without states for each value of the labels that choose it.
 
-use super::rate::Placement;
+use super::access::Placement;
 use rlsim_base::dense::{Dense, DenseIndex};
 use rlsim_base::error::Result;
 use rlsim_base::label::Symbol;

@@ -1,10 +1,11 @@
 //! The kinds of layer, each with all that it remembers in order to decide.
 
+use super::access::Access;
 use super::block::Blocker;
 use super::concurrency::Concurrency;
 use super::dynamic::DynamicRate;
 use super::keys::Keys;
-use super::rate::{Access, RateLimit};
+use super::rate::RateLimit;
 use super::risk::RiskScorer;
 use crate::client::ClientIndex;
 use crate::context::Context;

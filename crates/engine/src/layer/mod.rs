@@ -7,6 +7,7 @@
 //!   `risk` scorer or a `block`.
 //! - A `dynamic` rate limit adds a `zone`, `limits` for `valued` keys, a `price` or `reservations`.
 
+mod access;
 mod ban;
 mod block;
 mod calls;
@@ -17,6 +18,7 @@ mod dynamic;
 mod group;
 mod index;
 mod keys;
+mod limiter_state;
 mod limits;
 mod mechanism;
 mod price;

@@ -2,79 +2,21 @@
 
 use std::slice;
 
+use super::access::{Access, Placement};
 use super::keys::Keys;
+use super::limiter_state::LimiterState;
 use super::sync::Exchange;
 use crate::context::Context;
 use crate::observe::{Event, KeyState, Moment, StateId};
 use rlsim_base::hint::unlikely;
 use rlsim_base::units::{Cost, Nanos, Rate};
 use rlsim_model::attempt::Attempt;
-use rlsim_model::limiter::{
-    Footprint, KeyedLimiter, Mode, Probe, Reading, Receipt, RecentKeys, Slot,
-};
-use rlsim_model::metrics::{StateSize, StateTracker, StateUpdate};
+use rlsim_model::limiter::{KeyedLimiter, Mode, Probe, Receipt, RecentKeys};
+use rlsim_model::metrics::{StateSize, StateTracker};
 use rlsim_scenario::{Layer, Plan, Position, RateRule};
 
 /// Runs that charge states more often than this measure their size only if asked to.
 const MAX_MEASURED_CHARGES: f64 = 250_000.0;
-
-/// Where the state that decides is kept.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Placement {
-    /// In the instance that handles the attempt.
-    Local,
-    /// In the store.
-    Store,
-}
-
-/// Which state a decision reads, and what it may change there.
-#[derive(Clone, Copy, Debug)]
-pub struct Access {
-    pub placement: Placement,
-    pub mode: Mode,
-    /// For a call to a store, the time since it was sent.
-    pub lag: Nanos,
-    /// Whether it is a call whose caller has given up, and so never learns of the decision.
-    pub is_orphan: bool,
-}
-
-impl Access {
-    #[inline]
-    pub fn local(mode: Mode) -> Self {
-        Self { placement: Placement::Local, mode, lag: Nanos::ZERO, is_orphan: false }
-    }
-}
-
-/// The limiter of one placement, and the tracker of its size if that is measured.
-#[derive(Debug)]
-struct LimiterState {
-    limiter: Box<dyn KeyedLimiter>,
-    tracker: Option<StateTracker>,
-    /// Only with `max_keys`.
-    recent: Option<Box<RecentKeys>>,
-}
-
-impl LimiterState {
-    /// Tells the tracker that the state in `slot` was replaced.
-    fn track(&mut self, slot: Slot, now: Nanos) {
-        if let Some(tracker) = &mut self.tracker {
-            let update = StateUpdate { slot, time: now, footprint: self.limiter.footprint(slot) };
-            tracker.record([update], &*self.limiter);
-        }
-    }
-
-    /// Lets `change` move the limit at `now`, and tells the tracker.
-    fn move_limit(&mut self, now: Nanos, change: impl FnOnce(&mut dyn KeyedLimiter)) {
-        match &mut self.tracker {
-            Some(tracker) => tracker.move_limit(now, &mut *self.limiter, change),
-            None => change(&mut *self.limiter),
-        }
-    }
-
-    fn close_step(&mut self, now: Nanos) -> Option<StateSize> {
-        Some(self.tracker.as_mut()?.close_step(now, &*self.limiter))
-    }
-}
 
 /// One rate limit.
 #[derive(Debug)]
@@ -222,7 +164,7 @@ impl<'a> RateLimit<'a> {
         if let Some(oldest) = recent.touch(instance, attempt.slot) {
             state.limiter.forget(oldest);
             self.exchange.iter_mut().for_each(|exchange| exchange.skip_round(oldest));
-            state.track(oldest, attempt.time(now));
+            state.track(oldest, attempt.time(now), attempt.time(now));
         }
     }
 
@@ -236,13 +178,8 @@ impl<'a> RateLimit<'a> {
         change: impl FnOnce(&mut dyn KeyedLimiter),
     ) {
         self.refresh_copies(slice::from_ref(attempt), placement);
-        let LimiterState { limiter, tracker, .. } = &mut self.states[placement as usize];
-        change(&mut **limiter);
-        if let Some(tracker) = tracker {
-            let now = attempt.time(cx.now);
-            let footprint = in_true_time(limiter.footprint(attempt.slot), clock, now);
-            tracker.record([StateUpdate { slot: attempt.slot, time: now, footprint }], &**limiter);
-        }
+        change(self.limiter(placement));
+        self.states[placement as usize].track(attempt.slot, attempt.time(cx.now), clock);
         self.show_state(Moment::AfterChange, attempt, clock, placement, cx);
     }
 
@@ -325,7 +262,7 @@ impl<'a> RateLimit<'a> {
         access: Access,
         cx: &mut Context<'_>,
     ) {
-        let LimiterState { limiter, tracker, .. } = &mut self.states[access.placement as usize];
+        let state = &mut self.states[access.placement as usize];
         let (Access { placement, mode, .. }, now) = (access, cx.now);
         let keyed = || attempts.iter().filter(|it| it.has_key());
         if let Some(exchange) = &mut self.exchange {
@@ -339,21 +276,10 @@ impl<'a> RateLimit<'a> {
                 exchange.record(attempt, clock.unwrap_or(attempt.time(now)));
             }
         }
-        let readings = limiter.readings();
-        if let Some(tracker) = tracker.as_mut().filter(|_| mode != Mode::Peek) {
-            let update = |(attempt, reading): (&Attempt, &Reading)| {
-                let (time, own) = (attempt.time(now), reading.footprint);
-                let footprint = clock.map_or(own, |clock| in_true_time(own, clock, time));
-                StateUpdate { slot: attempt.slot, time, footprint }
-            };
-            // A zip of two slices has a known length, which makes appending it much quicker.
-            if readings.len() == attempts.len() {
-                tracker.record(attempts.iter().zip(readings).map(update), &**limiter);
-            } else {
-                tracker.record(keyed().zip(readings).map(update), &**limiter);
-            }
+        if mode != Mode::Peek {
+            state.track_decisions(attempts, now, clock);
         }
-        for (attempt, reading) in keyed().zip(readings) {
+        for (attempt, reading) in keyed().zip(state.limiter.readings()) {
             let Some(quota) = reading.quota else { break };
             cx.emit(Event::Read { mode, quota }, slice::from_ref(attempt));
         }
@@ -392,7 +318,7 @@ impl<'a> RateLimit<'a> {
         let changed = exchange.publish(&mut *store.limiter);
         let track = |state: &mut LimiterState, key, slot| {
             limit_of(key).into_iter().for_each(|limit| state.limiter.copy_limit(limit));
-            state.track(slot, now);
+            state.track(slot, now, now);
         };
         changed.iter().for_each(|&key| track(store, key, key));
         if !keys.is_per_instance() {
@@ -427,9 +353,4 @@ impl<'a> RateLimit<'a> {
             .filter_map(|it| Some(it.tracker.as_ref()?.max_size()))
             .reduce(|a, b| a + b)
     }
-}
-
-/// `footprint` was taken on a `clock` that is off from the run's, which shows `now`.
-fn in_true_time(footprint: Footprint, clock: Nanos, now: Nanos) -> Footprint {
-    Footprint { expires: now + (footprint.expires - clock), ..footprint }
 }

@@ -5,7 +5,7 @@
 
 use hashbrown::HashMap;
 
-use super::rate::Placement;
+use super::access::Placement;
 use rlsim_base::units::Cost;
 use rlsim_model::attempt::{Attempt, Identity};
 use rlsim_model::limiter::{Receipt, Slot};

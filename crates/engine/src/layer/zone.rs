@@ -3,8 +3,8 @@
 use std::cell::RefCell;
 use std::rc::Rc;
 
+use super::access::Placement;
 use super::keys::Keys;
-use super::rate::Placement;
 use crate::queue::Slab;
 use rlsim_model::attempt::Attempt;
 use rlsim_scenario::{Layer, Plan};
