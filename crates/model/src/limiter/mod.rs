@@ -12,6 +12,7 @@ mod bucket;
 mod config;
 mod contract;
 mod key_time;
+mod prelude;
 mod products;
 mod query;
 mod recent_keys;

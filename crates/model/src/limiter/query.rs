@@ -14,6 +14,14 @@ pub enum Verdict {
     Reject,
 }
 
+impl Verdict {
+    /// The verdict of a rule that never delays.
+    #[inline]
+    pub fn allow_if(fits: bool) -> Self {
+        select_unpredictable(fits, Self::Allow(Nanos::ZERO), Self::Reject)
+    }
+}
+
 impl From<Verdict> for Decision {
     #[inline]
     fn from(verdict: Verdict) -> Self {

@@ -2,30 +2,16 @@
 
 use std::hint::select_unpredictable;
 
-use crate::limiter::aligned::AlignedWindows;
-use crate::limiter::contract::{Algorithm, AlgorithmOptions, BuildContext, KeyStart, KeyedLimiter};
-use crate::limiter::snapshot::Snapshot;
-use crate::limiter::wait::MaxWait;
-use crate::limiter::window::{self, Edge, Overflow, WindowAnchor, WindowCounter};
-use rlsim_base::error::Result;
-use rlsim_base::settings::{Count, Settings};
-use rlsim_base::units::Nanos;
+use crate::limiter::prelude::*;
+use crate::limiter::window::{self, Edge, WindowAnchor, WindowCounter, window_options};
 
 pub const ALGORITHM: Algorithm = Algorithm::window("fixed-window", Options::KEYS);
 
-options! {
-    pub struct Options {
-        /// Where a window starts: at each multiple of the period (`clock`, the default), at a key's `first` request after its last window, or at each whole period since its very first request `created` it.
-        pub anchor: WindowAnchor = WindowAnchor::Clock,
-        /// `closed` keeps the instant at which the window ends in it. Default: `open`.
-        pub edge: Edge = Edge::Open,
-        /// Whether rejected attempts use up the limit too. Default: false.
-        pub count_rejected: bool = false,
-        /// How long an attempt may wait until it fits: a duration or "forever". Default: 0.
-        pub max_wait: MaxWait = MaxWait::default(),
-        /// With `max_wait`: the most cost that may wait for one key. Default: no bound.
-        pub max_queued: Option<Count>,
-    }
+window_options! {
+    /// Where a window starts: at each multiple of the period (`clock`, the default), at a key's `first` request after its last window, or at each whole period since its very first request `created` it.
+    pub anchor: WindowAnchor = WindowAnchor::Clock,
+    /// `closed` keeps the instant at which the window ends in it. Default: `open`.
+    pub edge: Edge = Edge::Open,
 }
 
 impl AlgorithmOptions for Options {
@@ -34,10 +20,8 @@ impl AlgorithmOptions for Options {
     }
 
     fn build(&self, context: BuildContext) -> Result<Box<dyn KeyedLimiter>> {
-        let Options { max_wait, max_queued, count_rejected, .. } = *self;
-        let overflow = Overflow { max_wait, max_queued, count_rejected };
         let windows = AlignedWindows::new(context.limit.period(), context.epoch);
-        window::build(FixedWindow { options: *self, windows }, overflow, context)
+        window::build(FixedWindow { options: *self, windows }, self.overflow(), context)
     }
 }
 

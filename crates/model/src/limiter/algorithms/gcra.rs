@@ -3,11 +3,7 @@
 //! decisions of a continuous token bucket, from one stored number.
 
 use crate::limiter::bucket::{self, BucketConfig, BucketSize, Refill};
-use crate::limiter::contract::{Algorithm, AlgorithmOptions, BuildContext, KeyedLimiter};
-use crate::limiter::wait::MaxWait;
-use rlsim_base::error::Result;
-use rlsim_base::settings::{Count, Settings};
-use rlsim_base::units::Rate;
+use crate::limiter::prelude::*;
 
 pub const ALGORITHM: Algorithm = Algorithm::new("gcra", Options::KEYS);
 
@@ -40,9 +36,7 @@ impl AlgorithmOptions for Options {
     fn build(&self, context: BuildContext) -> Result<Box<dyn KeyedLimiter>> {
         let Options { burst, max_wait: MaxWait(max_wait) } = *self;
         let size = BucketSize::Burst(burst.map(|burst| burst.0));
-        Ok(bucket::build(
-            BucketConfig { max_wait, ..BucketConfig::storing_deadline(size) },
-            context,
-        ))
+        let config = BucketConfig { max_wait, ..BucketConfig::storing_deadline(size) };
+        Ok(bucket::build(config, context))
     }
 }

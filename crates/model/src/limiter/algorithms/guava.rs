@@ -5,16 +5,8 @@
 //! With `warmup` = P, it saves nothing, and a permit takes from 3 intervals when the key is cold
 //! down to 1 once it has spent P / 2 of intervals. Rest cools it again, fully in P.
 
-use crate::decision::Retry;
+use crate::limiter::prelude::*;
 use crate::limiter::bucket::{self, BucketConfig, BucketSize, Initial};
-use crate::limiter::contract::{Algorithm, AlgorithmOptions, BuildContext, KeyedLimiter, Limiter};
-use crate::limiter::query::{BackwardTime, Quota, Receipt, Verdict};
-use crate::limiter::snapshot::Snapshot;
-use crate::limiter::state_store::keyed;
-use crate::limiter::wait::MaxWait;
-use rlsim_base::error::Result;
-use rlsim_base::settings::Settings;
-use rlsim_base::units::{Cost, Nanos, Rate};
 
 pub const ALGORITHM: Algorithm =
     Algorithm { in_all: false, adjustable: false, ..Algorithm::new("guava", Options::KEYS) };

@@ -3,10 +3,7 @@
 //! decides as a token bucket whose burst is `queue`.
 
 use crate::limiter::bucket::{self, BucketConfig, BucketSize, Refill};
-use crate::limiter::contract::{Algorithm, AlgorithmOptions, BuildContext, KeyedLimiter};
-use rlsim_base::error::{Error, Result};
-use rlsim_base::settings::{Count, Settings};
-use rlsim_base::units::Rate;
+use crate::limiter::prelude::*;
 
 pub const ALGORITHM: Algorithm = Algorithm::new("leaky-bucket", Options::KEYS);
 

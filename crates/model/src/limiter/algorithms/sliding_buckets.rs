@@ -1,30 +1,16 @@
 //! Sliding buckets: the period is cut into `buckets` sub-windows. The cost allowed in the current
 //! one and the `buckets - 1` before it, plus `cost`, is at most the limit.
 
-use crate::limiter::aligned::AlignedWindows;
-use crate::limiter::contract::{Algorithm, AlgorithmOptions, BuildContext, KeyStart, KeyedLimiter};
-use crate::limiter::snapshot::Snapshot;
-use crate::limiter::wait::MaxWait;
-use crate::limiter::window::{self, ChargeLog, Overflow, WindowAnchor, WindowCounter};
-use rlsim_base::error::Result;
-use rlsim_base::settings::{Count, Settings};
-use rlsim_base::units::Nanos;
+use crate::limiter::prelude::*;
+use crate::limiter::window::{self, ChargeLog, WindowAnchor, WindowCounter, window_options};
 
 pub const ALGORITHM: Algorithm = Algorithm::window("sliding-buckets", Options::KEYS);
 
-options! {
-    pub struct Options {
-        /// How many sub-windows the period is cut into. Default: 10.
-        pub buckets: Count<1, 1_000_000> = Count(10),
-        /// Where a key's sub-windows start: by the `clock` (the default), at its `first` request after they have all ended, or from when its very first request `created` it.
-        pub anchor: WindowAnchor = WindowAnchor::Clock,
-        /// Whether rejected attempts use up the limit too. Default: false.
-        pub count_rejected: bool = false,
-        /// How long an attempt may wait until it fits: a duration or "forever". Default: 0.
-        pub max_wait: MaxWait = MaxWait::default(),
-        /// With `max_wait`: the most cost that may wait for one key. Default: no bound.
-        pub max_queued: Option<Count>,
-    }
+window_options! {
+    /// How many sub-windows the period is cut into. Default: 10.
+    pub buckets: Count<1, 1_000_000> = Count(10),
+    /// Where a key's sub-windows start: by the `clock` (the default), at its `first` request after they have all ended, or from when its very first request `created` it.
+    pub anchor: WindowAnchor = WindowAnchor::Clock,
 }
 
 impl AlgorithmOptions for Options {
@@ -33,23 +19,13 @@ impl AlgorithmOptions for Options {
     }
 
     fn build(&self, context: BuildContext) -> Result<Box<dyn KeyedLimiter>> {
-        let Options { max_wait, max_queued, count_rejected, .. } = *self;
-        let overflow = Overflow { max_wait, max_queued, count_rejected };
         let Count(buckets) = self.buckets;
         let period = context.limit.period();
         let cuts = if period.0.is_multiple_of(buckets) { buckets } else { 1 };
         let windows = AlignedWindows::new(Nanos(period.0 / cuts), context.epoch);
-        window::build(
-            SlidingBuckets {
-                period,
-                buckets,
-                windows,
-                is_even: cuts == buckets,
-                may_exceed_limit: count_rejected,
-            },
-            overflow,
-            context,
-        )
+        let (is_even, may_exceed_limit) = (cuts == buckets, self.count_rejected);
+        let counter = SlidingBuckets { period, buckets, windows, is_even, may_exceed_limit };
+        window::build(counter, self.overflow(), context)
     }
 }
 

@@ -3,28 +3,14 @@
 
 use std::hint::select_unpredictable;
 
-use crate::limiter::aligned::AlignedWindows;
-use crate::limiter::contract::{Algorithm, AlgorithmOptions, BuildContext, KeyStart, KeyedLimiter};
-use crate::limiter::snapshot::Snapshot;
-use crate::limiter::wait::MaxWait;
-use crate::limiter::window::{self, Overflow, WindowAnchor, WindowCounter};
-use rlsim_base::error::Result;
-use rlsim_base::settings::{Count, Settings};
-use rlsim_base::units::Nanos;
+use crate::limiter::prelude::*;
+use crate::limiter::window::{self, WindowAnchor, WindowCounter, window_options};
 
 pub const ALGORITHM: Algorithm = Algorithm::window("sliding-counter", Options::KEYS);
 
-options! {
-    pub struct Options {
-        /// Where a key's windows start: by the `clock` (the default), at its `first` request after they have all ended, or from when its very first request `created` it.
-        pub anchor: WindowAnchor = WindowAnchor::Clock,
-        /// Whether rejected attempts use up the limit too. Default: false.
-        pub count_rejected: bool = false,
-        /// How long an attempt may wait until it fits: a duration or "forever". Default: 0.
-        pub max_wait: MaxWait = MaxWait::default(),
-        /// With `max_wait`: the most cost that may wait for one key. Default: no bound.
-        pub max_queued: Option<Count>,
-    }
+window_options! {
+    /// Where a key's windows start: by the `clock` (the default), at its `first` request after they have all ended, or from when its very first request `created` it.
+    pub anchor: WindowAnchor = WindowAnchor::Clock,
 }
 
 impl AlgorithmOptions for Options {
@@ -33,10 +19,8 @@ impl AlgorithmOptions for Options {
     }
 
     fn build(&self, context: BuildContext) -> Result<Box<dyn KeyedLimiter>> {
-        let Options { max_wait, max_queued, count_rejected, .. } = *self;
-        let overflow = Overflow { max_wait, max_queued, count_rejected };
         let windows = AlignedWindows::new(context.limit.period(), context.epoch);
-        window::build(SlidingCounter { windows, anchor: self.anchor }, overflow, context)
+        window::build(SlidingCounter { windows, anchor: self.anchor }, self.overflow(), context)
     }
 }
 

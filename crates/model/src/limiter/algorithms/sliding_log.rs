@@ -1,36 +1,20 @@
 //! Sliding log: the cost allowed in `(now - period, now]`, plus `cost`, is at most the limit.
 
-use crate::limiter::contract::{Algorithm, AlgorithmOptions, BuildContext, KeyedLimiter};
-use crate::limiter::snapshot::Snapshot;
-use crate::limiter::wait::MaxWait;
-use crate::limiter::window::{self, ChargeLog, Edge, Overflow, WindowCounter};
-use rlsim_base::error::Result;
-use rlsim_base::settings::{Count, Settings};
-use rlsim_base::units::Nanos;
+use crate::limiter::prelude::*;
+use crate::limiter::window::{self, ChargeLog, Edge, WindowCounter, window_options};
 
 pub const ALGORITHM: Algorithm = Algorithm::window("sliding-log", Options::KEYS);
 
-options! {
-    pub struct Options {
-        /// `closed` still counts a request that is exactly one period old. Default: `open`.
-        pub edge: Edge = Edge::Open,
-        /// Whether rejected attempts use up the limit too. Default: false.
-        pub count_rejected: bool = false,
-        /// How long an attempt may wait until it fits: a duration or "forever". Default: 0.
-        pub max_wait: MaxWait = MaxWait::default(),
-        /// With `max_wait`: the most cost that may wait for one key. Default: no bound.
-        pub max_queued: Option<Count>,
-    }
+window_options! {
+    /// `closed` still counts a request that is exactly one period old. Default: `open`.
+    pub edge: Edge = Edge::Open,
 }
 
 impl AlgorithmOptions for Options {
     fn build(&self, context: BuildContext) -> Result<Box<dyn KeyedLimiter>> {
-        let Options { max_wait, max_queued, count_rejected, .. } = *self;
-        let overflow = Overflow { max_wait, max_queued, count_rejected };
-        let options = *self;
-        let lifetime = context.limit.period() + options.edge.extension();
+        let lifetime = context.limit.period() + self.edge.extension();
         let spare = SPARE_ENTRIES + context.zone.max_count.saturating_sub(context.limit.floor());
-        window::build(SlidingLog { options, lifetime, spare }, overflow, context)
+        window::build(SlidingLog { options: *self, lifetime, spare }, self.overflow(), context)
     }
 }
 

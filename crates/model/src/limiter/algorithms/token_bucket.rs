@@ -2,11 +2,7 @@
 //! `cost <= burst` and the wait for its tokens is at most `max_wait`.
 
 use crate::limiter::bucket::{self, BucketConfig, BucketSize, Initial, Refill};
-use crate::limiter::contract::{Algorithm, AlgorithmOptions, BuildContext, KeyStart, KeyedLimiter};
-use crate::limiter::wait::MaxWait;
-use rlsim_base::error::{Error, Result};
-use rlsim_base::settings::{Count, Settings};
-use rlsim_base::units::Rate;
+use crate::limiter::prelude::*;
 
 pub const ALGORITHM: Algorithm = Algorithm::new("token-bucket", Options::KEYS);
 

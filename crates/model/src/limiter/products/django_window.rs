@@ -1,16 +1,8 @@
 //! django-ratelimit's fixed windows, which count every attempt. With a period of P seconds, a key's
 //! windows start where Unix seconds mod P equal `(crc32(key) + 1) mod P`.
 
-use super::rule::{algorithm, verdict};
-use crate::decision::Retry;
-use crate::limiter::aligned::AlignedWindows;
-use crate::limiter::contract::{Algorithm, AlgorithmOptions, BuildContext, KeyedLimiter, Limiter};
-use crate::limiter::query::{Quota, Verdict};
-use crate::limiter::snapshot::Snapshot;
-use crate::limiter::state_store::keyed;
-use rlsim_base::error::Result;
-use rlsim_base::settings::Settings;
-use rlsim_base::units::{Cost, Nanos};
+use super::rule::algorithm;
+use crate::limiter::prelude::*;
 
 pub const ALGORITHM: Algorithm = algorithm("django-window", Options::KEYS);
 
@@ -67,7 +59,7 @@ impl Limiter for DjangoWindow {
     }
 
     fn check(&self, state: &ShiftedCount, now: Nanos, cost: Cost) -> Verdict {
-        verdict(self.used(state, now).saturating_add(cost.count()) <= self.limit)
+        Verdict::allow_if(self.used(state, now).saturating_add(cost.count()) <= self.limit)
     }
 
     fn commit(&self, state: &mut ShiftedCount, now: Nanos, cost: Cost) {

@@ -5,13 +5,7 @@
 //! wait take their tokens in advance, up to a debt of `max_queued`.
 
 use super::rule::algorithm;
-use crate::decision::Retry;
-use crate::limiter::contract::{Algorithm, AlgorithmOptions, BuildContext, KeyedLimiter, Limiter};
-use crate::limiter::query::{Quota, Verdict};
-use crate::limiter::state_store::keyed;
-use rlsim_base::error::Result;
-use rlsim_base::settings::{Count, Settings};
-use rlsim_base::units::{Cost, Nanos};
+use crate::limiter::prelude::*;
 
 pub const ALGORITHM: Algorithm = algorithm("dotnet-bucket", Options::KEYS);
 

@@ -5,14 +5,7 @@
 //! `used * min_delay` if that wait is below `min_delay`.
 
 use super::rule::algorithm;
-use crate::decision::Retry;
-use crate::limiter::contract::{Algorithm, AlgorithmOptions, BuildContext, KeyedLimiter, Limiter};
-use crate::limiter::query::{Quota, Verdict};
-use crate::limiter::snapshot::Snapshot;
-use crate::limiter::state_store::keyed;
-use rlsim_base::error::Result;
-use rlsim_base::settings::Settings;
-use rlsim_base::units::{Cost, Nanos};
+use crate::limiter::prelude::*;
 
 pub const ALGORITHM: Algorithm = algorithm("flexible-window", Options::KEYS);
 

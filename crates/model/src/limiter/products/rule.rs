@@ -1,18 +1,12 @@
 //! What the rules of single products share.
 
 use crate::limiter::contract::Algorithm;
-use crate::limiter::query::Verdict;
 use rlsim_base::settings::Key;
 use rlsim_base::units::Nanos;
 
 /// A rule whose limit cannot move.
 pub const fn algorithm(name: &'static str, keys: &'static [Key]) -> Algorithm {
     Algorithm { in_all: false, adjustable: false, ..Algorithm::new(name, keys) }
-}
-
-/// The verdict of a rule that never delays.
-pub fn verdict(passes: bool) -> Verdict {
-    if passes { Verdict::Allow(Nanos::ZERO) } else { Verdict::Reject }
 }
 
 /// The first instant from `start` to `end` at which `passes` holds, found by bisection. It must

@@ -2,13 +2,7 @@
 //! rejected if that is more than `max_wait` away.
 
 use super::rule::algorithm;
-use crate::decision::Retry;
-use crate::limiter::contract::{Algorithm, AlgorithmOptions, BuildContext, KeyedLimiter, Limiter};
-use crate::limiter::query::{Quota, Verdict};
-use crate::limiter::state_store::keyed;
-use rlsim_base::error::Result;
-use rlsim_base::settings::Settings;
-use rlsim_base::units::{Cost, Nanos};
+use crate::limiter::prelude::*;
 
 pub const ALGORITHM: Algorithm = algorithm("sentinel-pacer", Options::KEYS);
 

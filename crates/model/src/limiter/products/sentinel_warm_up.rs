@@ -6,15 +6,8 @@
 //! below the threshold, or above it after a quiet second. It then loses what the last second passed.
 //! Above the threshold, the limit is `count / (1 + 2 * (store - threshold) / threshold)`.
 
-use super::rule::{algorithm, verdict};
-use crate::decision::Retry;
-use crate::limiter::aligned::AlignedWindows;
-use crate::limiter::contract::{Algorithm, AlgorithmOptions, BuildContext, KeyedLimiter, Limiter};
-use crate::limiter::query::{Quota, Verdict};
-use crate::limiter::state_store::keyed;
-use rlsim_base::error::Result;
-use rlsim_base::settings::{Count, Settings};
-use rlsim_base::units::{Cost, Nanos};
+use super::rule::algorithm;
+use crate::limiter::prelude::*;
 
 pub const ALGORITHM: Algorithm = algorithm("sentinel-warm-up", Options::KEYS);
 
@@ -32,11 +25,8 @@ impl AlgorithmOptions for Options {
     fn build(&self, context: BuildContext) -> Result<Box<dyn KeyedLimiter>> {
         let count = context.limit.count();
         let threshold = ((self.seconds.0 as f64 * count) as u64 / 2).max(1);
-        Ok(keyed(WarmUp {
-            count,
-            threshold,
-            seconds: AlignedWindows::new(Nanos::SECOND, context.epoch),
-        }))
+        let seconds = AlignedWindows::new(Nanos::SECOND, context.epoch);
+        Ok(keyed(WarmUp { count, threshold, seconds }))
     }
 }
 
@@ -92,7 +82,7 @@ impl Limiter for WarmUp {
 
     fn check(&self, state: &Warmth, now: Nanos, cost: Cost) -> Verdict {
         let (limit, used) = self.usage(state, now);
-        verdict(used + cost.count() <= limit)
+        Verdict::allow_if(used + cost.count() <= limit)
     }
 
     fn commit(&self, state: &mut Warmth, now: Nanos, cost: Cost) {

@@ -4,15 +4,8 @@
 //! attempt is charged too. Each charge stores the state for the time until the next window's end,
 //! rounded down to seconds. After that the key starts afresh.
 
-use super::rule::{algorithm, first_passing, verdict};
-use crate::decision::Retry;
-use crate::limiter::contract::{Algorithm, AlgorithmOptions, BuildContext, KeyedLimiter, Limiter};
-use crate::limiter::query::{Quota, Verdict};
-use crate::limiter::snapshot::Snapshot;
-use crate::limiter::state_store::keyed;
-use rlsim_base::error::Result;
-use rlsim_base::settings::Settings;
-use rlsim_base::units::{Cost, Nanos};
+use super::rule::{algorithm, first_passing};
+use crate::limiter::prelude::*;
 
 pub const ALGORITHM: Algorithm = algorithm("symfony-window", Options::KEYS);
 
@@ -68,7 +61,7 @@ impl Limiter for SymfonyWindow {
     type State = Hits;
 
     fn check(&self, state: &Hits, now: Nanos, cost: Cost) -> Verdict {
-        verdict(self.used(state, now).saturating_add(cost.count()) <= self.limit)
+        Verdict::allow_if(self.used(state, now).saturating_add(cost.count()) <= self.limit)
     }
 
     fn commit(&self, state: &mut Hits, now: Nanos, cost: Cost) {
@@ -99,13 +92,8 @@ impl Limiter for SymfonyWindow {
     fn snapshot(&self, state: &Hits, now: Nanos) -> Snapshot {
         let Hits { previous, current, end, .. } = self.at(state, now);
         let weight = (end - now).as_seconds() / self.period.as_seconds();
-        Snapshot::WeightedWindows {
-            span: end - self.period..end,
-            current,
-            previous,
-            weight,
-            limit: self.limit,
-        }
+        let (span, limit) = (end - self.period..end, self.limit);
+        Snapshot::WeightedWindows { span, current, previous, weight, limit }
     }
 
     fn expires(&self, state: &Hits) -> Nanos {

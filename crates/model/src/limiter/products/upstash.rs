@@ -9,15 +9,8 @@
 //! After a rejection the cache refuses the key up to and including the `reset` of that answer, which
 //! is the end of the window or the next refill.
 
-use super::rule::{algorithm, first_passing, verdict};
-use crate::decision::Retry;
-use crate::limiter::aligned::AlignedWindows;
-use crate::limiter::contract::{Algorithm, AlgorithmOptions, BuildContext, KeyedLimiter, Limiter};
-use crate::limiter::query::{Quota, Verdict};
-use crate::limiter::state_store::keyed;
-use rlsim_base::error::Result;
-use rlsim_base::settings::{Count, Settings};
-use rlsim_base::units::{Cost, Nanos};
+use super::rule::{algorithm, first_passing};
+use crate::limiter::prelude::*;
 
 pub const ALGORITHM: Algorithm = algorithm("upstash-script", Options::KEYS);
 
@@ -41,19 +34,11 @@ options! {
 }
 
 impl AlgorithmOptions for Options {
-    fn build(
-        &self,
-        BuildContext { limit, epoch, .. }: BuildContext,
-    ) -> Result<Box<dyn KeyedLimiter>> {
-        let (Self { script, burst, cache }, count) = (*self, limit.floor());
-        let windows = AlignedWindows::new(limit.period(), epoch);
-        Ok(keyed(Upstash {
-            script,
-            cache,
-            count,
-            capacity: burst.map_or(count, |it| it.0),
-            windows,
-        }))
+    fn build(&self, context: BuildContext) -> Result<Box<dyn KeyedLimiter>> {
+        let (Self { script, burst, cache }, count) = (*self, context.limit.floor());
+        let windows = AlignedWindows::new(context.limit.period(), context.epoch);
+        let capacity = burst.map_or(count, |burst| burst.0);
+        Ok(keyed(Upstash { script, cache, count, capacity, windows }))
     }
 }
 
@@ -117,10 +102,8 @@ impl Limiter for Upstash {
     type State = Usage;
 
     fn check(&self, state: &Usage, now: Nanos, cost: Cost) -> Verdict {
-        verdict(
-            now >= state.unblocked
-                && self.used(state, now).saturating_add(cost.count()) <= self.capacity,
-        )
+        let fits = self.used(state, now).saturating_add(cost.count()) <= self.capacity;
+        Verdict::allow_if(fits && now >= state.unblocked)
     }
 
     fn commit(&self, state: &mut Usage, now: Nanos, cost: Cost) {

@@ -1,41 +1,16 @@
 //! The family of windows: an attempt passes if the cost that still counts, plus its own, is at
 //! most the limit. The algorithms differ only in the [`WindowCounter`] that tells what counts.
 
+mod counter;
 mod log;
 mod waiting;
 
-use std::fmt::Debug;
-use std::hint::select_unpredictable;
-
+use counter::Window;
+pub use counter::{Edge, WindowCounter};
 pub use log::ChargeLog;
 use waiting::WaitingWindow;
 
-use super::contract::{BuildContext, KeyStart, KeyedLimiter, Limiter};
-use super::query::{Quota, Receipt, Verdict};
-use super::snapshot::Snapshot;
-use super::state_store::keyed;
-use super::wait::MaxWait;
-use crate::decision::Retry;
-use rlsim_base::error::{Error, Result};
-use rlsim_base::settings::Count;
-use rlsim_base::units::{Cost, Nanos, Rate};
-
-choice! {
-    /// Whether the instant one period after a charge still counts it.
-    pub enum Edge {
-        /// It does not.
-        Open = "open",
-        /// It does.
-        Closed = "closed",
-    }
-}
-
-impl Edge {
-    /// How much longer than one period a charge counts.
-    pub fn extension(self) -> Nanos {
-        Nanos((self == Self::Closed).into())
-    }
-}
+use crate::limiter::prelude::*;
 
 choice! {
     /// Where a key's windows start.
@@ -64,66 +39,30 @@ pub struct Overflow {
     pub count_rejected: bool,
 }
 
-/// How a window counts the cost of one key.
-pub trait WindowCounter: Clone + Debug + Send + Sync + 'static {
-    /// What one key remembers. The default has counted nothing.
-    type State: Clone + Debug + Default + Send + Sync;
+/// Declares the `Options` of a window: its own keys, and then those that fill in an [`Overflow`].
+macro_rules! window_options {
+    ($($own:tt)*) => {
+        options! {
+            pub struct Options {
+                $($own)*
+                /// Whether rejected attempts use up the limit too. Default: false.
+                pub count_rejected: bool = false,
+                /// How long an attempt may wait until it fits: a duration or "forever". Default: 0.
+                pub max_wait: MaxWait = MaxWait::default(),
+                /// With `max_wait`: the most cost that may wait for one key. Default: no bound.
+                pub max_queued: Option<Count>,
+            }
+        }
 
-    /// Brings the state up to `now`, which changes no answer and makes the next ones quick.
-    fn advance(&self, state: &mut Self::State, now: Nanos);
-
-    /// The cost that counts at `now`.
-    fn used(&self, state: &Self::State, now: Nanos) -> u64;
-
-    /// Whether [`WindowCounter::used`] is below `bound`.
-    #[inline]
-    fn is_below(&self, state: &Self::State, now: Nanos, bound: u64) -> bool {
-        self.used(state, now) < bound
-    }
-
-    /// Counts `cost` in a state that was advanced to `now`; `limit` is the one in force.
-    /// A rejection adds zero, since that is quicker than a branch that cannot be predicted.
-    fn add(&self, state: &mut Self::State, now: Nanos, cost: u64, limit: u64);
-
-    /// The number of the window or entry that holds what was just added at `now`.
-    fn position(&self, state: &Self::State, now: Nanos) -> u64;
-
-    /// Changes the count at `position` by `change`, not below zero, unless the state has dropped it.
-    fn amend(&self, state: &mut Self::State, position: u64, change: i64);
-
-    /// As [`Limiter::expires`].
-    fn expires(&self, state: &Self::State) -> Nanos {
-        self.falls_to(state, 0)
-    }
-
-    /// The instant from which at most `max` counts. It may lie in the past.
-    fn falls_to(&self, state: &Self::State, max: u64) -> Nanos;
-
-    /// As [`Limiter::snapshot`], under `limit`.
-    fn snapshot(&self, state: &Self::State, now: Nanos, limit: u64) -> Snapshot;
-
-    /// As [`Limiter::compact`].
-    fn compact(&self, _state: &mut Self::State) {}
-
-    /// As [`Limiter::max_entries`], under `limit`.
-    fn max_entries(&self, _limit: u64) -> u64 {
-        0
-    }
-
-    /// As [`Limiter::bytes`].
-    fn bytes(&self, state: &Self::State) -> u64;
-
-    /// Whether the end of the window belongs to it.
-    fn edge(&self) -> Edge {
-        Edge::Open
-    }
-
-    /// Whether it is set to count rejected attempts. A counter that leaves this out spares its
-    /// decisions the test, and gets the general window for [`Overflow::count_rejected`].
-    fn counts_rejected(&self) -> bool {
-        false
-    }
+        impl Options {
+            fn overflow(&self) -> $crate::limiter::window::Overflow {
+                let &Self { max_wait, max_queued, count_rejected, .. } = self;
+                $crate::limiter::window::Overflow { max_wait, max_queued, count_rejected }
+            }
+        }
+    };
 }
+pub(super) use window_options;
 
 /// The limiter that keeps `counter` within the layer's limit.
 pub fn build(
@@ -139,107 +78,9 @@ pub fn build(
     let Overflow { max_wait, max_queued, count_rejected } = overflow;
     let max_queued = max_wait.queue_bound(max_queued)?;
     let window = Window { counter, limit: limit.floor() };
-    let waits = max_wait.0 > Nanos::ZERO || zone.delays;
-    if waits || count_rejected != window.counter.counts_rejected() {
-        return Ok(keyed(WaitingWindow {
-            window,
-            max_wait: max_wait.0,
-            max_queued,
-            count_rejected,
-        }));
+    let MaxWait(max_wait) = max_wait;
+    if max_wait > Nanos::ZERO || zone.delays || count_rejected != window.counter.counts_rejected() {
+        return Ok(keyed(WaitingWindow { window, max_wait, max_queued, count_rejected }));
     }
     Ok(keyed(window))
-}
-
-#[derive(Clone, Debug)]
-struct Window<T> {
-    counter: T,
-    limit: u64,
-}
-
-impl<T: WindowCounter> Window<T> {
-    #[inline]
-    fn fits(&self, state: &T::State, now: Nanos, cost: Cost) -> bool {
-        self.counter.is_below(state, now, (self.limit + 1).saturating_sub(cost.count()))
-    }
-}
-
-#[inline]
-fn verdict(fits: bool) -> Verdict {
-    select_unpredictable(fits, Verdict::Allow(Nanos::ZERO), Verdict::Reject)
-}
-
-impl<T: WindowCounter> Limiter for Window<T> {
-    type State = T::State;
-
-    fn check(&self, state: &T::State, now: Nanos, cost: Cost) -> Verdict {
-        verdict(self.fits(state, now, cost))
-    }
-
-    fn commit(&self, state: &mut T::State, now: Nanos, cost: Cost) {
-        self.counter.advance(state, now);
-        self.counter.add(state, now, cost.count(), self.limit);
-    }
-
-    fn refused(&self, state: &mut T::State, now: Nanos, cost: Cost) {
-        if self.counter.counts_rejected() {
-            self.commit(state, now, cost);
-        }
-    }
-
-    #[inline(always)]
-    fn decide(&self, state: &mut T::State, now: Nanos, cost: Cost) -> Verdict {
-        self.counter.advance(state, now);
-        let fits = self.fits(state, now, cost);
-        let counts = fits | self.counter.counts_rejected();
-        self.counter.add(state, now, select_unpredictable(counts, cost.count(), 0), self.limit);
-        verdict(fits)
-    }
-
-    fn receipt(&self, state: &T::State, now: Nanos) -> Receipt {
-        Receipt { issued: now, counted: now, position: self.counter.position(state, now) }
-    }
-
-    fn refund(&self, state: &mut T::State, _now: Nanos, receipt: Receipt, amount: Cost) {
-        self.counter.amend(state, receipt.position, -i64::from(amount.0));
-    }
-
-    fn retry(&self, state: &T::State, now: Nanos, cost: Cost) -> Option<Retry> {
-        let room = self.limit.checked_sub(cost.count())?;
-        let retry = Retry::at(self.counter.falls_to(state, room), now)?;
-        Some(Retry { has_closed_edge: self.counter.edge() == Edge::Closed, ..retry })
-    }
-
-    fn max_cost(&self) -> u64 {
-        self.limit
-    }
-
-    fn max_entries(&self) -> u64 {
-        self.counter.max_entries(self.limit)
-    }
-
-    fn quota(&self, state: &T::State, now: Nanos) -> Quota {
-        let remaining = self.limit.saturating_sub(self.counter.used(state, now));
-        Quota { limit: self.limit, remaining, reset: self.counter.falls_to(state, 0) - now }
-    }
-
-    fn snapshot(&self, state: &T::State, now: Nanos) -> Snapshot {
-        self.counter.snapshot(state, now, self.limit)
-    }
-
-    fn expires(&self, state: &T::State) -> Nanos {
-        self.counter.expires(state)
-    }
-
-    fn bytes(&self, state: &T::State) -> u64 {
-        self.counter.bytes(state)
-    }
-
-    fn set_limit(&mut self, _now: Nanos, limit: Rate, shares: u32) {
-        self.limit = (limit.floor() / u64::from(shares)).max(1);
-    }
-
-    fn compact(&self, state: &mut T::State) {
-        self.counter.compact(state);
-    }
 }

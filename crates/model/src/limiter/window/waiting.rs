@@ -6,12 +6,8 @@
 
 use std::collections::VecDeque;
 
-use super::{Edge, Window, WindowCounter};
-use crate::decision::Retry;
-use crate::limiter::contract::Limiter;
-use crate::limiter::query::{Quota, Receipt, Verdict};
-use crate::limiter::snapshot::Snapshot;
-use rlsim_base::units::{Cost, Nanos, Rate};
+use super::counter::{Edge, Window, WindowCounter};
+use crate::limiter::prelude::*;
 
 /// The general window, which also serves those that only count rejections.
 #[derive(Clone, Debug)]
