@@ -15,7 +15,7 @@ use rlsim_scenario::Plan;
 
 /// How far a call has got.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Progress {
+pub enum CallProgress {
     /// It is parked until its next phase.
     Waiting,
     /// Its caller has the reply. That is in `attempt.decision`, which is [`Decision::Unavailable`]
@@ -63,7 +63,7 @@ impl Stores {
         self.0[store].health.is_down
     }
 
-    /// Counts so many `calls` that nobody waits for, and tells whether `store` answers them.
+    /// Counts a number of `calls` that nobody waits for, and tells whether `store` answers them.
     pub fn exchange(&mut self, store: usize, calls: u64) -> bool {
         let Store { health, usage, .. } = &mut self.0[store];
         usage.calls += calls;
@@ -112,7 +112,7 @@ impl Stores {
         mut due: Nanos,
         cx: &mut Context<'_>,
         mut decide: impl FnMut(&mut Attempt, &mut Context<'_>),
-    ) -> Progress {
+    ) -> CallProgress {
         let store = &mut self.0[usize::from(call.store)];
         loop {
             if call.caller.waits() && due > call.deadline {
@@ -125,7 +125,7 @@ impl Stores {
             }
             if due > cx.now {
                 cx.wait(attempt, due, Action::Store(call));
-                return Progress::Waiting;
+                return CallProgress::Waiting;
             }
             (due, call.phase) = match call.phase {
                 Phase::Arriving => store.enqueue(cx.now),
@@ -146,11 +146,11 @@ impl Stores {
                     let timeout = cx.plan.system.stores[usize::from(call.store)].1.timeout;
                     let is_lost = attempt.decision == Decision::Unavailable;
                     store.count_reply(cx.now - (call.deadline - timeout), is_lost);
-                    return Progress::Replied;
+                    return CallProgress::Replied;
                 }
             };
             if call.phase == Phase::Returning && !call.caller.waits() {
-                return Progress::Ended;
+                return CallProgress::Ended;
             }
         }
     }
@@ -169,7 +169,7 @@ impl Stores {
     }
 }
 
-/// Lets `call` go on without `attempt`, of which it takes a copy along.
+/// Lets `call` go on in the background, with a copy of `attempt`.
 pub fn detach(attempt: &Attempt, call: StoreCall, due: Nanos, cx: &mut Context<'_>) {
     cx.schedule_copy(&Attempt { is_timed: true, ..*attempt }, due, Action::Store(call));
 }

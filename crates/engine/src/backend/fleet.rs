@@ -37,7 +37,7 @@ pub struct WorkerTime {
 }
 
 impl WorkerTime {
-    /// The load from this reading to a `later` one, which takes its place.
+    /// The load between this reading and a `later` one. This reading then becomes the later one.
     pub fn load_until(&mut self, later: Self) -> f64 {
         let earlier = std::mem::replace(self, later);
         // A replica that was removed still finishes its work, so the share can pass 1.
@@ -146,12 +146,11 @@ impl Fleet {
         self.regions.iter().flat_map(|region| region.balancer.ready().iter().copied())
     }
 
-    /// How many those are.
     pub fn ready(&self) -> u32 {
         self.regions.iter().map(|region| region.balancer.ready().len() as u32).sum()
     }
 
-    /// The most that were ready at once.
+    /// The most replicas that were ready at once.
     pub(super) fn max_ready(&self) -> u32 {
         self.max_ready
     }

@@ -8,7 +8,6 @@ use rlsim_model::limiter::Mode;
 pub enum Placement {
     /// In the instance that handles the attempt.
     Local,
-    /// In the store.
     Store,
 }
 

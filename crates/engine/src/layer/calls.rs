@@ -6,7 +6,7 @@ use super::access::{Access, Placement};
 use super::state::LayerState;
 use crate::context::Context;
 use crate::queue::{Action, Caller, StoreCall};
-use crate::store::{self, Progress, Stores};
+use crate::store::{self, CallProgress, Stores};
 use rlsim_base::units::Nanos;
 use rlsim_model::attempt::Attempt;
 use rlsim_model::decision::Decision;
@@ -48,7 +48,7 @@ impl Calls<'_, '_> {
         }
     }
 
-    /// Moves a call on whose next phase is `due`. Tells whether `attempt` has its decision now.
+    /// Advances a call whose next phase is `due`. Tells whether `attempt` has its decision now.
     pub fn advance(
         &mut self,
         attempt: &mut Attempt,
@@ -59,15 +59,15 @@ impl Calls<'_, '_> {
         let serve =
             |attempt: &mut Attempt, cx: &mut Context<'_>| serve(self.layers, attempt, call, cx);
         match self.stores.advance(attempt, call, due, cx, serve) {
-            Progress::Waiting => return false,
-            Progress::Replied => self.on_reply(attempt, call, cx),
-            Progress::Ended if call.caller == Caller::Write => self.close(attempt, cx),
-            Progress::Ended if call.caller == Caller::Settle => {
+            CallProgress::Waiting => return false,
+            CallProgress::Replied => self.on_reply(attempt, call, cx),
+            CallProgress::Ended if call.caller == Caller::Write => self.close(attempt, cx),
+            CallProgress::Ended if call.caller == Caller::Settle => {
                 // The reservation is still there if the call was lost.
                 let rate = self.layers[usize::from(attempt.layer)].reserving();
                 rate.and_then(|rate| rate.reservations.take(attempt));
             }
-            Progress::Ended => {}
+            CallProgress::Ended => {}
         }
         if call.caller != Caller::Attempt {
             cx.slab.remove(attempt.id);
@@ -102,7 +102,7 @@ impl Calls<'_, '_> {
             }
             _ => {}
         }
-        // A peek's own bans are its instance's, and come on top of what the store said.
+        // A peek layer keeps its own bans in its instance, and applies them after the store's reply.
         if is_peek && layer.config.ban.is_some() {
             attempt.matches |= matches!(attempt.decision, Decision::Reject(_));
             layer.evaluate::<false>(slice::from_mut(attempt), Access::local(Mode::Decide), cx);

@@ -35,7 +35,6 @@ pub struct Waiter {
     own_limit: Option<u64>,
 }
 
-/// One `concurrency` layer.
 #[derive(Debug)]
 pub struct Concurrency<'a> {
     index: usize,
@@ -50,7 +49,7 @@ pub struct Concurrency<'a> {
     zone: SharedZone<'a, Occupancy>,
     /// In the order of their slots, and then of their arrival.
     waiters: BTreeMap<Ticket, Waiter>,
-    /// By slot, how many those are.
+    /// By slot, the number of waiters.
     queued: Dense<u32>,
 }
 
@@ -117,7 +116,7 @@ impl<'a> Concurrency<'a> {
         u64::from(self.zone.borrow().state.in_flight.get(slot)) < own_limit.unwrap_or(self.limit)
     }
 
-    /// Gives `attempt` a permit, whose tag is the number in flight. That shows a controller how
+    /// Gives `attempt` a permit, whose tag is the number in flight. The tag shows a controller how
     /// much of the limit is in use.
     pub fn occupy(&mut self, slot: Slot, attempt: &Attempt, cx: &mut Context<'_>) {
         let tag = {

@@ -1,5 +1,5 @@
-//! A rate limit whose terms are worked out for each attempt: the state in a zone, the key's own
-//! limit, the price and the clock. It decides a copy of the attempt that has those terms.
+//! A rate limit for which attempts can differ in their limit, their price or their clock, or whose
+//! states lie in a zone. The limiter sees each attempt with its price and with its slot in the zone.
 
 use std::rc::Rc;
 use std::slice;
@@ -8,7 +8,7 @@ use hashbrown::HashMap;
 
 use super::access::{Access, Placement};
 use super::keys::Keys;
-use super::limits::Limits;
+use super::limits::OwnLimits;
 use super::price::{Price, Pricing};
 use super::rate::RateLimit;
 use super::reservations::{Charge, Reservations};
@@ -32,7 +32,7 @@ pub struct DynamicRate<'a> {
     /// Its own limit, if other layers share the states.
     member: Option<Box<dyn KeyedLimiter>>,
     /// Only if a label chooses the limit.
-    limits: Option<Limits<'a>>,
+    limits: Option<OwnLimits<'a>>,
     pub pricing: Pricing<'a>,
     /// Whether each attempt is simply decided and charged at its own time.
     is_direct: bool,
@@ -84,7 +84,7 @@ impl<'a> DynamicRate<'a> {
             rule,
             zone: first.map_or_else(new_zone, |first| Rc::clone(&first.zone)),
             member: config.shares_state_of.and(Some(limiter)),
-            limits: Limits::new(rule, &config.key_limits, epoch, takes_any_time),
+            limits: OwnLimits::new(rule, &config.key_limits, epoch, takes_any_time),
             pricing: Pricing::new(&rule.costs, config.at, plan),
             is_direct: rule.costs.reserve.is_none()
                 && rule.costs.charge.is_none()
@@ -129,7 +129,7 @@ impl<'a> DynamicRate<'a> {
 
     /// Whether any of `attempts` could cost more than the limit of its own key can pass.
     pub fn may_exceed_own_limit(&self, attempts: &[Attempt]) -> bool {
-        let lowest = self.limits.as_ref().map(Limits::lowest_max_cost);
+        let lowest = self.limits.as_ref().map(OwnLimits::lowest_max_cost);
         lowest.is_some_and(|lowest| attempts.iter().any(|attempt| attempt.cost.count() > lowest))
     }
 
@@ -138,7 +138,7 @@ impl<'a> DynamicRate<'a> {
         self.limits.is_some()
     }
 
-    /// The limiter that has the limit of `key`, unless the states have no other.
+    /// The limiter that has the limit of `key`, or `None` if all the states are under one limit.
     fn limiter(&self, key: u32, placement: Placement) -> Option<&dyn KeyedLimiter> {
         let own = || Some(self.limits.as_ref()?.of(key)?.limiter(placement));
         self.member.as_deref().or_else(own)
@@ -223,7 +223,7 @@ impl<'a> DynamicRate<'a> {
         if overwrites && mode == Mode::Check && price.is_charged_on_entry {
             self.reads.insert(attempt.identity(), states.limiter(placement).fork(copy.slot));
         }
-        // A commit follows a check, except that no write is sent to a store to charge nothing.
+        // A check is followed by a commit, unless that would be a call to a store that charges nothing.
         let is_last =
             mode != Mode::Check || placement == Placement::Store && !price.is_charged_on_entry;
         if price.is_settled && is_last {
@@ -268,7 +268,6 @@ impl<'a> DynamicRate<'a> {
         if is_rejected { Cost(0) } else { self.price(attempt, slab).cost }
     }
 
-    /// As [`RateLimit::set_limit`].
     pub fn set_limit(&mut self, now: Nanos, count: Option<f64>, shares: u32) -> u64 {
         match (&mut self.limits, &self.member) {
             (None, None) => return self.zone.borrow_mut().state.set_limit(now, count, shares),
@@ -295,12 +294,10 @@ impl<'a> DynamicRate<'a> {
         self.config.shares_state_of.is_none_or(|first| first == self.index)
     }
 
-    /// As [`RateLimit::close_step`].
     pub fn close_step(&mut self, now: Nanos) -> Option<StateSize> {
         self.keeps_state().then(|| self.zone.borrow_mut().state.close_step(now))?
     }
 
-    /// As [`RateLimit::max_state`].
     pub fn max_state(&self) -> Option<StateSize> {
         self.zone.borrow().state.max_state().filter(|_| self.keeps_state())
     }

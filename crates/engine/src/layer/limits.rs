@@ -1,4 +1,5 @@
-//! A limit for each key: a limiter without states for each value of the labels that choose it.
+//! A limit for each key. Each value of the labels that choose the limit has a limiter that holds
+//! only settings, which are copied to the layer's limiter before a decision.
 
 use super::access::Placement;
 use rlsim_base::dense::{Dense, DenseIndex};
@@ -9,16 +10,15 @@ use rlsim_model::control::adapt::LimitValue;
 use rlsim_model::limiter::{KeyedLimiter, with_caller_clock};
 use rlsim_scenario::{KeyLimits, Label, RateRule};
 
-/// The limit of some keys.
 #[derive(Debug)]
-pub struct Limit {
+pub struct OwnLimit {
     pub rate: Rate,
     whole: Box<dyn KeyedLimiter>,
     /// With `split`, one instance's part.
     share: Option<Box<dyn KeyedLimiter>>,
 }
 
-impl Limit {
+impl OwnLimit {
     /// The limiter that enforces it in `placement`.
     pub fn limiter(&self, placement: Placement) -> &dyn KeyedLimiter {
         self.share.as_deref().filter(|_| placement == Placement::Local).unwrap_or(&*self.whole)
@@ -29,9 +29,9 @@ impl Limit {
     }
 }
 
-/// The limits that the keys of one layer have turned out to have.
+/// The limits of the keys that one layer has seen so far.
 #[derive(Debug)]
-pub struct Limits<'a> {
+pub struct OwnLimits<'a> {
     rule: &'a RateRule,
     written: &'a KeyLimits,
     labels: [Label; 2],
@@ -41,14 +41,14 @@ pub struct Limits<'a> {
     shares: u32,
     /// Numbers the pairs of values that the labels have had.
     values: DenseIndex,
-    limits: Vec<Limit>,
+    limits: Vec<OwnLimit>,
     /// By key, the index of its limit.
     by_key: Dense<Option<u32>>,
     /// No limit has ever had a lower maximum cost.
     lowest_max_cost: u64,
 }
 
-impl<'a> Limits<'a> {
+impl<'a> OwnLimits<'a> {
     /// `None` unless `written` names a label. If it `takes_any_time`, time may run backward.
     pub fn new(
         rule: &'a RateRule,
@@ -87,7 +87,7 @@ impl<'a> Limits<'a> {
     }
 
     /// The limit of `key`, if it has been learnt.
-    pub fn of(&self, key: u32) -> Option<&Limit> {
+    pub fn of(&self, key: u32) -> Option<&OwnLimit> {
         self.limits.get(self.by_key.get(key)? as usize)
     }
 
@@ -96,7 +96,7 @@ impl<'a> Limits<'a> {
         self.lowest_max_cost
     }
 
-    fn build(&self, labels: &[Symbol]) -> Result<Limit> {
+    fn build(&self, labels: &[Symbol]) -> Result<OwnLimit> {
         let (mut config, KeyLimits { limit, size }) = (self.rule.config.clone(), self.written);
         if let Some(LimitValue::Rate(rate)) = limit.as_ref().and_then(|it| it.of(labels)) {
             config.limit = rate;
@@ -108,10 +108,10 @@ impl<'a> Limits<'a> {
         let whole = if self.takes_any_time { with_caller_clock(built) } else { built };
         let mut share = self.rule.split.then(|| whole.boxed_clone());
         share.iter_mut().for_each(|it| it.set_limit(Nanos::ZERO, config.limit, self.shares));
-        Ok(Limit { rate: config.limit, whole, share })
+        Ok(OwnLimit { rate: config.limit, whole, share })
     }
 
-    /// From `now` on, a limit with `split` is divided into so many `shares`.
+    /// From `now` on, a limit with `split` is divided by `shares`.
     pub fn set_shares(&mut self, now: Nanos, shares: u32) {
         if std::mem::replace(&mut self.shares, shares) != shares {
             for limit in &mut self.limits {

@@ -9,13 +9,13 @@ use rlsim_scenario::{CostRule, Plan, Position};
 /// What an attempt costs at one layer.
 #[derive(Clone, Copy, Debug)]
 pub struct Price {
-    /// What must fit for it to pass.
+    /// The cost that must fit for the attempt to pass.
     pub judged: Cost,
-    /// Whether that is charged on entry. If not, nothing is.
+    /// Whether `judged` is charged on entry. If not, nothing is.
     pub is_charged_on_entry: bool,
-    /// What it has been charged once its work has ended.
+    /// The final charge, once the work has ended.
     pub cost: Cost,
-    /// Whether its charge is settled then.
+    /// Whether the charge on entry is a reservation, which is settled when the work ends.
     pub is_settled: bool,
 }
 

@@ -18,7 +18,6 @@ use rlsim_scenario::{Layer, Plan, Position, RateRule};
 /// Runs that charge states more often than this measure their size only if asked to.
 const MAX_MEASURED_CHARGES: f64 = 250_000.0;
 
-/// One rate limit.
 #[derive(Debug)]
 pub struct RateLimit<'a> {
     /// The index of its layer, or of the first layer in its zone.
@@ -142,7 +141,7 @@ impl<'a> RateLimit<'a> {
         (!self.has_follow_up).then(|| self.limiter(Placement::Local))
     }
 
-    /// From now on the states of `placement` are held against the limit of `limiter`.
+    /// From now on the states of `placement` are decided under the limit of `limiter`.
     pub fn use_limit(&mut self, limiter: &dyn KeyedLimiter, placement: Placement) {
         self.limiter(placement).copy_limit(limiter);
         self.exchange.iter_mut().for_each(|exchange| exchange.pending.copy_limit(limiter));
@@ -155,7 +154,7 @@ impl<'a> RateLimit<'a> {
         self.exchange.iter_mut().for_each(|it| it.pending.name_key(attempt.key, now, name));
     }
 
-    /// Makes the key of `attempt` the most recently used, and forgets one that is then too many.
+    /// Makes the key of `attempt` the most recently used, and forgets the oldest key if there are now too many.
     pub fn make_room(&mut self, attempt: &Attempt, placement: Placement, now: Nanos) {
         let state = &mut self.states[placement as usize];
         let Some(recent) = &mut state.recent else { return };
@@ -168,7 +167,7 @@ impl<'a> RateLimit<'a> {
         }
     }
 
-    /// Makes a `change` to the state of `attempt` that is no decision, at the limiter's `clock`.
+    /// Lets `change` alter the state of `attempt` without deciding, at the limiter's `clock`.
     pub fn change(
         &mut self,
         attempt: &Attempt,
@@ -285,8 +284,8 @@ impl<'a> RateLimit<'a> {
         }
     }
 
-    /// From `now` on the limit has `count`, if a controller has set one, and is divided into so
-    /// many `shares` if it is split. Returns the highest cost that can pass.
+    /// From `now` on the limit has `count`, if a controller has set one, and is divided by `shares`
+    /// if it is split. Returns the highest cost that can pass.
     pub fn set_limit(&mut self, now: Nanos, count: Option<f64>, shares: u32) -> u64 {
         let (limit, split) = (self.rule.limit, self.rule.split);
         if split || count.is_some() {

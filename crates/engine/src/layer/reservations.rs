@@ -1,6 +1,6 @@
 //! The reservations of one layer that have yet to be settled.
 //!
-//! One is due once its attempt's work has ended and no call to the store can still charge it. The
+//! A reservation is due once its attempt's work has ended and no call to the store can still charge it. The
 //! two come in either order, since neither a shadow's call nor a write holds the attempt up.
 
 use hashbrown::HashMap;
@@ -17,7 +17,7 @@ pub struct Charge {
     /// Its key and slot in the layer.
     pub key: u32,
     pub slot: Slot,
-    /// That of the state that decided, and with `sync`, that of the pending state.
+    /// The receipt of the state that decided and, with `sync`, the receipt of the pending state.
     pub receipts: [Receipt; 2],
     pub reserved: Cost,
 }
@@ -41,7 +41,7 @@ impl Reservations {
         self.0.entry(attempt.identity()).or_default().has_open_call = true;
     }
 
-    /// `attempt` has been charged, or with `None`, its caller has not learnt that it was.
+    /// Records the charge of `attempt`. `None` means that the reply was lost, so nothing is settled.
     pub fn set_charge(&mut self, attempt: &Attempt, charge: Option<Charge>) {
         self.0.entry(attempt.identity()).or_default().charge = charge;
     }
@@ -59,7 +59,7 @@ impl Reservations {
         self.due(attempt)
     }
 
-    /// Forgets a reservation that has turned out to need no settling.
+    /// The placement of the charge if the reservation is due. One that needs no settling is dropped.
     fn due(&mut self, attempt: &Attempt) -> Option<Placement> {
         let Reservation { charge, has_open_call, cost } = self.0[&attempt.identity()];
         match charge.filter(|charge| Some(charge.reserved) != cost) {

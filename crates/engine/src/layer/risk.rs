@@ -20,7 +20,7 @@ use rlsim_model::limiter::Slot;
 use rlsim_model::metrics::SignalStats;
 use rlsim_scenario::{Label, Layer, Plan, Risk, Signal, Test};
 
-/// So many signals share a byte that tells which of them have held for a client.
+/// The number of signals that share a byte, whose bits tell which of them have held for a client.
 const BITS: usize = u8::BITS as usize;
 
 /// What a signal tests, with the state that it keeps for each key.
@@ -40,12 +40,11 @@ struct Scratch {
     bits: [u8; BATCH],
 }
 
-/// One signal in a run.
 #[derive(Debug)]
 struct SignalEvaluator<'a> {
     keys: Keys<'a>,
     has_filter: bool,
-    /// Whether it has its layer's key, which an attempt brings along.
+    /// Whether it counts by the same key as its layer, so that an attempt's key can be used as it is.
     has_layers_key: bool,
     detector: Detector,
     points: u64,

@@ -1,5 +1,5 @@
 //! The keys of a layer whose limit a label chooses. Such a layer decides as a layer for each value
-//! would, so a key counts apart under each value that it has.
+//! would, so a key is counted separately under each value that it has.
 
 use crate::queue::Slab;
 use rlsim_base::dense::{Dense, DenseIndex};
@@ -13,7 +13,7 @@ pub struct ValuedKeys {
     labels: [Label; 2],
     values: DenseIndex,
     pairs: DenseIndex,
-    /// By key, its latest values and its number with them. Few keys ever have others, so this
+    /// By key, its latest values and its number with them. Few keys ever change their values, so this
     /// saves nearly all hashing.
     latest: Dense<Option<([Symbol; 2], u32)>>,
 }
@@ -46,7 +46,7 @@ impl ValuedKeys {
         }
     }
 
-    /// The key that has `number` under some values.
+    /// The original key behind a `number`.
     pub fn without_values(&self, number: u32) -> u32 {
         self.pairs.unpair(number).0
     }

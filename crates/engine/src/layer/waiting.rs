@@ -22,8 +22,8 @@ pub enum WaitEnd {
     Abandoned,
 }
 
-/// Gives what is free in `slot` to those who wait for it, in the order of their arrival. They may
-/// wait at any layer in the zone of `layer`.
+/// Admits the attempts that wait for `slot` while it has room, in the order of their arrival. They
+/// may wait at any layer in the zone of `layer`.
 pub fn admit(layers: &mut [LayerState<'_>], layer: usize, slot: Slot, cx: &mut Context<'_>) {
     let first_in_line = |layers: &[LayerState<'_>]| {
         let first_at =
@@ -35,7 +35,7 @@ pub fn admit(layers: &mut [LayerState<'_>], layer: usize, slot: Slot, cx: &mut C
     }
 }
 
-/// Admits all for whom there is room, now that the limit of `layer` has moved.
+/// Admits the waiting attempts of every key that has room, if the limit of `layer` has risen.
 pub fn admit_all(layers: &mut [LayerState<'_>], layer: usize, cx: &mut Context<'_>) {
     if !layers[layer].concurrency_mut().is_some_and(|it| it.take_rise()) {
         return;

@@ -82,7 +82,6 @@ pub struct DecisionLog<W> {
 }
 
 impl DecisionLog<()> {
-    /// The columns of its rows.
     pub fn columns() -> Vec<Column> {
         COLUMNS
             .into_iter()
@@ -93,7 +92,6 @@ impl DecisionLog<()> {
 }
 
 impl<W: FnMut(&Row) -> Result<()>> DecisionLog<W> {
-    /// A log for one run.
     pub fn new(write: W) -> Self {
         let row = vec![Cell::Empty; COLUMNS.len() + RequestOrigin::COLUMNS.len()];
         let (spool, held, pending, numbers) = Default::default();

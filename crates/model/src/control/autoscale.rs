@@ -9,7 +9,6 @@ use std::collections::VecDeque;
 use rlsim_base::settings::{Count, Positive, Share};
 use rlsim_base::units::Nanos;
 
-/// A number of replicas.
 pub type Replicas = Count<1, 100_000>;
 
 const TOLERANCE: f64 = 0.1;
@@ -17,7 +16,6 @@ const TOLERANCE: f64 = 0.1;
 const ROUNDING: f64 = 1e-9;
 
 settings! {
-    /// The settings of an autoscaler.
     pub struct Autoscale {
         /// The fewest replicas. Default: 1.
         pub min: Replicas = Count(1),
@@ -48,7 +46,6 @@ impl Autoscaler {
         Self { settings, wanted: [(Nanos::ZERO, replicas)].into() }
     }
 
-    /// The time between two decisions.
     pub fn every(&self) -> Nanos {
         self.settings.every.0
     }

@@ -21,7 +21,6 @@ impl AlignedWindows {
         Self { length: length.0, reciprocal: u64::MAX / length.0, phase: Nanos(epoch.0 % length.0) }
     }
 
-    /// The length of a window.
     #[inline]
     pub fn length(&self) -> Nanos {
         Nanos(self.length)
@@ -44,7 +43,7 @@ impl AlignedWindows {
         now + Nanos(self.length - self.locate(now).1.0)
     }
 
-    /// The window of `now`, as far as it is in the run.
+    /// The window of `now`, without any part of it before the start of the run.
     pub fn span(&self, now: Nanos) -> Range<Nanos> {
         now - self.locate(now).1..self.end(now)
     }

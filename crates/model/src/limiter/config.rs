@@ -13,13 +13,10 @@ use rlsim_base::units::{Nanos, Rate};
 /// `limit` and build again: an option that was left to follow the limit still does.
 #[derive(Clone, Debug)]
 pub struct LimiterConfig {
-    /// The algorithm.
     pub algorithm: &'static Algorithm,
     /// The limit, which is above zero.
     pub limit: Rate,
-    /// The algorithm's own keys.
     pub options: LimiterOptions,
-    /// When keys are forgotten.
     pub retention: Retention,
 }
 
@@ -87,7 +84,6 @@ impl LimiterConfig {
         Err(Error::new(format!("a {} cannot have the size {size}", self.algorithm.name)))
     }
 
-    /// Whether it counts cost over a span of time, as opposed to earning it back at a rate.
     pub fn is_window(&self) -> bool {
         self.algorithm.is_window
     }

@@ -73,7 +73,7 @@ pub trait Limiter: Clone + Debug + Send + Sync + 'static {
     /// When an attempt that was just rejected would pass, or `None` if it never could.
     fn retry(&self, state: &Self::State, now: Nanos, cost: Cost) -> Option<Retry>;
 
-    /// The highest cost that can pass under the limit in force, however long a key has rested.
+    /// The highest cost that can pass under the limit in force, however long a key has been idle.
     fn max_cost(&self) -> u64 {
         u64::MAX
     }

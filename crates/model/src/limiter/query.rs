@@ -10,7 +10,6 @@ use rlsim_base::units::Nanos;
 pub enum Verdict {
     /// It may go on after this delay, which is often zero.
     Allow(Nanos),
-    /// It may not.
     Reject,
 }
 
@@ -81,9 +80,7 @@ impl Probe {
 /// A key's state just after an attempt, as far as a [`Probe`] asked for it.
 #[derive(Clone, Copy, Debug)]
 pub struct Reading {
-    /// What is left of its allowance.
     pub quota: Option<Quota>,
-    /// What it takes to store it.
     pub footprint: Footprint,
 }
 

@@ -1,5 +1,5 @@
 //! Zones: several limiters that decide on the same states. They share what a key has used, and each
-//! holds that against its own maximum.
+//! compares that amount with its own maximum.
 
 use super::algorithms::LimiterOptions;
 use super::bucket::Initial;
@@ -29,7 +29,7 @@ pub fn build_zone(
     (0..members.len()).map(build).collect()
 }
 
-/// Refuses a `member` to which the states of `first` would mean something else.
+/// Refuses a `member` that would read the states of `first` with another meaning.
 fn check(member: &LimiterConfig, first: &LimiterConfig) -> Result<()> {
     let refuse = |key, what: &str, expected: String| {
         let message =

@@ -27,13 +27,11 @@ settings! {
 /// A time during which an alert fired.
 #[derive(Clone, Debug, Default)]
 pub struct Firing {
-    /// The alert's name.
     pub alert: String,
     /// The label whose values it watches.
     pub label: Option<String>,
     /// The value that triggered it; empty for all attempts.
     pub value: String,
-    /// When it fired.
     pub fired: Nanos,
     /// When it stopped, unless the run ended first.
     pub cleared: Option<Nanos>,
@@ -54,7 +52,6 @@ impl Firing {
 /// What one alert watched during a run.
 #[derive(Clone, Debug, Default)]
 pub struct AlertSeries {
-    /// The alert's name.
     pub name: String,
     /// For each step, the highest rejected share of any value that had enough attempts.
     pub shares: Vec<Option<f64>>,
@@ -98,7 +95,6 @@ struct ValueState {
 }
 
 impl<'a> AlertMonitor<'a> {
-    /// A monitor that has seen no attempt.
     pub fn new(name: &str, rule: &'a AlertRule, symbols: &SymbolTable) -> Self {
         Self {
             rule,
@@ -182,7 +178,6 @@ impl<'a> AlertMonitor<'a> {
         }
     }
 
-    /// Ends a step of the timeline.
     pub fn close_step(&mut self) {
         let current = *self.current_share.get_or_insert_with(|| {
             let windows = self.window.iter().map(|&(_, value, _)| self.states.get(value).window);
@@ -223,7 +218,8 @@ struct AttackTracker {
     reported: Option<(u64, u64)>,
 }
 
-/// Seconds with at least `attempts` each. It also covers thresholds down to the next streak's.
+/// A run of seconds with at least `attempts` each. It also stands for every lower threshold that is
+/// above the `attempts` of the next streak.
 #[derive(Clone, Copy, Debug)]
 struct Streak {
     attempts: u64,

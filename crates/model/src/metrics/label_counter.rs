@@ -8,11 +8,10 @@ use rlsim_base::label::{Symbol, SymbolTable};
 /// Attempts, each counted when it is admitted, rejected or dropped.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct AttemptCounts {
-    /// All of them.
     pub attempts: u64,
-    /// Those that a layer rejected.
+    /// The attempts that a layer rejected.
     pub rejected: u64,
-    /// Those that bots made.
+    /// The attempts that bots made.
     pub by_bots: u64,
 }
 
@@ -64,7 +63,6 @@ pub struct Affected {
 /// The timeline by the values of one label.
 #[derive(Clone, Debug, Default)]
 pub struct Breakdown {
-    /// The label.
     pub label: String,
     /// Each value with its attempts in the whole run.
     pub values: Vec<(String, AttemptCounts)>,

@@ -1,7 +1,7 @@
 //! The peaks of a layer whose keys have their own limits, or whose costs are known only later.
 //!
-//! A departure counts at its own time with its final cost. So it is held back, with all that
-//! follows it, until that cost is known.
+//! A departure counts at its own time with its final cost. So it is held back, with all later
+//! departures, until that cost is known.
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -29,11 +29,11 @@ pub(super) struct PeakLedger {
     limits: Dense<Option<Rate>>,
     last_instant: Nanos,
     held: VecDeque<Departure>,
-    /// How many departures came before those.
+    /// How many departures have been counted, which is the number of the first in `held`.
     counted: u64,
     /// The ends of steps that are held back, each with how many departures came before it.
     step_ends: VecDeque<(u64, Nanos)>,
-    /// For each step that has been counted, the record of the first peak.
+    /// For each step that has been counted, the highest sum in the span of `peaks[0]`.
     pub trailing: Vec<u64>,
 }
 

@@ -3,7 +3,7 @@
 //! With `hold_when_idle` it is the rule of Netflix's `AIMDLimit`.
 
 use super::controller::{
-    Bounds, ControlInput, Controller, ControllerKind, LimitValue, Observations,
+    Bounds, ControlInput, ControlRule, ControllerKind, LimitValue, Observations,
 };
 use rlsim_base::settings::{Located, Settings, Share};
 use rlsim_base::units::Nanos;
@@ -46,7 +46,7 @@ struct Aimd {
     bounds: Bounds,
 }
 
-impl Controller for Aimd {
+impl ControlRule for Aimd {
     fn next(&mut self, limit: f64, observed: &Observations) -> f64 {
         let Options { decrease, target, failure_rate, hold_when_idle, .. } = self.options;
         let fails = observed.failures as f64 > failure_rate.0 * observed.calls as f64;

@@ -14,21 +14,18 @@ use rlsim_base::units::{Nanos, Rate};
 /// A type of controller, which a scenario selects with `by`.
 #[derive(Clone, Copy, Debug)]
 pub struct ControllerKind {
-    /// Its value of `by`.
+    /// The value of `by` that selects it.
     pub name: &'static str,
-    /// Its own keys.
     pub keys: &'static [Key],
-    /// What it looks at.
     pub input: ControlInput,
     /// The defaults of `min` and `max`, as multiples of the written limit.
     pub(super) default_range: [f64; 2],
-    pub(super) build: fn(&ConfigTable, &Bounds) -> Result<Box<dyn Controller>>,
+    pub(super) build: fn(&ConfigTable, &Bounds) -> Result<Box<dyn ControlRule>>,
 }
 
 /// What a controller looks at, and so what the engine must measure for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum ControlInput {
-    /// The backend's load.
     Load,
     /// The calls that the layer let through.
     Calls,
@@ -51,9 +48,9 @@ pub struct Observations {
     pub failures: u64,
     /// The calls that succeeded or failed behind the layer.
     pub calls: u64,
-    /// The time that those calls took in all.
+    /// The total duration of these calls.
     pub call_time: Nanos,
-    /// For a `concurrency` layer, the most that were in flight when one of those calls began.
+    /// For a `concurrency` layer, the most calls in flight at the start of any of these calls.
     pub max_in_flight: u32,
 }
 
@@ -73,17 +70,17 @@ impl Observations {
     }
 }
 
-pub(super) trait Controller: CloneController + Debug + Send + Sync {
+pub(super) trait ControlRule: CloneRule + Debug + Send + Sync {
     /// The limit that follows `limit`, before it is clamped to the bounds.
     fn next(&mut self, limit: f64, observed: &Observations) -> f64;
 }
 
-pub(super) trait CloneController {
-    fn boxed_clone(&self) -> Box<dyn Controller>;
+pub(super) trait CloneRule {
+    fn boxed_clone(&self) -> Box<dyn ControlRule>;
 }
 
-impl<T: Controller + Clone + 'static> CloneController for T {
-    fn boxed_clone(&self) -> Box<dyn Controller> {
+impl<T: ControlRule + Clone + 'static> CloneRule for T {
+    fn boxed_clone(&self) -> Box<dyn ControlRule> {
         Box::new(self.clone())
     }
 }
@@ -91,7 +88,6 @@ impl<T: Controller + Clone + 'static> CloneController for T {
 /// The value of a limit that a controller can move.
 #[derive(Clone, Copy, Debug)]
 pub enum LimitValue {
-    /// The rate of a rate limit.
     Rate(Rate),
     /// The attempts that a `concurrency` layer allows in flight.
     InFlight(u64),
@@ -177,7 +173,7 @@ pub struct LimitController {
     kind: &'static ControllerKind,
     bounds: Bounds,
     limit: f64,
-    controller: Box<dyn Controller>,
+    rule: Box<dyn ControlRule>,
 }
 
 impl LimitController {
@@ -198,10 +194,9 @@ impl LimitController {
             return Err(table.error_at("min", "`min` is above `max`"));
         }
         let bounds = Bounds { start, every, min, max };
-        Ok(Self { kind, bounds, limit: start.count(), controller: (kind.build)(table, &bounds)? })
+        Ok(Self { kind, bounds, limit: start.count(), rule: (kind.build)(table, &bounds)? })
     }
 
-    /// What it looks at.
     pub fn input(&self) -> ControlInput {
         self.kind.input
     }
@@ -213,14 +208,13 @@ impl LimitController {
 
     /// Moves the limit according to what was `observed`, and returns its new count.
     pub fn update(&mut self, observed: &Observations) -> f64 {
-        self.limit =
-            self.controller.next(self.limit, observed).clamp(self.bounds.min, self.bounds.max);
+        self.limit = self.rule.next(self.limit, observed).clamp(self.bounds.min, self.bounds.max);
         self.limit
     }
 }
 
 impl Clone for LimitController {
     fn clone(&self) -> Self {
-        Self { controller: self.controller.boxed_clone(), ..*self }
+        Self { rule: self.rule.boxed_clone(), ..*self }
     }
 }

@@ -8,7 +8,7 @@
 
 use std::collections::VecDeque;
 
-use super::controller::{ControlInput, Controller, ControllerKind, LimitValue, Observations};
+use super::controller::{ControlInput, ControlRule, ControllerKind, LimitValue, Observations};
 use rlsim_base::settings::{Count, Positive, Settings};
 
 pub const KIND: ControllerKind = ControllerKind {
@@ -54,7 +54,7 @@ struct Forecast {
     model: Autoregression,
 }
 
-impl Controller for Forecast {
+impl ControlRule for Forecast {
     fn next(&mut self, _: f64, observed: &Observations) -> f64 {
         let demand = observed.demand.min(MAX_DEMAND) as i64;
         if let Some(last) = self.last.replace(demand) {

@@ -1,10 +1,10 @@
 //! Moves towards `limit * clamp(1.5 * long-run latency / recent latency, 0.5, 1) + 4`.
 //!
-//! The recent latency is the interval's mean, and the long-run one a moving average of those.
+//! The recent latency is the interval's mean, and the long-run latency is a moving average of the means.
 //! With `hold_when_idle`, the rule and its constants are those of Netflix's `Gradient2Limit`.
 
 use super::controller::{
-    Bounds, ControlInput, Controller, ControllerKind, LimitValue, Observations,
+    Bounds, ControlInput, ControlRule, ControllerKind, LimitValue, Observations,
 };
 use rlsim_base::settings::{Count, Settings, Share};
 
@@ -62,7 +62,7 @@ impl Gradient {
     }
 }
 
-impl Controller for Gradient {
+impl ControlRule for Gradient {
     fn next(&mut self, limit: f64, observed: &Observations) -> f64 {
         let Some(recent) = observed.mean_latency() else { return limit };
         let recent = recent.0.max(1) as f64;

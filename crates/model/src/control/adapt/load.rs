@@ -1,6 +1,6 @@
 //! `max` below load `low`, `min` above load `high`, and `min + (max - min) * (1 - load)` between.
 
-use super::controller::{Bounds, ControlInput, Controller, ControllerKind, Observations};
+use super::controller::{Bounds, ControlInput, ControlRule, ControllerKind, Observations};
 use rlsim_base::settings::{Settings, Share};
 
 pub const KIND: ControllerKind = ControllerKind {
@@ -32,7 +32,7 @@ struct ByLoad {
     bounds: Bounds,
 }
 
-impl Controller for ByLoad {
+impl ControlRule for ByLoad {
     fn next(&mut self, _: f64, &Observations { load, .. }: &Observations) -> f64 {
         let Bounds { min, max, .. } = self.bounds;
         match load {

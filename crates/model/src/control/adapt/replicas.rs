@@ -1,6 +1,6 @@
 //! The written limit times the replicas that are ready.
 
-use super::controller::{ControlInput, Controller, ControllerKind, Observations};
+use super::controller::{ControlInput, ControlRule, ControllerKind, Observations};
 
 pub const KIND: ControllerKind = ControllerKind {
     name: "replicas",
@@ -13,7 +13,7 @@ pub const KIND: ControllerKind = ControllerKind {
 #[derive(Clone, Debug)]
 struct PerReplica(f64);
 
-impl Controller for PerReplica {
+impl ControlRule for PerReplica {
     fn next(&mut self, _: f64, observed: &Observations) -> f64 {
         self.0 * f64::from(observed.replicas)
     }

@@ -23,14 +23,14 @@ pub const KIND: GuardKind = GuardKind {
     },
 };
 
-type Calls = Count<1, 1_000_000>;
+type CallCount = Count<1, 1_000_000>;
 
 settings! {
     struct Options {
         /// How many of the latest calls are judged. Default: 100.
-        window: Calls = Count(100),
+        window: CallCount = Count(100),
         /// The fewest calls that are judged, at most the window. Default: the window.
-        min_calls: Option<Calls>,
+        min_calls: Option<CallCount>,
         /// The share of failures at which the breaker opens. Default: 0.5.
         failure_rate: Share = Share(0.5),
         /// A call that takes longer than this is a failure.
@@ -38,7 +38,7 @@ settings! {
         /// How long the breaker stays open before it probes. Default: 60s.
         open_for: Nanos = Nanos::MINUTE,
         /// The calls that decide whether it closes again. Default: 10.
-        probes: Calls = Count(10),
+        probes: CallCount = Count(10),
     }
 }
 
@@ -49,7 +49,7 @@ impl Options {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-enum State {
+enum Phase {
     #[default]
     Closed,
     HalfOpen {
@@ -62,7 +62,7 @@ enum State {
 
 #[derive(Clone, Debug, Default)]
 struct Circuit {
-    state: State,
+    state: Phase,
     /// Incremented at each change of state, so that calls admitted before the change are ignored.
     generation: u32,
     failed: VecDeque<bool>,
@@ -78,13 +78,13 @@ struct Breaker {
 }
 
 impl Breaker {
-    fn enter(&mut self, slot: Slot, state: State) {
+    fn enter(&mut self, slot: Slot, state: Phase) {
         let key = self.keys.at(slot);
         for (state, change) in [(key.state, -1), (state, 1)] {
             let reported = match state {
-                State::Closed => BreakerState::Closed,
-                State::HalfOpen { .. } => BreakerState::HalfOpen,
-                State::Open { .. } => BreakerState::Open,
+                Phase::Closed => BreakerState::Closed,
+                Phase::HalfOpen { .. } => BreakerState::HalfOpen,
+                Phase::Open { .. } => BreakerState::Open,
             };
             self.in_state[reported as usize] += change;
         }
@@ -94,15 +94,15 @@ impl Breaker {
 
 impl Guard for Breaker {
     fn admit(&mut self, slot: Slot, now: Nanos, _: KeyedRng, tag: &mut u32) -> Decision {
-        if matches!(self.keys.at(slot).state, State::Open { until } if until <= now) {
-            self.enter(slot, State::HalfOpen { probes_left: self.options.probes.0 });
+        if matches!(self.keys.at(slot).state, Phase::Open { until } if until <= now) {
+            self.enter(slot, Phase::HalfOpen { probes_left: self.options.probes.0 });
         }
         let key = self.keys.at(slot);
         match &mut key.state {
-            State::Open { until } => return Decision::reject(Some(Retry::after(*until - now))),
-            State::HalfOpen { probes_left: 0 } => return Decision::REJECT,
-            State::HalfOpen { probes_left } => *probes_left -= 1,
-            State::Closed => {}
+            Phase::Open { until } => return Decision::reject(Some(Retry::after(*until - now))),
+            Phase::HalfOpen { probes_left: 0 } => return Decision::REJECT,
+            Phase::HalfOpen { probes_left } => *probes_left -= 1,
+            Phase::Closed => {}
         }
         *tag = key.generation;
         Decision::Allow(Nanos::ZERO)
@@ -112,11 +112,11 @@ impl Guard for Breaker {
         let (options, key) = (&self.options, self.keys.at(slot));
         let (min_calls, window) = match &mut key.state {
             _ if tag != key.generation => return,
-            State::HalfOpen { probes_left } if outcome == CallOutcome::Rejected => {
+            Phase::HalfOpen { probes_left } if outcome == CallOutcome::Rejected => {
                 return *probes_left += 1;
             }
             _ if outcome == CallOutcome::Rejected => return,
-            State::HalfOpen { .. } => (options.probes.0, options.probes.0),
+            Phase::HalfOpen { .. } => (options.probes.0, options.probes.0),
             _ => (options.min_calls(), options.window.0),
         };
         let failed = outcome != CallOutcome::Succeeded
@@ -130,9 +130,9 @@ impl Guard for Breaker {
             return;
         }
         if f64::from(key.failures) / key.failed.len() as f64 >= options.failure_rate.0 {
-            self.enter(slot, State::Open { until: now + options.open_for });
-        } else if matches!(key.state, State::HalfOpen { .. }) {
-            self.enter(slot, State::Closed);
+            self.enter(slot, Phase::Open { until: now + options.open_for });
+        } else if matches!(key.state, Phase::HalfOpen { .. }) {
+            self.enter(slot, Phase::Closed);
         }
     }
 

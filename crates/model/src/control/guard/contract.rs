@@ -14,7 +14,6 @@ use rlsim_base::units::Nanos;
 pub struct GuardKind {
     /// Its value of `type`.
     pub name: &'static str,
-    /// Its own keys.
     pub keys: &'static [Key],
     /// Builds it, with no key seen yet, from a layer's table.
     pub build: fn(&ConfigTable) -> Result<Box<dyn Guard>>,
@@ -23,7 +22,6 @@ pub struct GuardKind {
 /// How a call ended, as a layer that let it through sees it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum CallOutcome {
-    /// It was served.
     Succeeded,
     /// It met an error, or its client gave up.
     Failed,
@@ -40,7 +38,6 @@ pub struct Call {
     pub tag: u32,
     /// The time since it left the layer.
     pub duration: Nanos,
-    /// How it ended.
     pub outcome: CallOutcome,
 }
 

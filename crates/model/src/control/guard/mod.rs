@@ -6,5 +6,4 @@ mod throttle;
 
 pub use contract::{BreakerState, Call, CallOutcome, CloneGuard, Guard, GuardKind};
 
-/// Every guard.
 pub const GUARDS: &[GuardKind] = &[throttle::KIND, breaker::KIND];

@@ -77,13 +77,11 @@ impl ValueSet {
 }
 
 impl DistinctCount {
-    /// Starts with no keys.
     pub fn new(count: u64, period: Nanos) -> Self {
         let (keys, blocks, sets) = Default::default();
         Self { count: count as usize, period, keys, blocks, sets }
     }
 
-    /// Prefetches the state of `slot`.
     #[inline]
     pub fn prefetch(&self, slot: Slot) {
         prefetch(self.keys.peek(slot).map(|key| &key.latest));

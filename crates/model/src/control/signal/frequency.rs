@@ -1,7 +1,7 @@
 //! `over`: whether more than `count` attempts came in the trailing `period`.
 //!
-//! The first `count` attempts of each key in the period go into one queue that all keys share and
-//! that is accessed in order, so most keys need only a counter. A key that exceeds `count` gets a
+//! The first `count` attempts of each key in the period go into one queue, which all keys share and
+//! which is read in order, so most keys need only a counter. A key that exceeds `count` gets a
 //! queue of its own, which holds at most its latest `count` further attempts.
 
 use std::collections::VecDeque;
@@ -32,13 +32,11 @@ struct KeyCount {
 }
 
 impl Frequency {
-    /// Starts with no keys.
     pub fn new(count: u64, period: Nanos) -> Self {
         let (keys, queue, excesses) = Default::default();
         Self { count: count as usize, period, keys, queue, excesses }
     }
 
-    /// Prefetches the state of `slot`.
     #[inline]
     pub fn prefetch(&self, slot: Slot) {
         self.keys.prefetch(slot);

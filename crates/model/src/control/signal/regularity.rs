@@ -30,7 +30,6 @@ impl Default for Gaps {
 }
 
 impl Regularity {
-    /// Starts with no keys.
     pub fn new(share: f64) -> Self {
         Self { share, keys: Dense::default() }
     }

@@ -3,7 +3,7 @@
 //!
 //! Without `warmup`, a key saves up one second of permits, from none at the start of the run.
 //! With `warmup` = P, it saves nothing, and a permit takes from 3 intervals when the key is cold
-//! down to 1 once it has spent P / 2 of intervals. Rest cools it again, fully in P.
+//! down to 1 once it has spent P / 2 of intervals. An idle key cools down again, fully in P.
 
 use crate::limiter::prelude::*;
 use crate::limiter::bucket::{self, BucketConfig, BucketSize, Initial};
@@ -59,7 +59,7 @@ struct WarmingUp {
 struct WarmUpState {
     /// When the debt is paid.
     paid: FixedPointNanos,
-    /// The nanoseconds of rest that would make the key cold, up to `warmup`.
+    /// The idle nanoseconds that would make the key cold, up to `warmup`.
     warmth: f64,
 }
 
@@ -170,7 +170,7 @@ impl Limiter for WarmingUp {
 
     fn quota(&self, state: &WarmUpState, now: Nanos) -> Quota {
         let remaining = self.remaining(state, now);
-        // More fit in `max_wait` for a warm key than for a rested one.
+        // More fit in `max_wait` for a warm key than for a cold one.
         let limit = self.remaining(&WarmUpState::default(), now).max(remaining);
         let restored =
             self.earliest_admission(self.after(state, now, limit.saturating_sub(1)).free());

@@ -31,7 +31,7 @@ struct SlidingCounter {
 }
 
 #[derive(Clone, Debug, Default)]
-struct Counters {
+struct WindowCounts {
     previous: u64,
     current: u64,
     /// The window that `current` counts.
@@ -46,46 +46,46 @@ impl SlidingCounter {
 
     /// The counters as they stand at `now`, and `previous * left`.
     #[inline]
-    fn at(&self, old: &Counters, now: Nanos) -> (Counters, u128) {
+    fn at(&self, old: &WindowCounts, now: Nanos) -> (WindowCounts, u128) {
         let (window, age) = self.windows.locate(now);
         let passed = window.wrapping_sub(old.window);
         let carried = select_unpredictable(passed == 1, old.current, 0);
         let previous = select_unpredictable(passed == 0, old.previous, carried);
         let current = select_unpredictable(passed == 0, old.current, 0);
         let left = self.windows.length().0 - age.0;
-        (Counters { previous, current, window }, u128::from(previous) * u128::from(left))
+        (WindowCounts { previous, current, window }, u128::from(previous) * u128::from(left))
     }
 }
 
 impl WindowCounter for SlidingCounter {
-    type State = Counters;
+    type State = WindowCounts;
 
     #[inline]
-    fn advance(&self, counters: &mut Counters, now: Nanos) {
+    fn advance(&self, counters: &mut WindowCounts, now: Nanos) {
         *counters = self.at(counters, now).0;
     }
 
-    fn used(&self, counters: &Counters, now: Nanos) -> u64 {
+    fn used(&self, counters: &WindowCounts, now: Nanos) -> u64 {
         let (counters, weighted) = self.at(counters, now);
         counters.current.saturating_add((weighted / self.period()) as u64)
     }
 
     #[inline]
-    fn is_below(&self, counters: &Counters, now: Nanos, bound: u64) -> bool {
+    fn is_below(&self, counters: &WindowCounts, now: Nanos, bound: u64) -> bool {
         let (counters, weighted) = self.at(counters, now);
         weighted < u128::from(bound.saturating_sub(counters.current)) * self.period()
     }
 
     #[inline]
-    fn add(&self, counters: &mut Counters, _now: Nanos, cost: u64, _limit: u64) {
+    fn add(&self, counters: &mut WindowCounts, _now: Nanos, cost: u64, _limit: u64) {
         counters.current = counters.current.saturating_add(cost);
     }
 
-    fn position(&self, counters: &Counters, _now: Nanos) -> u64 {
+    fn position(&self, counters: &WindowCounts, _now: Nanos) -> u64 {
         counters.window
     }
 
-    fn amend(&self, counters: &mut Counters, window: u64, change: i64) {
+    fn amend(&self, counters: &mut WindowCounts, window: u64, change: i64) {
         let count = match counters.window.wrapping_sub(window) {
             0 => &mut counters.current,
             1 => &mut counters.previous,
@@ -95,7 +95,7 @@ impl WindowCounter for SlidingCounter {
     }
 
     /// A key's own windows last until both have ended, even if their weighted count is zero sooner.
-    fn expires(&self, counters: &Counters) -> Nanos {
+    fn expires(&self, counters: &WindowCounts) -> Nanos {
         match (self.anchor, counters.previous, counters.current) {
             (WindowAnchor::First, _, 1..) => self.windows.start_of(counters.window + 2),
             (WindowAnchor::First, 1.., 0) => self.windows.start_of(counters.window + 1),
@@ -103,7 +103,7 @@ impl WindowCounter for SlidingCounter {
         }
     }
 
-    fn falls_to(&self, counters: &Counters, max: u64) -> Nanos {
+    fn falls_to(&self, counters: &WindowCounts, max: u64) -> Nanos {
         // `fading` is the count whose weighted share must fall to `room`. Its weight reaches zero
         // `windows` windows after the start of the current one.
         let (fading, room, windows) = match max.checked_sub(counters.current) {
@@ -118,15 +118,15 @@ impl WindowCounter for SlidingCounter {
         }
     }
 
-    fn snapshot(&self, counters: &Counters, now: Nanos, limit: u64) -> Snapshot {
-        let (Counters { previous, current, .. }, span) =
+    fn snapshot(&self, counters: &WindowCounts, now: Nanos, limit: u64) -> Snapshot {
+        let (WindowCounts { previous, current, .. }, span) =
             (self.at(counters, now).0, self.windows.span(now));
         let weight = (span.end - now).0 as f64 / self.period() as f64;
         Snapshot::WeightedWindows { span, current, previous, weight, limit }
     }
 
     /// Two counts and their window.
-    fn bytes(&self, _counters: &Counters) -> u64 {
+    fn bytes(&self, _counters: &WindowCounts) -> u64 {
         24
     }
 }

@@ -3,7 +3,7 @@
 //!
 //! A key's whole state is the reading of the [`TokenClock`] at which its bucket is empty. It holds
 //! what the clock has gained since, up to the capacity; a reading ahead of the clock is debt.
-//! So when the limit moves, a key keeps its tokens or its debt, and a rested key is full.
+//! So when the limit moves, a key keeps its tokens or its debt, and an idle key is full.
 
 mod clock;
 mod config;
@@ -150,7 +150,7 @@ impl<const PLAIN: bool> Bucket<PLAIN> {
 
     /// Works out what an attempt would wait for and what it would leave. Every query uses this.
     #[inline(always)]
-    fn reserve(&self, empty_at: i128, now: Nanos, cost: Cost) -> Reservation {
+    fn reserve(&self, empty_at: i128, now: Nanos, cost: Cost) -> BucketCharge {
         let clock = self.reading(now);
         let full = clock - self.capacity;
         let capped = select(empty_at - full < 0, full, empty_at);
@@ -161,11 +161,15 @@ impl<const PLAIN: bool> Bucket<PLAIN> {
         }
         let waits = !PLAIN && self.config.max_wait > Nanos::ZERO;
         let latest = if waits { self.latest_awaited(now, clock) } else { clock };
-        Reservation { clock, due, horizon: latest + self.tolerance, charged }
+        BucketCharge { clock, due, horizon: latest + self.tolerance, charged }
     }
 
     #[inline(always)]
-    fn verdict(&self, Reservation { clock, due, horizon, .. }: Reservation, now: Nanos) -> Verdict {
+    fn verdict(
+        &self,
+        BucketCharge { clock, due, horizon, .. }: BucketCharge,
+        now: Nanos,
+    ) -> Verdict {
         let mut delay = Nanos::ZERO;
         if self.delays() && due <= horizon && due - self.rounding > clock {
             delay = self.instant(due - self.rounding) - now;
@@ -191,7 +195,7 @@ impl<const PLAIN: bool> Bucket<PLAIN> {
 
     /// How many attempts of cost 1 pass at `now`.
     fn remaining(&self, empty_at: i128, now: Nanos) -> u64 {
-        let Reservation { due, horizon, charged, .. } = self.reserve(empty_at, now, Cost::ONE);
+        let BucketCharge { due, horizon, charged, .. } = self.reserve(empty_at, now, Cost::ONE);
         let second_due = if self.pays_first() { charged + self.token } else { charged };
         let others = (horizon - second_due).div_euclid(self.token) + 1;
         if due <= horizon { (others + 1).clamp(1, u64::MAX.into()) as u64 } else { 0 }
@@ -210,7 +214,7 @@ fn select(condition: bool, if_true: i128, if_false: i128) -> i128 {
 
 /// The effect of one attempt on a key, in readings of the clock.
 #[derive(Clone, Copy)]
-struct Reservation {
+struct BucketCharge {
     clock: i128,
     /// What the attempt waits for.
     due: i128,

@@ -51,13 +51,13 @@ struct KeyTimed {
 
 /// How to ask the inner limiter about a key.
 #[derive(Clone, Copy)]
-struct View {
+struct KeyView {
     /// The key's slot, or [`UNSEEN`] if it is new or forgotten.
     slot: Slot,
     times: KeyTimes,
     /// The time of the run as of which it decides.
     time: Nanos,
-    /// The same in the key's own time.
+    /// That instant in the key's own time.
     own: Nanos,
 }
 
@@ -66,23 +66,23 @@ impl KeyTimed {
         (copy as &dyn Any).downcast_ref().expect("a copy of a limiter has its type")
     }
 
-    fn view(&self, slot: Slot, now: Nanos) -> View {
+    fn view(&self, slot: Slot, now: Nanos) -> KeyView {
         let times = self.keys.get(slot);
         let is_backward =
             now < times.latest && self.inner.backward_time() != BackwardTime::Compared;
         let time = if is_backward { times.latest } else { now };
         let (slot, times) =
             if time < times.forgotten { (slot, times) } else { (UNSEEN, self.rules.start(time)) };
-        View { slot, times, time, own: times.to_own(time) }
+        KeyView { slot, times, time, own: times.to_own(time) }
     }
 
-    /// Lets `change` act on the inner limiter at the key's own time. It returns what it did,
-    /// which decides whether the key is renewed.
+    /// Lets `change` act on the inner limiter at the key's own time. The [`KeyUse`] that `change`
+    /// returns decides whether the key is renewed.
     fn update(
         &mut self,
         slot: Slot,
         now: Nanos,
-        change: impl FnOnce(&mut dyn KeyedLimiter, View) -> KeyUse,
+        change: impl FnOnce(&mut dyn KeyedLimiter, KeyView) -> KeyUse,
     ) {
         let mut view = self.view(slot, now);
         if view.slot == UNSEEN {
@@ -90,7 +90,7 @@ impl KeyTimed {
         }
         if now < view.time && self.inner.backward_time() == BackwardTime::Stored {
             let time = now.max(view.times.to_run(Nanos::ZERO));
-            let earlier = View { time, own: view.times.to_own(time), ..view };
+            let earlier = KeyView { time, own: view.times.to_own(time), ..view };
             self.inner.rewind(slot, view.own, earlier.own);
             view = earlier;
         }
@@ -107,8 +107,8 @@ impl KeyTimed {
         *self.keys.at(slot) = times;
     }
 
-    /// How far the time that a caller's wait is counted from lies after the caller's `now`.
-    fn lag(&self, view: View, now: Nanos) -> Nanos {
+    /// What to add to a wait of the inner limiter, whose time can be later than the caller's `now`.
+    fn lag(&self, view: KeyView, now: Nanos) -> Nanos {
         match self.inner.backward_time() {
             // A key's own time cannot be set back beyond its start.
             BackwardTime::Stored => view.times.to_run(Nanos::ZERO) - now,
@@ -116,11 +116,12 @@ impl KeyTimed {
         }
     }
 
-    /// How long a key that is left alone takes to get somewhere, if it is forgotten on the way.
-    /// `wait_of_new` tells how long a new key takes from a given time of its own.
+    /// Corrects the inner limiter's `wait` for a key that `expire` forgets before that wait ends, and
+    /// returns `None` for any other key. An inner `None` is a wait without end. `wait_of_new` gives
+    /// the same wait for a new key, from a time on that key's own clock.
     fn wait_if_forgotten(
         &self,
-        view: View,
+        view: KeyView,
         wait: Option<Nanos>,
         wait_of_new: impl FnOnce(Nanos) -> Option<Nanos>,
     ) -> Option<Option<Nanos>> {
@@ -185,7 +186,7 @@ impl KeyedLimiter for KeyTimed {
     }
 
     fn check(&self, slot: Slot, now: Nanos, cost: Cost) -> Verdict {
-        let View { slot, own, .. } = self.view(slot, now);
+        let KeyView { slot, own, .. } = self.view(slot, now);
         self.inner.check(slot, own, cost)
     }
 
@@ -208,7 +209,7 @@ impl KeyedLimiter for KeyTimed {
     }
 
     fn receipt(&self, slot: Slot, now: Nanos) -> Receipt {
-        let View { slot, times, time, own } = self.view(slot, now);
+        let KeyView { slot, times, time, own } = self.view(slot, now);
         Receipt { issued: time.max(times.first), ..self.inner.receipt(slot, own) }
     }
 
@@ -280,7 +281,7 @@ impl KeyedLimiter for KeyTimed {
     }
 
     fn snapshot(&self, slot: Slot, now: Nanos) -> Snapshot {
-        let View { slot, times, own, .. } = self.view(slot, now);
+        let KeyView { slot, times, own, .. } = self.view(slot, now);
         match self.inner.snapshot(slot, own) {
             Snapshot::Window { used, limit, .. }
                 if slot == UNSEEN && self.rules.origin.is_some() =>
@@ -308,7 +309,7 @@ impl KeyedLimiter for KeyTimed {
         self.inner.expiry_of_rank(rank)
     }
 
-    /// A key with a time of its own stores that, even when it counts nothing.
+    /// A key with its own clock stores the start of that clock, even when it counts nothing.
     fn bytes(&self, slot: Slot) -> u64 {
         self.inner.bytes(slot).max(if self.rules.origin.is_some() { 8 } else { 0 })
     }

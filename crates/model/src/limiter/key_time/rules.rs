@@ -48,21 +48,21 @@ impl KeyUse {
     pub const UNCHARGED: Self = Self { is_attempt: true, is_charge: false };
 }
 
-/// The default leaves time alone.
+/// When a key's own time starts and when the key expires. By default, keys use the time of the run.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TimeRules {
-    pub origin: Option<Origin>,
+    pub origin: Option<TimeOrigin>,
     expiry: Option<Expiry>,
 }
 
 /// How a key's own time starts.
 #[derive(Clone, Copy, Debug)]
-pub struct Origin {
+pub struct TimeOrigin {
     /// Whether it starts again once the state has expired.
     pub restarts: bool,
-    /// It starts where the step of the first attempt does.
+    /// The time starts at the beginning of the step in which the first attempt falls.
     steps: AlignedWindows,
-    /// What it reads at that start. A window starts one period in, so that it can look back.
+    /// The key's own time at that start. A window starts one period in, so that it can look back.
     lead: Nanos,
 }
 
@@ -70,7 +70,7 @@ pub struct Origin {
 struct Expiry {
     after: Nanos,
     renewal: Renewal,
-    /// It runs from the start of the step in which the key was renewed.
+    /// `after` is counted from the start of the step in which the key was renewed.
     steps: AlignedWindows,
 }
 
@@ -84,7 +84,7 @@ impl TimeRules {
         epoch: Nanos,
     ) -> Option<Self> {
         let resolution = retention.resolution.map_or(Nanos(1), |Positive(step)| step);
-        let origin = start.map(|KeyStart { restarts, is_aligned, .. }| Origin {
+        let origin = start.map(|KeyStart { restarts, is_aligned, .. }| TimeOrigin {
             restarts,
             steps: AlignedWindows::new(if is_aligned { period } else { resolution }, epoch),
             lead: if algorithm.is_window { period } else { Nanos::ZERO },

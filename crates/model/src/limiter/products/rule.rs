@@ -4,7 +4,7 @@ use crate::limiter::contract::Algorithm;
 use rlsim_base::settings::Key;
 use rlsim_base::units::Nanos;
 
-/// A rule whose limit cannot move.
+/// The entry of a product's rule, which `type = "all"` leaves out and whose limit cannot move.
 pub const fn algorithm(name: &'static str, keys: &'static [Key]) -> Algorithm {
     Algorithm { in_all: false, adjustable: false, ..Algorithm::new(name, keys) }
 }

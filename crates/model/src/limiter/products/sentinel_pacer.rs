@@ -20,12 +20,12 @@ impl AlgorithmOptions for Options {
             limit.count() <= 1000.0 && 1000u64.is_multiple_of(limit.count().round() as u64);
         let step = if is_coarse { Nanos::MILLISECOND } else { Nanos(1) };
         let steps_per_cost = (limit.period().0 / step.0) as f64 / limit.count();
-        Ok(keyed(Pacer { max_wait: self.max_wait, step, steps_per_cost }))
+        Ok(keyed(SentinelPacer { max_wait: self.max_wait, step, steps_per_cost }))
     }
 }
 
 #[derive(Clone, Debug)]
-struct Pacer {
+struct SentinelPacer {
     max_wait: Nanos,
     /// What a gap is rounded to.
     step: Nanos,
@@ -35,7 +35,7 @@ struct Pacer {
 /// When the last allowed attempt leaves, if there was one.
 type LastDeparture = Option<Nanos>;
 
-impl Pacer {
+impl SentinelPacer {
     fn gap(&self, cost: Cost) -> Nanos {
         self.step * (cost.count() as f64 * self.steps_per_cost).round() as u64
     }
@@ -45,7 +45,7 @@ impl Pacer {
     }
 }
 
-impl Limiter for Pacer {
+impl Limiter for SentinelPacer {
     type State = LastDeparture;
 
     fn check(&self, last: &LastDeparture, now: Nanos, cost: Cost) -> Verdict {
@@ -67,7 +67,7 @@ impl Limiter for Pacer {
         Quota { limit: self.max_wait.0 / gap + 1, remaining, reset }
     }
 
-    /// A higher cost would still wait after this, but no key is held for that.
+    /// The key counts as new once an attempt of cost 1 would not wait, although a costlier one would.
     fn expires(&self, last: &LastDeparture) -> Nanos {
         self.wait(last, Nanos::ZERO, Cost::ONE)
     }

@@ -47,7 +47,7 @@ struct Upstash {
     script: Script,
     cache: bool,
     count: u64,
-    /// The most that a rested key can use.
+    /// The most that an idle key can use.
     capacity: u64,
     windows: AlignedWindows,
 }

@@ -12,16 +12,16 @@ use rlsim_base::units::Nanos;
 #[repr(align(64))]
 pub struct ChargeLog {
     /// In an empty log, its `before` is `total`.
-    oldest: Charge,
+    oldest: LogEntry,
     /// The entries after the oldest. They are stale while the oldest entry is also the newest.
-    later: VecDeque<Charge>,
+    later: VecDeque<LogEntry>,
     newest_expiry: Nanos,
     /// All cost ever added. It wraps, and only differences are used.
     total: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-struct Charge {
+struct LogEntry {
     /// The first instant at which it does not count.
     expiry: Nanos,
     /// The log's total before it.
@@ -51,7 +51,7 @@ impl Clone for ChargeLog {
 impl ChargeLog {
     /// The cost of `entry` and all later ones.
     #[inline]
-    fn cost_from(&self, entry: &Charge) -> u64 {
+    fn cost_from(&self, entry: &LogEntry) -> u64 {
         self.total.wrapping_sub(entry.before)
     }
 
@@ -92,7 +92,7 @@ impl ChargeLog {
 
     /// The instant from which at most `max` counts.
     pub fn falls_to(&self, max: u64) -> Nanos {
-        let is_too_much = |entry: &Charge| self.cost_from(entry) > max;
+        let is_too_much = |entry: &LogEntry| self.cost_from(entry) > max;
         if !is_too_much(&self.oldest) {
             Nanos::ZERO
         } else if self.has_later() && is_too_much(&self.later[0]) {
@@ -132,7 +132,7 @@ impl ChargeLog {
             if !self.has_later() {
                 self.later.clear();
             }
-            self.later.push_back(Charge { expiry, before: self.total });
+            self.later.push_back(LogEntry { expiry, before: self.total });
         }
         self.oldest.expiry = select_unpredictable(is_empty, expiry, self.oldest.expiry);
         self.newest_expiry = expiry;
@@ -154,7 +154,7 @@ impl ChargeLog {
         let mut next = self.later.partition_point(|entry| entry.expiry <= expiry);
         let total_after = self.later.get(next).map_or(self.total, |entry| entry.before);
         if change > 0 && (next == 0 || self.later[next - 1].expiry < expiry) {
-            self.later.insert(next, Charge { expiry, before: total_after });
+            self.later.insert(next, LogEntry { expiry, before: total_after });
             next += 1;
         }
         if let Some(index) = next.checked_sub(1) {
@@ -176,7 +176,7 @@ impl ChargeLog {
             }
         }
         self.newest_expiry = self.later.back().map_or(Nanos::NEVER, |entry| entry.expiry);
-        let empty = Charge { expiry: Nanos::NEVER, before: self.total };
+        let empty = LogEntry { expiry: Nanos::NEVER, before: self.total };
         self.oldest = self.later.pop_front().unwrap_or(empty);
     }
 

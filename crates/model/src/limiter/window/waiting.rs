@@ -1,15 +1,15 @@
 //! A window on which attempts wait. An attempt leaves at the first instant at which it fits, after
-//! those of its key that already wait, and is counted there.
+//! the earlier attempts of its key, and is counted at that instant.
 //!
 //! Departures never go back in time, so the counter can run ahead to the latest of them and decide
-//! the next attempt from there. A second counter stays in the present, to be shown.
+//! the next attempt from there. A second counter stays in the present, for snapshots.
 
 use std::collections::VecDeque;
 
 use super::counter::{Edge, Window, WindowCounter};
 use crate::limiter::prelude::*;
 
-/// The general window, which also serves those that only count rejections.
+/// The general window. It also counts rejections for counters that cannot do so themselves.
 #[derive(Clone, Debug)]
 pub struct WaitingWindow<T> {
     pub window: Window<T>,
@@ -20,9 +20,9 @@ pub struct WaitingWindow<T> {
 
 #[derive(Clone, Debug, Default)]
 pub struct WaitingState<S> {
-    /// The count once all that wait have left.
+    /// The count once all waiting attempts have left.
     ahead: S,
-    /// The count without those in `waiting`.
+    /// The count without the attempts in `waiting`.
     present: S,
     /// When attempts leave and what they cost together, in order. The first may have left by now.
     waiting: VecDeque<(Nanos, u64)>,
@@ -55,7 +55,7 @@ impl<T: WindowCounter> WaitingWindow<T> {
         self.window.counter.add(counter, at, cost, self.window.limit);
     }
 
-    /// Moves those that have left by `now` into the present count.
+    /// Moves the attempts that have left by `now` into the present count.
     fn release(&self, state: &mut WaitingState<T::State>, now: Nanos) {
         while let Some((leaves, cost)) = state.waiting.pop_front_if(|(leaves, _)| *leaves <= now) {
             state.queued -= cost;
@@ -145,7 +145,7 @@ impl<T: WindowCounter> Limiter for WaitingWindow<T> {
         }
     }
 
-    /// Those that wait keep their turns. Later attempts meet the charge if it still counts then.
+    /// Waiting attempts keep their turns. Later attempts meet the charge if it still counts then.
     fn surcharge(&self, state: &mut Self::State, now: Nanos, amount: Cost) {
         self.release(state, now);
         self.count(&mut state.present, now, amount.count());

@@ -23,7 +23,6 @@ const BUFFER: usize = 4096;
 /// update. Beyond that it moves them to a heap, so that long-lived keys are not scanned again.
 const MAX_SCANS_PER_UPDATE: usize = 4;
 
-/// An amount of state.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct StateSize {
     /// Keys, counted once in each instance that holds them.

@@ -12,13 +12,13 @@ use rlsim_base::units::Nanos;
 pub struct Ranking {
     order: BTreeSet<(i128, Slot)>,
     /// By slot.
-    entries: Dense<Entry>,
+    states: Dense<RankState>,
     /// The keys to rank at the next move.
     changed: Vec<Slot>,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-enum Entry {
+enum RankState {
     #[default]
     Absent,
     Changed,
@@ -33,22 +33,22 @@ impl Ranking {
 
     /// Takes `slot` out of the order until the next move.
     pub fn note_change(&mut self, slot: Slot) {
-        match std::mem::replace(self.entries.at(slot), Entry::Changed) {
-            Entry::Changed => return,
-            Entry::Ranked(rank) => _ = self.order.remove(&(rank, slot)),
-            Entry::Absent => {}
+        match std::mem::replace(self.states.at(slot), RankState::Changed) {
+            RankState::Changed => return,
+            RankState::Ranked(rank) => _ = self.order.remove(&(rank, slot)),
+            RankState::Absent => {}
         }
         self.changed.push(slot);
     }
 
     /// The keys that have changed since the last call.
     pub fn take_changed(&mut self) -> Vec<Slot> {
-        self.changed.iter().for_each(|&slot| *self.entries.at(slot) = Entry::Absent);
+        self.changed.iter().for_each(|&slot| *self.states.at(slot) = RankState::Absent);
         std::mem::take(&mut self.changed)
     }
 
     pub fn insert(&mut self, slot: Slot, rank: i128) {
-        *self.entries.at(slot) = Entry::Ranked(rank);
+        *self.states.at(slot) = RankState::Ranked(rank);
         self.order.insert((rank, slot));
     }
 
@@ -56,7 +56,7 @@ impl Ranking {
     pub fn pop_expired(&mut self, now: Nanos, limiter: &dyn KeyedLimiter) -> Option<Slot> {
         self.order.first().filter(|&&(rank, _)| limiter.expiry_of_rank(rank) <= now)?;
         let (_, slot) = self.order.pop_first()?;
-        *self.entries.at(slot) = Entry::Absent;
+        *self.states.at(slot) = RankState::Absent;
         Some(slot)
     }
 }
