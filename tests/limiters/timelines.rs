@@ -206,7 +206,7 @@ fn settings_that_cannot_work_are_refused() {
         ("token-bucket limit=2/s initial=-1", "from 0"),
         ("token-bucket limit=2/s initial=1 split=true", "a clock of its own"),
         ("gcra limit=2/s expire_from=charge", "needs `expire`"),
-        ("sliding-log limit=2/s resolution=1s", "no time to round"),
+        ("sliding-log limit=2/s resolution=1s", "has no effect on this layer"),
         ("gcra limit=2/s expire=1s resolution=2s", "before it starts"),
         ("nginx limit=3/h", "down to zero"),
         ("nginx limit=3/s burst=5 nodelay=true delay=2", "exclude each other"),

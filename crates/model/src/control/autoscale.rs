@@ -27,7 +27,7 @@ settings! {
         pub every: Positive<Nanos> = Positive(Nanos::seconds(15)),
         /// How long a new replica takes to be ready. Default: 30s.
         pub startup: Nanos = Nanos::seconds(30),
-        /// How long fewer replicas must have been enough before any is removed. Default: 5m.
+        /// A replica is removed only after it has not been needed for this long. Default: 5m.
         pub cooldown: Nanos = Nanos::seconds(300),
     }
 }

@@ -35,7 +35,7 @@ settings! {
 settings! {
     /// What a client does after an attempt that was rejected, failed or timed out.
     pub struct RetryPolicy {
-        /// The attempts at one request in all. Default: 1.
+        /// The most attempts for one request, the first included. Default: 1.
         pub attempts: Count<1, 10_000> = Count(1),
         /// No retry starts later than this after the first attempt.
         pub deadline: Option<Nanos>,
@@ -49,7 +49,7 @@ settings! {
         pub jitter: Jitter = Jitter::Full,
         /// Whether a rejection's Retry-After is added to the wait. Default: true.
         pub respect_retry_after: bool = true,
-        /// Each client's allowance of retries.
+        /// A retry budget for each client.
         pub budget: Option<RetryBudget>,
     }
 }

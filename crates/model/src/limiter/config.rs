@@ -81,7 +81,7 @@ impl LimiterConfig {
         if size <= Rate::MAX_COUNT && self.options.set_size(size) {
             return Ok(());
         }
-        Err(Error::new(format!("a {} cannot have the size {size}", self.algorithm.name)))
+        Err(Error::new(format!("a {} cannot have a burst or queue of {size}", self.algorithm.name)))
     }
 
     pub fn is_window(&self) -> bool {

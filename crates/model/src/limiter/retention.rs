@@ -21,9 +21,9 @@ settings! {
     pub struct Retention {
         /// A key that has had no attempt for this long is forgotten. Default: never.
         pub expire: Option<Positive<Nanos>>,
-        /// With `expire`: whether any `attempt` renews a key (the default), or only a `charge`.
+        /// With `expire`: what restarts a key's time to live. `attempt` (the default): any attempt. `charge`: only one that is allowed.
         pub expire_from: Option<Renewal>,
-        /// The times from which `expire` and a key's own periods run are rounded down to a multiple of this, as in a store that keeps whole seconds.
+        /// The precision of stored times, such as "1s" for a store that keeps whole seconds. The start of `expire`, and of a period that a key's first request starts, is rounded down to it.
         pub resolution: Option<Positive<Nanos>>,
         /// Beyond this many keys in an instance, the least recently used is forgotten. Default: no bound.
         pub max_keys: Option<Count<1>>,
@@ -50,7 +50,7 @@ impl Retention {
                 Err(Error::of_key("expire_from", "`expire_from` needs `expire`"))
             }
             (None, Some(_)) if !has_own_periods => {
-                let error = Error::of_key("resolution", "`resolution` has no time to round here");
+                let error = Error::of_key("resolution", "`resolution` has no effect on this layer");
                 Err(error.help(
                     "it applies to `expire`, and to periods that a key's first request starts",
                 ))

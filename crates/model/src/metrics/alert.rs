@@ -13,7 +13,7 @@ use rlsim_base::units::Nanos;
 settings! {
     /// When an alert fires.
     pub struct AlertRule {
-        /// The label for each of whose values it is judged. Without it, all attempts count together.
+        /// A label. The alert is checked separately for each of its values. Without it, all attempts count together.
         pub by: Option<Located<String>>,
         /// How far back it looks, rounded up to whole seconds. Default: 1m.
         pub window: Positive<Nanos> = Positive(Nanos::MINUTE),

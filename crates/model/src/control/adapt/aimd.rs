@@ -26,15 +26,15 @@ pub const KIND: ControllerKind = ControllerKind {
 
 settings! {
     struct Options {
-        /// What a good interval adds to the limit. Default: a twentieth of a rate, or 1 in flight.
+        /// What is added to the limit after a healthy interval. Default: 5% of a rate limit, or 1 for `concurrency`.
         increase: Option<Located<LimitValue>>,
-        /// What a bad interval multiplies the limit by. Default: 0.9.
+        /// What the limit is multiplied by after an unhealthy interval. Default: 0.9.
         decrease: Share = Share(0.9),
-        /// An interval whose calls took longer than this on average is bad.
+        /// An interval is unhealthy if the mean latency of its calls is above this.
         target: Option<Nanos>,
-        /// An interval in which more than this share of the calls failed is bad. Default: 0.
+        /// An interval is unhealthy if more than this share of its calls failed. Default: 0.
         failure_rate: Share = Share(0.0),
-        /// Whether the limit stops growing while under half of it is wanted. Default: false.
+        /// Whether the limit stops growing while demand is below half of it. Default: false.
         hold_when_idle: bool = false,
     }
 }

@@ -107,8 +107,12 @@ impl LimitValue {
         match (self, other.value) {
             (Self::Rate(limit), Self::Rate(rate)) => Ok(rate.over(limit.period())),
             (Self::InFlight(_), Self::InFlight(count)) => Ok(count as f64),
-            (Self::Rate(_), _) => Err(other.span.error("expected a rate, as the limit is one")),
-            _ => Err(other.span.error("expected a whole number, as the limit is one")),
+            (Self::Rate(_), _) => Err(other
+                .span
+                .error("expected a rate such as \"10/s\", because the limit is a rate")),
+            _ => Err(other.span.error(
+                "expected a whole number, because the limit is a number of attempts in flight",
+            )),
         }
     }
 }

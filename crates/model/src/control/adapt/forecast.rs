@@ -33,7 +33,7 @@ settings! {
         headroom: Positive<f64> = Positive(1.2),
         /// How many past changes predict the next. Default: 5.
         p: Count<1, 50> = Count(5),
-        /// The latest intervals that the model is fitted to. Default: 120.
+        /// How many of the latest intervals the model is fitted to. Default: 120.
         history: Count<1, 10_000> = Count(120),
     }
 }

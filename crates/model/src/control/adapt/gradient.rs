@@ -31,11 +31,11 @@ const DECAY: f64 = 0.95;
 
 settings! {
     struct Options {
-        /// The share of the way to the new limit that one change goes. Default: 0.2.
+        /// How far each change moves towards the new limit, from 0 to 1. Default: 0.2.
         smoothing: Share = Share(0.2),
-        /// The intervals that the long-run latency averages over. Default: 600.
+        /// How many intervals the long-run latency is averaged over. Default: 600.
         history: Count<1> = Count(600),
-        /// Whether the limit stays as it is while under half of it is wanted. Default: false.
+        /// Whether the limit stays as it is while demand is below half of it. Default: false.
         hold_when_idle: bool = false,
     }
 }

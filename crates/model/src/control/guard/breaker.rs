@@ -27,9 +27,9 @@ type CallCount = Count<1, 1_000_000>;
 
 settings! {
     struct Options {
-        /// How many of the latest calls are judged. Default: 100.
+        /// How many of the latest calls the failure rate is measured over. Default: 100.
         window: CallCount = Count(100),
-        /// The fewest calls that are judged, at most the window. Default: the window.
+        /// The breaker does not open on fewer calls than this. Default: the window.
         min_calls: Option<CallCount>,
         /// The share of failures at which the breaker opens. Default: 0.5.
         failure_rate: Share = Share(0.5),
@@ -37,7 +37,7 @@ settings! {
         slow_call: Option<Nanos>,
         /// How long the breaker stays open before it probes. Default: 60s.
         open_for: Nanos = Nanos::MINUTE,
-        /// The calls that decide whether it closes again. Default: 10.
+        /// How many trial calls decide whether the breaker closes again. Default: 10.
         probes: CallCount = Count(10),
     }
 }

@@ -8,9 +8,9 @@ use crate::limiter::window::{self, Edge, WindowAnchor, WindowCounter, window_opt
 pub const ALGORITHM: Algorithm = Algorithm::window("fixed-window", Options::KEYS);
 
 window_options! {
-    /// Where a window starts: at each multiple of the period (`clock`, the default), at a key's `first` request after its last window, or at each whole period since its very first request `created` it.
+    /// When a window starts. `clock` (the default): at each multiple of the period. `first`: at a key's first request after its last window has ended. `created`: at each whole period since the key's very first request.
     pub anchor: WindowAnchor = WindowAnchor::Clock,
-    /// `closed` keeps the instant at which the window ends in it. Default: `open`.
+    /// With `closed`, a request at the exact end of a window still counts in that window. Default: `open`.
     pub edge: Edge = Edge::Open,
 }
 

@@ -9,7 +9,7 @@ pub const ALGORITHM: Algorithm = Algorithm::new("gcra", Options::KEYS);
 
 options! {
     pub struct Options {
-        /// The most cost that a rested key may spend at once. Default: the limit's count.
+        /// The most cost that an idle key may spend at once. Default: the limit's count.
         pub burst: Option<Count<1>>,
         /// How long an attempt may wait for its turn: a duration or "forever". Default: 0.
         pub max_wait: MaxWait = MaxWait::default(),

@@ -15,7 +15,7 @@ options! {
     pub struct Options {
         /// How long an attempt may wait for earlier ones: a duration, or "forever" as in acquire(). Default: 0, as in tryAcquire().
         pub max_wait: MaxWait = MaxWait::default(),
-        /// The time that a rested key takes to speed up from a third of the rate to all of it. Without it, a key saves up one second of permits.
+        /// The warm-up time: how long an idle key takes to speed up from a third of the rate to the full rate. Without it, a key saves up one second of permits.
         pub warmup: Option<Nanos>,
     }
 }

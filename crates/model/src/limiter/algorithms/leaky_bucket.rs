@@ -18,7 +18,7 @@ options! {
     pub struct Options {
         /// How much cost the bucket holds. Default: the limit's count.
         pub queue: Option<Count>,
-        /// `queue` (the default) delays attempts to an even pace; a `meter` only rejects what overflows.
+        /// `queue` (the default) delays attempts so that they leave evenly spaced. `meter` never delays, and only rejects what does not fit.
         pub mode: LeakyMode = LeakyMode::Queue,
     }
 }
@@ -47,7 +47,7 @@ impl AlgorithmOptions for Options {
             (LeakyMode::Meter, Some(0)) => {
                 let error =
                     Error::of_key("queue", "a meter with `queue` 0 would reject everything");
-                return Err(error.help("give it at least 1"));
+                return Err(error.help("set `queue` to at least 1"));
             }
             (LeakyMode::Meter, size) => BucketConfig::storing_level(BucketSize::Meter(size)),
         };

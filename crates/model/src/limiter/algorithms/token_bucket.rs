@@ -26,7 +26,7 @@ options! {
         pub refill: Refill = Refill::Continuous,
         /// Whether buckets are `full` (the default) or `empty` when the run starts, or how many tokens one has at its key's first attempt.
         pub initial: Initial = Initial::Full,
-        /// With `refill = "tick"`: whether periods are counted by the `clock` (the default), or from when the key's first attempt `created` its bucket.
+        /// With `refill = "tick"`: where periods are counted from. `clock` (the default): fixed times of the clock. `created`: the key's first attempt.
         pub ticks_from: Option<TickOrigin>,
         /// With `max_wait`: the most tokens that a key's waiting attempts may owe. Default: no bound.
         pub max_queued: Option<Count>,
