@@ -69,8 +69,15 @@ fn layers() -> Vec<Case> {
                 new.younger = '1d', named.match.user = 'users-1*', shared = { over = '5/d', distinct = 'user', key = 'ip' } } }\n";
     let peek =
         "store.redis.latency = '1ms'\nlayer.sdk = { type = 'peek', at = 'client', of = 'api' }\n";
+    let queues = "layer.slots = { type = 'concurrency', key = 'client', limit = 1, queue = 5, \
+                  adapt = { by = 'aimd', max = 1, every = '10ms' } }\n";
     let each = [
         ("concurrency", "layer.shed = { type = 'concurrency', limit = 250 }\n", ""),
+        (
+            "concurrency, queues and a moving limit",
+            queues,
+            "backend.workers=100000 backend.service=300ms",
+        ),
         ("client-throttle", "layer.sdk = { type = 'client-throttle', at = 'client' }\n", ""),
         (
             "circuit-breaker",
@@ -115,12 +122,17 @@ fn shapes() -> Vec<Case> {
         format!("traffic.c{n} = {{ pattern = 'poisson', rate = '1000/s', clients = 1500 }}\n")
     });
     let labels = "traffic.users.request.path=/p/{1..500} traffic.users.client.tier={a=1,b=3}";
+    let held = "traffic.held = { pattern = 'burst', size = 1, service = '1h' }\nbackend = {}\n";
     let moving = "traffic.users.clients=1000000 limit=100/d adapt.by=aimd adapt.every=10ms";
     vec![
         plain("keys 1", "traffic.users.clients=1"),
         plain("keys 10 million", "traffic.users.clients=10000000 traffic.users.skew=0"),
         plain("keys 10 million, skewed", "traffic.users.clients=10000000"),
         plain("keys of labels, filtered", &format!("{labels} key=user,path match.tier=b")),
+        plain(
+            "keys with their own limits",
+            r#"traffic.users.client.quota={"5/s"=1,"9/s"=1} limit="{quota}""#,
+        ),
         plain("breakdown", &format!("{labels} by=tier,path")),
         plain("state measured", "measure_state=true"),
         plain("state measured, limit moving", &format!("{moving} measure_state=true")),
@@ -129,6 +141,13 @@ fn shapes() -> Vec<Case> {
         run("layers 50", REQUESTS, &[USERS, &layers], ""),
         scenario("setups 200", REQUESTS, 200, [USERS, BUCKET, &setups].concat(), "run"),
         scenario("decisions", REQUESTS / 4, 1, [USERS, BUCKET].concat(), "run --decisions"),
+        scenario(
+            "decisions behind a long wait",
+            REQUESTS / 4,
+            1,
+            [USERS, BUCKET, held].concat(),
+            "run --decisions",
+        ),
     ]
 }
 
@@ -149,6 +168,15 @@ fn systems() -> Vec<Case> {
         ("10000 replicas, least busy", format!("{busy_fleet} backend.balance=least-busy")),
         ("100 replicas, store", store.clone()),
         ("100 replicas, sync", format!("{store} sync=1s key=global limit=10000/s")),
+        ("100 replicas, sync of logs", format!("{store} sync=1s type=sliding-log")),
+        (
+            "sync among clients",
+            "at=client key=global store.redis.latency=1ms layer.api.store=redis sync=1ms".into(),
+        ),
+        (
+            "forecast each 100us",
+            "key=global limit=10000/s adapt.by=forecast adapt.every=100us".into(),
+        ),
         ("forecast", "key=global limit=10000/s adapt.by=forecast".into()),
     ];
     each.map(|(name, sets)| {

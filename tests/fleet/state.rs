@@ -113,3 +113,14 @@ fn a_key_counts_in_each_place_that_holds_it() {
         setup.synced.layer.api = { store = 'redis', sync = '100ms' }");
     assert_eq!(summary(&runs, "keys_alive"), [15.0, 5.0, 20.0]);
 }
+
+#[test]
+fn a_moving_limit_leaves_the_expiry_of_a_window_on_a_skewed_clock_alone() {
+    let runs = run("duration = '5s'
+        traffic.bot = { pattern = 'steady', rate = '100/s', clients = 500 }
+        gateway.clock_skew = ['500ms']
+        layer.api = { type = 'sliding-log', limit = '10/s' }
+        setup.fixed = {}
+        setup.moving.layer.api.adapt = { by = 'aimd', every = '100ms' }");
+    assert_eq!(summary(&runs, "keys_alive"), [100.0, 100.0]);
+}

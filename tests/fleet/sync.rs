@@ -3,7 +3,7 @@
 use rlsim_model::limiter::ALGORITHMS;
 use rlsim_model::metrics::{CountKind, Results};
 
-use crate::common::{run, summary};
+use crate::common::{decisions, run, summary};
 use crate::{adjustable, admitted, assert_near, mean, only, per_second};
 
 /// Three gateways under a flood, with a global limit of 60 a second.
@@ -136,5 +136,34 @@ fn measuring_the_state_changes_no_decision() {
             flood(&layer, "300ms", &format!("{OUTAGE}\ntraffic.users = {{ {users} }}"))
         });
         assert_eq!(runs[0].counts, runs[1].counts, "{}", algorithm.name);
+    }
+}
+
+/// The rows of `decisions.csv` where each client always meets `layer` on the same gateway.
+fn on_sticky_gateways(layer: &str, sync: &str) -> Vec<rlsim_base::table::Row> {
+    let toml = format!(
+        "duration = '40s'
+        traffic.users = {{ pattern = 'poisson', rate = '60/s', clients = 20 }}
+        gateway = {{ replicas = 100, balance = 'sticky' }}
+        store.redis = {{}}
+        [layer.api]
+        measure_state = false
+        {layer}
+        {sync}"
+    );
+    decisions(&toml).rows
+}
+
+#[test]
+fn sync_changes_nothing_for_keys_that_stay_on_one_instance() {
+    // Each sync frees the slots of the local states, except where a ban is kept in them.
+    for layer in [
+        "type = 'token-bucket'\nlimit = '10/5s'",
+        "type = 'sliding-counter'\nlimit = '10/5s'\nanchor = 'first'",
+        "type = 'sliding-log'\nlimit = '10/5s'",
+        "type = 'sliding-log'\nlimit = '10/5s'\nban = '7s'",
+    ] {
+        let synced = on_sticky_gateways(layer, "store = 'redis'\nsync = '700ms'");
+        assert!(synced == on_sticky_gateways(layer, ""), "{layer}");
     }
 }

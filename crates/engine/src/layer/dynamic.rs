@@ -277,9 +277,9 @@ impl<'a> DynamicRate<'a> {
         self.rule.limiter.max_cost()
     }
 
-    /// As [`RateLimit::name_key`], for a layer that has its states to itself.
-    pub fn name_key(&mut self, attempt: &Attempt, placement: Placement, now: Nanos, name: &str) {
-        self.zone.borrow_mut().state.name_key(attempt, placement, now, name);
+    /// As [`KeyedLimiter::name_key`], for a layer that has its states to itself.
+    pub fn name_key(&mut self, placement: Placement, slot: Slot, now: Nanos, name: &str) {
+        self.zone.borrow_mut().state.limiter(placement).name_key(slot, now, name);
     }
 
     /// As [`RateLimit::sync`], with the layer's `own` keys.

@@ -147,13 +147,6 @@ impl<'a> RateLimit<'a> {
         self.exchange.iter_mut().for_each(|exchange| exchange.pending.copy_limit(limiter));
     }
 
-    /// Tells the states that are about to decide or count `attempt` the text of its key.
-    pub fn name_key(&mut self, attempt: &Attempt, placement: Placement, now: Nanos, name: &str) {
-        self.refresh_copies(slice::from_ref(attempt), placement);
-        self.limiter(placement).name_key(attempt.slot, now, name);
-        self.exchange.iter_mut().for_each(|it| it.pending.name_key(attempt.key, now, name));
-    }
-
     /// Makes the key of `attempt` the most recently used, and forgets the oldest key if there are now too many.
     pub fn make_room(&mut self, attempt: &Attempt, placement: Placement, now: Nanos) {
         let state = &mut self.states[placement as usize];

@@ -244,10 +244,10 @@ impl<'a> LayerState<'a> {
     fn name_keys(&mut self, attempts: &[Attempt], placement: Placement, cx: &Context<'_>) {
         for attempt in attempts.iter().filter(|it| it.has_key()) {
             let name = self.keys.name(attempt.key, &cx.clients);
-            let now = attempt.time(cx.now);
+            let (slot, now) = (attempt.slot, attempt.time(cx.now));
             match &mut self.mechanism {
-                Mechanism::Rate(rate) => rate.name_key(attempt, placement, now, &name),
-                Mechanism::Dynamic(rate) => rate.name_key(attempt, placement, now, &name),
+                Mechanism::Rate(rate) => rate.limiter(placement).name_key(slot, now, &name),
+                Mechanism::Dynamic(rate) => rate.name_key(placement, slot, now, &name),
                 _ => {}
             }
         }
