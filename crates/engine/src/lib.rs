@@ -24,6 +24,7 @@ mod queue;
 mod run;
 mod store;
 mod system;
+pub mod worst_case;
 
 pub use observe::{DecisionLog, Event, KeyState, Moment, Observer, RequestOrigin, StateId, View};
 pub use outcome::Outcome;

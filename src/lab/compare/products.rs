@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::figure::{arrange_rows, chosen_rows};
 use crate::lab::presentation::{table, titled};
 use crate::lab::runner::Runner;
-use crate::lab::worst_case::{MAX_REQUESTS, SearchTarget};
+use crate::lab::worst_case::SearchTarget;
 use crate::report::run::screen::{Screen, Tone};
 use crate::report::{Format, Page, colors};
 use rlsim_base::display::figure;
@@ -16,6 +16,7 @@ use rlsim_base::settings;
 use rlsim_base::table::{Cell, Table, Unit};
 use rlsim_base::units::{Nanos, Rate, thousands};
 use rlsim_chart::{BarPanel, Bars, Chart, ChartConfig, Reference};
+use rlsim_engine::worst_case::{MAX_REQUESTS, steady_throughput};
 use rlsim_scenario::product::{Example, PRODUCTS};
 use rlsim_scenario::{Document, Scenario};
 
@@ -65,7 +66,8 @@ impl ProductComparison {
         let mut entries = runner.map(stated.len(), &|runner, index| {
             let (example, scenario) = &stated[index];
             let (target, period) = (SearchTarget::of(&scenario.plans[0])?, limit.period());
-            let passed = target.steady_throughput(limit.times(OVERLOAD), period * MEASURED_PERIODS);
+            let (overload, span) = (limit.times(OVERLOAD), period * MEASURED_PERIODS);
+            let passed = steady_throughput(&*target.limiter, target.cost, overload, span);
             let worst = target.search(period).ok().map(|case| case.peak / target.cost.count());
             runner.advance(1.0);
             let sustained = passed as f64 / MEASURED_PERIODS as f64;

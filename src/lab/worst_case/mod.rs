@@ -1,13 +1,11 @@
-//! The worst case of a rate limit: the search for it, its report, and a trace that reproduces it.
+//! The worst case of a rate limit: its report, and a trace that reproduces it. The search itself
+//! is in the engine's crate, which is compiled for speed.
 
-mod flood;
 mod report;
-mod search;
 mod target;
 mod witness;
 
-pub use flood::MAX_REQUESTS;
 pub use report::WorstCases;
-pub use search::{WorstCase, search};
+pub use rlsim_engine::worst_case::{WorstCase, search};
 pub use target::SearchTarget;
 pub use witness::is_witness;

@@ -1,6 +1,5 @@
 //! The worst cases of several setups and spans, as a table and a page.
 
-use super::search::WorstCase;
 use super::target::SearchTarget;
 use crate::lab::presentation::{table, titled};
 use crate::lab::runner::Runner;
@@ -11,6 +10,7 @@ use rlsim_base::error::Result;
 use rlsim_base::table::{Table, Unit};
 use rlsim_base::units::Nanos;
 use rlsim_chart::{BarPanel, Bars, Chart, Reference};
+use rlsim_engine::worst_case::WorstCase;
 
 /// The worst case of each setup in each span.
 #[derive(Debug)]

@@ -1,10 +1,9 @@
 //! A setup as the search sees it.
 
-use super::flood::{CLIENT_NAME, KEY};
-use super::search::{WorstCase, search_at_cost};
 use rlsim_base::error::{Error, Result};
 use rlsim_base::units::{Cost, Nanos, Rate};
-use rlsim_model::limiter::{KeyedLimiter, LimiterOptions, Verdict};
+use rlsim_engine::worst_case::{CLIENT_NAME, KEY, WorstCase, search_at_cost};
+use rlsim_model::limiter::{KeyedLimiter, LimiterOptions};
 use rlsim_scenario::{Layer, Plan, Position};
 
 /// A `max_keys` this high is assumed never to be reached.
@@ -22,7 +21,7 @@ pub struct SearchTarget<'a> {
     /// The cost of each request.
     pub cost: Cost,
     /// One instance, which has seen no key.
-    pub(super) limiter: Box<dyn KeyedLimiter>,
+    pub limiter: Box<dyn KeyedLimiter>,
     /// The limit of one instance, which is less than `limit` if that is split.
     share: Rate,
 }
@@ -95,19 +94,6 @@ impl<'a> SearchTarget<'a> {
 
     pub fn search(&self, span: Nanos) -> Result<WorstCase> {
         search_at_cost(&*self.limiter, self.share, self.cost, span, self.replicas)
-    }
-
-    /// Sends evenly at `rate`, whose count must be whole, for twice `span`. Returns how many
-    /// requests leave one instance in the second half.
-    pub fn steady_throughput(&self, rate: Rate, span: Nanos) -> usize {
-        let mut limiter = self.limiter.boxed_clone();
-        let arrival =
-            |n| Nanos::saturating(n * u128::from(rate.period().0) / u128::from(rate.floor()));
-        let leaves_in_span = |&now: &Nanos| match limiter.decide(KEY, now, self.cost) {
-            Verdict::Allow(delay) => (span..span * 2).contains(&(now + delay)),
-            Verdict::Reject => false,
-        };
-        (0..).map(arrival).take_while(|&now| now < span * 2).filter(leaves_in_span).count()
     }
 
     /// The limit's count times the periods that `span` covers, rounded up.

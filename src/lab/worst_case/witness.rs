@@ -5,12 +5,11 @@
 
 use std::io::{self, BufRead, Read, Write};
 
-use super::flood::{CLIENT_NAME, KEY, MAX_REQUESTS};
 use super::report::WorstCases;
-use super::search::keeps_keys;
 use crate::lab::runner::Runner;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::units::{Nanos, Rate, thousands};
+use rlsim_engine::worst_case::{CLIENT_NAME, KEY, MAX_REQUESTS, keeps_keys};
 
 const HEADER: &str = "time,client";
 /// In a plain trace, a time this high would be read as a date.

@@ -1,6 +1,6 @@
 //! One run of the search: a client that sends all that a limiter allows.
 
-use rlsim_base::units::{Cost, Nanos};
+use rlsim_base::units::{Cost, Nanos, Rate};
 use rlsim_model::limiter::{KeyedLimiter, Slot, Verdict};
 
 /// The most requests that the search sends to one instance in one run.
@@ -162,6 +162,18 @@ impl<F: FnMut(Nanos)> Sender<F> {
             (rest, count) = (needed, count + count / 2);
         }
     }
+}
+
+/// Sends evenly to a copy of `limiter` at `rate`, whose count must be whole, for twice `span`.
+/// Returns how many requests leave in the second half.
+pub fn steady_throughput(limiter: &dyn KeyedLimiter, cost: Cost, rate: Rate, span: Nanos) -> usize {
+    let mut limiter = limiter.boxed_clone();
+    let arrival = |n| Nanos::saturating(n * u128::from(rate.period().0) / u128::from(rate.floor()));
+    let leaves_in_span = |&now: &Nanos| match limiter.decide(KEY, now, cost) {
+        Verdict::Allow(delay) => (span..span * 2).contains(&(now + delay)),
+        Verdict::Reject => false,
+    };
+    (0..).map(arrival).take_while(|&now| now < span * 2).filter(leaves_in_span).count()
 }
 
 /// The most of the sorted `times` that lie in one `span`, and the start of the first such span.

@@ -10,9 +10,12 @@
 //! A leaky queue, nginx and Guava pass one request of any cost, so with a
 //! free choice of cost they would have no worst case.
 
+mod flood;
+
 use std::iter::repeat_n;
 
-use super::flood::{Flood, KEY, MAX_REQUESTS, Pacing, Strategy};
+pub use flood::{CLIENT_NAME, KEY, MAX_REQUESTS, steady_throughput};
+use flood::{Flood, Pacing, Strategy};
 use rlsim_base::error::{Error, Result};
 use rlsim_base::units::{Cost, Nanos, Rate, thousands};
 use rlsim_model::limiter::KeyedLimiter;
@@ -41,7 +44,7 @@ impl WorstCase {
 
     /// The times of the requests to each instance. The run is repeated, since storing it could take
     /// much memory.
-    pub(super) fn sent(&self) -> Vec<Nanos> {
+    pub fn sent(&self) -> Vec<Nanos> {
         let mut sent = Vec::new();
         Flood::run(&*self.limiter, self.strategy, self.span, |at| sent.push(at));
         sent.truncate(sent.partition_point(|&at| at < self.from + self.span));
@@ -62,7 +65,7 @@ pub fn search(
 }
 
 /// Like [`search`], for requests that are each charged `cost`.
-pub(super) fn search_at_cost(
+pub fn search_at_cost(
     limiter: &dyn KeyedLimiter,
     limit: Rate,
     cost: Cost,
@@ -180,7 +183,7 @@ fn rejection_shortens_wait(limiter: &dyn KeyedLimiter, cost: Cost) -> bool {
 }
 
 /// Whether a key never becomes like a new one, as when it keeps the phase of its first request.
-pub(super) fn keeps_keys(limiter: &dyn KeyedLimiter) -> bool {
+pub fn keeps_keys(limiter: &dyn KeyedLimiter) -> bool {
     forgotten(limiter, Nanos::ZERO) == Nanos::NEVER && restored(limiter, Nanos::ZERO) < Nanos::NEVER
 }
 
