@@ -79,10 +79,13 @@ fn the_figures_follow_the_limit_and_the_burst_as_theory_says() {
 fn a_high_limit_gives_the_same_shares_with_its_requests_in_groups() {
     // Any further key, even at its default, has every request simulated.
     let [grouped, single] =
-        ["", "--set anchor=clock"].map(|key| Rows::of(&format!("--limit 100001/d {key}")));
+        ["", "--set anchor=clock"].map(|key| Rows::of(&format!("--limit 110000/d {key}")));
     for algorithm in single.names() {
         let [people, bots] = ["people_limited", "bots_admitted"]
             .map(|column| grouped.get(algorithm, column) - single.get(algorithm, column));
+        let [long_run, state] = ["long_run", "state_per_key"]
+            .map(|column| grouped.get(algorithm, column) - single.get(algorithm, column));
+        assert!(long_run.abs() < 2e-4 && state == 0.0, "{algorithm}: {long_run} {state}");
         assert!(people == 0.0 && bots.abs() < 0.003, "{algorithm}: {people} {bots}");
         assert_eq!(bots == 0.0, ["nginx", "guava"].contains(&algorithm), "{algorithm}");
     }

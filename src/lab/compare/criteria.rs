@@ -100,7 +100,8 @@ impl Criterion {
             AtBoundary => peak(boundary, scale.boundary_span()),
             WorstPeriod => Some(worst(limit.period())?.peak as f64),
             LongRun => steady.phases.iter().find(|phase| phase.name == LONG_RUN).map(|phase| {
-                phase.counts[CountKind::Admitted] as f64
+                let group = Workload::Steady.of(&comparison.groups)[index];
+                (phase.counts[CountKind::Admitted] * group) as f64
                     / limit.over(phase.span.end - phase.span.start)
             }),
             PeakPace => {

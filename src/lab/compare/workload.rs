@@ -7,8 +7,8 @@ use rlsim_base::units::{Nanos, Rate};
 
 /// About how many requests a class makes. More would only add digits to the figures.
 const ENOUGH_REQUESTS: u64 = 100_000;
-/// Above a limit of [`ENOUGH_REQUESTS`], people and bots send their requests in groups, of which
-/// the limit allows this many.
+/// Above a limit of [`ENOUGH_REQUESTS`], the steady client, people and bots send their requests in
+/// groups, of which the limit allows at least this many.
 const GROUPS_PER_LIMIT: u64 = 10_000;
 /// Guava starts with no stored permits and is full after this time, so no burst comes sooner.
 const GUAVA_FILL_TIME: Nanos = Nanos::SECOND;
@@ -77,12 +77,25 @@ impl WorkloadScale {
         edge..edge + self.period + self.part(2)
     }
 
-    pub fn setup(self, workload: Workload) -> String {
+    /// The `[setup]` table of `workload`, in which each request stands for `group` and costs that much.
+    pub fn setup(self, workload: Workload, group: u64) -> String {
         match workload {
-            Workload::Steady => self.steady(),
+            Workload::Steady => self.steady(group),
             Workload::Bursty => self.bursty(),
             Workload::Boundary => self.boundary(),
-            Workload::Bots => self.bots(1),
+            Workload::Bots => self.bots(group),
+        }
+    }
+
+    /// How many requests of `workload` can be simulated as one. The bursts are counted to the
+    /// request. The steady client's groups divide the limit, so that they can fill it exactly.
+    pub fn group_size(self, workload: Workload) -> u64 {
+        let most = if self.count > ENOUGH_REQUESTS { self.count / GROUPS_PER_LIMIT } else { 1 };
+        let divides = |size: &u64| self.limit.is_whole() && self.count.is_multiple_of(*size);
+        match workload {
+            Workload::Steady => (1..=most).rfind(divides).unwrap_or(1),
+            Workload::Bursty | Workload::Boundary => 1,
+            Workload::Bots => most,
         }
     }
 
@@ -100,20 +113,22 @@ impl WorkloadScale {
         (ENOUGH_REQUESTS / requests).clamp(least, most)
     }
 
-    fn steady(self) -> String {
+    fn steady(self, group: u64) -> String {
         // At twice the limit, the burst is used up in the time that it takes to refill.
         let spent = self.limit.period().scaled(self.burst as f64 / self.limit.count());
         let warm = self.edge_from(spent) + self.period;
         let end = warm + self.period * Self::enough(2 * self.count, 2, 100);
-        let (duration, rate) = (end + self.part(10), self.limit.times(2));
+        let (duration, (rate, cost)) = (end + self.part(10), grouped(self.limit.times(2), group));
         format!(
             r#"# One client at twice the limit, measured once its burst is spent.
 [setup.steady]
 duration = "{duration}"
 phases = {{ warm-up = "0s", {LONG_RUN} = "{warm}", end = "{end}" }}
 layer.api.measure_state = true
-traffic.client = {{ pattern = "steady", rate = "{rate}" }}
-"#
+traffic.client.pattern = "steady"
+traffic.client.rate = "{rate}"
+{}"#,
+            cost.map(|it| format!("traffic.client.{it}")).unwrap_or_default()
         )
     }
 
@@ -146,13 +161,7 @@ traffic.client = {{ pattern = "boundary", start = "{start}", window = "{window}"
         )
     }
 
-    /// How many requests of a person or a bot can be simulated as one request of that cost.
-    pub fn group_size(self) -> u64 {
-        if self.count > ENOUGH_REQUESTS { self.count / GROUPS_PER_LIMIT } else { 1 }
-    }
-
-    /// The setup of people and bots, in which each request costs `group` and stands for that many.
-    pub fn bots(self, group: u64) -> String {
+    fn bots(self, group: u64) -> String {
         const PAGES: u64 = 8;
         let (start, length) = (self.edge_from(GUAVA_FILL_TIME), self.period * 40);
         let largest = (3 * self.count).div_ceil(10);
@@ -163,12 +172,8 @@ traffic.client = {{ pattern = "boundary", start = "{start}", window = "{window}"
         // There are so many people that two visits seldom come from the same one.
         let people = 100 * visits;
         let bots = Self::enough(2 * BOT_OVERLOAD * self.count, 1, 20);
-        let (mut flood, mut cost) = (self.limit.times(BOT_OVERLOAD * bots), String::new());
-        if group > 1 {
-            flood = Rate::nearest(flood.count() / group as f64, flood.period());
-            cost = format!("cost = {group}\n");
-        }
-        let largest = largest.div_ceil(group);
+        let (flood, cost) = grouped(self.limit.times(BOT_OVERLOAD * bots), group);
+        let (cost, largest) = (cost.unwrap_or_default(), largest.div_ceil(group));
         let attack = start + self.part(2);
         let (duration, retreat, spread) =
             (start + length, attack + self.period * 2, self.part(100));
@@ -196,5 +201,16 @@ clients = {bots}
 bot = true
 {cost}"#
         )
+    }
+}
+
+/// The rate of groups that make up `rate`, and the TOML line of their cost unless that is 1.
+fn grouped(rate: Rate, group: u64) -> (Rate, Option<String>) {
+    match group {
+        1 => (rate, None),
+        _ => (
+            Rate::nearest(rate.count() / group as f64, rate.period()),
+            Some(format!("cost = {group}\n")),
+        ),
     }
 }
