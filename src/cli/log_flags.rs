@@ -52,7 +52,8 @@ impl LogFlags {
         if !logs.is_empty() || *self == Self::default() {
             return Ok(());
         }
-        let help = "a scenario's log has the keys `bots`, `fields` and `format`, and its tables are `label.NAME.file`";
+        let help = "a scenario's log has the keys `bots`, `fields` and `format`, \
+                    and its tables are `label.NAME.file`";
         Err(Error::new("--bots, --field, --join and the other log flags are for --log").help(help))
     }
 

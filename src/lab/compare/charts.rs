@@ -56,12 +56,12 @@ impl Scorecard {
         };
         let span = self.comparison.scale.boundary_span();
         let panels = [Criterion::AtOnce, Criterion::AtBoundary, Criterion::WorstPeriod].map(panel);
-        Chart::new(format!("Requests that one client can get through a limit of {limit}"), self.bars(panels))
-            .subtitle(format!(
-                "The maximums are for the worst possible timing, at one instant and in {}. The burst is \
-                 twice the limit, sent in {span} across a window boundary.",
-                limit.period()
-            ))
+        let title = format!("Requests that one client can get through a limit of {limit}");
+        Chart::new(title, self.bars(panels)).subtitle(format!(
+            "The maximums are for the worst possible timing, at one instant and in {}. The burst \
+             is twice the limit, sent in {span} across a window boundary.",
+            limit.period()
+        ))
     }
 
     fn cost_chart(&self) -> Chart {

@@ -1,8 +1,9 @@
 //! Every algorithm under one limit, against steady, bursty, boundary and bot traffic.
 //!
-//! A [`AlgorithmComparison`] is an ordinary scenario, written for the user's [`CompareConfig`]: each kind of traffic
-//! is a setup that fans out into the algorithms. The caller runs its plans. Their results and the
-//! worst-case search fill the [`Scorecard`], whose columns are declared in `criteria.rs`.
+//! An [`AlgorithmComparison`] is an ordinary scenario, written for the user's [`CompareConfig`].
+//! Each kind of traffic is a setup that fans out into the algorithms. The caller runs the plans.
+//! Their results and the worst-case search fill the [`Scorecard`], whose columns are declared in
+//! `criteria.rs`.
 
 mod charts;
 mod comparison;

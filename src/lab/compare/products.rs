@@ -84,13 +84,9 @@ impl ProductComparison {
             ("sustained", Unit::Number),
             ("layer", Unit::Text),
         ];
-        let row = |ProductResult { example: Example { name, spec, .. }, worst, sustained }: &ProductResult| {
-            vec![
-                name.as_str().into(),
-                Cell::from(*worst),
-                (*sustained).into(),
-                spec.as_str().into(),
-            ]
+        let row = |it: &ProductResult| -> Vec<Cell> {
+            let (name, spec) = (it.example.name.as_str(), it.example.spec.as_str());
+            vec![name.into(), it.worst.into(), it.sustained.into(), spec.into()]
         };
         table(&columns, self.entries.iter().map(row).collect())
     }

@@ -100,11 +100,15 @@ impl Scorecard {
         let (limit, scale) = (self.comparison.config.limit, self.comparison.scale);
         let (period, boundary) = (limit.period(), scale.boundary_span());
         [
-        format!("max at once, max per period: the most requests that one client can get through at once, and in {period}"),
-        format!("at boundary: requests that pass when a client sends twice the limit in {boundary} across a window boundary"),
-        "sustained rate: what passes under constant overload, as a share of the limit".into(),
-        "peak rate, max delay: measured during a burst; a peak rate of 1× means no faster than the limit".into(),
-        format!("people, bots: people load pages at half the limit on average, and bots send {BOT_OVERLOAD} times the limit"),
-    ]
+    format!("max at once, max per period: the most requests that one client can get through \
+                 at once, and in {period}"),
+    format!("at boundary: requests that pass when a client sends twice the limit in \
+                 {boundary} across a window boundary"),
+    "sustained rate: what passes under constant overload, as a share of the limit".into(),
+    "peak rate, max delay: measured during a burst; a peak rate of 1× means no faster than \
+             the limit".into(),
+    format!("people, bots: people load pages at half the limit on average, and bots send \
+                 {BOT_OVERLOAD} times the limit"),
+]
     }
 }

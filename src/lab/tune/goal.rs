@@ -194,7 +194,8 @@ impl Goal {
         let (needed, size) = ((cases / tail).round() as u64, sample.size);
         let (needed_text, size_text, noun) = (thousands(needed), thousands(size), sample.noun);
         let mut caveat = format!(
-            "the sample is too small for {}: it needs {needed_text} {noun}, but a run has {size_text}",
+            "the sample is too small for {}: it needs {needed_text} {noun}, \
+             but a run has {size_text}",
             self.text
         );
         if self.percentile().is_none() && (size as f64) * tail < 1.0 {

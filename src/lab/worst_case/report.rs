@@ -22,8 +22,9 @@ pub struct WorstCases<'a> {
 }
 
 impl<'a> WorstCases<'a> {
-    pub const LEGEND: &'static str = "max requests: the most that one client can get through in that span, with the worst timing. \
-        limit: the configured limit, for the span rounded up to whole periods.";
+    pub const LEGEND: &'static str = "\
+        max requests: the most that one client can get through in that span, with the worst \
+        timing. limit: the configured limit, for the span rounded up to whole periods.";
     pub const FILE: &'static str = "worst-case.csv";
 
     /// Searches in parallel. The `targets` are the types of one layer, and there is at least one of
