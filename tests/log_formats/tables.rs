@@ -79,3 +79,18 @@ fn a_quote_that_never_closes_costs_only_its_own_row() {
     assert_eq!(decoded.log.requests, 200);
     decoded.assert_note("log:2: `1,\"a` opens a quote");
 }
+
+#[test]
+fn a_spreadsheets_day_numbers_are_not_taken_for_seconds() {
+    let days = "time,client\n45366.5,a\n45366.500011574,b\n";
+    assert_refused(days, with_labels(&[], &[]), &["'time=time:days'", "'time=time:s'"]);
+    assert_eq!(read(days, with_labels(&[], &["time=time:days"])).rows(), ["0 a 1", "1 b 1"]);
+    assert_eq!(read(days, with_labels(&[], &["time=time:s"])).rows()[0], "45366.5 a 1");
+    for seconds in [
+        "time,client\n0,a\n45366.5,b\n",
+        "time,client\n40000,a\n45366.5,b\n",
+        "time_s,client\n45366,a\n45366.5,b\n",
+    ] {
+        assert_eq!(read(seconds, with_labels(&[], &[])).rows()[1], "45366.5 b 1");
+    }
+}

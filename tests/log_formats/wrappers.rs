@@ -152,3 +152,11 @@ fn a_logs_own_first_field_of_times_is_no_prefix() {
         assert_eq!(read(&log, wanted).rows(), ["0.123456789 192.0.2.1 1"], "{log}");
     }
 }
+
+#[test]
+fn an_array_may_stand_behind_a_comment_or_in_a_fence() {
+    let array = format!("{:#}", json!([{"time": 1, "client": "a"}, {"time": 2, "client": "b"}]));
+    for text in [format!("// Exported today\n\n{array}"), format!("```json\n{array}\n```\n")] {
+        assert_eq!(read(text, with_labels(&[], &[])).rows(), ["1 a 1", "2 b 1"]);
+    }
+}

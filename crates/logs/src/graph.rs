@@ -1,7 +1,5 @@
 //! The export of a graph: a row for each interval, with a count or a rate in each column.
 
-use std::ops::Range;
-
 use itertools::Itertools;
 
 use super::csv_file::CsvFile;
@@ -11,7 +9,7 @@ use super::mapping::unit_in_name;
 use super::names::{self, Role};
 use super::number::{NoNumber, Numbers};
 use super::sample::is_gap;
-use super::stamp::StampParser;
+use super::stamp::{SPREADSHEET_DAYS, StampParser};
 use rlsim_base::error::{Error, Result};
 use rlsim_base::units::{Nanos, thousands};
 
@@ -28,9 +26,6 @@ const PERIODS: [(&str, f64); 7] = [
     ("pm", 60.0),
     ("/h", 3600.0),
 ];
-
-/// The numbers that spreadsheets give to the days of this century, when they are read as seconds.
-const SPREADSHEET_DAYS: Range<Nanos> = Nanos::seconds(36_526)..Nanos::seconds(73_051);
 
 /// What the numbers of a graph are.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -92,7 +87,7 @@ impl Graph {
         } else if let Some(odd) = points.iter().find(|it| it.is_dated != points[0].is_dated) {
             return Err(reader.fault(odd.row, time, Defect::MixedTimes.wording()));
         }
-        if points.iter().all(|point| SPREADSHEET_DAYS.contains(&point.time)) {
+        if points.iter().all(|point| SPREADSHEET_DAYS.contains(&(point.time.0 / Nanos::SECOND.0))) {
             let error =
                 reader.fault(points[0].row, time, "may be seconds, or a spreadsheet's date");
             return Err(error.help("write times like 2024-02-01 14:00:00, or as seconds from 0"));

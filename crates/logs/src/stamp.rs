@@ -13,6 +13,8 @@ pub const FIRST_UNIX_TIME: Nanos = Nanos::seconds(100_000_000);
 const END_OF_TIME: Nanos = Nanos::seconds(7_289_654_400);
 /// The day that spreadsheets give to 1 January 1970.
 const SPREADSHEET_EPOCH: u64 = 25_569;
+/// The numbers that spreadsheets give to the days of this century.
+pub const SPREADSHEET_DAYS: Range<u64> = 36_526..73_051;
 
 /// How to read a time or a duration that could be read in several ways.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -108,6 +108,16 @@ impl Fields<'_> {
                 "add `--field 'time={name}:s'` for seconds; or write dates like 2024-03-15 14:00:01"
             )));
         }
+        if hint.is_none() && sample.may_hold_day_numbers(cell) {
+            let cause = format!(
+                "{file}: the times in `{name}` are ambiguous: they may be seconds, or dates that a \
+                 spreadsheet has saved as numbers of days"
+            );
+            return Err(Error::new(cause).help(format!(
+                "add `--field 'time={name}:days'` for a spreadsheet's dates, or `--field \
+                 'time={name}:s'` for seconds"
+            )));
+        }
         Ok((cell, hint))
     }
 

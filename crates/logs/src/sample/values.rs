@@ -3,8 +3,10 @@
 use itertools::Itertools;
 
 use super::super::component::{self, Component, FieldPart};
-use super::super::names::Role;
+use super::super::names::{Role, has_word};
+use super::super::number::Numbers;
 use super::super::scan::TextSpan;
+use super::super::stamp::SPREADSHEET_DAYS;
 use super::shapes::{self, TimeForm};
 
 /// The fields of a file's first requests, and the roles that they were found to play.
@@ -86,6 +88,16 @@ impl FieldSample {
     /// Whether a field's values may be dates without separators, or as well numbers of seconds.
     pub fn may_hold_short_dates(&self, cell: usize) -> bool {
         self.values(cell).next().is_some() && self.values(cell).all(shapes::is_short_date)
+    }
+
+    /// Whether a field's values may be a spreadsheet's dates, or as well numbers of seconds. As
+    /// days they must lie in this century and within about a year of each other.
+    pub fn may_hold_day_numbers(&self, cell: usize) -> bool {
+        let mut numbers = Numbers::new(b'.');
+        let read = self.values(cell).filter_map(|value| numbers.read(value).ok());
+        let range = read.map(|number| number.whole).minmax().into_option();
+        range.is_some_and(|(first, last)| SPREADSHEET_DAYS.contains(&first) && last - first <= 400)
+            && !has_word(&self.names[cell], "s sec secs seconds")
     }
 
     /// Whether most values of a field are addresses.

@@ -51,14 +51,19 @@ pub type Records<'a> = Box<dyn FnMut(&mut RawRecord) -> io::Result<bool> + Send 
 
 impl Framing {
     /// The framing of a file that starts with `start`, if it is JSON but not one object to a line.
+    /// Comments and Markdown fences may come before it.
     pub fn document(start: &[u8]) -> Option<Self> {
+        let mut start = start.trim_ascii_start();
+        while let [b'/' | b'#' | b'`', ..] = start {
+            start = start[memchr::memchr(b'\n', start)?..].trim_ascii_start();
+        }
         let mut lines = scan::lines(start).map(<[u8]>::trim_ascii);
         let (first, second) = (lines.next()?, lines.next().unwrap_or_default());
         let is_item = |line: &[u8]| {
             matches!(line, [b'[' | b'{', .., b'}', b','] | [b'{', .., b'}'])
                 && line.len() <= MAX_LINE_LENGTH
         };
-        match start.trim_ascii_start() {
+        match start {
             [b'[', rest @ ..] if rest.trim_ascii_start().starts_with(b"{") => {
                 let is_by_line = first == b"[" && is_item(second) && lines.next().is_some();
                 (!is_by_line).then_some(Self::Values { key: None })
@@ -182,6 +187,11 @@ impl<R: Read> LineCounter<R> {
                 Some(b'[') if !*is_in_array => *is_in_array = true,
                 Some(b']') => *is_in_array = false,
                 Some(b'\n') => self.lines += 1,
+                Some(b'/' | b'#' | b'`') => {
+                    self.source.skip_until(b'\n')?;
+                    self.lines += 1;
+                    continue;
+                }
                 Some(b',' | b' ' | b'\t' | b'\r') => {}
                 Some(_) => break,
             }
