@@ -174,7 +174,7 @@ I0315 14:00:00.123456       7 controller.go:210] \"Backend successfully reloaded
     for name in ["ingress-nginx.log", "nginx.jsonl"] {
         let decoded = read(format!("{messages}{}", fixture(name)), DecodeOptions::default());
         assert_eq!(decoded.rows(), read(fixture(name), DecodeOptions::default()).rows(), "{name}");
-        decoded.assert_note("own messages are not requests: 3 left out");
+        decoded.assert_note("own messages are not HTTP requests: 3 left out");
     }
 }
 

@@ -48,7 +48,7 @@ fn connections_and_a_proxys_messages_are_no_requests() {
         \"10.2.0.9:5432\" outbound|5432||db 10.2.0.3:401 10.3.0.9:5432 10.2.0.3:402 - -\n";
     let decoded = read(fixture("istio.log") + others, DecodeOptions::default());
     assert_eq!(decoded.rows(), read(fixture("istio.log"), DecodeOptions::default()).rows());
-    decoded.assert_note("are not requests: 2 left out");
+    decoded.assert_note("are not HTTP requests: 2 left out");
 }
 
 #[test]

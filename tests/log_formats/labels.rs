@@ -27,7 +27,7 @@ fn a_forwarded_address_is_believed_only_from_a_private_peer() {
 #[test]
 fn a_likely_proxy_is_pointed_out_with_the_field_that_mends_it() {
     let note = |log: String, part| read(log, with_labels(&[], &[])).assert_note(part);
-    note(fixture("envoy.log").replace("192.0.2.1", "-"), "name no client");
+    note(fixture("envoy.log").replace("192.0.2.1", "-"), "the client is missing");
     note(combined(0, "10.0.0.2", "/").repeat(20), "few private addresses (10.0.0.2)");
     note(forwarded("198.51.100.1", "192.0.2.2"), "--field 'ip=http_x_forwarded_for'");
     note(forwarded("10.0.0.2", "192.0.2.2"), "--field 'ip=remote_addr'");

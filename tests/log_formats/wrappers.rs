@@ -121,7 +121,7 @@ fn a_wrapped_line_keeps_its_number_and_only_messages_are_passed_over() {
     for (wrap, place) in [(LINE_WRAPPERS[1], "log:404"), (EXPORTS[1], "log:205")] {
         let decoded = read(wrap(&log), with_labels(&[], &[]));
         decoded.assert_note(&format!("{place}: `GET /a went wrong`"));
-        decoded.assert_note("own messages are not requests: 1 left out");
+        decoded.assert_note("own messages are not HTTP requests: 1 left out");
     }
 }
 

@@ -38,27 +38,33 @@ impl Defect {
     pub fn wording(self) -> &'static str {
         match self {
             Self::NotTheFormat => "does not fit the format",
-            Self::BadStatus => "stands where the format has the status",
+            Self::BadStatus => "is not an HTTP status, but the format expects one there",
             Self::BadJson => "is not a JSON object on one line",
             Self::FewCells => "has fewer cells than the header",
             Self::ManyCells => "has more cells than the header",
             Self::OpenQuote => "opens a quote that never closes",
             Self::StrayQuote => "opens a quote that closes in the middle of a cell",
             Self::NoTime => "has no time",
-            Self::BadTime => "is neither a date nor a number of seconds from 0 up",
-            Self::NoDate => {
-                "is a time of day with no date; name the date with `--field date=SOURCE`"
+            Self::BadTime => {
+                "is not a time: expected a date, or a number of seconds that is 0 or more"
             }
-            Self::UnknownZone => "has an unknown or ambiguous zone; write an offset such as +01:00",
+            Self::NoDate => {
+                "is a time of day with no date; name the field that has the date with `--field date=SOURCE`"
+            }
+            Self::UnknownZone => {
+                "has an unknown or ambiguous time zone; write an offset such as +01:00"
+            }
             Self::OutOfRange => "is not between 1970 and 2200",
             Self::Rounded => {
                 "is a Unix time that has lost its last digits; save it with all of them"
             }
-            Self::AmbiguousDate => "is ambiguous: its day may come first, or its month",
-            Self::AmbiguousNumber => "is ambiguous: its mark may be decimal, or group thousands",
+            Self::AmbiguousDate => "is ambiguous: either the day or the month may come first",
+            Self::AmbiguousNumber => {
+                "is ambiguous: its `.` or `,` may be a decimal mark or a thousands separator"
+            }
             Self::MixedTimes => "mixes dates with seconds from the start of the run",
             Self::BadDuration => "is not a duration",
-            Self::LongDuration => "is a duration that begins before time 0",
+            Self::LongDuration => "is too long a duration: the request would start before time 0",
             Self::BadCost => "is not a cost, which is a whole number from 0 to 4,294,967,295",
             Self::BadAmount => "is not an amount, which is a whole number from 0 to 4,294,967,295",
         }

@@ -33,7 +33,9 @@ impl<'a> DuplicateCheck<'a> {
                     true => format!("{first} is given twice"),
                     false => format!("{first} and {second} are the same log, given twice"),
                 };
-                return Err(Error::new(cause).help("give it once, or each request counts double"));
+                return Err(
+                    Error::new(cause).help("give it once, or each request is counted twice")
+                );
             }
         }
         alike.push(new);

@@ -270,8 +270,7 @@ impl FileReader<'_, '_> {
                 )));
             }
             Defect::AmbiguousNumber => {
-                let fix =
-                    "save the times with a decimal point, and without marks between thousands";
+                let fix = "save the times with a decimal point, and without thousands separators";
                 return Err(Error::new(bad.to_string()).help(fix));
             }
             _ if is_cut && self.latest.is_some() => self.summary.unreadable.add_truncated(&bad),

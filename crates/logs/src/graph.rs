@@ -96,8 +96,9 @@ impl Graph {
         let empty = points.iter().filter(|point| point.value.is_none()).count() as u64;
         if empty > 0 {
             let count = thousands(empty);
-            notes
-                .push(format!("rows of {name} without a number have no requests: {count} of them"));
+            notes.push(format!(
+                "the value is missing from {count} of the rows of {name}, and is taken as 0 there"
+            ));
         }
         if reader.is_rounded {
             notes.push(format!(
@@ -146,7 +147,7 @@ fn intervals(
         && lengths.iter().all(|length| length.0.is_multiple_of(step.0))
     {
         notes.push(format!(
-            "the graph has a row every {step}, so rows that it lacks have no requests"
+            "the graph has a row every {step}, so missing rows are taken as 0 requests"
         ));
         lengths.fill(step);
     }
@@ -211,7 +212,7 @@ impl<'a> RowReader<'a> {
 
     /// The number in `row`, which may be followed by a scale and a unit, as in `1.2K req/s`.
     fn value(&mut self, row: usize) -> Result<Option<f64>, &'static str> {
-        const NO_NUMBER: &str = "is not a number from 0 up";
+        const NO_NUMBER: &str = "is not a number that is 0 or more";
         let text = self.file.cell(row, self.series);
         if text.is_empty() || text == b"-" || is_gap(text) {
             return Ok(None);

@@ -23,10 +23,10 @@ pub const BLOCK_SIZE: usize = 512 << 10;
 
 /// The first bytes of files that are mistaken for logs, and what to do with each.
 const NOT_TEXT: [(&[u8], &str); 5] = [
-    (b"PK\x03\x04", "it is a zip archive or a workbook: unpack it, or save it as CSV"),
-    (b"\xd0\xcf\x11\xe0", "it is a workbook: save it as CSV"),
-    (b"BZh9", "it is packed with bzip2: pipe it in, as in `bzcat FILE | rlsim replay -`"),
-    (b"\xfd7zXZ", "it is packed with xz: pipe it in, as in `xzcat FILE | rlsim replay -`"),
+    (b"PK\x03\x04", "it is a zip archive or an Excel workbook: unpack it, or save it as CSV"),
+    (b"\xd0\xcf\x11\xe0", "it is an Excel workbook: save it as CSV"),
+    (b"BZh9", "it is compressed with bzip2: pipe it in, as in `bzcat FILE | rlsim replay -`"),
+    (b"\xfd7zXZ", "it is compressed with xz: pipe it in, as in `xzcat FILE | rlsim replay -`"),
     (b"PAR1", "it is a Parquet file: export it as CSV or JSON Lines"),
 ];
 

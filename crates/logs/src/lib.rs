@@ -220,7 +220,7 @@ pub fn decode(
     for (name, &count) in options.amounts.iter().zip(&collector.missing_amounts) {
         if count > 0 {
             notes.push(format!(
-                "requests without `{name}` count it as 0: {} of them",
+                "`{name}` is missing from {} of the requests, and is taken as 0 there",
                 thousands(count)
             ));
         }

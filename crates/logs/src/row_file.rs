@@ -100,5 +100,5 @@ impl RowFile {
 fn failed(cause: io::Error) -> Error {
     let folder = tempfile::env::temp_dir();
     Error::io(format_args!("keep the decoded log in {}", folder.display()), cause)
-        .help("set TMPDIR to a folder with room for about 24 bytes a request")
+        .help("set TMPDIR to a folder with room for about 30 bytes a request")
 }

@@ -70,8 +70,9 @@ impl Summary {
         let sources = options.label_fields().map(|(index, (name, source))| {
             (source, format!("to take `{name}` from"), LogSetting::Field(index))
         });
-        let bots = (options.bot_labels().enumerate())
-            .map(|(index, label)| (label, "to tell bots by".into(), LogSetting::BotLabel(index)));
+        let bots = (options.bot_labels().enumerate()).map(|(index, label)| {
+            (label, "to identify bots by".into(), LogSetting::BotLabel(index))
+        });
         for (name, purpose, setting) in sources.chain(bots) {
             if !name.is_empty() && names::position(&self.available, name).is_none() {
                 let error = Error::new(format!("the log has no field `{name}` {purpose}"));
@@ -102,17 +103,17 @@ impl Summary {
         if self.messages > 0 {
             let count = thousands(self.messages);
             notes.push(format!(
-                "lines with TCP connections or the server's own messages are not requests: {count} left out"
+                "lines that hold TCP connections or the server's own messages are not HTTP requests: {count} left out"
             ));
         }
         notes.extend(self.durations.iter().map(|field| {
-            format!("stamps mark the end of each request, so its start is taken as the stamp less `{field}`")
+            format!("each timestamp marks the end of a request, so its start is taken as the timestamp minus `{field}`")
         }));
         if self.late > 0 {
             let (count, by) =
                 (thousands(self.late), Nanos::millis(self.max_lateness.0.div_ceil(1_000_000)));
             notes.push(format!(
-                "requests were put in time order: {count} came out of order, by up to {by}"
+                "requests were sorted by time: {count} came out of order in the log, by up to {by}"
             ));
         }
         let is_used = |name: &String| {
@@ -126,8 +127,8 @@ impl Summary {
         let nameless = busiest.iter().find(|(name, _)| name.is_empty());
         if let Some((_, count)) = nameless.filter(|_| self.has_clients) {
             notes.push(format!(
-                "requests that name no client count as one client: {} of them; `--field \
-                 client=SOURCE` names another field",
+                "the client is missing from {} of the requests, so those count as coming from one \
+                 client; to use another field, add `--field client=SOURCE`",
                 thousands(*count)
             ));
         }
@@ -147,14 +148,15 @@ impl Summary {
             let [peer, forwarded] = [peer, forwarded].map(|name| printable(name));
             if self.forwarded.believed > 0 {
                 notes.push(format!(
-                    "for {} of the requests `{peer}` is a private address or a trusted proxy's, so the \
-                     client's is taken from `{forwarded}`; `--field 'ip={peer}'` turns that off",
+                    "for {} of the requests `{peer}` is a private address or a trusted proxy, so \
+                     the client's address is taken from `{forwarded}`; to always use `{peer}`, add \
+                     `--field 'ip={peer}'`",
                     thousands(self.forwarded.believed)
                 ));
             }
             if is_nearly_all(self.forwarded.ignored) {
                 notes.push(format!(
-                    "nearly all requests name another address in `{forwarded}`; if `{peer}` is your \
+                    "nearly all requests have a different address in `{forwarded}`; if `{peer}` is your \
                      proxy or CDN, name its addresses with `--trusted-proxy`, or add `--field \
                      'ip={forwarded}'`"
                 ));

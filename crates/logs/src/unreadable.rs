@@ -79,10 +79,13 @@ impl Unreadable {
                      give each format a file of its own"
                 ),
                 _ if format.names_its_fields() => {
-                    "mend or remove those lines, or choose other fields with `--field`".to_owned()
+                    "fix or remove those lines, or choose other fields with `--field`".to_owned()
                 }
-                _ => "mend or remove those lines, or give `--log-format` the server's own log_format \
-                      or LogFormat string".to_owned(),
+                _ => {
+                    "fix or remove those lines, or give `--log-format` the server's own log_format \
+                      or LogFormat string"
+                        .to_owned()
+                }
             }));
         }
         let mut notes = Vec::new();

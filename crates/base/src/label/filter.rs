@@ -153,7 +153,10 @@ fn is_like_range(text: &str) -> bool {
 
 fn expression(source: &str, ignores_case: bool) -> Result<FilterKind> {
     if source.starts_with(" ^") {
-        return Err(malformed(source, "the space after `~` is a part of it, so it fits nothing"));
+        return Err(malformed(
+            source,
+            "the space after `~` is a part of it, so it can never match",
+        ));
     }
     if source.contains('\u{8}') {
         return Err(malformed(source, r"between double quotes, `\b` is a backspace")
@@ -174,7 +177,7 @@ fn requires(source: &str, part: &str) -> bool {
 fn host_filter(text: &str) -> Result<Filter> {
     let normal = Normalization::Host.text(text);
     if normal.matches(':').count() < text.matches(':').count() || normal.matches(':').count() == 1 {
-        return Err(Error::new(format!("`{text}` can fit no `host`, which has no port"))
+        return Err(Error::new(format!("`{text}` can never match, because `host` has no port"))
             .help("leave the port out"));
     }
     Filter::parse(&normal)
@@ -200,9 +203,9 @@ fn path_filter(label: &str, text: &str) -> Result<Filter> {
 }
 
 fn never_in_path(label: &str, text: &str, part: &str) -> Error {
-    Error::new(format!("`{text}` can fit no `{label}`, because of its `{part}`"))
-        .help("a path is decoded, has `//`, `.` and `..` resolved, and has no host or query")
-        .help("write it in that form, or filter on `request_uri`, which is as it was sent")
+    Error::new(format!("`{text}` can never match, because `{label}` never contains `{part}`"))
+        .help("paths are normalized: escapes are decoded, `//`, `.` and `..` are resolved, and the host and query are removed")
+        .help("write the filter in that form, or filter on `request_uri`, which is not normalized")
 }
 
 impl PartialEq for Filter {

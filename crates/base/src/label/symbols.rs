@@ -87,7 +87,7 @@ impl PoolText {
                 Ok(Self { prefix: prefix.to_owned(), numbered })
             }
             _ => Err(Error::new(format!(
-                "the pool `{text}` must count upwards, to at most the limit of 10^9"
+                "the numbers in the pool `{text}` must go from low to high, up to the limit of 10^9"
             ))),
         }
     }
@@ -202,7 +202,7 @@ impl SymbolTable {
             |range: &&SymbolRange| range.numbers.end() - range.numbers.start() >= Self::MAX_SHARED;
         if let Some(symbol) = ranges.iter().filter(is_huge).find_map(shared_symbol) {
             return Err(Error::new(format!(
-                "`{}` is in a log and in a pool, which may then have at most the limit of 1,000,000 values",
+                "`{}` is in a log and in a pool; such a pool has a limit of 1,000,000 values",
                 logged.text(symbol)
             )));
         }

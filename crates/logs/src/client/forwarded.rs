@@ -135,11 +135,11 @@ impl ForwardedTotals {
         }
         let address = String::from_utf8_lossy(address);
         Err(Error::new(format!(
-            "nearly all forwarded lists end in {address} while the entry before it varies, so that \
-             is either your load balancer or one client that makes up addresses"
+            "nearly all X-Forwarded-For lists end in {address}, after varying addresses, so \
+             {address} is either your load balancer or one client that sends false addresses"
         ))
         .help(format!(
-            "if it is your balancer, add `--trusted-proxy {address}`, or `trusted_proxies` in a scenario"
+            "if it is your load balancer, add `--trusted-proxy {address}`, or `trusted_proxies` in a scenario"
         ))
         .help("if it is a client, trust only private proxies, as in `--trusted-proxy 10.0.0.0/8`"))
     }

@@ -91,15 +91,16 @@ impl ClientSource {
         let label = printable(self.label().unwrap_or_default());
         match self {
             Self::Key(_) => format!(
-                "clients are told apart by `{label}`, which the limits count by, or by address where \
-                 a request has none"
+                "clients are identified by `{label}`, which is the key of the limits, or by IP \
+                 address if a request has no `{label}`"
             ),
-            Self::Address => "clients are told apart by address".into(),
+            Self::Address => "clients are identified by IP address".into(),
             Self::Field(_) => format!(
-                "clients are told apart by `{label}`; `--field client=SOURCE` names another field"
+                "clients are identified by `{label}`; to use another field, add `--field client=SOURCE`"
             ),
             Self::Nobody => {
-                "no field tells clients apart, so all requests count as one client's".into()
+                "no field identifies the client, so all requests count as coming from one client"
+                    .into()
             }
         }
     }
@@ -108,9 +109,11 @@ impl ClientSource {
 fn unclear<'a>(file: &str, name: &str, fields: impl Iterator<Item = &'a str>) -> Error {
     let fields: Vec<_> = fields.take(5).map(printable).collect();
     let listed = fields.iter().map(|field| format!("`{field}`")).join(" or ");
-    Error::new(format!("{file} does not say who its clients are, but {listed} may tell them apart"))
-        .help(format!("name the field, as in `--field '{name}={}'`", fields[0]))
-        .help("or add `--field client=` to count all requests as one client's")
+    Error::new(format!(
+        "{file} has no field that is known to identify the client, but {listed} may do so"
+    ))
+    .help(format!("name the field, as in `--field '{name}={}'`", fields[0]))
+    .help("or add `--field client=` to count all requests as coming from one client")
 }
 
 fn is_description(name: &str) -> bool {

@@ -47,7 +47,7 @@ impl FieldSample {
             names.iter().map(|name| format!("`{name}`")).join(", ")
         ))
         .help(format!(
-            "to play it, add `--counts '{0}'` if those are requests in each interval, or \
+            "to replay it, add `--counts '{0}'` if those are requests in each interval, or \
              `--rates '{0}'` if they are requests a second",
             names[0]
         ))
