@@ -2,8 +2,6 @@
 
 use std::net::IpAddr;
 
-/// The address that `text` is, if it is one.
-#[inline]
 pub fn parse_address(text: &[u8]) -> Option<IpAddr> {
     str::from_utf8(text).ok()?.parse().ok()
 }
@@ -26,7 +24,6 @@ pub fn is_internal(address: IpAddr) -> bool {
 }
 
 /// Whether `text` starts with an address that is followed by nothing or by a space.
-#[inline]
 pub fn starts_with_address(text: &[u8]) -> bool {
     text.iter().take(5).any(|byte| b".:".contains(byte))
         && text.split(|&byte| byte == b' ').next().and_then(parse_address).is_some()

@@ -33,7 +33,6 @@ impl<'a> BotFilter<'a> {
     }
 
     /// Whether `value`, as it was logged, passes the filter.
-    #[inline]
     pub fn matches(&mut self, value: &[u8]) -> Result<bool> {
         let hash = FixedState::default().hash_one(value) | 2;
         let entry = &mut self.cache[(hash >> 32) as usize % CACHED];

@@ -11,7 +11,7 @@ use super::mapping::FieldMapping;
 use super::options::DecodeOptions;
 use super::parsed::{ParsedBlock, TextColumn};
 use super::paths::Paths;
-use super::resolution::Stamps;
+use super::resolution::StampStatistics;
 use super::row_file::{CLIENT, COST, LABELS};
 use super::sort::ExternalSorter;
 use super::source::{SourceCell, Sources};
@@ -45,14 +45,15 @@ pub struct Collector<'a> {
     pub service_times: u64,
     /// How many requests lack each of [`DecodeOptions::amounts`].
     pub missing_amounts: Vec<u64>,
-    /// The sum of each.
+    /// The sum of each amount.
     pub amount_sums: Vec<f64>,
     /// The client's name for each request of the current block, and room for another column.
     names: Vec<Symbol>,
     symbols: Vec<Symbol>,
-    /// The current file's stamps, and the digest of its requests if there are several files.
-    stamps: Stamps,
-    digest: Option<u64>,
+    stamps: StampStatistics,
+    /// A digest of the current file's times and clients, if it has requests and there are several
+    /// files.
+    pub digest: Option<u64>,
 }
 
 impl<'a> Collector<'a> {
@@ -87,15 +88,9 @@ impl<'a> Collector<'a> {
             service_times: 0,
             amount_sums: vec![0.0; options.amounts.len()],
             missing_amounts: vec![0; options.amounts.len()],
-            stamps: Stamps::default(),
+            stamps: StampStatistics::default(),
             digest: None,
         }
-    }
-
-    /// Marks the start of the file called `name`, whose dates may be written without seconds.
-    pub fn start_file(&mut self, name: &str, omits_seconds: bool) {
-        self.sources.files.push(name.into());
-        self.stamps = Stamps::new(omits_seconds);
     }
 
     /// Adds the requests that were `parsed` from `block`, which has `lines_before` it in its file.
@@ -167,7 +162,7 @@ impl<'a> Collector<'a> {
             symbols.clear();
             match (SourceCell::named(label), self.values.get_mut(column)) {
                 (Some(SourceCell::File), _) => {
-                    symbols.resize(parsed.lines.len(), Symbol(sources.files.len() as u32 - 1));
+                    symbols.resize(parsed.lines.len(), Symbol(sources.files.len() as u32));
                 }
                 (Some(SourceCell::Line), _) => {
                     symbols.extend(parsed.lines.iter().map(line).map(Symbol));
@@ -206,18 +201,12 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Marks the end of a file, whose times are dates or else relative.
-    pub fn end_file(&mut self, is_dated: bool) -> Result<()> {
-        self.sorter.end_file(self.stamps.resolution(is_dated))
+    /// Marks the end of the file called `name`, whose times are dates or else relative.
+    pub fn end_file(&mut self, name: &str, is_dated: bool, omits_seconds: bool) -> Result<()> {
+        self.sources.files.push(name.into());
+        self.sorter.end_file(std::mem::take(&mut self.stamps).resolution(is_dated, omits_seconds))
     }
 
-    /// The digest of the times and clients in the file that has ended, unless that has no
-    /// requests or is the only file.
-    pub fn take_digest(&mut self) -> Option<u64> {
-        self.digest.take()
-    }
-
-    /// How many requests there are.
     pub fn requests(&self) -> u64 {
         self.requests.iter().sum()
     }

@@ -2,7 +2,6 @@
 
 use super::scan::TextSpan;
 
-/// A part of one field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FieldPart {
     pub cell: usize,
@@ -23,9 +22,8 @@ pub enum Component {
     Path,
     /// A path or URL, without its scheme and host.
     Target,
-    /// The host of a URL.
     UrlHost,
-    /// The parts of a request line such as `GET /a?b HTTP/1.1`. Junk has none.
+    /// The parts of a request line such as `GET /a?b HTTP/1.1`. A malformed one has none.
     RequestMethod,
     RequestPath,
     RequestTarget,

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use super::defect::excerpt;
 use super::delimited::{Delimited, SEPARATORS};
-use super::input::{self, Counters};
+use super::input::{self, ReadCounts};
 use super::names;
 use super::scan::{self, PADDING, TextSpan};
 use rlsim_base::error::{Error, Result};
@@ -23,7 +23,6 @@ const SAMPLE_LINES: usize = 100;
 /// The header and the rows of a CSV file. Titles, empty rows and repeated headers are left out.
 #[derive(Debug)]
 pub struct CsvFile {
-    /// Where it was read from.
     pub path: PathBuf,
     /// The name of each column, of which at least two are not empty.
     pub names: Vec<String>,
@@ -31,7 +30,6 @@ pub struct CsvFile {
     text: Vec<u8>,
     /// The cells, row after row.
     cells: Vec<TextSpan>,
-    /// The line on which each row starts.
     lines: Vec<u32>,
 }
 
@@ -79,7 +77,6 @@ impl CsvFile {
         Ok(Self { path: path.to_owned(), names, separator, text, cells, lines })
     }
 
-    /// How many rows there are below the header.
     pub fn rows(&self) -> usize {
         self.lines.len()
     }
@@ -91,14 +88,29 @@ impl CsvFile {
 
     /// The column called `name`: as it is spelled, or else in any letter case and punctuation.
     pub fn column(&self, name: &str) -> Result<usize> {
+        self.column_among(name, std::slice::from_ref(&self.names), 0)
+    }
+
+    /// The column called `name` in the first of several `headers` that has it. The first `skipped`
+    /// columns are not suggested in the error.
+    pub(crate) fn column_among(
+        &self,
+        name: &str,
+        headers: &[Vec<String>],
+        skipped: usize,
+    ) -> Result<usize> {
         let file = self.path.display();
-        let column = names::position(&self.names, name).ok_or_else(|| {
-            Error::new(format!("{file} has no column `{name}`")).suggest(name, &self.names)
-        })?;
-        if self.names[column + 1..].contains(&self.names[column]) {
-            return Err(Error::new(format!("{file} has two columns called `{name}`")));
+        match headers.iter().find_map(|names| Some((names, names::position(names, name)?))) {
+            Some((names, column)) if names[column + 1..].contains(&names[column]) => {
+                Err(Error::new(format!("{file} has two columns called `{name}`")))
+            }
+            Some((_, column)) => Ok(column),
+            None => {
+                let known =
+                    headers.iter().flat_map(|it| &it[skipped..]).filter(|it| !it.is_empty());
+                Err(Error::new(format!("{file} has no column `{name}`")).suggest(name, known))
+            }
         }
-        Ok(column)
     }
 
     /// The line on which `row` starts.
@@ -120,7 +132,7 @@ impl CsvFile {
 }
 
 fn read_text(path: &Path) -> Result<Vec<u8>> {
-    let (counters, mut text) = (Counters::default(), Vec::new());
+    let (counters, mut text) = (ReadCounts::default(), Vec::new());
     input::open(path, &counters)
         .and_then(|source| source.take(MAX_BYTES as u64 + 1).read_to_end(&mut text))
         .map_err(|cause| input::read_error(path, cause))?;

@@ -18,14 +18,13 @@ use rlsim_base::units::{Cost, Nanos};
 /// The rows that are read at once. Spreading depends on it, so it must not vary with the labels.
 const PAGE_ROWS: u64 = 4096;
 
-/// One request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct LogRecord<'a> {
-    /// When it arrived, from the start of the run.
+    /// The arrival time, from the start of the run.
     pub time: Nanos,
     /// An index into [`Log::clients`](super::Log::clients).
     pub client: u32,
-    /// What it charges a limiter.
+    /// What the request charges a limiter.
     pub cost: Cost,
     /// The values of [`Log::columns`](super::Log::columns).
     pub labels: &'a [Symbol],
@@ -136,7 +135,6 @@ impl<'a> Cursor<'a> {
     }
 }
 
-/// Reads one [`Partition`], a page at a time.
 #[derive(Debug)]
 struct PartitionReader<'a> {
     store: &'a RowFile,
@@ -221,7 +219,7 @@ fn rows_at(store: &RowFile, time: Nanos, from: u64) -> Result<u64> {
 /// variate.
 #[derive(Debug)]
 struct Spreader {
-    /// What a stamp stands for.
+    /// The second or minute that one stamp covers.
     span: Nanos,
     random: Stream,
     sums: Vec<f64>,

@@ -74,7 +74,6 @@ pub fn read_compact(text: &[u8]) -> Option<Nanos> {
 }
 
 /// The nanoseconds that the `digits` of a fraction of a second stand for.
-#[inline]
 pub fn nanoseconds(digits: &[u8]) -> u64 {
     let digits = &digits[..digits.len().min(9)];
     value(digits) * POWERS_OF_TEN[9 - digits.len()]
@@ -255,7 +254,6 @@ impl<'a> DateScanner<'a> {
         &self.0[..self.0.iter().take_while(|byte| byte.is_ascii_alphabetic()).count()]
     }
 
-    #[inline]
     fn digits(&mut self, fewest: usize, most: usize) -> Option<u64> {
         let (digits, _) = split_digits(&self.0[..most.min(self.0.len())]);
         (digits.len() >= fewest).then(|| {

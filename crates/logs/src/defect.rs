@@ -3,7 +3,6 @@
 use super::scan::TextSpan;
 use rlsim_base::error::printable;
 
-/// Why a line cannot be read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Defect {
     NotTheFormat,
@@ -29,12 +28,12 @@ pub enum Defect {
 }
 
 impl Defect {
-    /// This reason, about the text at `span`.
+    /// This defect, found in the text at `span`.
     pub fn at(self, span: TextSpan) -> LineError {
         LineError { defect: self, span }
     }
 
-    /// The words that follow the text at fault.
+    /// The words that follow the faulty text in a message.
     pub fn wording(self) -> &'static str {
         match self {
             Self::NotTheFormat => "does not fit the format",

@@ -15,11 +15,9 @@ const TOTALS: [&str; 3] = ["total", "grand total", "sum"];
 /// The header is sought among this many lines.
 const MAX_TITLE_LINES: usize = 50;
 
-/// A table's separator and header.
 #[derive(Clone, Debug)]
 pub struct Delimited {
     pub separator: u8,
-    /// The name of each column.
     pub names: Vec<String>,
     /// The header as it is written. Lines above its first appearance are titles.
     pub header: Vec<u8>,
@@ -68,7 +66,6 @@ impl Delimited {
     /// Finds the cells of the row that starts with `line`, and says how many there are. A quoted
     /// cell may hold line ends: then `line` grows, up to `limit`. A cell with doubled quotes is
     /// decoded onto the end of `bytes`.
-    #[inline]
     pub fn split(
         &self,
         bytes: &mut Vec<u8>,
@@ -133,7 +130,6 @@ pub fn is_total(cell: &[u8]) -> bool {
 }
 
 /// What `rest` holds before its closing quote.
-#[inline]
 fn quoted(block: &[u8], rest: TextSpan, has_doubled_quotes: &mut bool) -> Option<TextSpan> {
     let mut from = rest.start();
     loop {

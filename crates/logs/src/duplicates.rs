@@ -7,7 +7,7 @@ use std::path::Path;
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
-use super::input::{self, BLOCK_SIZE, BlockReader, Counters, is_standard_input};
+use super::input::{self, BLOCK_SIZE, BlockReader, ReadCounts, is_standard_input};
 use super::scan;
 use rlsim_base::error::{Error, Result};
 
@@ -17,7 +17,6 @@ pub struct DuplicateCheck<'a>(HashMap<u64, Vec<SeenFile<'a>>>);
 
 struct SeenFile<'a> {
     path: &'a Path,
-    /// The digest of its text, once that has been needed.
     text: Option<u64>,
 }
 
@@ -55,7 +54,7 @@ impl SeenFile<'_> {
 }
 
 fn digest_lines(path: &Path) -> io::Result<u64> {
-    let (counters, mut digest) = (Counters::default(), 0);
+    let (counters, mut digest) = (ReadCounts::default(), 0);
     let (mut input, mut block) = BlockReader::start(input::open(path, &counters)?)?;
     loop {
         digest = scan::lines(block.text())

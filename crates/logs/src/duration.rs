@@ -11,7 +11,6 @@ pub struct Duration32(pub Symbol);
 impl Duration32 {
     const IN_MILLIS: u32 = 1 << 31;
 
-    /// The nearest value to `duration`.
     #[inline]
     pub fn new(duration: Nanos) -> Self {
         let micros = duration.0.saturating_add(500) / 1000;

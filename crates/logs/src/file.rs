@@ -11,13 +11,13 @@ use std::path::Path;
 use crate::collect::Collector;
 use crate::defect::Defect;
 use crate::formats::LogFormat;
-use crate::input::{self, BLOCK_SIZE, Block, Counters, MAX_LINE_LENGTH};
+use crate::input::{self, BLOCK_SIZE, MAX_LINE_LENGTH, ReadCounts, TextBlock};
 use crate::mapping::{FieldMapping, Fields};
 use crate::options::{BuiltInField, DecodeError, DecodeOptions, LogSetting};
 use crate::parsed::{BadSpan, Stop};
 use crate::parser::BlockParser;
 use crate::sample::FieldSample;
-use crate::stamp::Notation;
+use crate::stamp::FileNotation;
 use crate::summary::Summary;
 use crate::unreadable::BadLine;
 use crate::wrapper::{self, Wrapping};
@@ -34,7 +34,7 @@ pub fn read(
     options: &DecodeOptions,
     collector: &mut Collector<'_>,
     summary: &mut Summary,
-    counters: &Counters,
+    counters: &ReadCounts,
     report: &mut (dyn FnMut() + Send),
 ) -> Result<(), DecodeError> {
     let name = &input::name(path);
@@ -66,10 +66,9 @@ pub fn read(
         sample.refuse_graph(name, times, &time_cells, &mapping.cells())?;
     }
     let omits_seconds = !times.is_empty() && sample.values(mapping.time).all(date::omits_seconds);
-    collector.start_file(name, omits_seconds);
-    let notation = Notation { is_dated: summary.is_dated, ..parser.stamps.notation };
-    let context = Context { notation, directives: 0, has_rest: false };
-    let worker = Worker { block: Block::default(), failure: None, context, parser };
+    let notation = FileNotation { is_dated: summary.is_dated, ..parser.stamps.notation };
+    let context = BlockContext { notation, directives: 0, has_rest: false };
+    let worker = Worker { block: TextBlock::default(), failure: None, context, parser };
     let mut file = FileReader {
         name,
         options,
@@ -104,7 +103,9 @@ pub fn read(
             file.collect(worker)
         },
     )?;
-    Ok(file.finish()?)
+    file.note_fields();
+    file.summary.add_file(name, file.format_name());
+    Ok(collector.end_file(name, summary.is_dated == Some(true), omits_seconds)?)
 }
 
 /// A parser for lines in `format`, and the sample of their fields in `text`.
@@ -130,8 +131,8 @@ fn too_long(file: &str, line: u64) -> DecodeError {
 
 /// All that a block's meaning can take from the blocks before it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-struct Context {
-    notation: Notation,
+struct BlockContext {
+    notation: FileNotation,
     /// How many W3C directives have changed the fields.
     directives: u64,
     /// Whether the end of the previous block must be read together with this one.
@@ -141,11 +142,11 @@ struct Context {
 /// What one thread works on.
 #[derive(Clone)]
 struct Worker {
-    block: Block,
+    block: TextBlock,
     /// Why the block could not be read.
     failure: Option<Error>,
     /// The context that the block is assumed to have.
-    context: Context,
+    context: BlockContext,
     parser: BlockParser,
 }
 
@@ -168,7 +169,7 @@ struct FileReader<'a, 'w> {
     sample: FieldSample,
     /// Whether some request has had each field.
     has_field: Vec<bool>,
-    context: Context,
+    context: BlockContext,
     /// The end of the last block, if it is yet to be read.
     rest: Vec<u8>,
     /// How many lines have been read, and the latest time in them.
@@ -244,9 +245,10 @@ impl FileReader<'_, '_> {
         (self.parser, self.sample) =
             new_parser(format, text, self.name, self.options, self.summary)?;
         self.has_field.clone_from(&self.parser.parsed.has_field);
-        let notation = Notation { is_dated: self.summary.is_dated, ..self.parser.stamps.notation };
+        let notation =
+            FileNotation { is_dated: self.summary.is_dated, ..self.parser.stamps.notation };
         self.context =
-            Context { notation, directives: self.context.directives + 1, ..self.context };
+            BlockContext { notation, directives: self.context.directives + 1, ..self.context };
         Ok(())
     }
 
@@ -307,11 +309,5 @@ impl FileReader<'_, '_> {
         let fields =
             Fields { file: self.name, names: &names, sample: &self.sample, options: self.options };
         self.summary.add_fields(fields, &self.parser.mapping, self.parser.format.layout.names());
-    }
-
-    fn finish(mut self) -> Result<()> {
-        self.note_fields();
-        self.summary.add_file(self.name, self.format_name());
-        self.collector.end_file(self.summary.is_dated == Some(true))
     }
 }

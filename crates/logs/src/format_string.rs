@@ -6,7 +6,6 @@ use jiff::fmt::strtime;
 use super::date::DateOrder;
 use rlsim_base::error::{Error, Result};
 
-/// A part of a line format.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Piece {
     Text(String),

@@ -39,9 +39,9 @@ pub enum Measure {
 /// One row of a graph.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Interval {
-    /// When it starts, from the graph's start.
+    /// The start of the interval, from the graph's start.
     pub start: Nanos,
-    /// How long it lasts, which is more than zero.
+    /// More than zero.
     pub length: Nanos,
     /// Its requests: a whole number for counts, and the mean for rates.
     pub requests: f64,
@@ -50,13 +50,12 @@ pub struct Interval {
 /// One series of a graph.
 #[derive(Debug)]
 pub struct Graph {
-    /// What the file gave.
     pub measure: Measure,
-    /// The Unix time of its start, if its times are dates.
+    /// The Unix time of the graph's start, if its times are dates.
     pub epoch: Option<Nanos>,
     /// At least two, in order of time.
     pub intervals: Vec<Interval>,
-    /// What the user should know about how it was read.
+    /// What the user should know about how the file was read.
     pub notes: Vec<String>,
 }
 
@@ -118,20 +117,10 @@ fn find_series(file: &CsvFile, series: &str, headings: usize) -> Result<usize> {
         (0..file.names.len()).map(name).collect_vec()
     };
     let rows = [file.names.clone()].into_iter().chain((0..headings).map(row_of)).collect_vec();
-    let path = file.path.display();
-    match rows.iter().find_map(|names| Some((names, names::position(names, series)?))) {
-        Some((names, column)) if names[column + 1..].contains(&names[column]) => {
-            Err(Error::new(format!("{path} has two columns called `{series}`")))
-        }
-        Some((_, column)) => Ok(column),
-        None => {
-            let known = rows.iter().flat_map(|names| &names[1..]).filter(|name| !name.is_empty());
-            Err(Error::new(format!("{path} has no column `{series}`")).suggest(series, known))
-        }
-    }
+    file.column_among(series, &rows, 1)
 }
 
-/// Each point until the next, and the last for as long as the one before.
+/// The interval from each point to the next. The last interval is as long as the one before it.
 fn intervals(
     points: &[Point],
     epoch: Nanos,

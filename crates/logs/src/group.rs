@@ -58,7 +58,6 @@ impl LineGroup {
 
     /// Adds `line`, unless it cannot be split. A row of a table may take further lines, up to
     /// `limit`; `line` then grows. A template splits a whole group at once, later.
-    #[inline(always)]
     pub fn add(
         &mut self,
         layout: &Layout,
@@ -67,32 +66,16 @@ impl LineGroup {
         number: u32,
         limit: usize,
     ) -> Result<(), LineError> {
-        let row = self.rows;
-        if !matches!(layout, Layout::Template(_)) {
-            let result;
-            (*line, result) = self.split(layout, block, *line, limit);
-            result?;
-        }
-        (self.lines[row], self.numbers[row], self.rows) = (*line, number, row + 1);
-        Ok(())
-    }
-
-    #[inline(never)]
-    fn split(
-        &mut self,
-        layout: &Layout,
-        block: &mut Vec<u8>,
-        mut line: TextSpan,
-        limit: usize,
-    ) -> (TextSpan, Result<(), LineError>) {
         let Self { rows, columns, used, cells, .. } = self;
-        let result = match layout {
-            Layout::Template(_) => Ok(()),
-            Layout::Delimited(table) => table.split(block, &mut line, limit, cells).map(drop),
-            Layout::Json(json) => json.split(block, line, used, cells),
-        };
+        match layout {
+            Layout::Template(_) => {}
+            Layout::Delimited(table) => _ = table.split(block, line, limit, cells)?,
+            Layout::Json(json) => json.split(block, *line, used, cells)?,
+        }
         used.iter().for_each(|&cell| columns[cell][*rows] = cells[cell]);
-        (line, result)
+        (self.lines[*rows], self.numbers[*rows]) = (*line, number);
+        *rows += 1;
+        Ok(())
     }
 
     /// Keeps the rows that pass `test`, and moves them up over the others.

@@ -13,7 +13,6 @@ use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 use crate::scan::PADDING;
 use rlsim_base::error::{Error, printable};
 
-/// The longest line that is read.
 pub const MAX_LINE_LENGTH: usize = 1 << 20;
 /// How much of a file's start is used to recognise its format and its notation for dates and
 /// numbers.
@@ -30,7 +29,6 @@ const NOT_TEXT: [(&[u8], &str); 5] = [
     (b"PAR1", "it is a Parquet file: export it as CSV or JSON Lines"),
 ];
 
-/// Whether `path` stands for standard input.
 pub fn is_standard_input(path: &Path) -> bool {
     path == Path::new("-")
 }
@@ -44,7 +42,6 @@ pub fn name(path: &Path) -> String {
     }
 }
 
-/// The error for a file that cannot be read.
 pub fn read_error(path: &Path, cause: io::Error) -> Error {
     let error = Error::io(format_args!("read {}", name(path)), cause);
     if !path.is_dir() {
@@ -53,11 +50,11 @@ pub fn read_error(path: &Path, cause: io::Error) -> Error {
     error.help(format!("it is a folder: name the files in it, as in {}", name(&path.join("*"))))
 }
 
-pub type Source<'a> = Box<dyn Read + Send + 'a>;
+pub type TextSource<'a> = Box<dyn Read + Send + 'a>;
 
 /// Totals over the files of a log.
 #[derive(Default)]
-pub struct Counters {
+pub struct ReadCounts {
     /// The bytes that have been read, before any decompression.
     pub bytes: AtomicU64,
     /// The lines that a wrapper has marked as not being requests.
@@ -65,8 +62,8 @@ pub struct Counters {
 }
 
 /// The text of `path`, decompressed and in UTF-8.
-pub fn open<'a>(path: &Path, counters: &'a Counters) -> io::Result<Source<'a>> {
-    let file: Source<'_> =
+pub fn open<'a>(path: &Path, counters: &'a ReadCounts) -> io::Result<TextSource<'a>> {
+    let file: TextSource<'_> =
         if is_standard_input(path) { Box::new(io::stdin()) } else { Box::new(File::open(path)?) };
     let bytes = unpack(ByteCounter { file, bytes: &counters.bytes })?;
     Ok(Box::new(DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(bytes)))
@@ -79,18 +76,17 @@ pub fn newline_of(start: &[u8]) -> u8 {
 
 /// Whole lines. Only a file's last line, or one that is too long, lacks its line end.
 #[derive(Clone, Default)]
-pub struct Block {
+pub struct TextBlock {
     /// The lines, then any texts that were built from them, and then [`PADDING`].
     pub bytes: Vec<u8>,
     /// The length of the lines.
     pub length: usize,
-    /// The byte that ends a line.
     pub newline: u8,
     /// Whether the block runs to the end of the file.
     pub is_last: bool,
 }
 
-impl Block {
+impl TextBlock {
     pub fn text(&self) -> &[u8] {
         &self.bytes[..self.length]
     }
@@ -104,7 +100,7 @@ impl Block {
 
 /// Cuts a text into blocks. Where it cuts does not depend on how a pipe delivers the text.
 pub struct BlockReader<'a> {
-    source: Source<'a>,
+    source: TextSource<'a>,
     /// What has been read beyond the last block.
     partial_line: Vec<u8>,
     newline: Option<u8>,
@@ -112,9 +108,9 @@ pub struct BlockReader<'a> {
 
 impl<'a> BlockReader<'a> {
     /// Also returns the first block, which is the sample that a file is recognised by.
-    pub fn start(source: Source<'a>) -> io::Result<(Self, Block)> {
+    pub fn start(source: TextSource<'a>) -> io::Result<(Self, TextBlock)> {
         let mut reader = Self { source, partial_line: Vec::new(), newline: None };
-        let mut block = Block::default();
+        let mut block = TextBlock::default();
         reader.read(&mut block, SAMPLE_SIZE)?;
         Ok((reader, block))
     }
@@ -126,12 +122,12 @@ impl<'a> BlockReader<'a> {
     }
 
     /// All the text from the start of `block`, which is the last one that was read.
-    pub fn into_source(self, block: &Block) -> Source<'a> {
+    pub fn into_source(self, block: &TextBlock) -> TextSource<'a> {
         self.unread(block.text()).source
     }
 
     /// Replaces `block` with the next one, which has about `size` bytes unless one line is longer.
-    pub fn read(&mut self, block: &mut Block, size: usize) -> io::Result<()> {
+    pub fn read(&mut self, block: &mut TextBlock, size: usize) -> io::Result<()> {
         let (bytes, mut filled) = (&mut block.bytes, self.partial_line.len());
         bytes.resize(filled + size, 0);
         bytes[..filled].copy_from_slice(&self.partial_line);
@@ -166,7 +162,7 @@ fn fill(source: &mut impl Read, buffer: &mut [u8]) -> io::Result<usize> {
     Ok(filled)
 }
 
-fn unpack<'a>(mut file: impl Read + Send + 'a) -> io::Result<Source<'a>> {
+fn unpack<'a>(mut file: impl Read + Send + 'a) -> io::Result<TextSource<'a>> {
     let mut magic = Vec::new();
     file.by_ref().take(5).read_to_end(&mut magic)?;
     if let Some((_, advice)) = NOT_TEXT.iter().find(|(start, _)| magic.starts_with(start)) {
@@ -183,7 +179,7 @@ fn unpack<'a>(mut file: impl Read + Send + 'a) -> io::Result<Source<'a>> {
 }
 
 struct ByteCounter<'a> {
-    file: Source<'a>,
+    file: TextSource<'a>,
     bytes: &'a AtomicU64,
 }
 

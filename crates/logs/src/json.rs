@@ -17,7 +17,6 @@ const MAX_NAMES: usize = 2000;
 /// Objects are not searched below this depth.
 const MAX_DEPTH: usize = 32;
 
-/// The fields of a JSON Lines file.
 #[derive(Clone, Debug)]
 pub struct Json {
     /// The dotted path of each field.
@@ -86,7 +85,6 @@ impl Json {
 
     /// Finds the fields in `used`. An array gives its first item. A text with escapes is decoded
     /// onto the end of `block`.
-    #[inline]
     pub fn split(
         &self,
         block: &mut Vec<u8>,
@@ -125,7 +123,6 @@ impl KeySet {
     }
 
     /// The cell that `key` fills or, if its value is an object, the keys to look for in that.
-    #[inline]
     fn find(&self, key: &[u8], is_object: bool) -> Option<usize> {
         if self.lengths >> (key.len() % 64) & 1 == 0 {
             return None;

@@ -65,8 +65,7 @@ use duplicates::DuplicateCheck;
 pub use duration::Duration32;
 pub use graph::{Graph, Interval, Measure};
 use itertools::Itertools;
-pub use names::loose;
-pub use names::position as field_position;
+pub use names::{loose, position as field_position};
 pub use number::whole_number;
 pub use options::{DecodeError, DecodeOptions, LogSetting};
 pub use resolution::Resolution;
@@ -85,15 +84,14 @@ const REPORT_EVERY: u64 = 4 << 20;
 /// A decoded log, which any number of runs can read at once.
 #[derive(Debug)]
 pub struct Log {
-    /// How many requests it holds; at least one.
+    /// At least one.
     pub requests: u64,
     /// Each client's name. A log that names none has one client, whose name is absent.
     pub clients: Vec<Symbol>,
-    /// Whether each client is a bot.
     pub bots: Vec<bool>,
     /// The Unix time at which the run starts. `None` if the log's times are relative.
     pub epoch: Option<Nanos>,
-    /// How many seconds its first stamp's zone is ahead of UTC.
+    /// How many seconds the time zone of the first stamp is ahead of UTC.
     pub utc_offset: i32,
     /// The run time of the first request.
     first: Nanos,
@@ -108,13 +106,12 @@ pub struct Log {
     /// For each filter of [`DecodeOptions::bots`] that fits no request, a value that it would fit
     /// in another letter case.
     pub bot_near_misses: Vec<Option<String>>,
-    /// Whether it says what requests cost.
     pub has_costs: bool,
     /// The names of [`LogRecord::labels`].
     pub columns: Vec<String>,
     /// The names of [`LogRecord::amounts`].
     pub amounts: Vec<String>,
-    /// The mean of each of them.
+    /// The mean of each amount.
     pub mean_amounts: Vec<f64>,
     /// Every label that this log could give.
     pub available: Vec<String>,
@@ -122,7 +119,7 @@ pub struct Log {
     pub notes: Vec<String>,
     /// What the cells of [`SOURCE_LABELS`] stand for, if they are among its labels.
     pub sources: Sources,
-    /// The label that tells its clients apart, unless that is `client` or the address.
+    /// The label that identifies clients, unless it is `client` or the address.
     client_label: Option<String>,
     /// The values of each of [`DecodeOptions::labels`].
     values: Vec<Vec<Symbol>>,
@@ -134,13 +131,8 @@ impl Log {
     /// A cursor before the first page. With a seed, the requests of each coarse stamp are spread
     /// at random over its second or minute, in log order.
     pub fn cursor(&self, spread_seed: Option<u64>) -> Cursor<'_> {
-        Cursor::new(
-            &self.partitions,
-            self.columns.len(),
-            self.amounts.len(),
-            self.epoch.unwrap_or_default(),
-            spread_seed,
-        )
+        let (labels, amounts) = (self.columns.len(), self.amounts.len());
+        Cursor::new(&self.partitions, labels, amounts, self.epoch.unwrap_or_default(), spread_seed)
     }
 
     /// The [column](Cursor::column) of the amount called `name`, if it was decoded.
@@ -153,7 +145,7 @@ impl Log {
         self.columns.len() + self.amounts.len()
     }
 
-    /// The time from its first request to its last.
+    /// The time from the first request to the last.
     pub fn length(&self) -> Nanos {
         self.last - self.first
     }
@@ -191,7 +183,7 @@ pub fn decode(
     files.sort();
     let size = |path: &&PathBuf| path.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
     let total = files.iter().map(size).sum::<Option<u64>>().unwrap_or(0);
-    let (counters, mut reported) = (input::Counters::default(), 0);
+    let (counters, mut reported) = (input::ReadCounts::default(), 0);
     let mut report = || {
         let bytes = counters.bytes.load(Ordering::Relaxed);
         if bytes >= reported + REPORT_EVERY {
@@ -203,7 +195,7 @@ pub fn decode(
     let mut duplicates = DuplicateCheck::default();
     for path in &files {
         file::read(path, options, &mut collector, &mut summary, &counters, &mut report)?;
-        collector.take_digest().map_or(Ok(()), |digest| duplicates.check(path, digest))?;
+        collector.digest.take().map_or(Ok(()), |digest| duplicates.check(path, digest))?;
     }
 
     summary.messages += counters.messages.into_inner();
@@ -227,18 +219,7 @@ pub fn decode(
     }
 
     let mean_amounts = collector.amount_sums.iter().map(|sum| sum / requests as f64).collect();
-    let Collector {
-        columns,
-        sorter,
-        clients,
-        bots,
-        bot_filters,
-        values,
-        service_times,
-        sources,
-        ..
-    } = collector;
-    let partitions = sorter.finish()?;
+    let partitions = collector.sorter.finish()?;
     let (mut first, mut last, mut last_spread) = (Nanos::NEVER, Nanos::ZERO, Nanos::ZERO);
     for Partition { store, resolution } in &partitions {
         let latest = store.time(store.rows - 1)?;
@@ -248,28 +229,31 @@ pub fn decode(
     let epoch = (summary.is_dated == Some(true)).then(|| Nanos::seconds(first.0 / Nanos::SECOND.0));
     let chosen = summary.client.as_ref().and_then(|source| source.label());
     let client_label = options.source(CLIENT).or(chosen).map(String::from);
-    let Summary { available, has_costs, utc_offset, .. } = summary;
     Ok(Log {
         requests,
-        clients,
-        bots,
+        clients: collector.clients,
+        bots: collector.bots,
         epoch,
-        utc_offset: utc_offset.unwrap_or(0),
-        sources,
+        utc_offset: summary.utc_offset.unwrap_or(0),
+        sources: collector.sources,
         first: first - epoch.unwrap_or_default(),
         client_label,
         last: last - epoch.unwrap_or_default(),
         last_spread: last_spread - epoch.unwrap_or_default(),
         whole_seconds: partitions.iter().any(|partition| partition.resolution != Resolution::Fine),
-        service_times: options.service_times.then_some(service_times),
-        bot_near_misses: bot_filters.into_iter().map(|it| it.coverage.near_miss()).collect(),
-        has_costs,
-        columns,
+        service_times: options.service_times.then_some(collector.service_times),
+        bot_near_misses: collector
+            .bot_filters
+            .into_iter()
+            .map(|it| it.coverage.near_miss())
+            .collect(),
+        has_costs: summary.has_costs,
+        columns: collector.columns,
         amounts: options.amounts.clone(),
         mean_amounts,
-        available,
+        available: summary.available,
         notes,
-        values: values.into_iter().map(|it| it.distinct).collect(),
+        values: collector.values.into_iter().map(|it| it.distinct).collect(),
         partitions,
     })
 }

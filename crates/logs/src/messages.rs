@@ -59,7 +59,7 @@ pub fn is_haproxy(line: &[u8]) -> bool {
 /// A test for a line that fits the format but is not a request.
 #[derive(Clone, Debug)]
 pub enum MessageTest {
-    /// The field names another kind of entry than this.
+    /// The field gives a kind of entry other than this one, which marks requests.
     OtherKind(usize, &'static str),
     /// The line has none of these fields.
     Lacks(Vec<usize>),
@@ -110,7 +110,6 @@ impl MessageTest {
     }
 
     /// Whether the test shows that the line in `row` is not a request.
-    #[inline]
     pub fn matches(&self, block: &[u8], columns: &[Spans], row: usize) -> bool {
         let text = |cell: usize| &block[columns[cell][row]];
         match *self {

@@ -5,7 +5,6 @@ use itertools::Itertools;
 use super::component::{Component, FieldPart};
 use rlsim_base::label::{HOST, IP, METHOD, PATH, REQUEST_URI};
 
-/// What a field means.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
     Time,

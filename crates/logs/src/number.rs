@@ -23,7 +23,6 @@ pub struct Decimal {
 
 impl Decimal {
     /// This many of `unit`, to the nearest nanosecond.
-    #[inline]
     pub fn times(self, unit: Nanos) -> Nanos {
         let part = match unit {
             Nanos::SECOND => (self.fraction + 500) / 1000,
@@ -35,7 +34,6 @@ impl Decimal {
         unit * self.whole + Nanos(part)
     }
 
-    /// The nearest float.
     pub fn to_f64(self) -> f64 {
         self.whole as f64 + self.fraction as f64 / ONE as f64
     }
@@ -55,18 +53,15 @@ impl Decimal {
 }
 
 /// `text`, split after its leading digits.
-#[inline]
 pub fn split_digits(text: &[u8]) -> (&[u8], &[u8]) {
     text.split_at(text.iter().take_while(|byte| byte.is_ascii_digit()).count())
 }
 
 /// The value of at most 19 digits.
-#[inline]
 pub fn value(digits: &[u8]) -> u64 {
     digits.iter().fold(0, |value, digit| value * 10 + u64::from(digit - b'0'))
 }
 
-/// Why a text gave no number.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum NoNumber {
     Malformed,
@@ -90,7 +85,6 @@ impl Numbers {
     }
 
     /// Reads `1234.5`, `1,234.5`, `1.234,5`, `1 234,5` or `1.2345E+03`.
-    #[inline]
     pub fn read(&mut self, text: &[u8]) -> Result<Decimal, NoNumber> {
         match Decimal::plain(text) {
             Some(number) if self.seen == Some(b'.') || !text.contains(&b'.') => Ok(number),

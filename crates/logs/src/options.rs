@@ -1,4 +1,4 @@
-//! What the user says about a log, and the errors that point back at it.
+//! The user's settings for a log, and errors that point to one of those settings.
 
 use std::path::PathBuf;
 
@@ -24,7 +24,7 @@ pub struct DecodeOptions {
     pub paths_for_report: bool,
     /// A client is a bot if any of its requests matches any (label, pattern).
     pub bots: Vec<(String, Filter)>,
-    /// The label that every layer with a key counts by, if they all name the same one.
+    /// The label that is the key of every layer that has a key, if they all have the same one.
     pub key: Option<String>,
     /// The site's own proxies, which are passed over in a forwarded list like private addresses.
     pub trusted_proxies: Vec<IpNet>,
@@ -93,12 +93,9 @@ impl BuiltInField {
     }
 }
 
-/// One of the settings in [`DecodeOptions`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LogSetting {
-    /// The list of files.
     File,
-    /// The format.
     Format,
     /// The source at this index of `fields`.
     Field(usize),
@@ -112,10 +109,8 @@ impl LogSetting {
     }
 }
 
-/// Why a log could not be decoded.
 #[derive(Debug)]
 pub struct DecodeError {
-    /// The cause and its remedy.
     pub error: Error,
     /// The setting to correct. There is none if the fault is in the log's own text.
     pub setting: Option<LogSetting>,

@@ -72,7 +72,6 @@ pub struct Timing {
     pub service: Option<Nanos>,
 }
 
-/// A line that cannot be read.
 #[derive(Clone, Copy)]
 pub struct BadSpan {
     pub number: u32,
@@ -83,7 +82,6 @@ pub struct BadSpan {
 /// Where the parser stopped in a block.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum Stop {
-    /// At its end.
     #[default]
     End,
     /// At its end, after a last line that lacks its line end.
@@ -92,6 +90,5 @@ pub enum Stop {
     OpenRow,
     /// At a W3C directive that declares other fields.
     NewFields,
-    /// At a line that is too long.
     LongLine,
 }

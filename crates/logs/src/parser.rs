@@ -5,7 +5,7 @@ use crate::date;
 use crate::defect::{Defect, LineError};
 use crate::formats::{Layout, LogFormat};
 use crate::group::LineGroup;
-use crate::input::{Block, MAX_LINE_LENGTH};
+use crate::input::{MAX_LINE_LENGTH, TextBlock};
 use crate::mapping::{FieldMapping, Fields, TextUse};
 use crate::messages::MessageTest;
 use crate::number::Numbers;
@@ -28,7 +28,6 @@ pub struct BlockParser {
     /// What the last block held, and what it said about proxies.
     pub parsed: ParsedBlock,
     pub forwarding: Forwarding,
-    /// Tests for lines that fit the format but are not requests.
     message_tests: Vec<MessageTest>,
     group: LineGroup,
     line_ends: Vec<u32>,
@@ -75,7 +74,7 @@ impl BlockParser {
 
     /// Parses the lines of `block` from the byte at `start` into `self.parsed`. The lines are left
     /// as they are, so they can be parsed again.
-    pub fn parse(&mut self, block: &mut Block, start: usize) {
+    pub fn parse(&mut self, block: &mut TextBlock, start: usize) {
         self.parsed.clear();
         self.forwarding.clear();
         self.stamps.forget_last();

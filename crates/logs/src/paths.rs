@@ -84,13 +84,11 @@ impl Paths {
     }
 }
 
-#[inline]
 fn shortened(path: TextSpan) -> TextSpan {
     path.take(path.len().min(MAX_LENGTH))
 }
 
 /// Hashes 32 bytes at a time and masks those past the end, to avoid branching on the length.
-#[inline]
 pub fn fingerprint(block: &[u8], path: TextSpan) -> u64 {
     const KEEP: [[u8; 32]; 2] = [[0xff; 32], [0; 32]];
     let (mut rest, mut hasher) = (shortened(path), FixedState::default().build_hasher());

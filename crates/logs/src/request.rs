@@ -74,7 +74,6 @@ impl RequestReader<'_> {
     }
 
     /// The duration that `field` holds at `span`, if it holds one.
-    #[inline]
     fn duration(
         &mut self,
         field: DurationField,

@@ -2,8 +2,8 @@
 
 use rlsim_base::units::Nanos;
 
-/// Relative times are taken as written, since a short trace is typed by hand and means what it
-/// says. One with this many requests and stamps, some of them shared, is a recording.
+/// A short trace with relative times was probably typed by hand, so its times are taken as exact. A
+/// trace with at least this many requests and stamps, some of them shared, is taken as a recording.
 const MIN_RECORDED_REQUESTS: u64 = 1000;
 const MIN_RECORDED_STAMPS: u64 = 100;
 
@@ -12,14 +12,13 @@ const MIN_RECORDED_STAMPS: u64 = 100;
 pub enum Resolution {
     /// An instant.
     Fine,
-    /// The second that it starts.
+    /// The whole second that starts at the stamp.
     Second,
-    /// The minute that it starts.
+    /// The whole minute that starts at the stamp.
     Minute,
 }
 
 impl Resolution {
-    /// The length of the span.
     pub fn span(self) -> Nanos {
         match self {
             Self::Fine => Nanos(1),
@@ -31,23 +30,16 @@ impl Resolution {
 
 /// Statistics on a file's stamps, from which their resolution follows.
 #[derive(Debug, Default)]
-pub struct Stamps {
+pub struct StampStatistics {
     requests: u64,
     /// How many differed from the one before, the first included.
     changes: u64,
     last: Option<Nanos>,
     has_fractions: bool,
     has_seconds: bool,
-    omits_seconds: bool,
 }
 
-impl Stamps {
-    /// For a file whose dates may be written without seconds.
-    pub fn new(omits_seconds: bool) -> Self {
-        Self { omits_seconds, ..Self::default() }
-    }
-
-    #[inline]
+impl StampStatistics {
     pub fn add(&mut self, stamps: impl ExactSizeIterator<Item = Nanos>) {
         if self.has_fractions {
             return;
@@ -62,15 +54,15 @@ impl Stamps {
         }
     }
 
-    /// The resolution of the whole file.
-    pub fn resolution(&self, is_dated: bool) -> Resolution {
+    /// `omits_seconds` says whether the dates are written without seconds.
+    pub fn resolution(&self, is_dated: bool, omits_seconds: bool) -> Resolution {
         let Self { requests, changes, .. } = *self;
         let is_recorded =
             requests >= MIN_RECORDED_REQUESTS && (MIN_RECORDED_STAMPS..requests).contains(&changes);
         if self.has_fractions || !(is_dated || is_recorded) {
             Resolution::Fine
-        } else if self.has_seconds || changes < 2 && !self.omits_seconds {
-            // One stamp in 60 falls on a whole minute by chance, so a single one shows nothing.
+        } else if self.has_seconds || changes < 2 && !omits_seconds {
+            // One stamp in 60 falls on a whole minute by chance, so a single stamp proves nothing.
             Resolution::Second
         } else {
             Resolution::Minute

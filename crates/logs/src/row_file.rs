@@ -12,7 +12,7 @@ use rlsim_base::units::Nanos;
 
 /// A 32-bit number, least significant byte first. A row starts with two that hold its time.
 pub type RowCell = [u8; 4];
-/// Where the rest of a row is.
+/// The positions of the other cells in a row.
 pub const COST: usize = 2;
 pub const CLIENT: usize = 3;
 pub const LABELS: usize = 4;
@@ -23,13 +23,10 @@ const IN_MEMORY: usize = 1 << 20;
 /// aligned a third faster.
 pub const ROUND_ROWS: u64 = 1 << 13;
 
-/// The time of `row`.
-#[inline]
 pub fn time(row: &[RowCell]) -> Nanos {
     Nanos(u64::from(u32::from_le_bytes(row[0])) | u64::from(u32::from_le_bytes(row[1])) << 32)
 }
 
-#[inline]
 pub fn set_time(row: &mut [RowCell], time: Nanos) {
     row[..COST].copy_from_slice(&[time.0 as u32, (time.0 >> 32) as u32].map(u32::to_le_bytes));
 }
@@ -76,7 +73,6 @@ impl RowFile {
         file.seek(start).and_then(|_| file.read_exact(cells.as_flattened_mut())).map_err(failed)
     }
 
-    /// The time of one row.
     pub fn time(&self, row: u64) -> Result<Nanos> {
         let mut cells = Vec::new();
         self.read(row..row + 1, &mut cells)?;

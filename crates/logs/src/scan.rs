@@ -25,44 +25,36 @@ pub struct TextSpan {
 impl TextSpan {
     pub const ABSENT: Self = Self { start: 0, end: 0 };
 
-    #[inline]
     pub fn new(start: usize, end: usize) -> Self {
         Self { start: start as u32, end: end as u32 }
     }
 
-    #[inline]
     pub fn start(self) -> usize {
         self.start as usize
     }
 
-    #[inline]
     pub fn end(self) -> usize {
         self.end as usize
     }
 
-    #[inline]
     pub fn range(self) -> Range<usize> {
         self.start()..self.end()
     }
 
-    #[inline]
     pub fn len(self) -> usize {
         self.end() - self.start()
     }
 
-    #[inline]
     pub fn is_empty(self) -> bool {
         self.start == self.end
     }
 
     /// All but the first `count` bytes.
-    #[inline]
     pub fn skip(self, count: usize) -> Self {
         Self::new(self.start() + count, self.end())
     }
 
     /// The first `count` bytes.
-    #[inline]
     pub fn take(self, count: usize) -> Self {
         Self::new(self.start(), self.start() + count)
     }
@@ -113,7 +105,6 @@ impl TextSpan {
     }
 
     /// Without white space at either end.
-    #[inline]
     pub fn trim(self, block: &[u8]) -> Self {
         let rest = block[self].trim_ascii_start();
         self.skip(self.len() - rest.len()).take(rest.trim_ascii_end().len())
@@ -146,7 +137,6 @@ fn ones(mut bits: u64) -> impl Iterator<Item = usize> {
 impl Index<TextSpan> for [u8] {
     type Output = [u8];
 
-    #[inline]
     fn index(&self, span: TextSpan) -> &[u8] {
         &self[span.range()]
     }
@@ -155,7 +145,6 @@ impl Index<TextSpan> for [u8] {
 impl Index<TextSpan> for Vec<u8> {
     type Output = [u8];
 
-    #[inline]
     fn index(&self, span: TextSpan) -> &[u8] {
         &self[span.range()]
     }

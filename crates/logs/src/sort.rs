@@ -44,9 +44,7 @@ pub struct ExternalSorter {
     /// Whether the unwritten rows continue the last run, and the time of the last row.
     is_in_order: bool,
     last: Nanos,
-    /// The first time of the current file.
     file_start: Option<Nanos>,
-    /// Whether every time in the current file is a whole second.
     whole_seconds: bool,
 }
 
@@ -86,7 +84,6 @@ impl ExternalSorter {
     }
 
     /// Sets one `cell` of each row that was just appended.
-    #[inline]
     pub fn fill(&mut self, cell: usize, values: impl Iterator<Item = u32>) {
         let rows = self.chunk[self.appended..].chunks_exact_mut(self.store.width);
         rows.zip(values).for_each(|(row, value)| row[cell] = value.to_le_bytes());
@@ -170,8 +167,9 @@ impl ExternalSorter {
 /// Groups the files of each resolution in order of their first times, which keeps ties in rotated
 /// files in order.
 ///
-/// Coarse files that cover the same time, such as those of several servers, stay apart. A stamp's
-/// requests are spread in the order of their rows, so each would get only a slice of its second.
+/// Coarse files that cover the same time, such as those of several servers, stay in separate groups.
+/// The requests of a stamp are spread in the order of their rows, so in one group each server would
+/// get only a slice of each second.
 fn group(mut files: Vec<FileGroup>) -> Vec<FileGroup> {
     files.sort_by_key(|file| (file.resolution, file.start));
     let mut groups: Vec<FileGroup> = Vec::new();
@@ -243,7 +241,6 @@ struct RunReader {
 }
 
 impl RunReader {
-    #[inline]
     fn peek(&mut self, store: &RowFile) -> Result<Option<&[RowCell]>> {
         if self.at == self.page.len() {
             if self.rows.is_empty() {

@@ -1,4 +1,4 @@
-//! Where in a log each request stands, for the runs that report it.
+//! The file and line of each request, for the runs that report it.
 //!
 //! A run asks for this by asking for [`SOURCE_LABELS`] among its labels. Their cells hold numbers
 //! that only [`Sources`] can read, so they add nothing to the symbols that the other labels share.
@@ -8,7 +8,6 @@ use rlsim_base::label::{Interner, Normalization, Symbol};
 /// The names of the cells for a request's file, line and path, in the order of `SourceCell`.
 pub const SOURCE_LABELS: [&str; 3] = ["(log file)", "(log line)", "(log path)"];
 
-/// One of the cells of [`SOURCE_LABELS`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum SourceCell {
     File,
@@ -24,10 +23,9 @@ impl SourceCell {
     }
 }
 
-/// Where one request stands.
+/// The place of one request in its log.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Source {
-    /// The file's name.
     pub file: String,
     /// The line on which the request starts, from 1.
     pub line: u32,

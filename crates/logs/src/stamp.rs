@@ -43,7 +43,6 @@ impl Hint {
     }
 }
 
-/// A line's time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Stamp {
     pub time: Nanos,
@@ -57,12 +56,11 @@ enum StampKind {
     Relative,
     /// From 1970.
     Dated,
-    /// From 1970, and standing for the whole of its second.
+    /// From 1970, in whole seconds. The request may lie anywhere in its second.
     Coarse,
 }
 
 impl Stamp {
-    #[inline]
     pub fn is_dated(self) -> bool {
         self.kind != StampKind::Relative
     }
@@ -79,7 +77,7 @@ impl Stamp {
 
 /// How a file writes its numbers and dates, as far as its lines have shown.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Notation {
+pub struct FileNotation {
     pub numbers: Numbers,
     pub order: Option<DateOrder>,
     /// Programs drop a fraction that is zero, so only a file without any has coarse stamps.
@@ -91,7 +89,7 @@ pub struct Notation {
 /// Reads one file's stamps, and learns their notation as it goes.
 #[derive(Clone, Debug)]
 pub struct StampParser {
-    pub notation: Notation,
+    pub notation: FileNotation,
     hint: Option<Hint>,
     /// The last text that gave a stamp, and its stamp.
     text: Vec<u8>,
@@ -104,7 +102,7 @@ pub struct StampParser {
 impl StampParser {
     pub fn new(hint: Option<Hint>, numbers: Numbers) -> Self {
         let order = if let Some(Hint::Order(order)) = hint { Some(order) } else { None };
-        let notation = Notation { numbers, order, has_fractions: false, is_dated: None };
+        let notation = FileNotation { numbers, order, has_fractions: false, is_dated: None };
         let stamp = Stamp { time: Nanos::ZERO, kind: StampKind::Relative };
         Self { notation, hint, text: Vec::new(), stamp, fraction: 0..0, joined: Vec::new() }
     }
@@ -159,7 +157,6 @@ impl StampParser {
     }
 
     /// The time of `text`, if it differs from the last date only in its fraction of a second.
-    #[inline]
     fn in_last_second(&self, text: &[u8]) -> Option<Nanos> {
         let (Range { start, end }, last) = (self.fraction.clone(), &self.text);
         let is_alike = start < end

@@ -15,7 +15,6 @@ use rlsim_base::units::{Nanos, thousands};
 /// A proxy is suspected if this many private addresses make nine requests in ten.
 pub const FEW_CLIENTS: usize = 10;
 
-/// Facts about all the files of a log.
 #[derive(Default)]
 pub struct Summary {
     /// Whether the first request's time is a date, as all others must then be.
@@ -31,9 +30,7 @@ pub struct Summary {
     /// Every label that some file gives.
     pub available: Vec<String>,
     known: HashSet<String>,
-    /// Whether some file has a field for the client.
     has_clients: bool,
-    /// Whether some file has a field for the cost.
     pub has_costs: bool,
     /// The files in each format.
     files: BTreeMap<String, Vec<String>>,
@@ -42,7 +39,7 @@ pub struct Summary {
     /// The fields with the peer's address and the forwarded one.
     proxy_fields: Option<[String; 2]>,
     pub forwarded: ForwardedTotals,
-    /// What tells clients apart. The first file without a `client` field sets it.
+    /// What identifies clients. The first file without a `client` field sets it.
     pub client: Option<ClientSource>,
 }
 

@@ -1,11 +1,11 @@
-//! What logs offer, from their first lines, for a caller that must know before it asks for labels.
+//! Finds the format and the labels of logs from their first lines, without decoding them.
 
 use std::path::Path;
 
 use itertools::Itertools;
 
 use super::formats::{self, Layout, LogFormat};
-use super::input::{self, Counters};
+use super::input::{self, ReadCounts};
 use super::mapping::Fields;
 use super::names::{self, Role};
 use super::options::DecodeOptions;
@@ -28,7 +28,7 @@ pub struct Survey {
 }
 
 /// Surveys the files of `options`, unless there are none or one can be read only once. Where
-/// `options` has no format, the longest of `formats` that they all fit goes before recognition.
+/// `options` has no format, the longest of `formats` that fits all the files is used, if any does.
 pub fn survey(options: &DecodeOptions, formats: &[&str]) -> Result<Option<Survey>> {
     let is_stream = |path: &Path| path == Path::new("-") || path.exists() && !path.is_file();
     if options.files.is_empty() || options.files.iter().any(|path| is_stream(path)) {
@@ -42,7 +42,7 @@ pub fn survey(options: &DecodeOptions, formats: &[&str]) -> Result<Option<Survey
         }
     }
     let (survey, _) = survey_all(options)?;
-    // Reading a log without any line says better what is wrong with it.
+    // An empty log gets no survey, because decoding it gives a better error.
     Ok(Some(survey).filter(|it| !it.labels.is_empty()))
 }
 
@@ -56,7 +56,7 @@ pub fn peer_field(names: &[String]) -> Option<String> {
 fn survey_all(options: &DecodeOptions) -> Result<(Survey, bool)> {
     let (mut survey, mut all_fit, mut all_have_hosts) = (Survey::default(), true, true);
     for path in &options.files {
-        let (name, counters) = (&input::name(path), Counters::default());
+        let (name, counters) = (&input::name(path), ReadCounts::default());
         let (_, start, _) = wrapper::open_unwrapped(path, options, &counters)
             .map_err(|cause| input::read_error(path, cause))?;
         let start = start.text();

@@ -14,10 +14,9 @@ const LISTS: [&str; 3] = ["upstream_", "http_x_forwarded_for", "proxy_add_x_forw
 /// How many bytes are searched at once for the end of a field in quotes.
 const QUOTED: usize = 64;
 
-/// A line format. Text after its end is ignored, as servers add fields over the years.
+/// A line format. Any text after the last field is ignored, because servers add fields over time.
 #[derive(Clone, Debug)]
-pub struct Template {
-    /// The name of each field.
+pub struct LineTemplate {
     pub names: Vec<String>,
     /// The order of day and month, if the format says.
     pub order: Option<DateOrder>,
@@ -25,7 +24,6 @@ pub struct Template {
     steps: Vec<FieldStep>,
     /// A line is a request if it has this many fields, whichever labels are needed.
     required: usize,
-    /// How many fields are parsed.
     parsed: usize,
     status: Option<usize>,
 }
@@ -81,7 +79,7 @@ impl Literal {
     }
 }
 
-impl Template {
+impl LineTemplate {
     pub fn new(pieces: &[Piece]) -> Self {
         let (mut names, mut steps, mut order) = (Vec::new(), Vec::new(), None);
         let (lead, mut rest) = take_text(pieces);
@@ -108,7 +106,7 @@ impl Template {
                     Terminator::List
                 }
                 0 if until == b'"' || FREE_TEXT.contains(&name) => Terminator::Free,
-                // A user's name may hold spaces. The dash keeps other formats from passing as one.
+                // A user's name may hold spaces. Requiring the dash keeps other formats from matching.
                 0 if name == "remote_user" && before.ends_with(" - ") => Terminator::Free,
                 0 => Terminator::First,
                 count => Terminator::Skipping(count),
@@ -232,8 +230,8 @@ impl FieldStep {
         unusual.unwrap_or(count)
     }
 
-    /// The field that starts `rest`, and what follows the text after it. If that text is not there,
-    /// the line goes on in some other format, and nothing follows.
+    /// The field that starts `rest`, and what follows the text after it. If that text is missing,
+    /// the rest of the line is in some other format, and is dropped.
     #[inline(never)]
     fn divide(&self, block: &[u8], rest: TextSpan) -> Option<(TextSpan, TextSpan)> {
         let stop = self.search(block, rest)?;
@@ -290,7 +288,6 @@ fn eight_bytes(block: &[u8], at: usize) -> u64 {
 }
 
 /// Servers write `-`, `0` or `-1` where no response was sent.
-#[inline]
 fn is_status(text: &[u8]) -> bool {
     matches!(text, [b'0'..=b'9', b'0'..=b'9', b'0'..=b'9'] | b"-" | b"0" | b"-1")
 }

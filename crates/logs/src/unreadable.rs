@@ -34,7 +34,6 @@ impl fmt::Display for BadLine<'_> {
     }
 }
 
-/// The lines of a log that could not be read.
 #[derive(Default)]
 pub struct Unreadable {
     count: u64,

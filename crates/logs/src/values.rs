@@ -4,7 +4,6 @@ use foldhash::HashMap;
 
 use rlsim_base::label::{Interner, Normalization, Symbol};
 
-/// What is known of a logged symbol.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Form {
     Unseen,

@@ -12,18 +12,16 @@ impl Amount {
         Self(index)
     }
 
-    /// Its position among the amounts of its setup.
     pub fn index(self) -> usize {
         self.0
     }
 
-    /// Its value for the attempt that has this `row`.
+    /// The value of this amount for the attempt that has `row`.
     #[inline]
     pub fn of(self, row: &[Symbol]) -> u32 {
         row[row.len() - 1 - self.0].0
     }
 
-    /// Gives it `value` in `row`.
     #[inline]
     pub fn set(self, row: &mut [Symbol], value: u32) {
         row[row.len() - 1 - self.0] = Symbol(value);

@@ -1,4 +1,4 @@
-//! Whether a filter misses the traffic only by its letter case.
+//! Detects a filter that matches no value only because of its letter case.
 
 use super::Filter;
 use crate::error::Result;
@@ -22,7 +22,6 @@ impl<'a> Coverage<'a> {
         Self { filter, caseless, alternatives, has_matched: false, near_miss: None }
     }
 
-    /// Whether `value` passes the filter.
     pub fn test(&mut self, value: &str) -> Result<bool> {
         let matches = self.filter.test(value.as_bytes())?;
         self.has_matched |= matches;

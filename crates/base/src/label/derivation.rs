@@ -11,7 +11,7 @@ use super::{Symbol, SymbolMap};
 /// Fills one cell of a request's row from other cells.
 #[derive(Debug)]
 pub struct Derivation {
-    /// The cell that it fills.
+    /// The cell that receives the derived value.
     pub cell: usize,
     /// The cell that a table is looked up by, and the table. It comes before the rules.
     pub table: Option<(usize, SymbolMap<Symbol>)>,
@@ -26,7 +26,6 @@ pub struct Derivation {
 /// The value of one rule.
 #[derive(Debug)]
 pub enum Output {
-    /// Always the same.
     Constant(Symbol),
     /// The value in this cell.
     Copy(usize),
@@ -95,7 +94,6 @@ pub struct Combinations {
 }
 
 impl Combinations {
-    /// No combinations of `cells` yet.
     pub fn new(cells: Vec<usize>) -> Self {
         Self { cells, entries: Vec::new(), starts: HashTable::new() }
     }

@@ -90,7 +90,6 @@ impl Filter {
         &self.text
     }
 
-    /// How it tests a value.
     pub fn kind(&self) -> &FilterKind {
         &self.kind
     }
@@ -112,7 +111,6 @@ impl Filter {
         self.test(value.as_bytes()).unwrap_or(false)
     }
 
-    /// Whether [`Self::test`] can give an error.
     pub fn can_fail(&self) -> bool {
         matches!(&self.kind, FilterKind::Regex(regex) if regex.backtracks())
     }

@@ -25,7 +25,6 @@ pub struct FilterSet<'a> {
 }
 
 impl<'a> FilterSet<'a> {
-    /// Compiles `filters`.
     pub fn new(filters: Vec<&'a Located<Filter>>) -> Result<Self> {
         let (mut texts, mut prefixes, mut ranges) =
             <(HashMap<_, _>, HashMap<_, _>, HashMap<_, _>)>::default();

@@ -81,14 +81,14 @@ impl TextKey {
 /// A hash table of symbols with linear probing. Unlike a library's table, it lets a slot be read
 /// without a branch.
 #[derive(Clone, Debug)]
-struct Slots {
+struct SymbolSlots {
     /// A power of two of them. A free one is 0. The others hold a symbol in the bits of
     /// [`Self::mask`], and in the bits above a tag that rules out most other texts.
     slots: Vec<u32>,
     hasher: RandomState,
 }
 
-impl Slots {
+impl SymbolSlots {
     #[inline]
     fn mask(&self) -> usize {
         self.slots.len() - 1
@@ -136,12 +136,12 @@ pub struct Interner {
     keys: Vec<TextKey>,
     /// The long texts, each after four bytes with its length.
     long: Vec<u8>,
-    table: Slots,
+    table: SymbolSlots,
 }
 
 impl Default for Interner {
     fn default() -> Self {
-        let table = Slots { slots: vec![0; 4], hasher: RandomState::default() };
+        let table = SymbolSlots { slots: vec![0; 4], hasher: RandomState::default() };
         Self { keys: vec![TextKey::default()], long: Vec::new(), table }
     }
 }
@@ -183,7 +183,6 @@ impl Interner {
         self.find_keyed(key, text).unwrap_or_else(|| self.add(key, text))
     }
 
-    /// The symbol for `text`, if it has one.
     pub fn find(&self, text: &[u8]) -> Option<Symbol> {
         self.find_keyed(&TextKey::of(text), text)
     }

@@ -7,7 +7,6 @@ use super::{ENDPOINT, HOST, PATH};
 /// How the values of a label are normalized.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Normalization {
-    /// They stay as they are.
     None,
     /// Decoded, with `//`, `.` and `..` resolved, and without a query, like nginx's `$uri`.
     Path,
@@ -18,7 +17,6 @@ pub enum Normalization {
 }
 
 impl Normalization {
-    /// The normalization of the label called `name`.
     pub fn of(name: &str) -> Self {
         [(PATH, Self::Path), (ENDPOINT, Self::Endpoint), (HOST, Self::Host)]
             .into_iter()

@@ -10,9 +10,8 @@ const VERTICAL: &str = r"\x0a-\x0d\x85";
 /// Why an expression cannot be used, as a phrase for the user.
 type Result<T> = std::result::Result<T, String>;
 
-/// A piece of an expression.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub enum Token {
+pub enum RegexToken {
     /// Syntax that means the same everywhere. It has no `"`, and no `\` that stands for itself.
     Plain(String),
     /// The opening of a capturing group, with its name if it has one.
@@ -23,10 +22,9 @@ pub enum Token {
     Backreference(usize),
 }
 
-/// An expression that has been read.
 #[derive(Clone, Debug, Default)]
 pub struct Syntax {
-    pub tokens: Vec<Token>,
+    pub tokens: Vec<RegexToken>,
     /// Whether it uses anything that needs backtracking, such as look-around.
     pub backtracks: bool,
     /// The greatest number in braces that repeats something.
@@ -36,8 +34,11 @@ pub struct Syntax {
 impl Syntax {
     /// Reads `source`. Some errors, such as a bracket that never closes, show only on compiling.
     pub fn parse(source: &str) -> Result<Self> {
-        let mut parser =
-            Parser { rest: source, syntax: Self::default(), modes: vec![Mode::default()] };
+        let mut parser = RegexParser {
+            rest: source,
+            syntax: Self::default(),
+            modes: vec![RegexFlags::default()],
+        };
         let mut previous = Atom::Unrepeatable;
         while parser.skip_comments() {
             previous = match (parser.quantifier()?, previous) {
@@ -59,18 +60,18 @@ impl Syntax {
     /// The name of each group, from the first.
     pub fn groups(&self) -> impl Iterator<Item = Option<&str>> {
         self.tokens.iter().filter_map(|token| match token {
-            Token::Group(name) => Some(name.as_deref()),
+            RegexToken::Group(name) => Some(name.as_deref()),
             _ => None,
         })
     }
 
     /// The expression with `group` for each opening of a group, and `end` for each `$`.
     pub fn render(&self, group: &str, end: &str) -> String {
-        let text = |token: &Token| match token {
-            Token::Plain(text) => text.clone(),
-            Token::Group(_) => group.to_owned(),
-            Token::End => end.to_owned(),
-            Token::Backreference(number) => format!(r"(?:\{number})"),
+        let text = |token: &RegexToken| match token {
+            RegexToken::Plain(text) => text.clone(),
+            RegexToken::Group(_) => group.to_owned(),
+            RegexToken::End => end.to_owned(),
+            RegexToken::Backreference(number) => format!(r"(?:\{number})"),
         };
         self.tokens.iter().map(text).collect()
     }
@@ -101,28 +102,28 @@ enum Atom {
 
 /// The flags that change how an expression is read.
 #[derive(Clone, Copy, Default)]
-struct Mode {
+struct RegexFlags {
     is_extended: bool,
     is_multiline: bool,
 }
 
-struct Parser<'a> {
+struct RegexParser<'a> {
     rest: &'a str,
     syntax: Syntax,
     /// The mode of the whole expression, and of each group that is open.
-    modes: Vec<Mode>,
+    modes: Vec<RegexFlags>,
 }
 
-impl<'a> Parser<'a> {
-    fn mode(&self) -> Mode {
+impl<'a> RegexParser<'a> {
+    fn mode(&self) -> RegexFlags {
         self.modes[self.modes.len() - 1]
     }
 
     fn push(&mut self, text: impl Into<String>, atom: Atom) -> Atom {
-        self.push_token(Token::Plain(text.into()), atom)
+        self.push_token(RegexToken::Plain(text.into()), atom)
     }
 
-    fn push_token(&mut self, token: Token, atom: Atom) -> Atom {
+    fn push_token(&mut self, token: RegexToken, atom: Atom) -> Atom {
         self.syntax.tokens.push(token);
         atom
     }
@@ -204,7 +205,7 @@ impl<'a> Parser<'a> {
             anchor @ ('^' | '$') if is_multiline => {
                 self.push(format!("(?m:{anchor})"), Atom::Unrepeatable)
             }
-            '$' => self.push_token(Token::End, Atom::Unrepeatable),
+            '$' => self.push_token(RegexToken::End, Atom::Unrepeatable),
             mark @ ('^' | '|') => self.push(mark, Atom::Unrepeatable),
             '.' => self.push('.', Atom::Repeatable),
             '(' => self.group()?,
@@ -233,7 +234,7 @@ impl<'a> Parser<'a> {
         let mut mode = self.mode();
         let token = if let Some(kind) = self.take_any(&["?=", "?!", "?<=", "?<!", "?>"]) {
             self.syntax.backtracks = true;
-            Token::Plain(format!("({kind}"))
+            RegexToken::Plain(format!("({kind}"))
         } else if let Some(opening) = self.take_any(&["?P<", "?<", "?'"]) {
             let name = self.take_while(usize::MAX, |it| it.is_ascii_alphanumeric() || *it == b'_');
             let is_closed = self.eat(if opening == "?'" { "'" } else { ">" });
@@ -242,7 +243,7 @@ impl<'a> Parser<'a> {
             } else if self.syntax.groups().any(|known| known == Some(name)) {
                 return Err(format!("two groups are called `{name}`"));
             }
-            Token::Group(Some(name.to_owned()))
+            RegexToken::Group(Some(name.to_owned()))
         } else if self.eat("?") {
             let flags = self.take_while(usize::MAX, |flag| b"ismxU-".contains(flag));
             let Some(end) = self.take_any(&[":", ")"]) else {
@@ -257,14 +258,14 @@ impl<'a> Parser<'a> {
             if end == ")" {
                 self.modes.pop();
             }
-            Token::Plain(match (others.trim_end_matches('-'), end) {
+            RegexToken::Plain(match (others.trim_end_matches('-'), end) {
                 ("", ")") => String::new(),
                 (others, _) => format!("(?{others}{end}"),
             })
         } else if self.rest.starts_with('*') {
             return Err("verbs such as `(*UTF8)` are not supported".into());
         } else {
-            Token::Group(None)
+            RegexToken::Group(None)
         };
         self.modes.push(mode);
         Ok(self.push_token(token, Atom::Unrepeatable))
@@ -278,7 +279,7 @@ impl<'a> Parser<'a> {
         let found = self.syntax.groups().zip(1..).find(is_meant).map(|(_, number)| number);
         let number = found.ok_or_else(|| format!("no group `{group}` precedes its reference"))?;
         self.syntax.backtracks = true;
-        Ok(self.push_token(Token::Backreference(number), Atom::Repeatable))
+        Ok(self.push_token(RegexToken::Backreference(number), Atom::Repeatable))
     }
 
     /// What follows a `\` outside a class.
@@ -287,7 +288,7 @@ impl<'a> Parser<'a> {
             self.syntax.backtracks |= anchor.eq_ignore_ascii_case("b");
             self.push(format!(r"\{anchor}"), Atom::Unrepeatable)
         } else if self.eat("Z") {
-            self.push_token(Token::End, Atom::Unrepeatable)
+            self.push_token(RegexToken::End, Atom::Unrepeatable)
         } else if let Some(set) = self.take_any(&["d", "s", "w", "D", "S", "W"]) {
             self.push(format!(r"\{set}"), Atom::Repeatable)
         } else if let Some(set) = self.take_any(&["h", "v", "H", "V"]) {
@@ -295,14 +296,7 @@ impl<'a> Parser<'a> {
             let negation = if matches!(set, "H" | "V") { "^" } else { "" };
             self.push(format!("[{negation}{members}]"), Atom::Repeatable)
         } else if let Some(opening) = self.take_any(&["k<", "k'", "k{", "g{"]) {
-            let end = if opening == "k<" {
-                ">"
-            } else if opening == "k'" {
-                "'"
-            } else {
-                "}"
-            };
-            let group = self.take_until(end);
+            let group = self.take_until(&opening[1..].replace('<', ">").replace('{', "}"));
             self.backreference(group)?
         } else if self.rest.starts_with(|c| matches!(c, '1'..='9')) {
             let group = self.take_while(usize::MAX, u8::is_ascii_digit);

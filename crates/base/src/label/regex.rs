@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use fancy_regex::{BytesMode, RegexOptionsBuilder};
 
-use super::pcre::{Syntax, Token};
+use super::pcre::{RegexToken, Syntax};
 use crate::error::{Error, Result};
 
-/// How often one match may backtrack.
 const MAX_BACKTRACKS: usize = 1_000_000;
 /// `$` in a form that needs no backtracking. It takes a final line break into the match.
 const GREEDY_END: &str = r"(?:\n?\z)";
@@ -36,7 +35,6 @@ impl Regex {
         &self.source
     }
 
-    /// Whether it matches in any letter case.
     pub fn ignores_case(&self) -> bool {
         self.ignores_case
     }
@@ -77,7 +75,7 @@ impl Regex {
     pub fn without_groups(&self) -> Result<String, &'static str> {
         /// PCRE copies a group for each repetition, and a compiled expression must stay under 64 KB.
         const MAX_COUNT: u32 = 500;
-        if self.syntax.tokens.iter().any(|token| matches!(token, Token::Backreference(_))) {
+        if self.syntax.tokens.iter().any(|token| matches!(token, RegexToken::Backreference(_))) {
             Err("a back-reference")
         } else if self.syntax.max_count > MAX_COUNT {
             Err("a count above 500")
@@ -113,7 +111,6 @@ pub(super) fn options() -> RegexOptionsBuilder {
     options
 }
 
-/// The error for an expression that cannot be used.
 pub(super) fn malformed(source: &str, cause: &str) -> Error {
     Error::new(format!("`{source}` is not a usable regular expression: {cause}"))
 }

@@ -17,25 +17,22 @@ const MAX_TABULATED: usize = 1 << 18;
 /// One condition of one rule: the value in a cell must pass one of some filters.
 #[derive(Clone, Copy, Debug)]
 pub struct RuleCondition<'a> {
-    /// The position of the rule.
     pub rule: usize,
-    /// Whether it is a part of `except`, and not of `match`.
+    /// Whether the condition belongs to `except` and not to `match`.
     pub is_exception: bool,
-    /// The cell that it tests.
     pub cell: usize,
-    /// The filters.
     pub filters: &'a [Located<Filter>],
 }
 
 /// For each of 64 rules, whether its `match` holds, and whether its `except` does.
 #[derive(Clone, Copy, Debug, Default)]
-struct Word {
+struct RuleBits {
     matches: u64,
     except: u64,
 }
 
 /// Sets the bit of `rule` in one half of `words`.
-fn set(words: &mut [Word], rule: usize, is_exception: bool, holds: bool) {
+fn set(words: &mut [RuleBits], rule: usize, is_exception: bool, holds: bool) {
     let (word, bit) = (&mut words[rule / RULES_PER_WORD], 1 << (rule % RULES_PER_WORD));
     let half = if is_exception { &mut word.except } else { &mut word.matches };
     *half = if holds { *half | bit } else { *half & !bit };
@@ -47,16 +44,16 @@ struct TestedCell {
     cell: usize,
     /// Where the words of each value's class start. The class of an absent label comes first.
     starts: SymbolMap<u32>,
-    words: Vec<Word>,
+    words: Vec<RuleBits>,
     /// In `matches`, the rules that test no other cell.
-    decided_here: Vec<Word>,
+    decided_here: Vec<RuleBits>,
 }
 
 /// The conditions of a list of rules, worked out for every value that they can meet.
 #[derive(Debug)]
 pub struct RuleIndex {
-    /// Every rule, and those that have an `except`.
-    all: Vec<Word>,
+    /// In `matches`, a bit for every rule; in `except`, a bit for each rule that has an `except`.
+    all: Vec<RuleBits>,
     cells: Vec<TestedCell>,
     /// The first rule for each combination of the cells' classes, unless there are too many.
     by_classes: Vec<Option<u32>>,
@@ -70,7 +67,7 @@ impl RuleIndex {
         values: impl Fn(usize) -> Result<Vec<Symbol>>,
         symbols: &SymbolTable,
     ) -> Result<Self> {
-        let mut all = vec![Word::default(); rules.div_ceil(RULES_PER_WORD)];
+        let mut all = vec![RuleBits::default(); rules.div_ceil(RULES_PER_WORD)];
         (0..rules).for_each(|rule| set(&mut all, rule, false, true));
         let mut index = Self { all, cells: Vec::new(), by_classes: Vec::new() };
         for condition in conditions.iter().filter(|it| it.is_exception) {
@@ -155,10 +152,10 @@ impl RuleIndex {
     #[inline(never)]
     fn search(&self, start: impl Fn(usize) -> usize) -> Option<usize> {
         self.all.iter().enumerate().find_map(|(at, &all)| {
-            let Word { matches, except } =
+            let RuleBits { matches, except } =
                 self.cells.iter().enumerate().fold(all, |so_far, (cell, tested)| {
                     let word = tested.words[start(cell) + at];
-                    Word {
+                    RuleBits {
                         matches: so_far.matches & word.matches,
                         except: so_far.except & word.except,
                     }

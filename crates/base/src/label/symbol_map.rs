@@ -15,7 +15,6 @@ pub enum SymbolMap<T> {
 }
 
 impl<T: Copy + Default> SymbolMap<T> {
-    /// The value of `symbol`.
     #[inline]
     pub fn get(&self, symbol: Symbol) -> T {
         match self {

@@ -21,7 +21,7 @@ pub struct PoolText {
 impl PoolText {
     const MAX_NUMBER: u32 = 1_000_000_000;
 
-    /// `text` as it stands, braces and all.
+    /// `text` as a single value, even if it has braces.
     pub fn plain(text: &str) -> Self {
         Self { prefix: text.to_owned(), numbered: None }
     }
@@ -31,7 +31,6 @@ impl PoolText {
         Self { prefix: prefix.to_owned(), numbered: Some((1..=count, String::new())) }
     }
 
-    /// Each of its values.
     pub fn texts(&self) -> impl Iterator<Item = String> {
         let Self { prefix, numbered } = self;
         let each = numbered.iter().flat_map(move |(numbers, suffix)| {
@@ -96,15 +95,8 @@ impl PoolText {
 /// The symbols of a [`PoolText`], in order.
 #[derive(Clone, Debug)]
 pub enum Pool {
-    /// An explicit list.
     Listed(Arc<[Symbol]>),
-    /// Consecutive symbols.
-    Range {
-        /// The first symbol.
-        first: Symbol,
-        /// The number of symbols.
-        count: u32,
-    },
+    Range { first: Symbol, count: u32 },
 }
 
 impl Pool {
@@ -170,6 +162,7 @@ impl SymbolTable {
     const MAX_LISTED: u32 = 1024;
     const MAX_SHARED: u32 = 1_000_000;
     const MAX_SYMBOLS: u64 = 4_000_000_000;
+    const TOO_MANY: &str = "the labels have more values than the limit of 4 * 10^9";
 
     /// Reserves a range of symbols for each large pool. Small pools are interned value by value.
     pub fn new<'a>(
@@ -212,7 +205,7 @@ impl SymbolTable {
             range.first = taken as u32 + 1;
             taken += u64::from(range.numbers.end() - range.numbers.start()) + 1;
             if taken > Self::MAX_SYMBOLS {
-                return Err(Error::new("the labels have more values than the limit of 4 * 10^9"));
+                return Err(Error::new(Self::TOO_MANY));
             }
         }
         Ok(Self {
@@ -225,7 +218,6 @@ impl SymbolTable {
         })
     }
 
-    /// The symbol for `text`.
     pub fn symbol(&mut self, text: &str) -> Symbol {
         self.intern(text.as_bytes())
     }
@@ -237,7 +229,6 @@ impl SymbolTable {
         known.unwrap_or_else(|| Symbol(self.before_other + self.other.intern(text).0))
     }
 
-    /// The symbols for `text`.
     pub fn pool(&mut self, text: &PoolText) -> Pool {
         let range = text.numbered.as_ref().and_then(|(numbers, suffix)| {
             let (low, high) = (*numbers.start(), *numbers.end());
@@ -252,7 +243,7 @@ impl SymbolTable {
     /// get it in the next copy. No text may be added afterwards.
     pub fn reserve_copies(&mut self, copies: u32) -> Result<u32> {
         if self.bound() * u64::from(copies) > Self::MAX_SYMBOLS + 1 {
-            return Err(Error::new("the labels have more values than the limit of 4 * 10^9"));
+            return Err(Error::new(Self::TOO_MANY));
         } else if copies > 1 {
             (self.stride, self.copies) = (self.bound() as u32, copies);
         }
@@ -280,7 +271,7 @@ impl SymbolTable {
         }
     }
 
-    /// The text of `symbol`, as it was met.
+    /// The original bytes of `symbol`, which need not be UTF-8.
     pub fn bytes(&self, symbol: Symbol) -> Cow<'_, [u8]> {
         let symbol = Symbol(symbol.0 % self.stride);
         if symbol.0 > self.before_other {

@@ -36,15 +36,15 @@ pub struct ForwardedTotals {
 #[derive(Debug, Default)]
 struct Majority {
     address: Vec<u8>,
-    /// Its votes, less those for all others.
+    /// The votes for `address`, minus the votes for all others.
     lead: u64,
-    /// The first entry that was seen before it, and whether there has been another.
+    /// The first entry that was seen before `address`, and whether a different one has been seen.
     before: Vec<u8>,
     varies: bool,
 }
 
 impl Forwarding {
-    /// Takes `proxies` as the site's own, beside private addresses.
+    /// `proxies` are trusted, and so are all private addresses.
     pub fn new(proxies: &[IpNet]) -> Self {
         Self { proxies: proxies.into(), ..Self::default() }
     }
@@ -57,7 +57,6 @@ impl Forwarding {
 
     /// Whether `peer` is a proxy of the site's own. Anyone can send a forwarded address, so only
     /// such a proxy is believed.
-    #[inline]
     pub fn is_proxy(&mut self, peer: &[u8]) -> bool {
         if peer == self.last_proxy {
             return true;
@@ -75,8 +74,8 @@ impl Forwarding {
         is_internal(address) || self.proxies.iter().any(|range| range.contains(&address))
     }
 
-    /// The client in `list`, and the entry before it. Each proxy appends its peer, so that is the
-    /// last address that is no proxy's; what comes before it, the client may have made up.
+    /// The client in `list`, and the entry before it. Each proxy appends the address of its peer,
+    /// so the client is the last address that is not a proxy. The client may have forged the rest.
     pub fn choose(&self, block: &[u8], list: TextSpan) -> (TextSpan, TextSpan) {
         let mut entries = component::entries_from_last(block, list);
         let mut first = TextSpan::ABSENT;
@@ -92,7 +91,7 @@ impl Forwarding {
         (first, TextSpan::ABSENT)
     }
 
-    /// The client in `list`, which is counted as that of one request.
+    /// The client in `list`. Unlike [`Self::choose`], this records the choice, once for a request.
     pub fn client_in(&mut self, block: &[u8], list: TextSpan) -> TextSpan {
         let (client, before) = self.choose(block, list);
         if !before.is_empty() {
@@ -129,7 +128,7 @@ impl ForwardedTotals {
         // Trusting only private ranges is how a user says that no proxy is public.
         let is_settled = !proxies.is_empty()
             && proxies.iter().all(|it| is_internal(it.network()) && is_internal(it.broadcast()));
-        // Nine votes in ten give a lead of eight.
+        // An address with 90% of the votes has a lead of 80%.
         if requests <= MAX_UNCHECKED || lead * 10 < requests * 8 || !varies || is_settled {
             return Ok(());
         }

@@ -1,4 +1,4 @@
-//! Who made a request: its address behind any proxies, and the field that tells clients apart.
+//! Who made a request: its address behind any proxies, and the field that identifies clients.
 
 mod forwarded;
 mod source;

@@ -1,4 +1,4 @@
-//! The choice of the field that tells clients apart, in a log that has no `client` field.
+//! The choice of the field that identifies clients, in a log that has no `client` field.
 
 use itertools::Itertools;
 
@@ -9,7 +9,7 @@ use super::super::sample::FieldSample;
 use rlsim_base::error::{Error, Result, printable};
 use rlsim_base::label::{CLIENT, IP};
 
-/// Words in the names of identities, the surest first.
+/// Words in the names of fields that identify a client, the most reliable first.
 const IDENTITIES: &str = "user userid username uid apikey key token consumer customer account \
     tenant client clientid caller principal subject sub email login member visitor org \
     organization organisation team workspace project subscription authorization auth app \
@@ -24,13 +24,13 @@ const DESCRIPTIONS: &str = "agent type kind class category plan tier role level 
     router frontend cluster rule state \
     flags details arn priority label tag format controller lang language browser os cipher tls ssl unit pid";
 
-/// What tells a log's clients apart.
+/// The field that identifies a log's clients.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum ClientSource {
-    /// The identity that the limits count by.
+    /// An identity that is the key of the limits.
     Key(String),
     Address,
-    /// A field that stands in for an address that the log lacks.
+    /// A field that is used because the log has no address.
     Field(String),
     /// There is no such field, so all requests belong to one client.
     Nobody,
@@ -38,7 +38,7 @@ pub enum ClientSource {
 
 impl ClientSource {
     /// Chooses for a log that starts with `sample`. `gives` says whether the log has a label.
-    pub fn make(
+    pub fn choose(
         file: &str,
         sample: &FieldSample,
         options: &DecodeOptions,
@@ -51,7 +51,7 @@ impl ClientSource {
         let addresses = [Role::Ip, Role::Forwarded].into_iter().filter_map(|it| sample.part(it));
         let addresses: Vec<_> = addresses.flat_map(|it| sample.parts(it)).unique().collect();
         let is_named = options.source(IP).is_some();
-        // One private address is a proxy's, and says nothing about who is behind it.
+        // A single private address belongs to a proxy, and does not identify the clients behind it.
         let is_proxy = matches!(addresses[..], [only] if is_private(only)) && key != Some(IP);
         if gives(IP) && (is_named || !addresses.is_empty() && !is_proxy) {
             return Ok(Self::Address);
@@ -86,7 +86,6 @@ impl ClientSource {
         }
     }
 
-    /// What the user is told.
     pub fn note(&self) -> String {
         let label = printable(self.label().unwrap_or_default());
         match self {

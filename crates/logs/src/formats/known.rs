@@ -29,7 +29,6 @@ const SELF_DESCRIBED: [FormatName; 4] =
     [FormatName::W3c, FormatName::Json, FormatName::Csv, FormatName::Tsv];
 
 impl FormatName {
-    /// Every format that has a name.
     pub fn all() -> impl Iterator<Item = Self> {
         LINE_FORMATS.into_iter().map(|(name, _)| name).chain(SELF_DESCRIBED).dedup()
     }
@@ -45,7 +44,6 @@ impl FormatName {
         }
     }
 
-    /// Whether its files name their own fields.
     pub fn names_its_fields(self) -> bool {
         SELF_DESCRIBED.contains(&self)
     }

@@ -8,25 +8,23 @@ use super::super::names::{self, LABELS};
 use super::super::options::DecodeOptions;
 use super::super::sample::FieldSample;
 use super::super::scan::{self, GROUP, Spans, TextSpan, padded};
-use super::super::template::Template;
+use super::super::template::LineTemplate;
 use rlsim_base::label::{CLIENT, ENDPOINT};
 
 /// A file's format is recognised from at most this many lines.
 pub const MAX_SAMPLED: usize = 500;
 
-/// How the lines of a file divide into fields.
 #[derive(Clone, Debug)]
 pub enum Layout {
-    Template(Template),
+    Template(LineTemplate),
     Delimited(Delimited),
     Json(Json),
 }
 
 impl Layout {
-    /// The name of each field.
     pub fn names(&self) -> &[String] {
         match self {
-            Self::Template(Template { names, .. })
+            Self::Template(LineTemplate { names, .. })
             | Self::Delimited(Delimited { names, .. })
             | Self::Json(Json { names, .. }) => names,
         }
@@ -118,7 +116,7 @@ pub fn block<'a>(lines: impl Iterator<Item = &'a [u8]>) -> (Vec<u8>, Vec<TextSpa
 
 /// How many of `lines` fit `template`, and how many of those have all its fields, with an address
 /// where it has a forwarded one.
-pub fn count_fitting(template: &Template, block: &[u8], lines: &[TextSpan]) -> (usize, usize) {
+pub fn count_fitting(template: &LineTemplate, block: &[u8], lines: &[TextSpan]) -> (usize, usize) {
     let position = |field: &str| template.names.iter().position(|name| name == field);
     let (forwarded, vhost) = (position("http_x_forwarded_for"), position("vhost"));
     let (mut fitting, mut whole, mut odd_hosts) = (0, 0, 0);
@@ -141,7 +139,7 @@ pub fn count_fitting(template: &Template, block: &[u8], lines: &[TextSpan]) -> (
 
 /// Calls `visit` with the columns, the row and the number of fields of each line that fits.
 fn each_fitting(
-    template: &Template,
+    template: &LineTemplate,
     block: &[u8],
     lines: &[TextSpan],
     mut visit: impl FnMut(&[Spans], usize, usize),

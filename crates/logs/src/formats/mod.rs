@@ -19,15 +19,14 @@ use super::messages;
 use super::names::{self, Role};
 use super::options::{BuiltInField, DecodeOptions};
 use super::scan;
-use super::template::Template;
+use super::template::LineTemplate;
 use rlsim_base::error::{Error, Result};
 
-static TEMPLATES: LazyLock<Vec<(FormatName, Template)>> = LazyLock::new(|| {
+static TEMPLATES: LazyLock<Vec<(FormatName, LineTemplate)>> = LazyLock::new(|| {
     let pieces = |string| format_string::pieces(string).expect("built-in formats are well formed");
-    LINE_FORMATS.map(|(name, string)| (name, Template::new(&pieces(string)))).into()
+    LINE_FORMATS.map(|(name, string)| (name, LineTemplate::new(&pieces(string)))).into()
 });
 
-/// A file's format.
 #[derive(Clone, Debug)]
 pub struct LogFormat {
     pub name: FormatName,
@@ -55,7 +54,7 @@ impl LogFormat {
             return found.ok_or_else(|| unrecognised(file, sample));
         };
         if format_string::is_format_string(written) {
-            let template = Template::new(&format_string::pieces(written)?);
+            let template = LineTemplate::new(&format_string::pieces(written)?);
             return Ok(Self::new(FormatName::Custom, Layout::Template(template)));
         }
         let name = FormatName::parse(written).ok_or_else(|| {
@@ -102,7 +101,7 @@ impl LogFormat {
     /// to a format whose fields are all present in most lines, and then to the shortest.
     fn best_template(sample: &[u8], only: Option<FormatName>) -> Option<(Self, usize)> {
         let (block, lines) = layout::block(scan::lines(sample).take(MAX_SAMPLED));
-        let score = |template: &Template| {
+        let score = |template: &LineTemplate| {
             let (fitting, whole) = layout::count_fitting(template, &block, &lines);
             (fitting, Reverse(if whole * 2 > fitting { 0 } else { template.names.len() }))
         };
@@ -124,7 +123,7 @@ impl LogFormat {
             .split_whitespace()
             .map(|name| vec![Piece::Field(name.into())])
             .collect();
-        let mut template = Template::new(&fields.join(&between));
+        let mut template = LineTemplate::new(&fields.join(&between));
         if !has_tabs && requests.any(|line| memchr::memmem::find(line, b" \"").is_some()) {
             template.allow_quotes();
         }
@@ -144,7 +143,6 @@ impl LogFormat {
         Self { layout: Self::w3c(text).as_ref().unwrap_or(self).layout.clone(), ..*self }
     }
 
-    /// JSON Lines, if `sample` has any.
     pub fn json(sample: &[u8]) -> Option<Self> {
         let json = Json::new(scan::lines(sample).take(MAX_SAMPLED));
         (!json.names.is_empty()).then_some(Self::new(FormatName::Json, Layout::Json(json)))

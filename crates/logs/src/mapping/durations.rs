@@ -7,7 +7,6 @@ use super::fields::{Fields, unit_in_name};
 use rlsim_base::error::{Error, Result, printable};
 use rlsim_base::units::Nanos;
 
-/// The unit of a known duration field.
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum DurationUnit {
     Of(Nanos),
@@ -42,7 +41,7 @@ const ENDING: [KnownDuration; 13] = [
     ("duration", MS, "controller"),
 ];
 
-/// Durations that leave the stamp where it is.
+/// Durations that give a service time, but are not subtracted from the stamp.
 const OTHERS: [KnownDuration; 15] = [
     ("duration", MS, "response_flags"),
     ("duration", MS, "downstream_remote_address"),

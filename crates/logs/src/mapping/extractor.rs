@@ -131,7 +131,6 @@ impl Extractor {
 }
 
 /// The client of a request that `peer` sent with a forwarded `header`.
-#[inline]
 fn client_behind(
     block: &[u8],
     peer: TextSpan,

@@ -44,8 +44,8 @@ impl Fields<'_> {
         names::position(self.names, name)
     }
 
-    /// The field with the amount called `name`. A file that lacks the source that the user named
-    /// has it under its own name.
+    /// The field with the amount called `name`. If the file lacks the source that the user named,
+    /// the field called `name` is used.
     pub(super) fn amount(self, name: &str) -> Option<usize> {
         match self.options.source(name) {
             Some("") => None,
@@ -135,9 +135,9 @@ impl Fields<'_> {
         // A file that lacks the field which the other files use chooses its own.
         let own = match client_source.clone().filter(is_given) {
             Some(shared) => shared,
-            None => {
-                ClientSource::make(self.file, self.sample, self.options, |label| self.gives(label))?
-            }
+            None => ClientSource::choose(self.file, self.sample, self.options, |label| {
+                self.gives(label)
+            })?,
         };
         let sources =
             [own.label(), Some(IP)].into_iter().flatten().filter_map(|it| self.extractor(it));
@@ -170,7 +170,7 @@ impl Fields<'_> {
         }
     }
 
-    /// Where `label` comes from. A file that lacks the source the user named has its usual one.
+    /// Where `label` comes from. If the file lacks the source that the user named, the usual one is used.
     fn extractor(self, label: &str) -> Option<Extractor> {
         let source = self.options.source(label);
         if let Some(cell) = source.and_then(|source| self.position(source)) {

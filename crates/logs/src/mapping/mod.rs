@@ -39,7 +39,6 @@ pub struct FieldMapping {
     pub bots: Vec<usize>,
 }
 
-/// What a text is needed for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TextUse {
     Label,

@@ -1,4 +1,4 @@
-//! Telling the export of a graph, which has a row for each interval, from a log.
+//! Detects the export of a graph, which has a row for each interval, when it is given as a log.
 
 use itertools::Itertools;
 
@@ -9,7 +9,6 @@ use rlsim_base::units::Nanos;
 /// What graphs write for a point that is missing.
 const GAPS: [&str; 4] = ["null", "nan", "undefined", "n/a"];
 
-/// Whether `value` stands for a point that is missing.
 pub fn is_gap(value: &[u8]) -> bool {
     GAPS.iter().any(|gap| value.eq_ignore_ascii_case(gap.as_bytes()))
 }

@@ -43,7 +43,7 @@ impl FieldSample {
         let mut candidates = names::candidates(&self.names, role);
         candidates.retain(|it| !self.is_shippers(role, it.part));
         let fitting = candidates.iter().map(|it| it.part).filter(|&part| self.fits(role, part));
-        // A header that few lines have is a stray one, which any client can send.
+        // Any client can send a header, so one that few lines have was not set by the site's proxy.
         let tenths = if role == Role::Forwarded { 9 } else { 5 };
         self.first_common(fitting.collect(), tenths).or_else(|| {
             let count = |it: &Candidate| self.values(it.part.cell).count();
@@ -114,7 +114,7 @@ impl FieldSample {
                 self.rival_time = Some(dated.cell);
                 first
             }
-            // Then the first is a duration, or lacks its day.
+            // The first candidate is then a duration, or a time of day without a date.
             Some(dated) => dated,
             None => first,
         };

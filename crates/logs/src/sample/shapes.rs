@@ -6,7 +6,6 @@ use super::super::number::{NoNumber, Numbers, split_digits};
 use super::super::stamp::FIRST_UNIX_TIME;
 use rlsim_base::units::Nanos;
 
-/// A way to write a time.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum TimeForm {
     Dated,

@@ -12,7 +12,6 @@ use super::shapes::{self, TimeForm};
 /// The fields of a file's first requests, and the roles that they were found to play.
 #[derive(Debug, Default)]
 pub struct FieldSample {
-    /// The name of each field.
     pub names: Vec<String>,
     block: Vec<u8>,
     /// Where each field of each line lies in the block.
@@ -70,7 +69,6 @@ impl FieldSample {
         self.values(cell).filter(|value| test(value)).count() * 2 > self.values(cell).count()
     }
 
-    /// How many values of a field are times.
     pub fn count_times(&self, cell: usize) -> usize {
         self.values(cell).filter(|value| TimeForm::of(value).is_some()).count()
     }
@@ -100,7 +98,6 @@ impl FieldSample {
             && !has_word(&self.names[cell], "s sec secs seconds")
     }
 
-    /// Whether most values of a field are addresses.
     pub fn holds_addresses(&self, cell: usize) -> bool {
         self.fits(Role::Ip, FieldPart { cell, component: Component::Address })
     }

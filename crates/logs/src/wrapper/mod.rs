@@ -21,7 +21,7 @@ use records::Framing;
 
 use super::delimited::{Delimited, SEPARATORS};
 use super::formats::{FormatName, Layout, LogFormat, MAX_SAMPLED};
-use super::input::{self, Block, BlockReader, Counters, Source};
+use super::input::{self, BlockReader, ReadCounts, TextBlock, TextSource};
 use super::messages::mentions_request;
 use super::names::{self, Role};
 use super::options::{BuiltInField, DecodeOptions};
@@ -29,7 +29,6 @@ use super::sample::FieldSample;
 use super::scan;
 use rlsim_base::label::{CLIENT, IP};
 
-/// The maximum number of nested wrappers.
 const MAX_LAYERS: usize = 5;
 
 /// How the lines of one file are wrapped.
@@ -44,15 +43,15 @@ pub struct Wrapping {
 /// How well a text reads as a log. Greater is better, and earlier fields weigh more.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 struct Score {
-    /// Whether it reads as the user said that it would.
+    /// Whether the text fits the format and fields that the user gave.
     is_as_given: bool,
-    /// Whether it has a field that only requests have.
+    /// Whether the text has a field that only requests have.
     has_requests: bool,
-    /// How many of its lines have a time.
+    /// How many lines have a time.
     lines: usize,
     /// Whether the field for the address holds addresses.
     has_addresses: bool,
-    /// Whether a header names its fields.
+    /// Whether a header names the fields.
     has_header: bool,
 }
 
@@ -60,8 +59,8 @@ struct Score {
 pub fn open_unwrapped<'a>(
     path: &Path,
     options: &DecodeOptions,
-    counters: &'a Counters,
-) -> io::Result<(BlockReader<'a>, Block, Option<Wrapping>)> {
+    counters: &'a ReadCounts,
+) -> io::Result<(BlockReader<'a>, TextBlock, Option<Wrapping>)> {
     let (mut input, mut start) = BlockReader::start(input::open(path, counters)?)?;
     let wrapping = Wrapping::of(start.text(), start.newline, options);
     if let Some(wrapping) = &wrapping {
@@ -92,7 +91,7 @@ impl Wrapping {
     }
 
     /// The lines within `source`.
-    fn reader<'a>(&self, source: Source<'a>, counters: &'a Counters) -> Source<'a> {
+    fn reader<'a>(&self, source: TextSource<'a>, counters: &'a ReadCounts) -> TextSource<'a> {
         let records = self.framing.records(source, self.newline);
         Box::new(reader::Unwrapped::new(records, &self.layers, &counters.messages))
     }
@@ -112,7 +111,6 @@ impl Wrapping {
     }
 }
 
-/// The search for the layers of a file.
 struct WrapperSearch<'a> {
     start: &'a [u8],
     options: &'a DecodeOptions,
@@ -189,7 +187,7 @@ impl WrapperSearch<'_> {
     fn peel(&self, wrapping: &Wrapping) -> Vec<u8> {
         let mut text = Vec::new();
         // The start of a file may end inside a record. The records before that one are enough.
-        _ = wrapping.reader(Box::new(self.start), &Counters::default()).read_to_end(&mut text);
+        _ = wrapping.reader(Box::new(self.start), &ReadCounts::default()).read_to_end(&mut text);
         text
     }
 

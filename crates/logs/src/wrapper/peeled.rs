@@ -13,7 +13,6 @@ pub struct Peeled<'a> {
     pub is_stderr: bool,
 }
 
-/// What a peeled text is.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub enum LineKind {
     #[default]

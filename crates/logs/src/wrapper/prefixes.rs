@@ -5,15 +5,14 @@ use memchr::memmem;
 use super::super::scan::has_shape;
 use super::peeled::{LineKind, Peeled};
 
-/// A kind of prefix.
 #[derive(Debug)]
 pub struct Prefix {
     pub name: &'static str,
-    /// Takes it off a line that has it.
+    /// Removes the prefix from a line, or returns `None` if the line lacks it.
     pub peel: fn(&[u8]) -> Option<Peeled<'_>>,
 }
 
-/// A prefix comes before any that also fits a part of it.
+/// They are tried in order, so a prefix comes before any that also matches a part of it.
 pub static ALL: [Prefix; 11] = [
     Prefix { name: "CRI", peel: cri },
     Prefix { name: "Heroku's log stream", peel: heroku },

@@ -7,14 +7,11 @@ use super::super::input::MAX_LINE_LENGTH;
 use super::super::names::LOGGED_AT;
 use super::layers::Wrapper;
 use super::peeled::LineKind;
-use super::records::{RawRecord, Records};
-
-/// This much text is unwrapped at once.
-const CHUNK: usize = 64 << 10;
+use super::records::{RawRecord, RecordReader};
 
 /// The lines within a file's records, padded with blank lines so that each keeps its line number.
 pub struct Unwrapped<'a> {
-    records: Records<'a>,
+    records: RecordReader<'a>,
     /// Each layer, and its partial lines so far on standard output and standard error.
     layers: Vec<(Wrapper, [Vec<u8>; 2])>,
     messages: &'a AtomicU64,
@@ -24,15 +21,15 @@ pub struct Unwrapped<'a> {
     taken: usize,
     /// How many lines have been written.
     lines: u64,
-    /// An error to return once the text before it has been read.
-    failure: Option<io::Error>,
+    /// Whether the last of them lacks its line end.
+    is_line_open: bool,
 }
 
 impl<'a> Unwrapped<'a> {
-    pub fn new(records: Records<'a>, layers: &[Wrapper], messages: &'a AtomicU64) -> Self {
+    pub fn new(records: RecordReader<'a>, layers: &[Wrapper], messages: &'a AtomicU64) -> Self {
         let layers = layers.iter().map(|layer| (layer.clone(), Default::default())).collect();
         let (record, text) = (RawRecord::default(), Vec::new());
-        Self { records, layers, messages, record, text, taken: 0, lines: 0, failure: None }
+        Self { records, layers, messages, record, text, taken: 0, lines: 0, is_line_open: false }
     }
 
     /// Adds what the next record holds to the text, and says whether there was one.
@@ -50,9 +47,7 @@ impl<'a> Unwrapped<'a> {
         let Some((depth, text)) = unfinished else { return Ok(false) };
         self.record =
             RawRecord { text, line: self.lines, is_unterminated: true, stamp: Vec::new() };
-        if self.text.last().is_some_and(|&last| last != b'\n') {
-            self.text.push(b'\n');
-        }
+        self.text.extend(std::mem::take(&mut self.is_line_open).then_some(b'\n'));
         self.peel(depth + 1);
         Ok(true)
     }
@@ -97,29 +92,20 @@ impl<'a> Unwrapped<'a> {
         for byte in &mut text[start..] {
             *byte = if matches!(byte, b'\n' | b'\r') { b' ' } else { *byte };
         }
-        *lines = record.line.max(*lines);
-        if !record.is_unterminated {
-            text.push(b'\n');
-            *lines += 1;
-        }
+        text.extend((!record.is_unterminated).then_some(b'\n'));
+        *lines = record.line.max(*lines) + u64::from(!record.is_unterminated);
+        self.is_line_open = record.is_unterminated;
     }
 }
 
 impl Read for Unwrapped<'_> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        if self.taken == self.text.len() {
+        while self.taken == self.text.len() {
             self.text.clear();
             self.taken = 0;
-            while self.failure.is_none() && self.text.len() < CHUNK {
-                match self.next() {
-                    Ok(true) => {}
-                    Ok(false) => break,
-                    Err(failure) => self.failure = Some(failure),
-                }
+            if !self.next()? {
+                break;
             }
-        }
-        if let Some(failure) = self.failure.take_if(|_| self.text.is_empty()) {
-            return Err(failure);
         }
         let count = (&self.text[self.taken..]).read(buffer)?;
         self.taken += count;

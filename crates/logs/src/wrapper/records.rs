@@ -34,20 +34,18 @@ pub enum Framing {
     },
 }
 
-/// One record of a file.
 #[derive(Default)]
 pub struct RawRecord {
     pub text: Vec<u8>,
-    /// When the wrapper saw it. Empty if it does not say.
+    /// When the wrapper saw the record. Empty if the wrapper does not say.
     pub stamp: Vec<u8>,
-    /// The line on which it starts, counted from 0.
+    /// The line on which the record starts, counted from 0.
     pub line: u64,
-    /// Whether it lacks its line end.
     pub is_unterminated: bool,
 }
 
 /// Fills in the next record, and returns whether there was one.
-pub type Records<'a> = Box<dyn FnMut(&mut RawRecord) -> io::Result<bool> + Send + 'a>;
+pub type RecordReader<'a> = Box<dyn FnMut(&mut RawRecord) -> io::Result<bool> + Send + 'a>;
 
 impl Framing {
     /// The framing of a file that starts with `start`, if it is JSON but not one object to a line.
@@ -85,7 +83,7 @@ impl Framing {
         }
     }
 
-    pub fn records<'a>(&self, source: impl Read + Send + 'a, newline: u8) -> Records<'a> {
+    pub fn records<'a>(&self, source: impl Read + Send + 'a, newline: u8) -> RecordReader<'a> {
         let mut source = LineCounter { source: BufReader::new(source), lines: 0 };
         match self.clone() {
             Self::Lines => Box::new(move |record| source.line(newline, record)),
@@ -128,7 +126,7 @@ fn rows<'a>(
     table: Delimited,
     payload: usize,
     stamp: usize,
-) -> Records<'a> {
+) -> RecordReader<'a> {
     let mut builder = csv::ReaderBuilder::new();
     builder.delimiter(table.separator).has_headers(false).flexible(true);
     let (mut reader, mut row) = (builder.from_reader(source), csv::ByteRecord::new());
