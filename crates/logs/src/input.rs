@@ -10,7 +10,7 @@ use flate2::read::MultiGzDecoder;
 use ruzstd::decoding::errors::{FrameDecoderError, ReadFrameHeaderError};
 use ruzstd::decoding::{BlockDecodingStrategy, FrameDecoder};
 
-use crate::scan::PADDING;
+use crate::text::scan::PADDING;
 use rlsim_base::error::{Error, printable};
 
 pub const MAX_LINE_LENGTH: usize = 1 << 20;

@@ -4,75 +4,51 @@
 //!
 //! 1. `input` decompresses a file into blocks of lines, and `wrapper` removes what container
 //!    runtimes and log shippers put around each line.
-//! 2. `formats` recognises the layout, which `template`, `delimited` or `json` splits into fields.
-//! 3. `mapping` says which fields hold the time, the cost and the labels, and `parser` reads them.
-//! 4. `collect` interns the labels and numbers the clients.
-//! 5. `sort` orders the requests by time in a `row_file`, which each run reads with a `cursor`.
+//! 2. From the first block, `formats` recognises the layout of the lines, and `mapping` finds the
+//!    fields that hold the time, the cost and the labels.
+//! 3. `parse` turns each block into requests. `read` runs this stage on several threads.
+//! 4. `collect` interns the labels and numbers the clients, one block after another.
+//! 5. `store` sorts the requests by time in a temporary file, which each run reads with a [`Cursor`].
 
 #[macro_use]
 extern crate rlsim_base;
 
-mod address;
-mod bots;
 mod client;
 mod collect;
-mod component;
-mod csv_file;
-mod cursor;
-mod date;
-mod defect;
-mod delimited;
-mod duplicates;
-mod duration;
-mod file;
-mod format_string;
 mod formats;
-mod graph;
-mod group;
 mod input;
-mod json;
 mod mapping;
 mod messages;
 mod names;
-mod number;
 mod options;
-mod parsed;
-mod parser;
-mod paths;
-mod pipeline;
-mod request;
-mod resolution;
-mod row_file;
+mod parse;
+mod read;
 mod sample;
-mod scan;
-mod sort;
 mod source;
-mod stamp;
-mod summary;
+mod store;
 mod survey;
-mod template;
-mod unreadable;
-mod values;
+mod tables;
+mod text;
 mod wrapper;
 
 use std::path::PathBuf;
 use std::sync::atomic::Ordering;
 
-use collect::Collector;
-pub use csv_file::CsvFile;
-pub use cursor::{Cursor, LogRecord};
-use duplicates::DuplicateCheck;
-pub use duration::Duration32;
-pub use graph::{Graph, Interval, Measure};
+use collect::collector::Collector;
 use itertools::Itertools;
 pub use names::{loose, position as field_position};
-pub use number::whole_number;
 pub use options::{DecodeError, DecodeOptions, LogSetting};
-pub use resolution::Resolution;
-use row_file::Partition;
+use read::duplicates::DuplicateCheck;
+use read::summary::{FEW_CLIENTS, Summary};
 pub use source::{SOURCE_LABELS, Source, Sources};
-use summary::{FEW_CLIENTS, Summary};
+pub use store::cursor::{Cursor, LogRecord};
+pub use store::duration::Duration32;
+pub use store::resolution::Resolution;
+use store::row_file::Partition;
 pub use survey::{Survey, peer_field, survey};
+pub use tables::csv_file::CsvFile;
+pub use tables::graph::{Graph, Interval, Measure};
+pub use text::number::whole_number;
 
 use rlsim_base::error::{Error, Result};
 use rlsim_base::label::{CLIENT, Interner, Symbol};
@@ -194,7 +170,7 @@ pub fn decode(
     let (mut collector, mut summary) = (Collector::new(options, interner), Summary::default());
     let mut duplicates = DuplicateCheck::default();
     for path in &files {
-        file::read(path, options, &mut collector, &mut summary, &counters, &mut report)?;
+        read::file::read(path, options, &mut collector, &mut summary, &counters, &mut report)?;
         collector.digest.take().map_or(Ok(()), |digest| duplicates.check(path, digest))?;
     }
 

@@ -2,9 +2,9 @@
 
 use memchr::memmem;
 
-use super::names::{self, CADDY, LOGGED_AT, Role};
-use super::sample::FieldSample;
-use super::scan::{Spans, has_shape};
+use crate::names::{self, CADDY, LOGGED_AT, Role};
+use crate::sample::FieldSample;
+use crate::text::scan::{Spans, has_shape};
 
 /// How the messages of servers and of their images' start-up scripts begin.
 const STARTS: [&str; 9] = [

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::component::{Component, FieldPart};
+use crate::text::component::{Component, FieldPart};
 use rlsim_base::label::{HOST, IP, METHOD, PATH, REQUEST_URI};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

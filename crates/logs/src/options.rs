@@ -37,28 +37,28 @@ pub struct DecodeOptions {
 
 impl DecodeOptions {
     /// Whether `path` is a last column, beside those of `labels`.
-    pub(super) fn adds_path(&self) -> bool {
+    pub(crate) fn adds_path(&self) -> bool {
         self.paths_for_report && !self.labels.iter().any(|name| name == label::PATH)
     }
 
     /// The source that the user gave for `name`. If there are several, the last one counts.
-    pub(super) fn source(&self, name: &str) -> Option<&str> {
+    pub(crate) fn source(&self, name: &str) -> Option<&str> {
         self.fields.iter().rfind(|(known, _)| known == name).map(|(_, source)| source.as_str())
     }
 
     /// The entries of `fields` that define a label or the client, each with its index.
-    pub(super) fn label_fields(&self) -> impl Iterator<Item = (usize, &(String, String))> {
+    pub(crate) fn label_fields(&self) -> impl Iterator<Item = (usize, &(String, String))> {
         let is_quantity = |name: &str| BuiltInField::ALL.iter().any(|it| it.name() == name);
         self.fields.iter().enumerate().filter(move |(_, (name, _))| !is_quantity(name))
     }
 
     /// The label that each filter of `bots` tests.
-    pub(super) fn bot_labels(&self) -> impl Iterator<Item = &String> {
+    pub(crate) fn bot_labels(&self) -> impl Iterator<Item = &String> {
         self.bots.iter().map(|(label, _)| label)
     }
 
     /// How `label` is normalized: by its own name, or else as the label that is its source.
-    pub(super) fn normalization(&self, label: &str) -> Normalization {
+    pub(crate) fn normalization(&self, label: &str) -> Normalization {
         match (Normalization::of(label), self.source(label)) {
             (Normalization::None, Some(source)) if label != label::REQUEST_URI => {
                 Normalization::of(source)
@@ -104,7 +104,7 @@ pub enum LogSetting {
 }
 
 impl LogSetting {
-    pub(super) fn blame(self, error: Error) -> DecodeError {
+    pub(crate) fn blame(self, error: Error) -> DecodeError {
         DecodeError { error, setting: Some(self) }
     }
 }

@@ -9,7 +9,7 @@ use rlsim_base::label::{Interner, Normalization, Symbol};
 pub const SOURCE_LABELS: [&str; 3] = ["(log file)", "(log line)", "(log path)"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum SourceCell {
+pub(crate) enum SourceCell {
     File,
     Line,
     Path,
@@ -36,8 +36,8 @@ pub struct Source {
 /// What the cells of one log stand for.
 #[derive(Debug, Default)]
 pub struct Sources {
-    pub(super) files: Vec<String>,
-    pub(super) paths: Interner,
+    pub(crate) files: Vec<String>,
+    pub(crate) paths: Interner,
 }
 
 impl Sources {

@@ -4,12 +4,13 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::formats::{self, Layout, LogFormat};
-use super::input::{self, ReadCounts};
-use super::mapping::Fields;
-use super::names::{self, Role};
-use super::options::DecodeOptions;
-use super::{scan, wrapper};
+use crate::formats::{self, Layout, LogFormat};
+use crate::input::{self, ReadCounts};
+use crate::mapping::Fields;
+use crate::names::{self, Role};
+use crate::options::DecodeOptions;
+use crate::text::scan;
+use crate::wrapper;
 use rlsim_base::error::Result;
 use rlsim_base::label::{HOST, IP};
 

@@ -9,6 +9,7 @@ mod interner;
 mod names;
 mod normalize;
 mod pcre;
+mod pool;
 mod regex;
 mod rule_index;
 mod symbol_map;
@@ -24,7 +25,8 @@ pub use names::{
 };
 pub use normalize::Normalization;
 pub use pcre::escape;
+pub use pool::{Pool, PoolText};
 pub use regex::Regex;
 pub use rule_index::{RuleCondition, RuleIndex};
 pub use symbol_map::SymbolMap;
-pub use symbols::{Pool, PoolText, SymbolTable};
+pub use symbols::SymbolTable;

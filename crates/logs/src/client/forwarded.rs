@@ -2,9 +2,9 @@
 
 use ipnet::IpNet;
 
-use super::super::address::{is_internal, is_private, parse_address};
-use super::super::component;
-use super::super::scan::TextSpan;
+use crate::text::address::{is_internal, is_private, parse_address};
+use crate::text::component;
+use crate::text::scan::TextSpan;
 use rlsim_base::error::{Error, Result};
 
 /// A log of no more requests than this is too short to tell a balancer from a busy client.

@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 
-use super::super::address::is_private;
-use super::super::names::{self, Role, has_word};
-use super::super::options::DecodeOptions;
-use super::super::sample::FieldSample;
+use crate::names::{self, Role, has_word};
+use crate::options::DecodeOptions;
+use crate::sample::FieldSample;
+use crate::text::address::is_private;
 use rlsim_base::error::{Error, Result, printable};
 use rlsim_base::label::{CLIENT, IP};
 

@@ -1,14 +1,14 @@
 //! How lines divide into fields, and the sample of fields from which a file is recognised.
 
-use super::super::address::parse_address;
-use super::super::component::{Component, entries_from_last};
-use super::super::delimited::Delimited;
-use super::super::json::Json;
-use super::super::names::{self, LABELS};
-use super::super::options::DecodeOptions;
-use super::super::sample::FieldSample;
-use super::super::scan::{self, GROUP, Spans, TextSpan, padded};
-use super::super::template::LineTemplate;
+use crate::formats::delimited::Delimited;
+use crate::formats::json::Json;
+use crate::formats::template::LineTemplate;
+use crate::names::{self, LABELS};
+use crate::options::DecodeOptions;
+use crate::sample::FieldSample;
+use crate::text::address::parse_address;
+use crate::text::component::{Component, entries_from_last};
+use crate::text::scan::{self, GROUP, Spans, TextSpan, padded};
 use rlsim_base::label::{CLIENT, ENDPOINT};
 
 /// A file's format is recognised from at most this many lines.

@@ -1,7 +1,11 @@
 //! How a file's format is recognised, and the sample of its fields that the format gives.
 
+pub mod delimited;
+mod format_string;
+pub mod json;
 mod known;
 mod layout;
+mod template;
 
 use std::cmp::Reverse;
 use std::sync::LazyLock;
@@ -11,16 +15,16 @@ pub use known::FormatName;
 use known::LINE_FORMATS;
 pub use layout::{Layout, MAX_SAMPLED, block, count_fitting};
 
-use super::defect::{Defect, excerpt};
-use super::delimited::{Delimited, SEPARATORS};
-use super::format_string::{self, Piece};
-use super::json::Json;
-use super::messages;
-use super::names::{self, Role};
-use super::options::{BuiltInField, DecodeOptions};
-use super::scan;
-use super::template::LineTemplate;
+use crate::messages;
+use crate::names::{self, Role};
+use crate::options::{BuiltInField, DecodeOptions};
+use crate::text::defect::{Defect, excerpt};
+use crate::text::scan;
+use delimited::{Delimited, SEPARATORS};
+use format_string::Piece;
+use json::Json;
 use rlsim_base::error::{Error, Result};
+use template::LineTemplate;
 
 static TEMPLATES: LazyLock<Vec<(FormatName, LineTemplate)>> = LazyLock::new(|| {
     let pieces = |string| format_string::pieces(string).expect("built-in formats are well formed");

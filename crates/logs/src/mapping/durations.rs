@@ -1,9 +1,9 @@
 //! The fields that say how long a request took, and their units.
 
-use super::super::names::{self, CADDY, Role};
-use super::super::options::{BuiltInField, DecodeError};
-use super::super::stamp::Hint;
 use super::fields::{Fields, unit_in_name};
+use crate::names::{self, CADDY, Role};
+use crate::options::{BuiltInField, DecodeError};
+use crate::text::stamp::Hint;
 use rlsim_base::error::{Error, Result, printable};
 use rlsim_base::units::Nanos;
 

@@ -1,9 +1,9 @@
 //! Taking the text of a label from the fields of a group of lines.
 
-use super::super::address::{parse_address, starts_with_address};
-use super::super::client::Forwarding;
-use super::super::component::FieldPart;
-use super::super::scan::{self, Spans, TextSpan};
+use crate::client::Forwarding;
+use crate::text::address::{parse_address, starts_with_address};
+use crate::text::component::FieldPart;
+use crate::text::scan::{self, Spans, TextSpan};
 
 /// Where a label comes from; the numbers are indices into the file's list of extractors.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -1,12 +1,12 @@
 //! Finding the field for the time, the client or a label, from its name and the user's options.
 
-use super::super::client::ClientSource;
-use super::super::component::{Component, FieldPart};
-use super::super::names::{self, LABELS, Role, loose};
-use super::super::options::{BuiltInField, DecodeError, DecodeOptions, LogSetting};
-use super::super::sample::FieldSample;
-use super::super::stamp::Hint;
 use super::extractor::{Extractor, LabelText, index_of};
+use crate::client::ClientSource;
+use crate::names::{self, LABELS, Role, loose};
+use crate::options::{BuiltInField, DecodeError, DecodeOptions, LogSetting};
+use crate::sample::FieldSample;
+use crate::text::component::{Component, FieldPart};
+use crate::text::stamp::Hint;
 use rlsim_base::error::{Error, Result, printable};
 use rlsim_base::label::{CLIENT, ENDPOINT, IP, METHOD, PATH, REQUEST_URI};
 use rlsim_base::units::Nanos;

@@ -9,10 +9,10 @@ use extractor::index_of;
 pub use extractor::{Extractor, LabelText};
 pub use fields::{Fields, unit_in_name};
 
-use super::client::ClientSource;
-use super::options::{BuiltInField, DecodeError};
-use super::stamp::Hint;
+use crate::client::ClientSource;
+use crate::options::{BuiltInField, DecodeError};
 use crate::source::SourceCell;
+use crate::text::stamp::Hint;
 use rlsim_base::label::CLIENT;
 use rlsim_base::label::PATH;
 

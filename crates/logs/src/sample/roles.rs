@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 
-use super::super::address::{is_private, parse_address};
-use super::super::component::{Component, FieldPart};
-use super::super::names::{self, Candidate, LOGGED_AT, Role, has_word};
-use super::super::number::Numbers;
 use super::FieldSample;
 use super::shapes::{self, TimeForm};
+use crate::names::{self, Candidate, LOGGED_AT, Role, has_word};
+use crate::text::address::{is_private, parse_address};
+use crate::text::component::{Component, FieldPart};
+use crate::text::number::Numbers;
 
 /// Fields that a shipper adds about itself, each with a field that shows that one did.
 #[rustfmt::skip]

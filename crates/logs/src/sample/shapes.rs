@@ -1,9 +1,9 @@
 //! What single values look like.
 
-use super::super::date;
-use super::super::defect::Defect;
-use super::super::number::{NoNumber, Numbers, split_digits};
-use super::super::stamp::FIRST_UNIX_TIME;
+use crate::text::date;
+use crate::text::defect::Defect;
+use crate::text::number::{NoNumber, Numbers, split_digits};
+use crate::text::stamp::FIRST_UNIX_TIME;
 use rlsim_base::units::Nanos;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -2,12 +2,12 @@
 
 use itertools::Itertools;
 
-use super::super::component::{self, Component, FieldPart};
-use super::super::names::{Role, has_word};
-use super::super::number::Numbers;
-use super::super::scan::TextSpan;
-use super::super::stamp::SPREADSHEET_DAYS;
 use super::shapes::{self, TimeForm};
+use crate::names::{Role, has_word};
+use crate::text::component::{self, Component, FieldPart};
+use crate::text::number::Numbers;
+use crate::text::scan::TextSpan;
+use crate::text::stamp::SPREADSHEET_DAYS;
 
 /// The fields of a file's first requests, and the roles that they were found to play.
 #[derive(Debug, Default)]

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 
 use serde_json::value::RawValue;
 
-use super::super::{json, names};
 use super::peeled::{LineKind, Peeled};
+use crate::formats::json;
+use crate::names;
 
 /// The fields that carry a line, and whether the name alone shows that the record is a wrapper.
 /// Many programs have a `message` of their own beside a request's fields.
@@ -89,7 +90,9 @@ impl Envelope {
 /// The fields of an object, which may be an item on a line of an array. Loki's pairs of a time and
 /// a line are given names.
 fn record(line: &[u8]) -> Option<JsonObject<'_>> {
-    if let Ok((time, line)) = serde_json::from_slice::<(&RawValue, &RawValue)>(line) {
+    if line.trim_ascii_start().starts_with(b"[")
+        && let Ok((time, line)) = serde_json::from_slice::<(&RawValue, &RawValue)>(line)
+    {
         return Some([("tsNs".into(), time), ("line".into(), line)].into());
     }
     json::first_object(line)

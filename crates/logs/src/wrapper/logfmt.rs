@@ -1,6 +1,6 @@
 //! logfmt, the `key=value` pairs of Heroku's router and lograge, rewritten as a JSON object.
 
-use super::super::scan::is_escaped;
+use crate::text::scan::is_escaped;
 
 /// The object with the pairs of `line`, if that starts with one and has at least two.
 pub fn to_json(line: &[u8]) -> Option<Vec<u8>> {

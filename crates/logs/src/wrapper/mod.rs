@@ -19,14 +19,14 @@ use envelope::Envelope;
 use layers::Wrapper;
 use records::Framing;
 
-use super::delimited::{Delimited, SEPARATORS};
-use super::formats::{FormatName, Layout, LogFormat, MAX_SAMPLED};
-use super::input::{self, BlockReader, ReadCounts, TextBlock, TextSource};
-use super::messages::mentions_request;
-use super::names::{self, Role};
-use super::options::{BuiltInField, DecodeOptions};
-use super::sample::FieldSample;
-use super::scan;
+use crate::formats::delimited::{Delimited, SEPARATORS};
+use crate::formats::{FormatName, Layout, LogFormat, MAX_SAMPLED};
+use crate::input::{self, BlockReader, ReadCounts, TextBlock, TextSource};
+use crate::messages::mentions_request;
+use crate::names::{self, Role};
+use crate::options::{BuiltInField, DecodeOptions};
+use crate::sample::FieldSample;
+use crate::text::scan;
 use rlsim_base::label::{CLIENT, IP};
 
 const MAX_LAYERS: usize = 5;

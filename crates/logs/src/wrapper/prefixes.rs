@@ -2,8 +2,8 @@
 
 use memchr::memmem;
 
-use super::super::scan::has_shape;
 use super::peeled::{LineKind, Peeled};
+use crate::text::scan::has_shape;
 
 #[derive(Debug)]
 pub struct Prefix {

@@ -3,11 +3,11 @@
 use std::io::{self, Read};
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use super::super::input::MAX_LINE_LENGTH;
-use super::super::names::LOGGED_AT;
 use super::layers::Wrapper;
 use super::peeled::LineKind;
 use super::records::{RawRecord, RecordReader};
+use crate::input::MAX_LINE_LENGTH;
+use crate::names::LOGGED_AT;
 
 /// The lines within a file's records, padded with blank lines so that each keeps its line number.
 pub struct Unwrapped<'a> {

@@ -6,10 +6,11 @@ use serde::Deserialize;
 use serde_json::Map;
 use serde_json::value::RawValue;
 
-use super::super::delimited::Delimited;
-use super::super::input::MAX_LINE_LENGTH;
-use super::super::names::{self, Role};
-use super::super::{json, scan};
+use crate::formats::delimited::Delimited;
+use crate::formats::json;
+use crate::input::MAX_LINE_LENGTH;
+use crate::names::{self, Role};
+use crate::text::scan;
 
 /// The keys under which exports keep their array of records: those of CloudWatch, Azure,
 /// Elasticsearch, Loki and Datadog.

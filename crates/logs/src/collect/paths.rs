@@ -5,8 +5,8 @@ use std::hash::{BuildHasher, Hasher};
 use foldhash::fast::FixedState;
 use hashbrown::HashTable;
 
-use super::parsed::TextColumn;
-use super::scan::TextSpan;
+use crate::parse::parsed::TextColumn;
+use crate::text::scan::TextSpan;
 use rlsim_base::label::{Interner, Normalization, Symbol};
 
 /// This many paths are named as soon as they appear.
@@ -108,8 +108,8 @@ pub fn fingerprint(block: &[u8], path: TextSpan) -> u64 {
 
 #[cfg(test)]
 mod tests {
-    use super::super::scan::padded;
     use super::*;
+    use crate::text::scan::padded;
 
     #[test]
     fn endless_paths_stay_bounded_and_a_late_busy_one_is_named() {

@@ -5,8 +5,8 @@
 //! million rows, with stamps parsed and labels interned, bare `csv-core` took 1.3 times as long as
 //! this, and 2.2 to 4 times as long with those two cases handled around it.
 
-use super::defect::{Defect, LineError};
-use super::scan::{self, TextSpan, padded};
+use crate::text::defect::{Defect, LineError};
+use crate::text::scan::{self, TextSpan, padded};
 
 /// The separators that are tried, in this order.
 pub const SEPARATORS: &[u8] = b",\t;|";

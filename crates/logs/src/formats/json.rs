@@ -9,8 +9,8 @@ use std::collections::HashSet;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
-use super::defect::{Defect, LineError};
-use super::scan::{self, TextSpan, is_escaped};
+use crate::text::defect::{Defect, LineError};
+use crate::text::scan::{self, TextSpan, is_escaped};
 
 /// No more paths than this are offered as labels; others can still be asked for by name.
 const MAX_NAMES: usize = 2000;

@@ -7,8 +7,8 @@ use std::path::Path;
 use foldhash::HashMap;
 use foldhash::quality::FixedState;
 
-use super::input::{self, BLOCK_SIZE, BlockReader, ReadCounts, is_standard_input};
-use super::scan;
+use crate::input::{self, BLOCK_SIZE, BlockReader, ReadCounts, is_standard_input};
+use crate::text::scan;
 use rlsim_base::error::{Error, Result};
 
 /// The files that have been read, by the digest of their requests' times and clients.

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::address::is_private;
-use super::client::{ClientSource, ForwardedTotals};
-use super::mapping::{FieldMapping, Fields, LabelText};
-use super::names::{self, Role};
-use super::options::{DecodeError, DecodeOptions, LogSetting};
-use super::unreadable::Unreadable;
+use crate::client::{ClientSource, ForwardedTotals};
+use crate::mapping::{FieldMapping, Fields, LabelText};
+use crate::names::{self, Role};
+use crate::options::{DecodeError, DecodeOptions, LogSetting};
+use crate::read::unreadable::Unreadable;
+use crate::text::address::is_private;
 use rlsim_base::error::{Error, Result, printable};
 use rlsim_base::label::{CLIENT, IP, METHOD, PATH};
 use rlsim_base::units::{Nanos, thousands};

@@ -1,6 +1,6 @@
 //! The reasons for which a line cannot be read.
 
-use super::scan::TextSpan;
+use crate::text::scan::TextSpan;
 use rlsim_base::error::printable;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

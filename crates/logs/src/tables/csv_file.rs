@@ -6,11 +6,11 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use super::defect::excerpt;
-use super::delimited::{Delimited, SEPARATORS};
-use super::input::{self, ReadCounts};
-use super::names;
-use super::scan::{self, PADDING, TextSpan};
+use crate::formats::delimited::{Delimited, SEPARATORS};
+use crate::input::{self, ReadCounts};
+use crate::names;
+use crate::text::defect::excerpt;
+use crate::text::scan::{self, PADDING, TextSpan};
 use rlsim_base::error::{Error, Result};
 use rlsim_base::random::Seed;
 
@@ -26,7 +26,7 @@ pub struct CsvFile {
     pub path: PathBuf,
     /// The name of each column, of which at least two are not empty.
     pub names: Vec<String>,
-    pub(super) separator: u8,
+    pub(crate) separator: u8,
     text: Vec<u8>,
     /// The cells, row after row.
     cells: Vec<TextSpan>,

@@ -1,7 +1,7 @@
 //! What the parser finds in one block, before any of it is interned or counted.
 
-use crate::defect::LineError;
-use crate::scan::TextSpan;
+use crate::text::defect::LineError;
+use crate::text::scan::TextSpan;
 use rlsim_base::label::TextKey;
 use rlsim_base::units::{Cost, Nanos};
 

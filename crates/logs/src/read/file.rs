@@ -8,20 +8,21 @@
 use std::io;
 use std::path::Path;
 
-use crate::collect::Collector;
-use crate::defect::Defect;
+use crate::collect::collector::Collector;
 use crate::formats::LogFormat;
 use crate::input::{self, BLOCK_SIZE, MAX_LINE_LENGTH, ReadCounts, TextBlock};
 use crate::mapping::{FieldMapping, Fields};
 use crate::options::{BuiltInField, DecodeError, DecodeOptions, LogSetting};
-use crate::parsed::{BadSpan, Stop};
-use crate::parser::BlockParser;
+use crate::parse::parsed::{BadSpan, Stop};
+use crate::parse::parser::BlockParser;
+use crate::read::pipeline;
+use crate::read::summary::Summary;
+use crate::read::unreadable::BadLine;
 use crate::sample::FieldSample;
-use crate::stamp::FileNotation;
-use crate::summary::Summary;
-use crate::unreadable::BadLine;
+use crate::text::date;
+use crate::text::defect::Defect;
+use crate::text::stamp::FileNotation;
 use crate::wrapper::{self, Wrapping};
-use crate::{date, pipeline};
 use rlsim_base::error::{Error, Result};
 use rlsim_base::units::Nanos;
 

@@ -1,10 +1,10 @@
 //! The one parser for line formats: fields, each ended by the text that follows it.
 
-use super::date::DateOrder;
-use super::defect::{Defect, LineError};
-use super::format_string::{Piece, sample_time};
-use super::names::{self, Role};
-use super::scan::{GROUP, Spans, TextSpan, is_escaped};
+use crate::formats::format_string::{Piece, sample_time};
+use crate::names::{self, Role};
+use crate::text::date::DateOrder;
+use crate::text::defect::{Defect, LineError};
+use crate::text::scan::{GROUP, Spans, TextSpan, is_escaped};
 
 /// Fields whose values may hold the text that ends other fields, such as spaces.
 const FREE_TEXT: [&str; 2] = ["captures", "request"];

@@ -1,6 +1,6 @@
 //! The part of a field that a label takes: a path from a request line, an address from a socket.
 
-use super::scan::TextSpan;
+use crate::text::scan::TextSpan;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct FieldPart {
@@ -186,8 +186,8 @@ fn address(block: &[u8], field: TextSpan) -> TextSpan {
 
 #[cfg(test)]
 mod tests {
-    use super::super::scan::padded;
     use super::*;
+    use crate::text::scan::padded;
 
     #[test]
     fn each_component_is_found() {

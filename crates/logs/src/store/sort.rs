@@ -6,8 +6,10 @@ use std::ops::Range;
 
 use itertools::Itertools;
 
-use super::resolution::Resolution;
-use super::row_file::{COST, LABELS, Partition, ROUND_ROWS, RowCell, RowFile, set_time, time};
+use crate::store::resolution::Resolution;
+use crate::store::row_file::{
+    COST, LABELS, Partition, ROUND_ROWS, RowCell, RowFile, set_time, time,
+};
 use rlsim_base::error::Result;
 use rlsim_base::units::{Cost, Nanos};
 

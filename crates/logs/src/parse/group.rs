@@ -1,9 +1,9 @@
 //! A group of lines, split into fields that are stored column by column.
 
-use crate::defect::LineError;
 use crate::formats::Layout;
 use crate::input::MAX_LINE_LENGTH;
-use crate::scan::{GROUP, Spans, TextSpan};
+use crate::text::defect::LineError;
+use crate::text::scan::{GROUP, Spans, TextSpan};
 
 /// Up to [`GROUP`] lines of a block.
 #[derive(Clone)]

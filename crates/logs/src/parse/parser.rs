@@ -1,19 +1,19 @@
 //! From a block of lines to its requests. Several threads do this at once, each with its own parser.
 
 use crate::client::Forwarding;
-use crate::date;
-use crate::defect::{Defect, LineError};
+use crate::collect::paths;
 use crate::formats::{Layout, LogFormat};
-use crate::group::LineGroup;
 use crate::input::{MAX_LINE_LENGTH, TextBlock};
 use crate::mapping::{FieldMapping, Fields, TextUse};
 use crate::messages::MessageTest;
-use crate::number::Numbers;
-use crate::parsed::{BadSpan, ParsedBlock, Stop, TextColumn};
-use crate::paths;
-use crate::request::RequestReader;
-use crate::scan::{self, GROUP, Spans, TextSpan};
-use crate::stamp::{Hint, StampParser};
+use crate::parse::group::LineGroup;
+use crate::parse::parsed::{BadSpan, ParsedBlock, Stop, TextColumn};
+use crate::parse::request::RequestReader;
+use crate::text::date;
+use crate::text::defect::{Defect, LineError};
+use crate::text::number::Numbers;
+use crate::text::scan::{self, GROUP, Spans, TextSpan};
+use crate::text::stamp::{Hint, StampParser};
 use rlsim_base::label::TextKey;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();

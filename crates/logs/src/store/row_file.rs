@@ -6,7 +6,7 @@ use std::sync::{Mutex, PoisonError};
 
 use tempfile::SpooledTempFile;
 
-use super::resolution::Resolution;
+use crate::store::resolution::Resolution;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::units::Nanos;
 

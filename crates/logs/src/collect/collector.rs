@@ -5,17 +5,17 @@ use std::hint::black_box;
 
 use foldhash::quality::FixedState;
 
-use super::bots::BotFilter;
-use super::duration::Duration32;
-use super::mapping::FieldMapping;
-use super::options::DecodeOptions;
-use super::parsed::{ParsedBlock, TextColumn};
-use super::paths::Paths;
-use super::resolution::StampStatistics;
-use super::row_file::{CLIENT, COST, LABELS};
-use super::sort::ExternalSorter;
-use super::source::{SourceCell, Sources};
-use super::values::Values;
+use crate::collect::bots::BotFilter;
+use crate::collect::paths::Paths;
+use crate::collect::values::Values;
+use crate::mapping::FieldMapping;
+use crate::options::DecodeOptions;
+use crate::parse::parsed::{ParsedBlock, TextColumn};
+use crate::source::{SourceCell, Sources};
+use crate::store::duration::Duration32;
+use crate::store::resolution::StampStatistics;
+use crate::store::row_file::{CLIENT, COST, LABELS};
+use crate::store::sort::ExternalSorter;
 use rlsim_base::error::Result;
 use rlsim_base::label::{Filter, Interner, PATH, Symbol};
 

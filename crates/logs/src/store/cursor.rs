@@ -7,9 +7,9 @@ use std::collections::binary_heap::PeekMut;
 use rand::RngExt;
 use rand_distr::Gamma;
 
-use super::duration::Duration32;
-use super::resolution::Resolution;
-use super::row_file::{self, CLIENT, COST, LABELS, Partition, RowCell, RowFile};
+use crate::store::duration::Duration32;
+use crate::store::resolution::Resolution;
+use crate::store::row_file::{self, CLIENT, COST, LABELS, Partition, RowCell, RowFile};
 use rlsim_base::error::Result;
 use rlsim_base::label::Symbol;
 use rlsim_base::random::{Seed, Stream, draw_gaps};
@@ -22,16 +22,16 @@ const PAGE_ROWS: u64 = 4096;
 pub struct LogRecord<'a> {
     /// The arrival time, from the start of the run.
     pub time: Nanos,
-    /// An index into [`Log::clients`](super::Log::clients).
+    /// An index into [`Log::clients`](crate::Log::clients).
     pub client: u32,
     /// What the request charges a limiter.
     pub cost: Cost,
-    /// The values of [`Log::columns`](super::Log::columns).
+    /// The values of [`Log::columns`](crate::Log::columns).
     pub labels: &'a [Symbol],
-    /// The numbers in the fields of [`Log::amounts`](super::Log::amounts).
+    /// The numbers in the fields of [`Log::amounts`](crate::Log::amounts).
     pub amounts: &'a [Symbol],
     /// How long it was served, if
-    /// [`DecodeOptions::service_times`](super::DecodeOptions::service_times) asked.
+    /// [`DecodeOptions::service_times`](crate::DecodeOptions::service_times) asked.
     pub service: Duration32,
 }
 
@@ -42,7 +42,7 @@ struct RowPage {
     times: Vec<Nanos>,
 }
 
-/// Reads a [`Log`](super::Log) one page at a time.
+/// Reads a [`Log`](crate::Log) one page at a time.
 #[derive(Debug)]
 pub struct Cursor<'a> {
     readers: Vec<PartitionReader<'a>>,
@@ -54,7 +54,7 @@ pub struct Cursor<'a> {
 }
 
 impl<'a> Cursor<'a> {
-    pub(super) fn new(
+    pub(crate) fn new(
         partitions: &'a [Partition],
         labels: usize,
         amounts: usize,

@@ -2,14 +2,14 @@
 
 use itertools::Itertools;
 
-use super::csv_file::CsvFile;
-use super::defect::{Defect, excerpt};
-use super::delimited::is_total;
-use super::mapping::unit_in_name;
-use super::names::{self, Role};
-use super::number::{NoNumber, Numbers};
-use super::sample::is_gap;
-use super::stamp::{SPREADSHEET_DAYS, StampParser};
+use crate::formats::delimited::is_total;
+use crate::mapping::unit_in_name;
+use crate::names::{self, Role};
+use crate::sample::is_gap;
+use crate::tables::csv_file::CsvFile;
+use crate::text::defect::{Defect, excerpt};
+use crate::text::number::{NoNumber, Numbers};
+use crate::text::stamp::{SPREADSHEET_DAYS, StampParser};
 use rlsim_base::error::{Error, Result};
 use rlsim_base::units::{Nanos, thousands};
 

@@ -2,8 +2,8 @@
 
 use std::fmt;
 
-use super::defect::{Defect, excerpt};
-use super::formats::{self, FormatName};
+use crate::formats::{self, FormatName};
+use crate::text::defect::{Defect, excerpt};
 use rlsim_base::error::{Error, Result};
 use rlsim_base::units::thousands;
 

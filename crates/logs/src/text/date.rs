@@ -4,8 +4,8 @@ use std::ops::Range;
 
 use jiff::civil::{Date, date};
 
-use super::defect::Defect;
-use super::number::{POWERS_OF_TEN, split_digits, value};
+use crate::text::defect::Defect;
+use crate::text::number::{POWERS_OF_TEN, split_digits, value};
 use rlsim_base::units::Nanos;
 
 const MONTHS: [&str; 12] = [

@@ -2,9 +2,9 @@
 
 use std::ops::Range;
 
-use super::date::{self, DateOrder};
-use super::defect::Defect;
-use super::number::{Decimal, NoNumber, Numbers};
+use crate::text::date::{self, DateOrder};
+use crate::text::defect::Defect;
+use crate::text::number::{Decimal, NoNumber, Numbers};
 use rlsim_base::units::Nanos;
 
 /// Numbers of seconds below this count from the start of the run, and others from 1970.

@@ -1,10 +1,10 @@
 //! From the fields of a line to the numbers of its request: time, duration, cost and amounts.
 
-use crate::defect::{Defect, LineError};
 use crate::mapping::{DurationField, FieldMapping};
-use crate::parsed::{ParsedBlock, Timing};
-use crate::scan::{Spans, TextSpan};
-use crate::stamp::{Stamp, StampParser};
+use crate::parse::parsed::{ParsedBlock, Timing};
+use crate::text::defect::{Defect, LineError};
+use crate::text::scan::{Spans, TextSpan};
+use crate::text::stamp::{Stamp, StampParser};
 use rlsim_base::units::{Cost, Nanos};
 
 /// Reads the numbers of requests into a [`ParsedBlock`].

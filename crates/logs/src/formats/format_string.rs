@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use jiff::fmt::strtime;
 
-use super::date::DateOrder;
+use crate::text::date::DateOrder;
 use rlsim_base::error::{Error, Result};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
