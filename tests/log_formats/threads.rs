@@ -101,7 +101,8 @@ fn directives_change_the_fields_of_later_blocks() {
         };
         let count = if part == 1 { 3000 } else { 20 };
         let rows = lines(count, |at| format!("2024-03-15\t14:00:{part:02}\t{}\n", line(at)));
-        format!("#Fields: date time {names}\n{rows}")
+        // Files that were joined keep their byte-order marks.
+        format!("\u{feff}#Fields: date time {names}\n{rows}")
     };
     let all = check(lines(5, part), &[90, 5000]);
     assert_eq!(["path: \"/even", "path: \"/odd"].map(|it| all.matches(it).count()), [60, 3020]);

@@ -107,7 +107,7 @@ impl BlockParser {
             let mut line = trim_line(bytes, TextSpan::new(at, end));
             if bytes[line.start()] == b'#' && has_comments {
                 if self.format.declares_other_fields(&bytes[line]) {
-                    stop = Stop::NewFields;
+                    (at, stop) = (line.start(), Stop::NewFields);
                     break;
                 }
             } else if let Err(fault) =
