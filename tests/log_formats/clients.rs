@@ -54,14 +54,14 @@ fn the_client_is_the_limits_identity_or_the_address_or_another_identity() {
     let both = "time,ip,apiKey,plan\n1,192.0.2.1,k,free\n2,192.0.2.1,,pro\n";
     for (log, key, expected, note) in [
         (both, Some("api_key"), ["k", "192.0.2.1"], "by `api_key`"),
-        (both, Some("plan"), ["192.0.2.1"; 2], "by address"),
-        (both, None, ["192.0.2.1"; 2], "by address"),
+        (both, Some("plan"), ["192.0.2.1"; 2], "by IP address"),
+        (both, None, ["192.0.2.1"; 2], "by IP address"),
         ("time,request_id,user_id\n1,a,7\n2,b,8\n", None, ["7", "8"], "by `user_id`"),
         ("time,ip,user\n1,10.0.0.1,a\n2,10.0.0.1,b\n", None, ["a", "b"], "by `user`"),
         ("time,x\n1,a@b.example\n2,c@b.example\n", None, ["a@b.example", "c@b.example"], "by `x`"),
         ("time,who\n1,a\n2,b\n", Some("who"), ["a", "b"], "by `who`"),
-        ("time,x,upstream\n1,::1,::3\n2,::2,::4\n", None, ["::1", "::2"], "by address"),
-        ("time,model\n1,a\n2,b\n", None, ["_"; 2], "count as one client"),
+        ("time,x,upstream\n1,::1,::3\n2,::2,::4\n", None, ["::1", "::2"], "by IP address"),
+        ("time,model\n1,a\n2,b\n", None, ["_"; 2], "from one client"),
     ] {
         let decoded =
             read(log, DecodeOptions { key: key.map(String::from), ..DecodeOptions::default() });

@@ -14,7 +14,7 @@ fn late_lines_are_put_in_order_and_ties_keep_theirs() {
     );
     assert_eq!(decoded.rows(), ["0 a 1 /a", "0 a 1 /b", "197 a 1 /c", "197 a 1 /d"]);
     assert_eq!(decoded.log.last, Nanos::seconds(197));
-    decoded.assert_note("2 came out of order, by up to 3m17s");
+    decoded.assert_note("2 came out of order in the log, by up to 3m17s");
 }
 
 #[test]
