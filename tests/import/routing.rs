@@ -95,6 +95,20 @@ fn a_variable_may_name_a_location() {
 }
 
 #[test]
+fn a_redirect_reads_the_root_of_its_own_location() {
+    for redirect in
+        ["internal; error_page 404 $document_root;", "index /b; try_files $uri/ $document_root;"]
+    {
+        let config = format!(
+            "location / {{ root /z; {redirect} }} location /b {{ root /b; }}
+            location /z {{ limit_req zone=z; }}"
+        );
+        let sandbox = sandbox_with(&config, &log_of("/a /a"));
+        assert_eq!(verdicts(&sandbox, "log --config nginx.conf"), ".x", "{redirect}");
+    }
+}
+
+#[test]
 fn a_combined_log_has_no_hosts() {
     let line = |target| {
         format!(

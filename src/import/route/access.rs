@@ -65,7 +65,7 @@ impl<'a> Router<'a> {
     fn fail_as_logged(
         &mut self,
         request: &mut Request,
-        block: &ConfigBlock,
+        block: &'a ConfigBlock,
         directive: &Word,
         status: u16,
     ) -> Result<()> {

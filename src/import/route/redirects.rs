@@ -129,10 +129,11 @@ impl<'a> Router<'a> {
     pub(super) fn fail(
         &mut self,
         request: &mut Request,
-        block: &ConfigBlock,
+        block: &'a ConfigBlock,
         status: u16,
     ) -> Result<()> {
         let settings = &block.settings;
+        self.settings = settings;
         if let Some(page) = settings.error_pages.iter().find(|it| it.statuses.contains(&status)) {
             let is_first = self.is_unset(request, Register::IsFailed);
             self.when(request, [is_first], |router, request| {
@@ -174,7 +175,7 @@ impl<'a> Router<'a> {
     pub(super) fn pass_to_backend(
         &mut self,
         request: &mut Request,
-        block: &ConfigBlock,
+        block: &'a ConfigBlock,
     ) -> Result<()> {
         if let Some(directive) = &block.settings.intercepts_errors {
             for page in block.settings.error_pages.iter() {

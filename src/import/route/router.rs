@@ -177,7 +177,9 @@ impl<'a> Router<'a> {
         }
         let mut inner = Request { certain_rewrites: 0, ..request.clone() };
         inner.known_true.extend(open.iter().cloned());
+        let settings = self.settings;
         body(self, &mut inner)?;
+        self.settings = settings;
         if !inner.has_ended {
             let taken = Branch {
                 comment: inner.comment.filter(|it| Some(it) != request.comment.as_ref()),
