@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::config::LimitKind;
 use super::labels::{
-    Case, Condition, Fragment, LabelGraph, LabelId, LabelKind, Matcher, Predicate, Term,
+    Condition, Fragment, LabelGraph, LabelId, LabelKind, Matcher, Predicate, Rule, Term,
 };
 use super::route::{LimitLayer, PEER, Register, Registers, Router, unique_name};
 use rlsim_base::error::{Result, printable};
@@ -93,7 +93,8 @@ fn plan<'a>(
         (Register::Limits(LimitKind::Connections), LimitKind::Connections),
     ] {
         let lists = results.get(&register);
-        for layer in all.iter().filter(|layer| layer.kind == kind) {
+        for layer in all.iter().filter(|layer| router.config.zones[layer.limit.zone].kind() == kind)
+        {
             let zone_key = Register::Key(layer.limit.zone);
             let key = results.get(&zone_key);
             let condition =
@@ -206,7 +207,7 @@ impl<'a> TomlWriter<'a> {
         }
     }
 
-    fn rule(&self, rule: &Case<Condition>) -> String {
+    fn rule(&self, rule: &Rule) -> String {
         let value = format!("value = {}", self.value(&rule.value));
         let keys = rule.tests.iter().map(|it| self.condition(it)).chain([value]).join(", ");
         match &rule.comment {

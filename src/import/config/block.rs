@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::arguments::{ComplexValue, expression, literal};
+use super::arguments::{expression, literal};
 use super::inherited::Inherited;
 use super::limits::{LimitKind, Zone};
 use super::script::{IfTest, Statement};
@@ -21,7 +21,7 @@ pub struct ConfigBlock {
     /// The directive that makes the response. Without one, a file is served.
     pub handler: Option<Word>,
     /// The files of `try_files`, and last its fallback.
-    pub try_files: Option<(Vec<ComplexValue>, Rc<str>)>,
+    pub try_files: Option<(Vec<Word>, Rc<str>)>,
     pub locations: Vec<Location>,
     /// The block of each `if`. nginx uses the last one whose condition holds in place of this
     /// block.
@@ -83,8 +83,7 @@ impl ConfigBlock {
                     return Err(directive.malformed("try_files $uri /index.php;"));
                 }
                 "try_files" => {
-                    let files = directive.arguments.iter().map(ComplexValue::new).collect();
-                    block.try_files = Some((files, directive.citation()));
+                    block.try_files = Some((directive.arguments.clone(), directive.citation()));
                 }
                 _ => block.steps.extend(Statement::read(directive)?),
             }

@@ -29,8 +29,8 @@ pub struct Inherited {
     pub keeps_slashes: bool,
     /// The place of an `access_log` that is `off` or has an `if=`, so that the log lacks requests.
     pub unlogged: Option<String>,
-    /// Each `allow` (true) and `deny` (false) with its address range, which is `None` for `all`.
-    pub access: Rc<Vec<(bool, Option<Word>)>>,
+    /// The name of each `allow` and `deny`, with its address range.
+    pub access: Rc<Vec<(String, Word)>>,
     pub satisfies_any: bool,
     pub auth_basic: Option<Word>,
     pub auth_request: Option<Word>,
@@ -106,11 +106,8 @@ impl Inherited {
         replace(&mut own.mirrors, words(&["mirror"]).cloned().collect());
         let pages = named(&["error_page"]).map(ErrorPage::read);
         replace(&mut own.error_pages, pages.collect::<Result<_>>()?);
-        let access = named(&["allow", "deny"]).map(|it| {
-            let range = only_argument(it)?;
-            Ok((it.name.text == "allow", Some(range.clone()).filter(|it| it.text != "all")))
-        });
-        replace(&mut own.access, access.collect::<Result<_>>()?);
+        let rule = |it: &Directive| Ok((it.name.text.clone(), only_argument(it)?.clone()));
+        replace(&mut own.access, named(&["allow", "deny"]).map(rule).collect::<Result<_>>()?);
         if let Some(first) = named(&["access_log"]).next() {
             let has = |log: &Directive, test: fn(&&str) -> bool| log.texts().iter().any(test);
             let is_off = named(&["access_log"]).any(|log| has(log, |it| *it == "off"));

@@ -13,7 +13,7 @@ mod server;
 pub use arguments::{ComplexValue, Segment, read_range};
 pub use block::{ConfigBlock, Location, LocationKind};
 pub use http::{Config, Definition};
-pub use inherited::{Inherited, Root};
+pub use inherited::Root;
 pub use limits::{LimitDirective, LimitKind, LimitSettings, Zone};
 pub use lookup::{Geo, Map};
 pub use script::{FileCheck, IfTest, Rewrite, RewriteFlag, Statement};

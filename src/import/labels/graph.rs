@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use super::shape::TextShape;
 use super::simplify::simplify;
-use super::{Case, Condition, Expression, Fragment, LabelId, Matcher, Predicate, Term};
+use super::{Case, Condition, Expression, Fragment, LabelId, Matcher, Predicate, Rule, Term};
 use rlsim_base::error::Error;
 
 /// A value with more shapes than this is taken to be any text.
@@ -27,7 +27,7 @@ pub struct LabelNode {
 pub enum LabelKind {
     Log,
     Rules {
-        rules: Vec<Case<Condition>>,
+        rules: Vec<Rule>,
         comment: Option<Rc<str>>,
     },
     /// The network of the address in another label, with these prefixes for IPv4 and IPv6.
@@ -146,6 +146,10 @@ impl LabelGraph {
         self.test(value, [Matcher::Present])
     }
 
+    pub fn matches(&mut self, value: &Term, expression: &Expression) -> Predicate {
+        self.test(value, [Matcher::Regex(expression.clone())])
+    }
+
     pub fn not(&self, test: Predicate) -> Predicate {
         match test {
             Predicate::Known(holds) => Predicate::Known(!holds),
@@ -172,10 +176,10 @@ impl LabelGraph {
         self.choose_citing(name, None, rules)
     }
 
-    /// The value `first` unless it is empty, and else `second`.
-    pub fn first_present(&mut self, name: &str, first: Term, second: Term) -> Term {
-        let rule = Case::new([self.is_present(&first)], first);
-        self.choose(name, [rule, Case::otherwise(second)])
+    /// The value `other` where `value` is empty, and elsewhere `then`.
+    pub fn if_present(&mut self, name: &str, value: &Term, then: Term, other: Term) -> Term {
+        let rule = Case::new([self.is_present(value)], then);
+        self.choose(name, [rule, Case::otherwise(other)])
     }
 
     /// Like [`LabelGraph::choose`], with a comment for the label.
@@ -193,12 +197,7 @@ impl LabelGraph {
         }
     }
 
-    fn define(
-        &mut self,
-        name: &str,
-        comment: Option<&Rc<str>>,
-        mut rules: Vec<Case<Condition>>,
-    ) -> LabelId {
+    fn define(&mut self, name: &str, comment: Option<&Rc<str>>, mut rules: Vec<Rule>) -> LabelId {
         let key = Vec::from_iter(rules.iter().map(|it| (it.tests.clone(), it.value.clone())));
         if let Some(&label) = self.by_rules.get(&key) {
             return label;
@@ -221,7 +220,7 @@ impl LabelGraph {
     /// The labels whose tests are moved into yes/no labels of their own. Otherwise rules that read
     /// several labels with many values each, such as the path and the user agent, would have too
     /// many combinations to tabulate.
-    fn tested_indirectly(&self, rules: &[Case<Condition>]) -> BTreeSet<LabelId> {
+    fn tested_indirectly(&self, rules: &[Rule]) -> BTreeSet<LabelId> {
         let conditions = rules.iter().flat_map(|rule| &rule.tests).filter(|it| !it.is_enumerated);
         let counts = conditions.unique().counts_by(|condition| condition.label);
         let in_values = BTreeSet::from_iter(rules.iter().flat_map(|rule| rule.value.labels()));
@@ -234,7 +233,7 @@ impl LabelGraph {
     /// Moves into a separate label whatever a scenario's rule cannot express: a second test of the
     /// same label, a second negation, and a group that is not from the rule's only regular
     /// expression.
-    fn make_writable(&mut self, rule: &mut Case<Condition>, indirect: &BTreeSet<LabelId>) {
+    fn make_writable(&mut self, rule: &mut Rule, indirect: &BTreeSet<LabelId>) {
         let mut tests: Vec<Condition> = Vec::new();
         for test in rule.tests.drain(..) {
             let clashes =

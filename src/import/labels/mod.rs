@@ -14,4 +14,4 @@ mod term;
 pub use expression::Expression;
 pub use graph::{LabelGraph, LabelKind};
 pub use matcher::Matcher;
-pub use term::{Case, Condition, Fragment, LabelId, Predicate, Term};
+pub use term::{Case, Condition, Fragment, LabelId, Predicate, Rule, Term};

@@ -2,13 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::{Case, Condition, Predicate};
+use super::{Case, Condition, Predicate, Rule};
 
 /// How many later rules are examined to decide whether a rule is redundant.
 const MAX_LOOKAHEAD: usize = 2000;
 
 /// Drops the rules that are unreachable or redundant, and the tests that always hold.
-pub fn simplify(rules: Vec<Case>) -> Vec<Case<Condition>> {
+pub fn simplify(rules: Vec<Case>) -> Vec<Rule> {
     let (mut live, mut seen) = (Vec::new(), HashSet::new());
     for Case { tests, value, comment } in rules {
         let Some(tests) = conjunction(tests).filter(|it| seen.insert(it.clone())) else { continue };
@@ -18,7 +18,7 @@ pub fn simplify(rules: Vec<Case>) -> Vec<Case<Condition>> {
             break;
         }
     }
-    let mut reversed: Vec<Case<Condition>> = Vec::new();
+    let mut reversed: Vec<Rule> = Vec::new();
     for rule in live.into_iter().rev() {
         if !is_redundant(&rule, &reversed) {
             reversed.push(rule);
@@ -48,7 +48,7 @@ fn conjunction(tests: Vec<Predicate>) -> Option<Vec<Condition>> {
 
 /// Whether the requests that match `rule` would get the same value from the later rules, which are
 /// given in `reversed` order.
-fn is_redundant(rule: &Case<Condition>, reversed: &[Case<Condition>]) -> bool {
+fn is_redundant(rule: &Rule, reversed: &[Rule]) -> bool {
     let is_known = |how: fn(&Condition, &Condition) -> bool, other| {
         rule.tests.iter().any(|own| how(own, other))
     };

@@ -15,6 +15,12 @@ pub enum Fragment {
     Group(LabelId, Expression, usize),
 }
 
+impl Fragment {
+    pub fn text(&self) -> Option<&str> {
+        if let Self::Text(text) = self { Some(text) } else { None }
+    }
+}
+
 /// Text that may depend on the request. Empty text and an absent label are the same.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Term(Rc<[Fragment]>);
@@ -121,19 +127,22 @@ pub enum Predicate {
 
 /// Gives `value` if all of `tests` hold.
 #[derive(Clone, Debug)]
-pub struct Case<T = Predicate> {
+pub struct Case<V = Term, T = Predicate> {
     pub tests: Vec<T>,
-    pub value: Term,
+    pub value: V,
     /// The directive to cite beside the rule.
     pub comment: Option<Rc<str>>,
 }
 
-impl Case {
-    pub fn new(tests: impl IntoIterator<Item = Predicate>, value: Term) -> Self {
+/// A case whose tests are all left to each request, as in the rules of a derived label.
+pub type Rule = Case<Term, Condition>;
+
+impl<V> Case<V> {
+    pub fn new(tests: impl IntoIterator<Item = Predicate>, value: V) -> Self {
         Self { tests: tests.into_iter().collect(), value, comment: None }
     }
 
-    pub fn otherwise(value: Term) -> Self {
+    pub fn otherwise(value: V) -> Self {
         Self::new([], value)
     }
 

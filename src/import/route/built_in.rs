@@ -2,40 +2,34 @@
 
 use itertools::Itertools;
 
-use super::router::{Request, Router};
-use super::state::{Register, Registers};
+use super::router::Router;
+use super::state::{Register, Request};
 use crate::import::labels::{Case, Expression, Term};
 use crate::import::syntax::{Word, has_placeholder};
 use rlsim_base::error::Result;
 use rlsim_base::label::{HOST, METHOD, PATH, escape, for_nginx_variable};
 
-impl<'a> Router<'a> {
-    /// The state of a request that has just arrived. An error about a missing label points at
-    /// `word`.
-    pub(super) fn arrival(&mut self, word: &Word) -> Result<Registers> {
-        let mut state = Registers::default();
+impl Router<'_> {
+    /// Starts a request that has just arrived. An error about a missing label points at `word`.
+    pub(super) fn arrive(&mut self, word: &Word) -> Result<()> {
         let mut uri = self.logged(PATH, "uri", word);
-        state.set(Register::Method, self.logged(METHOD, "request_method", word));
+        let method = self.logged(METHOD, "request_method", word);
         let target = self.logged("request_uri", "request_uri", word);
         if self.server.block.settings.keeps_slashes {
             // The label `path` has merged slashes, so a path with `//` is taken as it was sent.
             let sent = self.extract("unmerged_path", &target, "^((?:/[^?#]*)?//[^?#]*)", false)?;
-            uri = self.labels.first_present("unmerged_uri", sent, uri);
+            uri = self.labels.if_present("unmerged_uri", &sent, sent.clone(), uri);
         }
-        state.set(Register::Uri, uri);
-        state.set(Register::Arguments, self.extract("query", &target, r"\?([^#]*)", false)?);
-        Ok(state)
+        let query = self.extract("query", &target, r"\?([^#]*)", false)?;
+        self.request = Request::default();
+        self.set(Register::Method, method);
+        self.set(Register::Uri, uri);
+        self.set(Register::Arguments, query);
+        Ok(())
     }
 
-    pub(super) fn built_in(
-        &mut self,
-        request: &mut Request,
-        name: &str,
-        word: &Word,
-    ) -> Result<Term> {
-        let settings = self.settings;
-        let (uri, arguments) =
-            (request.state.get(&Register::Uri), request.state.get(&Register::Arguments));
+    pub(super) fn built_in(&mut self, name: &str, word: &Word) -> Result<Term> {
+        let (uri, arguments) = (self.get(Register::Uri), self.get(Register::Arguments));
         if let Some(argument) = name.strip_prefix("arg_") {
             let source = format!("(?:^|&){}=([^&]*)", escape(argument));
             return self.extract(name, &arguments, &source, true);
@@ -52,22 +46,19 @@ impl<'a> Router<'a> {
             "realip_remote_addr" if !self.log.has(name) => self.peer(word),
             "uri" | "document_uri" => uri,
             "args" | "query_string" => arguments,
-            "is_args" => {
-                let rule = Case::new([self.labels.is_present(&arguments)], Term::text("?"));
-                self.labels.choose(name, [rule])
-            }
-            "request_method" => request.state.get(&Register::Method),
+            "is_args" => self.labels.if_present(name, &arguments, Term::text("?"), Term::default()),
+            "request_method" => self.get(Register::Method),
             "request" if !self.log.is_certain || !self.log.has(name) => {
                 let (method, target) =
                     (self.logged(METHOD, name, word), self.logged("request_uri", name, word));
                 Term::concat([&method, &Term::text(" "), &target, &Term::text(" HTTP/1.1")])
             }
-            "document_root" | "realpath_root" => self.document_root(request, settings)?,
-            "request_filename" => self.file_name(request, &uri, settings)?,
-            "fastcgi_script_name" => match &settings.split_path_info {
+            "document_root" | "realpath_root" => self.document_root()?,
+            "request_filename" => self.file_name(&uri)?,
+            "fastcgi_script_name" => match &self.block.settings.split_path_info {
                 Some(split) => {
                     let script = self.labels.group(&uri, split, 1);
-                    self.labels.first_present(name, script, uri)
+                    self.labels.if_present(name, &script, script.clone(), uri)
                 }
                 None => uri,
             },
@@ -113,12 +104,11 @@ impl<'a> Router<'a> {
         }
         let example =
             if name.starts_with("http_") || name.starts_with("cookie_") { "" } else { "VALUE" };
-        let error = (word
-            .place
-            .error(format!("a limit depends on `${name}`, which the log lacks")))
-        .help(format!("add ${name} to the log_format, or name its field: --field {label}=SOURCE"))
-        .help(format!("or give all requests one value: --assume '${name}={example}'"));
-        self.labels.unknown(error)
+        let message = format!("a limit depends on `${name}`, which the log lacks");
+        let add =
+            format!("add ${name} to the log_format, or name its field: --field {label}=SOURCE");
+        let assume = format!("or give all requests one value: --assume '${name}={example}'");
+        self.labels.unknown(word.place.error(message).help(add).help(assume))
     }
 
     /// A variable that `directive` sets in a way that cannot be simulated, so it must be in the
@@ -148,14 +138,14 @@ impl<'a> Router<'a> {
     /// A variable that follows from `listen`. It is read from the log if the server's sockets
     /// differ.
     fn of_the_socket(&mut self, name: &str, word: &Word) -> Term {
-        let values = self.server.listens.iter().map(|listen| match (name, listen.is_ssl) {
+        let mut values = self.server.listens.iter().map(|listen| match (name, listen.is_ssl) {
             ("scheme", true) => "https",
             ("scheme", false) => "http",
             ("https", true) => "on",
             ("https", false) => "",
             _ => &listen.port,
         });
-        match values.clone().all_equal_value() {
+        match values.all_equal_value() {
             Ok(only) => Term::text(only),
             _ if name == "https" && !self.log.has(name) && !self.assumed.contains_key(name) => {
                 let scheme = self.logged("scheme", "scheme", word);

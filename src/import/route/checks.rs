@@ -1,9 +1,9 @@
 //! `limit_req` and `limit_conn`. nginx applies each to a request once: in the first location where
 //! it has a key that is not empty.
 
-use super::router::{Next, Request, Router};
+use super::router::{Leaf, Next, Router};
 use super::state::Register;
-use crate::import::config::{ConfigBlock, LimitKind};
+use crate::import::config::LimitKind;
 use crate::import::labels::{Case, Predicate, Term};
 use crate::import::syntax::Word;
 use rlsim_base::error::{Error, Result};
@@ -13,70 +13,58 @@ const EARLIER: &str = "(earlier)";
 /// The status of a request whose subrequest was rejected.
 const FAILED_SUBREQUEST: u16 = 500;
 
-impl<'a> Router<'a> {
-    /// Applies the limits of `block`, and goes on to its response.
-    pub(super) fn check_limits(
-        &mut self,
-        request: &mut Request,
-        block: &'a ConfigBlock,
-    ) -> Result<()> {
-        self.check_kinds(request, block, &LimitKind::ALL)
+impl Router<'_> {
+    /// Applies the limits of the current block, and goes on to its response.
+    pub(super) fn check_limits(&mut self) -> Result<()> {
+        self.check_kinds(&LimitKind::ALL)
     }
 
-    fn check_kinds(
-        &mut self,
-        request: &mut Request,
-        block: &'a ConfigBlock,
-        kinds: &[LimitKind],
-    ) -> Result<()> {
+    fn check_kinds(&mut self, kinds: &[LimitKind]) -> Result<()> {
         let &[kind, ref later @ ..] = kinds else {
-            self.end_if_fully_checked(request)?;
-            return self.when(request, [], |router, request| router.respond(request, block));
+            self.end_if_fully_checked()?;
+            return self.unless_ended(Self::respond);
         };
-        let go_on =
-            |router: &mut Self, request: &mut Request| router.check_kinds(request, block, later);
-        let limits = block.settings.limits(kind);
+        let (limits, register) = (self.block.settings.limits(kind), Register::Limits(kind));
         if limits.list.is_empty() {
-            return go_on(self, request);
+            return self.check_kinds(later);
         }
-        let is_checked = self.is_set(request, Register::Limits(kind));
-        self.when(request, [is_checked], go_on)?;
-        if request.has_ended {
+        let is_checked = self.is_set(register.clone());
+        self.when(is_checked, |it| it.check_kinds(later))?;
+        if self.request.has_ended {
             return Ok(());
         }
-        self.settings = &block.settings;
-        self.unlogged.extend(block.settings.unlogged.clone());
+        self.unlogged.extend(self.block.settings.unlogged.clone());
         let mut keys = Vec::new();
         for limit in limits.list.iter() {
-            keys.push((limit.zone, self.evaluate(request, &self.config.zones[limit.zone].key)?));
+            keys.push((limit.zone, self.evaluate(&self.config.zones[limit.zone].key)?));
         }
-        let status = if self.is_in_subrequest { FAILED_SUBREQUEST } else { limits.status };
-        let name = Term::text(&self.layers.add(kind, limits, status));
-        let apply = |router: &mut Self, request: &mut Request| {
-            router.record(request, kind, &name, &keys);
-            go_on(router, request)
+        let status = if self.request.is_subrequest { FAILED_SUBREQUEST } else { limits.status };
+        let name = Term::text(&self.layers.add(limits, status));
+        let apply = |router: &mut Self| {
+            router.record(kind, name, &keys);
+            router.check_kinds(later)
         };
-        let has_key = request.decide(self.any_present(&keys));
+        let has_key = self.any_present(&keys);
+        let has_key = self.request.decide(has_key);
         if has_key == Predicate::Known(true) {
-            return apply(self, request);
+            return apply(self);
         }
-        let mut keyless = request.clone();
-        keyless.exclude(has_key.clone());
-        let leaves = self.collect(|router| go_on(router, &mut keyless))?;
+        let keyless = self.collect(|router| {
+            router.request.exclude(has_key.clone());
+            router.check_kinds(later)
+        })?;
         // A layer ignores a request that has no key, so the key must be tested only if a limit in a
         // later location could apply instead.
-        let register = Register::Limits(kind);
-        let before = request.state.get(&register);
-        let is_last = !self.is_in_subrequest
-            && leaves
-                .iter()
-                .all(|it| it.next == Next::Nothing && it.branch.state.get(&register) == before);
-        if is_last && has_key != Predicate::Known(false) {
-            return apply(self, request);
+        let before = self.request.state.get(&register);
+        let is_last =
+            |it: &Leaf| it.next == Next::Nothing && it.branch.value.get(&register) == before;
+        let may_have_key = has_key != Predicate::Known(false);
+        if may_have_key && !self.request.is_subrequest && keyless.iter().all(is_last) {
+            return apply(self);
         }
-        self.when(request, [has_key], apply)?;
-        self.leaves.extend(leaves);
-        request.has_ended = true;
+        self.when(has_key, apply)?;
+        self.leaves.extend(keyless);
+        self.request.has_ended = true;
         Ok(())
     }
 
@@ -90,39 +78,34 @@ impl<'a> Router<'a> {
         self.labels.is_present(&any)
     }
 
-    /// Records that the layers listed in `name` have checked `request`, with `keys` in their zones.
-    fn record(
-        &mut self,
-        request: &mut Request,
-        kind: LimitKind,
-        name: &Term,
-        keys: &[(usize, Term)],
-    ) {
+    /// Records that the layers in `name` have checked the request, with `keys` in their zones.
+    fn record(&mut self, kind: LimitKind, name: Term, keys: &[(usize, Term)]) {
         if kind == LimitKind::Requests {
             let register = Register::Limits(LimitKind::Connections);
-            let rule = Case::new([self.is_set(request, register.clone())], Term::text(EARLIER));
-            request.state.set(Register::EarlyConnections, request.state.get(&register));
-            request.state.set(register, self.labels.choose("has_limit_conn", [rule]));
+            let (earlier, mark) = (self.get(register.clone()), Term::text(EARLIER));
+            let mark = self.labels.if_present("has_limit_conn", &earlier, mark, Term::default());
+            self.set(Register::EarlyConnections, earlier);
+            self.set(register, mark);
         }
-        request.state.set(Register::Limits(kind), name.clone());
+        self.set(Register::Limits(kind), name);
         for (zone, key) in keys {
-            request.state.set(Register::Key(*zone), key.clone());
+            self.set(Register::Key(*zone), key.clone());
         }
     }
 
-    /// Ends `request` if no further limit can apply to it.
-    pub(super) fn end_if_fully_checked(&mut self, request: &mut Request) -> Result<()> {
+    /// Ends the request if no further limit can apply to it.
+    pub(super) fn end_if_fully_checked(&mut self) -> Result<()> {
         let is_settled = LimitKind::ALL.into_iter().all(|kind| {
-            let limits = request.state.get(&Register::Limits(kind));
-            limits.constant().is_some_and(|it| !it.is_empty())
+            self.get(Register::Limits(kind)).constant().is_some_and(|it| !it.is_empty())
                 || !self.server.block.has_limits(kind)
         });
-        if is_settled { self.end(request, Next::Nothing) } else { Ok(()) }
+        if is_settled { self.end(Next::Nothing) } else { Ok(()) }
     }
 
-    /// Refuses Lua or JavaScript that runs before the response of `block`.
-    pub(super) fn check_programs(&self, block: &ConfigBlock) -> Result<()> {
-        let program = block.ifs.iter().chain([block]).find_map(|it| it.settings.program.as_ref());
+    /// Refuses Lua or JavaScript that runs before the response of the current block.
+    pub(super) fn check_programs(&self) -> Result<()> {
+        let mut blocks = self.block.ifs.iter().chain([self.block]);
+        let program = blocks.find_map(|it| it.settings.program.as_ref());
         program.map_or(Ok(()), |it| Err(program_error(it)))
     }
 }

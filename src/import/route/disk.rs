@@ -2,12 +2,11 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crate::import::config::FileCheck;
-use crate::import::labels::{Case, Expression, Fragment, LabelGraph, Matcher, Predicate, Term};
+use crate::import::labels::{Case, Expression, Fragment, LabelGraph, Matcher, Term};
 use rlsim_base::error::Result;
 
-const FILE: &str = "file";
-const DIRECTORY: &str = "directory";
+pub const FILE: &str = "file";
+pub const DIRECTORY: &str = "directory";
 /// The end of a path that has a file extension.
 const EXTENSION: &str = r"\.[^/.]+$";
 
@@ -44,27 +43,16 @@ impl Disk {
         (!self.has_found && !self.roots.is_empty()).then_some(&self.roots)
     }
 
-    /// Whether `name` exists as the `wanted` kind of entry, for a server whose files are in `root`.
-    pub fn test(
-        &mut self,
-        labels: &mut LabelGraph,
-        name: &Term,
-        root: &Term,
-        wanted: FileCheck,
-    ) -> Result<Predicate> {
+    /// Whether `name` is a [`FILE`], a [`DIRECTORY`] or missing, in a server with `root`.
+    pub fn kind_of(&mut self, labels: &mut LabelGraph, name: &Term, root: &Term) -> Result<Term> {
         let key = (name.clone(), root.clone());
         let kind = match self.kinds.get(&key) {
             Some(kind) => kind.clone(),
             None if self.is_guessed() => guess(labels, name, root)?,
             None => self.look_up(labels, name, root),
         };
-        let test = match wanted {
-            FileCheck::File => labels.is(&kind, FILE),
-            FileCheck::Directory => labels.is(&kind, DIRECTORY),
-            FileCheck::Either => labels.is_present(&kind),
-        };
-        self.kinds.insert(key, kind);
-        Ok(test)
+        self.kinds.insert(key, kind.clone());
+        Ok(kind)
     }
 
     fn look_up(&mut self, labels: &mut LabelGraph, name: &Term, root: &Term) -> Term {
@@ -117,7 +105,7 @@ fn guess(labels: &mut LabelGraph, name: &Term, root: &Term) -> Result<Term> {
     }
     let path = strip_root(name, root);
     let rules = [
-        Case::new([labels.test(&path, [Matcher::Regex(extension)])], Term::text(FILE)),
+        Case::new([labels.matches(&path, &extension)], Term::text(FILE)),
         Case::new([labels.test(&path, ["/", ""].map(Matcher::equals))], Term::text(DIRECTORY)),
     ];
     let comment =

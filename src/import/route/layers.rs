@@ -5,12 +5,11 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 
-use crate::import::config::{LimitDirective, LimitKind, LimitSettings, Zone};
+use crate::import::config::{LimitDirective, LimitSettings, Zone};
 
 #[derive(Debug)]
 pub struct LimitLayer {
     pub name: String,
-    pub kind: LimitKind,
     pub limit: LimitDirective,
     pub is_dry_run: bool,
     pub status: u16,
@@ -47,29 +46,20 @@ impl LimitLayers {
     }
 
     /// Finds or adds the layers for `limits`, and returns their names, joined by `+`.
-    pub fn add(&mut self, kind: LimitKind, limits: &LimitSettings, status: u16) -> String {
+    pub fn add(&mut self, limits: &LimitSettings, status: u16) -> String {
         let mut places: Vec<usize> = Vec::new();
         for limit in limits.list.iter() {
-            let key = |it: &LimitDirective| (it.zone, it.size, it.undelayed);
-            let is_same = |it: &LimitLayer| {
-                (key(&it.limit), it.is_dry_run, it.status)
-                    == (key(limit), limits.is_dry_run, status)
+            let is_dry_run = limits.is_dry_run;
+            let wanted = (limit.zone, limit.size, limit.undelayed, is_dry_run, status);
+            let is_same = |LimitLayer { limit, is_dry_run, status, .. }: &LimitLayer| {
+                (limit.zone, limit.size, limit.undelayed, *is_dry_run, *status) == wanted
             };
             let first = places.last().map_or(0, |last| last + 1);
             let known = (first..self.all.len()).find(|&place| is_same(&self.all[place]));
             places.push(known.unwrap_or_else(|| {
-                let name = self.layer_name(limit.zone);
-                let (limit, is_dry_run) = (limit.clone(), limits.is_dry_run);
+                let (name, limit) = (self.layer_name(limit.zone), limit.clone());
                 let (lists, citations) = Default::default();
-                self.all.push(LimitLayer {
-                    name,
-                    kind,
-                    limit,
-                    is_dry_run,
-                    status,
-                    lists,
-                    citations,
-                });
+                self.all.push(LimitLayer { name, limit, is_dry_run, status, lists, citations });
                 self.all.len() - 1
             }));
         }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::HashSet;
 
-use super::router::{Next, Request, Router};
+use super::router::{Next, Router};
 use super::state::Register;
 use crate::import::config::{Location, LocationKind};
 use crate::import::labels::{Case, Expression, Matcher, Predicate, Term};
@@ -134,41 +134,38 @@ impl<'a> Search<'a> {
 }
 
 impl<'a> Router<'a> {
-    /// Finds the location of `request`, and enters it.
-    pub(super) fn choose_location(&mut self, request: &mut Request) -> Result<()> {
-        let server = &self.server.block;
-        let (search, uri) = (Search::new(&server.locations), request.state.get(&Register::Uri));
+    /// Finds the location of the request, and enters it.
+    pub(super) fn choose_location(&mut self) -> Result<()> {
+        let (search, uri) = (Search::new(&self.server.block.locations), self.get(Register::Uri));
         self.count_steps(search.targets.len() / 8)?;
         let chosen = self.location_of(&uri, &search);
         for target in &search.targets {
             let is_chosen = self.labels.is(&chosen, &target.name);
-            self.when(request, [is_chosen], |router, request| {
+            self.when(is_chosen, |router| {
                 let Some(location) = target.location else {
-                    router.check_programs(server)?;
-                    return router.check_limits(request, server);
+                    router.check_programs()?;
+                    return router.check_limits();
                 };
-                request.comment = Some(location.citation.clone());
-                for expression in &target.expressions {
-                    router.capture(&mut request.state, &uri, expression);
-                }
-                if target.expressions.iter().any(|it| it.requires_extension()) {
-                    request.exclude(router.is_folder(&uri));
-                }
-                let block = &location.block;
-                if block.settings.is_internal {
-                    let is_outside = router.is_unset(request, Register::IsInternal);
-                    router
-                        .when(request, [is_outside], |it, request| it.fail(request, block, 404))?;
-                }
-                router.when(request, [], |router, request| match target.adds_slash {
-                    true => router.fail(request, block, 301),
-                    false => router.enter_location(request, block),
-                })
+                router.request.comment = Some(location.citation.clone());
+                router.within(&location.block, |it| it.enter_target(target, &uri))
             })?;
         }
         // The remaining lines have no path, and nginx has refused them before any limit.
-        request.comment = None;
-        self.end(request, Next::Nothing)
+        self.request.comment = None;
+        self.end(Next::Nothing)
+    }
+
+    fn enter_target(&mut self, target: &Destination<'a>, uri: &Term) -> Result<()> {
+        target.expressions.iter().for_each(|it| self.capture(uri, it));
+        if target.expressions.iter().any(|it| it.requires_extension()) {
+            let is_folder = self.is_folder(uri);
+            self.request.exclude(is_folder);
+        }
+        if self.block.settings.is_internal {
+            let is_outside = self.is_unset(Register::IsInternal);
+            self.when(is_outside, |it| it.fail(404))?;
+        }
+        self.unless_ended(|it| if target.adds_slash { it.fail(301) } else { it.enter_location() })
     }
 
     /// The name of the target that nginx finds for `uri`.
@@ -192,7 +189,7 @@ impl<'a> Router<'a> {
             let names = after.iter().map(|&it| Matcher::equals(&search.targets[it].name));
             let mut tests = Vec::from_iter(prefix.as_ref().map(|it| self.labels.test(it, names)));
             for &expression in &search.targets[*target].expressions {
-                tests.push(self.labels.test(uri, [Matcher::Regex(expression.clone())]));
+                tests.push(self.labels.matches(uri, expression));
             }
             rules.push(search.rule(tests, *target));
         }

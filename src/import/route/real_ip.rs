@@ -60,7 +60,7 @@ impl Router<'_> {
             let source = format!("(?:^|[ ,]){form}(?:[ ,]+[^ ,]+){{{hop}}}[ ,]*$");
             let expression = Expression::new(&source, false)?;
             let value = self.labels.group(header, &expression, 1);
-            rules.push(Case::new([self.labels.test(header, [Matcher::Regex(expression)])], value));
+            rules.push(Case::new([self.labels.matches(header, &expression)], value));
         }
         Ok(self.labels.choose("forwarded", rules))
     }

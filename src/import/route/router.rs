@@ -1,13 +1,14 @@
 //! The router, and how it forks and joins the branches of a test.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::mem::{replace, take};
 use std::rc::Rc;
 
 use super::disk::Disk;
 use super::layers::LimitLayers;
 use super::log::LogFields;
-use super::state::{Branch, Register, Registers};
-use crate::import::config::{Config, Inherited, Server};
+use super::state::{Branch, Register, Registers, Request};
+use crate::import::config::{Config, ConfigBlock, Server};
 use crate::import::labels::{Condition, LabelGraph, Predicate, Term};
 use rlsim_base::error::{Error, Result};
 
@@ -24,9 +25,10 @@ pub struct Router<'a> {
     pub assumed: BTreeMap<String, String>,
     /// The assumptions and surprises to tell the user about.
     pub notes: Vec<String>,
+    /// The request that is being routed, and the server and the block that it is in.
+    pub(super) request: Request,
     pub(super) server: &'a Server,
-    /// The settings of the current block, on which variables such as `$document_root` depend.
-    pub(super) settings: &'a Inherited,
+    pub(super) block: &'a ConfigBlock,
     /// The client's address in the current server, after realip.
     pub(super) address: Term,
     /// The branches that have ended in the current pass, in order.
@@ -37,7 +39,6 @@ pub struct Router<'a> {
     pub(super) geo_values: HashMap<(Rc<str>, Term), Term>,
     /// The places of the `access_log` directives that leave limited requests out of the log.
     pub(super) unlogged: BTreeSet<String>,
-    pub(super) is_in_subrequest: bool,
     steps: usize,
 }
 
@@ -51,7 +52,7 @@ pub struct Leaf {
     known_false: Vec<Condition>,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Next {
     Nothing,
     /// The server's rewrites have ended, and nginx chooses a location next.
@@ -60,51 +61,9 @@ pub enum Next {
     Pass(u8),
 }
 
-/// A symbolic request, which stands for all the requests on one branch.
-#[derive(Clone, Debug, Default)]
-pub struct Request {
-    pub state: Registers,
-    /// The conditions that are true for every request on this branch.
-    pub known_true: Vec<Condition>,
-    /// Conditions that are false here, because their requests have all ended on earlier branches.
-    known_false: Vec<Condition>,
-    /// How many internal redirects and rewrites it has had.
-    pub redirects: u8,
-    /// How many rewrites in a row it has had without a fork between them, to detect a loop.
-    pub certain_rewrites: u8,
-    /// The directive that last changed its route, to cite beside its rule.
-    pub comment: Option<Rc<str>>,
-    pub has_ended: bool,
-}
-
-impl Request {
-    pub fn new(state: Registers, redirects: u8) -> Self {
-        Self { state, redirects, ..Self::default() }
-    }
-
-    /// Replaces `test` by its result if the conditions of this branch imply one.
-    pub fn decide(&self, test: Predicate) -> Predicate {
-        match &test {
-            Predicate::If(new) if self.known_true.iter().any(|it| it.implies(new)) => {
-                Predicate::Known(true)
-            }
-            Predicate::If(new)
-                if self.known_true.iter().any(|it| it.excludes(new))
-                    || self.known_false.iter().any(|it| new.implies(it)) =>
-            {
-                Predicate::Known(false)
-            }
-            _ => test,
-        }
-    }
-
-    /// Records that `test` is false for every request on this branch.
-    pub fn exclude(&mut self, test: Predicate) {
-        if let Predicate::If(condition) = test {
-            self.known_false.push(condition);
-        }
-    }
-}
+/// Some of nginx's work on the router's current request.
+pub trait Step<'a>: FnOnce(&mut Router<'a>) -> Result<()> {}
+impl<'a, F: FnOnce(&mut Router<'a>) -> Result<()>> Step<'a> for F {}
 
 impl<'a> Router<'a> {
     pub fn new(
@@ -121,14 +80,14 @@ impl<'a> Router<'a> {
             disk,
             assumed,
             notes: Vec::new(),
+            request: Request::default(),
             server: &config.servers[0],
-            settings: &config.servers[0].block.settings,
+            block: &config.servers[0].block,
             address: Term::default(),
             leaves: Vec::new(),
             open_maps: Vec::new(),
             geo_values: HashMap::new(),
             unlogged: BTreeSet::new(),
-            is_in_subrequest: false,
             steps: 0,
         }
     }
@@ -152,78 +111,94 @@ impl<'a> Router<'a> {
         Ok(())
     }
 
-    /// Runs `body` on the branch where all of `tests` hold, unless `request` has ended. If `body`
-    /// does not end that branch, its state is merged back into `request`.
-    pub(super) fn when(
-        &mut self,
-        request: &mut Request,
-        tests: impl IntoIterator<Item = Predicate>,
-        body: impl FnOnce(&mut Self, &mut Request) -> Result<()>,
-    ) -> Result<()> {
+    pub(super) fn get(&self, register: Register) -> Term {
+        self.request.state.get(&register)
+    }
+
+    pub(super) fn set(&mut self, register: Register, value: Term) {
+        self.request.state.set(register, value);
+    }
+
+    /// Whether the flag in `register` is set.
+    pub(super) fn is_set(&mut self, register: Register) -> Predicate {
+        self.labels.is_present(&self.get(register))
+    }
+
+    pub(super) fn is_unset(&mut self, register: Register) -> Predicate {
+        self.labels.is(&self.get(register), "")
+    }
+
+    /// Runs `body` with `block` as the current block.
+    pub(super) fn within(&mut self, block: &'a ConfigBlock, body: impl Step<'a>) -> Result<()> {
+        let outer = replace(&mut self.block, block);
+        body(self)?;
+        self.block = outer;
+        Ok(())
+    }
+
+    /// Runs `body` on a copy of the request, and returns the copy.
+    pub(super) fn fork(&mut self, body: impl Step<'a>) -> Result<Request> {
+        let original = self.request.clone();
+        body(self)?;
+        Ok(replace(&mut self.request, original))
+    }
+
+    /// Runs `body` on a copy of the request, and returns its leaves without adding them to the
+    /// current pass.
+    pub(super) fn collect(&mut self, body: impl Step<'a>) -> Result<Vec<Leaf>> {
+        let outer = take(&mut self.leaves);
+        self.fork(body)?;
+        Ok(replace(&mut self.leaves, outer))
+    }
+
+    /// Runs `body` on the branch where `test` holds, unless the request has ended. If `body` does
+    /// not end that branch, its state is merged back into the request.
+    pub(super) fn when(&mut self, test: Predicate, body: impl Step<'a>) -> Result<()> {
         self.count_steps(1)?;
-        let mut open = Vec::new();
-        for test in tests {
-            match request.decide(test) {
-                Predicate::Known(false) => return Ok(()),
-                Predicate::Known(true) => {}
-                Predicate::If(condition) => open.push(condition),
-            }
-        }
-        if request.has_ended {
-            return Ok(());
-        }
-        if open.is_empty() {
-            return body(self, request);
-        }
-        let mut inner = Request { certain_rewrites: 0, ..request.clone() };
-        inner.known_true.extend(open.iter().cloned());
-        let settings = self.settings;
-        body(self, &mut inner)?;
-        self.settings = settings;
-        if !inner.has_ended {
-            let taken = Branch {
-                comment: inner.comment.filter(|it| Some(it) != request.comment.as_ref()),
-                ..Branch::new(open.into_iter().map(Predicate::If), inner.state)
-            };
-            let branches = [taken, Branch::new([], request.state.clone())];
-            request.state = Registers::merge(&mut self.labels, None, &branches);
-        } else if let Ok([only]) = <[_; 1]>::try_from(open) {
-            request.known_false.push(only);
+        let condition = match self.request.decide(test) {
+            _ if self.request.has_ended => return Ok(()),
+            Predicate::Known(false) => return Ok(()),
+            Predicate::Known(true) => return body(self),
+            Predicate::If(condition) => condition,
+        };
+        let inner = self.fork(|router| {
+            router.request.certain_rewrites = 0;
+            router.request.known_true.push(condition.clone());
+            body(router)
+        })?;
+        if inner.has_ended {
+            self.request.known_false.push(condition);
+        } else {
+            let comment = inner.comment.filter(|it| Some(it) != self.request.comment.as_ref());
+            let taken = Branch { comment, ..Branch::new([Predicate::If(condition)], inner.state) };
+            self.join(None, vec![taken]);
         }
         Ok(())
     }
 
-    /// Whether the flag in `register` is set.
-    pub(super) fn is_set(&mut self, request: &Request, register: Register) -> Predicate {
-        self.labels.is_present(&request.state.get(&register))
+    pub(super) fn unless_ended(&mut self, body: impl Step<'a>) -> Result<()> {
+        self.when(Predicate::Known(true), body)
     }
 
-    pub(super) fn is_unset(&mut self, request: &Request, register: Register) -> Predicate {
-        self.labels.is(&request.state.get(&register), "")
+    /// Merges `branches` into the request, which keeps its state where it takes none of them.
+    pub(super) fn join(&mut self, comment: Option<&Rc<str>>, mut branches: Vec<Branch>) {
+        branches.push(Branch::otherwise(take(&mut self.request.state)));
+        self.request.state = Registers::merge(&mut self.labels, comment, &branches);
     }
 
-    /// Ends the branch of `request` with a leaf.
-    pub(super) fn end(&mut self, request: &mut Request, next: Next) -> Result<()> {
-        if !std::mem::replace(&mut request.has_ended, true) {
-            let state =
-                if next == Next::Nothing { request.state.results() } else { request.state.clone() };
+    /// Ends the branch of the request with a leaf.
+    pub(super) fn end(&mut self, next: Next) -> Result<()> {
+        let request = &mut self.request;
+        if !replace(&mut request.has_ended, true) {
+            let (value, known_false) = match next {
+                Next::Nothing => (request.state.results(), Vec::new()),
+                _ => (request.state.clone(), request.known_false.clone()),
+            };
             let tests = request.known_true.iter().cloned().map(Predicate::If).collect();
-            let branch = Branch { tests, state, comment: request.comment.clone() };
-            let known_false =
-                if next == Next::Nothing { Vec::new() } else { request.known_false.clone() };
+            let branch = Branch { tests, value, comment: request.comment.clone() };
             self.leaves.push(Leaf { branch, next, known_false });
         }
-        self.count_steps(1 + request.known_true.len())
-    }
-
-    /// Runs `body`, and returns its leaves without adding them to the current pass.
-    pub(super) fn collect(
-        &mut self,
-        body: impl FnOnce(&mut Self) -> Result<()>,
-    ) -> Result<Vec<Leaf>> {
-        let outer = std::mem::take(&mut self.leaves);
-        body(self)?;
-        Ok(std::mem::replace(&mut self.leaves, outer))
+        self.count_steps(1 + self.request.known_true.len())
     }
 
     /// Routes `request` from the server's rewrites to its end, and returns its limits and keys.
@@ -231,22 +206,21 @@ impl<'a> Router<'a> {
     /// A redirect to a constant URI is followed at once. All other redirects are merged and
     /// followed together in the next pass, so that the work grows with the number of passes, not of
     /// branches.
-    pub(super) fn resolve(&mut self, mut request: Request) -> Result<Registers> {
-        let mut leaves = self.collect(|router| router.enter_server(&mut request))?;
-        let redirects = leaves.iter().filter_map(|leaf| match leaf.next {
-            Next::Pass(redirects) => Some(redirects),
-            _ => None,
-        });
-        if let Some(redirects) = redirects.min() {
-            let goes_on = |leaf: &&mut Leaf| leaf.next != Next::Nothing;
-            let mut going = Vec::from_iter(leaves.iter_mut().filter(goes_on));
+    pub(super) fn resolve(&mut self, request: Request) -> Result<Registers> {
+        let is_subrequest = request.is_subrequest;
+        let mut leaves = self.collect(|router| {
+            router.request = request;
+            router.within(&router.server.block, Self::enter_server)
+        })?;
+        let going = Vec::from_iter(leaves.iter_mut().filter(|leaf| leaf.next != Next::Nothing));
+        if let Some(Next::Pass(redirects)) = going.iter().map(|leaf| leaf.next).min() {
             let branches = Vec::from_iter(going.iter().map(|leaf| leaf.branch.clone()));
-            let merged = Registers::merge(&mut self.labels, None, &branches);
-            let mut next = Request::new(merged, redirects);
-            next.known_false.clone_from(&going[0].known_false);
-            next.known_false.retain(|it| going.iter().all(|leaf| leaf.known_false.contains(it)));
+            let state = Registers::merge(&mut self.labels, None, &branches);
+            let mut known_false = going[0].known_false.clone();
+            known_false.retain(|it| going.iter().all(|leaf| leaf.known_false.contains(it)));
+            let next = Request { redirects, known_false, is_subrequest, ..Request::new(state) };
             let results = self.resolve(next)?;
-            going.iter_mut().for_each(|leaf| leaf.branch.state = results.clone());
+            going.into_iter().for_each(|leaf| leaf.branch.value = results.clone());
         }
         let branches = Vec::from_iter(leaves.into_iter().map(|leaf| leaf.branch));
         Ok(Registers::merge(&mut self.labels, None, &branches))

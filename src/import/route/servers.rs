@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::router::{Request, Router};
+use super::router::Router;
 use super::state::{Branch, Register, Registers};
 use crate::import::config::{LimitKind, Listen, Server, host_precedence};
 use crate::import::labels::{Case, Matcher, Predicate, Term};
@@ -54,42 +54,42 @@ impl<'a> Router<'a> {
         self.note_unlogged();
         let chosen = self.choose_server(&followed)?;
         let limited = followed.iter().filter(|it| it.is_limited());
-        let mut branches = Vec::from_iter(limited.map(|it| Branch {
-            tests: vec![self.labels.is(&chosen, &it.server.name)],
-            state: it.results.clone(),
-            comment: Some(it.server.citation()),
+        let mut branches = Vec::from_iter(limited.map(|Routed { server, results }| {
+            let is_chosen = self.labels.is(&chosen, &server.name);
+            Branch::new([is_chosen], results.clone()).citing(&server.citation())
         }));
-        branches.push(Branch::new([], Registers::default()));
+        branches.push(Branch::otherwise(Registers::default()));
         branches.retain(|branch| branch.tests != [Predicate::Known(false)]);
         Ok(Registers::merge(&mut self.labels, None, &branches))
     }
 
     fn follow(&mut self, server: &'a Server, only: Option<&str>) -> Result<Registers> {
-        (self.server, self.settings) = (server, &server.block.settings);
+        self.server = server;
         if let Some(name) = only.filter(|&name| !self.log.has(HOST) && name != server.name) {
             self.assumed.entry(HOST.to_owned()).or_insert(name.to_ascii_lowercase());
         }
         self.address = self.client_address(&server.word)?;
-        let mut state = self.arrival(&server.word)?;
-        self.capture_host(&mut state, server);
-        let results = self.resolve(Request::new(state, 0))?;
+        self.arrive(&server.word)?;
+        self.capture_host(server)?;
+        let results = self.resolve(self.request.clone())?;
         let is_met = |kind| !results.get(&Register::Limits(kind)).is_empty();
         Ok(if LimitKind::ALL.into_iter().any(is_met) { results } else { Registers::default() })
     }
 
     /// Sets the captures of the regular expression in `server_name` that matches the host.
-    fn capture_host(&mut self, state: &mut Registers, server: &Server) {
+    fn capture_host(&mut self, server: &Server) -> Result<()> {
         let host = self.host(server.names.first().unwrap_or(&server.word));
         let mut branches = Vec::new();
         for name in server.readable_names().sorted_by_key(host_precedence) {
-            let mut branch = Branch::new([self.labels.test(&host, [name.clone()])], state.clone());
-            if let Some(expression) = name.expression() {
-                self.capture(&mut branch.state, &host, expression);
-            }
-            branches.push(branch);
+            let test = self.labels.test(&host, [name.clone()]);
+            let named = self.fork(|router| {
+                name.expression().into_iter().for_each(|it| router.capture(&host, it));
+                Ok(())
+            })?;
+            branches.push(Branch::new([test], named.state));
         }
-        branches.push(Branch::new([], state.clone()));
-        *state = Registers::merge(&mut self.labels, None, &branches);
+        self.join(None, branches);
+        Ok(())
     }
 
     /// The name of the server that a request reaches, which is empty if that server has no limits.

@@ -6,7 +6,7 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use crate::import::config::LimitKind;
-use crate::import::labels::{Case, LabelGraph, Predicate, Term};
+use crate::import::labels::{Case, Condition, LabelGraph, Predicate, Term};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Register {
@@ -76,20 +76,8 @@ impl Register {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Registers(BTreeMap<Register, Term>);
 
-/// The state at the end of one branch.
-#[derive(Clone, Debug)]
-pub struct Branch {
-    /// A request takes the first branch whose tests all hold.
-    pub tests: Vec<Predicate>,
-    pub state: Registers,
-    pub comment: Option<Rc<str>>,
-}
-
-impl Branch {
-    pub fn new(tests: impl IntoIterator<Item = Predicate>, state: Registers) -> Self {
-        Self { tests: tests.into_iter().collect(), state, comment: None }
-    }
-}
+/// The state at the end of one branch. A request takes the first branch whose tests all hold.
+pub type Branch = Case<Registers>;
 
 impl Registers {
     pub fn get(&self, register: &Register) -> Term {
@@ -102,10 +90,6 @@ impl Registers {
         } else {
             self.0.insert(register, value);
         }
-    }
-
-    pub fn clear(&mut self, register: Register) {
-        self.set(register, Term::default());
     }
 
     /// The registers that matter once the request has ended.
@@ -122,15 +106,15 @@ impl Registers {
     /// Joins `branches` into one state. A register that differs between them becomes a label.
     pub fn merge(labels: &mut LabelGraph, comment: Option<&Rc<str>>, branches: &[Branch]) -> Self {
         let mut merged = Self::default();
-        for register in BTreeSet::from_iter(branches.iter().flat_map(|it| it.state.0.keys())) {
+        for register in BTreeSet::from_iter(branches.iter().flat_map(|it| it.value.0.keys())) {
             let having = branches
                 .iter()
-                .filter(|it| !register.is_optional() || it.state.0.contains_key(register));
-            let value = having.clone().map(|it| it.state.get(register)).all_equal_value().ok();
+                .filter(|it| !register.is_optional() || it.value.0.contains_key(register));
+            let value = having.clone().map(|it| it.value.get(register)).all_equal_value().ok();
             let value = value.unwrap_or_else(|| {
                 let mut rules = Vec::from_iter(having.map(|it| Case {
                     tests: it.tests.clone(),
-                    value: it.state.get(register),
+                    value: it.value.get(register),
                     comment: it.comment.clone(),
                 }));
                 rules.last_mut().into_iter().for_each(|last| last.tests.clear());
@@ -139,5 +123,45 @@ impl Registers {
             merged.set(register.clone(), value);
         }
         merged
+    }
+}
+
+/// A symbolic request, which stands for all the requests on one branch.
+#[derive(Clone, Debug, Default)]
+pub struct Request {
+    pub state: Registers,
+    /// The conditions that are true for every request on this branch.
+    pub known_true: Vec<Condition>,
+    /// Conditions that are false here, because their requests have all ended on earlier branches.
+    pub known_false: Vec<Condition>,
+    /// How many internal redirects and rewrites it has had.
+    pub redirects: u8,
+    /// How many rewrites in a row it has had without a fork between them, to detect a loop.
+    pub certain_rewrites: u8,
+    /// The directive that last changed its route, to cite beside its rule.
+    pub comment: Option<Rc<str>>,
+    pub is_subrequest: bool,
+    pub has_ended: bool,
+}
+
+impl Request {
+    pub fn new(state: Registers) -> Self {
+        Self { state, ..Self::default() }
+    }
+
+    /// Replaces `test` by its result if the conditions of this branch imply one.
+    pub fn decide(&self, test: Predicate) -> Predicate {
+        let Predicate::If(new) = &test else { return test };
+        let holds = self.known_true.iter().any(|it| it.implies(new));
+        let fails = self.known_true.iter().any(|it| it.excludes(new))
+            || self.known_false.iter().any(|it| new.implies(it));
+        if holds || fails { Predicate::Known(holds) } else { test }
+    }
+
+    /// Records that `test` is false for every request on this branch.
+    pub fn exclude(&mut self, test: Predicate) {
+        if let Predicate::If(condition) = test {
+            self.known_false.push(condition);
+        }
     }
 }

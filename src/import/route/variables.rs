@@ -2,10 +2,10 @@
 
 use std::rc::Rc;
 
-use super::router::{Request, Router};
-use super::state::{Branch, Register, Registers};
+use super::router::Router;
+use super::state::{Branch, Register};
 use crate::import::config::{ComplexValue, Definition, Geo, Map, Segment};
-use crate::import::labels::{Case, Expression, Fragment, Term};
+use crate::import::labels::{Case, Expression, Term};
 use crate::import::syntax::Word;
 use rlsim_base::error::Result;
 
@@ -16,51 +16,41 @@ const MAX_OPEN_MAPS: usize = 100;
 /// nginx numbers this many groups of an expression.
 const CAPTURES: usize = 9;
 
-impl<'a> Router<'a> {
-    pub(super) fn evaluate(
-        &mut self,
-        request: &mut Request,
-        template: &ComplexValue,
-    ) -> Result<Term> {
+impl Router<'_> {
+    pub(super) fn evaluate(&mut self, template: &ComplexValue) -> Result<Term> {
         let mut values = Vec::new();
         for piece in &template.pieces {
             values.push(match piece {
                 Segment::Text(text) => Term::text(text),
-                Segment::Variable(name) => self.variable(request, name, &template.word)?,
-                Segment::Capture(group) => request.state.get(&Register::Capture(*group)),
+                Segment::Variable(name) => self.variable(name, &template.word)?,
+                Segment::Capture(group) => self.get(Register::Capture(*group)),
                 Segment::Placeholder => self.labels.unknown(template.word.placeholder_error()),
             });
         }
         let value = Term::concat(&values);
-        let length =
-            |part: &Fragment| if let Fragment::Text(text) = part { text.len() } else { 64 };
-        if value.parts().iter().map(length).sum::<usize>() > MAX_VALUE_LENGTH {
+        let lengths = value.parts().iter().map(|part| part.text().map_or(64, str::len));
+        if lengths.sum::<usize>() > MAX_VALUE_LENGTH {
             return Err(template.word.place.error("this value grows past the limit of 64 KiB"));
         }
         Ok(value)
     }
 
     /// The value of the variable `name`. Errors point at `word`, which uses it.
-    pub(super) fn variable(
-        &mut self,
-        request: &mut Request,
-        name: &str,
-        word: &Word,
-    ) -> Result<Term> {
+    pub(super) fn variable(&mut self, name: &str, word: &Word) -> Result<Term> {
         self.count_steps(1)?;
         if let Some(text) = self.assumed.get(name) {
             return Ok(Term::text(text));
         }
         Ok(match self.config.variables.get(name) {
             Some(Definition::Assigned) if !self.has_fallback(name) => {
-                request.state.get(&variable_register(name))
+                self.get(variable_register(name))
             }
             Some(Definition::Path) => self.logged(rlsim_base::label::PATH, name, word),
             Some(Definition::Network(prefix)) => self.labels.network(&self.address, *prefix),
             Some(Definition::Unreadable(error)) => self.labels.unknown(error.clone()),
             Some(Definition::Opaque(directive)) => self.opaque(name, directive),
-            Some(definition) => self.cached(request, name, word, definition)?,
-            None => self.built_in(request, name, word)?,
+            Some(definition) => self.cached(name, word, definition)?,
+            None => self.built_in(name, word)?,
         })
     }
 
@@ -70,39 +60,32 @@ impl<'a> Router<'a> {
             || ["http_", "arg_", "cookie_"].iter().any(|it| name.starts_with(it))
     }
 
-    pub(super) fn assign(&self, state: &mut Registers, name: &str, value: Term) {
+    pub(super) fn assign(&mut self, name: &str, value: Term) {
         if self.has_fallback(name) {
-            state.set(Register::IsCached(name.into()), Term::yes());
-            state.set(Register::Cached(name.into()), value);
+            self.set(Register::IsCached(name.into()), Term::yes());
+            self.set(Register::Cached(name.into()), value);
         } else {
-            state.set(variable_register(name), value);
+            self.set(variable_register(name), value);
         }
     }
 
     /// Evaluates a variable at its first use, and keeps the value for later uses.
-    fn cached(
-        &mut self,
-        request: &mut Request,
-        name: &str,
-        word: &Word,
-        definition: &Definition,
-    ) -> Result<Term> {
-        let (flag, register) = (Register::IsCached(name.into()), Register::Cached(name.into()));
-        let is_missing = self.is_unset(request, flag.clone());
-        self.when(request, [is_missing], |router, request| {
+    fn cached(&mut self, name: &str, word: &Word, definition: &Definition) -> Result<Term> {
+        let is_missing = self.is_unset(Register::IsCached(name.into()));
+        self.when(is_missing, |router| {
             let value = router.guarding_loops(name, word, |router| match definition {
-                Definition::Map(map) => router.map(request, name, map),
-                Definition::Geo(geo) => router.geo(request, name, geo),
-                _ => router.built_in(request, name, word),
+                Definition::Map(map) => router.map(name, map),
+                Definition::Geo(geo) => router.geo(name, geo),
+                _ => router.built_in(name, word),
             })?;
-            request.state.set(register.clone(), value);
+            router.set(Register::Cached(name.into()), value);
             Ok(())
         })?;
         // A request's own header or argument is read anew each time, until something assigns it.
         if let Definition::Geo(_) | Definition::Map(Map { is_volatile: false, .. }) = definition {
-            request.state.set(flag, Term::yes());
+            self.set(Register::IsCached(name.into()), Term::yes());
         }
-        Ok(request.state.get(&register))
+        Ok(self.get(Register::Cached(name.into())))
     }
 
     /// Evaluates the variable `name` with `body`, and refuses a variable that depends on itself.
@@ -125,47 +108,43 @@ impl<'a> Router<'a> {
         value
     }
 
-    fn map(&mut self, request: &mut Request, name: &str, map: &Map) -> Result<Term> {
-        let source = self.evaluate(request, &map.source)?;
+    fn map(&mut self, name: &str, map: &Map) -> Result<Term> {
+        let source = self.evaluate(&map.source)?;
         let register = Register::Cached(name.into());
         let never_matches = map.source.is_binary_address() && !map.texts.is_empty();
         if never_matches {
             self.note_binary_address(&map.citation);
         }
-        let texts = map.texts.iter().filter(|_| !never_matches).map(|entry| (entry, false));
+        let texts = map.texts.iter().filter(|_| !never_matches).map(|entry| (entry, None));
+        let expressions = map.expressions.iter().map(|it| (it, it.patterns[0].expression()));
         let mut branches = Vec::new();
-        for (entry, is_expression) in texts.chain(map.expressions.iter().map(|entry| (entry, true)))
-        {
+        for (entry, expression) in texts.chain(expressions) {
             self.count_steps(1 + entry.patterns.len() / 100)?;
             let mut tests = vec![self.labels.test(&source, entry.patterns.iter().cloned())];
-            let mut inner = request.clone();
-            if let Some(expression) = entry.patterns[0].expression().filter(|_| is_expression) {
-                // nginx tries no expression on an empty value.
-                if entry.patterns.iter().any(|pattern| pattern.matches("")) {
-                    tests.push(self.labels.is_present(&source));
-                }
-                self.capture(&mut inner.state, &source, expression);
+            // nginx tries no expression on an empty value.
+            if expression.is_some() && entry.patterns.iter().any(|pattern| pattern.matches("")) {
+                tests.push(self.labels.is_present(&source));
             }
-            let value = self.evaluate(&mut inner, &entry.value)?;
-            inner.state.set(register.clone(), value);
-            let comment = Some(entry.citation.clone());
-            branches.push(Branch { tests, state: inner.state, comment });
+            let matched = self.fork(|router| {
+                expression.into_iter().for_each(|it| router.capture(&source, it));
+                router.evaluate(&entry.value).map(|value| router.set(register.clone(), value))
+            })?;
+            branches.push(Branch::new(tests, matched.state).citing(&entry.citation));
         }
-        let default = map.default.as_ref().map(|it| self.evaluate(request, it)).transpose()?;
-        request.state.set(register.clone(), default.unwrap_or_default());
-        branches.push(Branch::new([], request.state.clone()));
-        request.state = Registers::merge(&mut self.labels, Some(&map.citation), &branches);
-        Ok(request.state.get(&register))
+        let default = map.default.as_ref().map(|it| self.evaluate(it)).transpose()?;
+        self.set(register.clone(), default.unwrap_or_default());
+        self.join(Some(&map.citation), branches);
+        Ok(self.get(register))
     }
 
-    fn geo(&mut self, request: &mut Request, name: &str, geo: &Geo) -> Result<Term> {
+    fn geo(&mut self, name: &str, geo: &Geo) -> Result<Term> {
         let address = match &geo.source {
             Some(source) if source.is_binary_address() => {
                 self.note_binary_address(&geo.citation);
                 // nginx looks up this address in place of any value that it cannot parse.
                 Term::text("255.255.255.255")
             }
-            Some(source) => self.evaluate(request, source)?,
+            Some(source) => self.evaluate(source)?,
             None => self.address.clone(),
         };
         let key = (Rc::from(name), address.clone());
@@ -190,25 +169,20 @@ impl<'a> Router<'a> {
     }
 
     /// Sets the groups of `expression`, which has matched `value`.
-    pub(super) fn capture(&mut self, state: &mut Registers, value: &Term, expression: &Expression) {
-        self.capture_numbered(state, value, expression);
+    pub(super) fn capture(&mut self, value: &Term, expression: &Expression) {
+        self.capture_numbered(value, expression);
         for (name, group) in expression.names() {
             let captured = self.labels.group(value, expression, group);
-            self.assign(state, &name.to_ascii_lowercase(), captured);
+            self.assign(&name.to_ascii_lowercase(), captured);
         }
     }
 
     /// Sets `$1` to `$9`, which are empty where `expression` does not match `value`.
-    pub(super) fn capture_numbered(
-        &mut self,
-        state: &mut Registers,
-        value: &Term,
-        expression: &Expression,
-    ) {
+    pub(super) fn capture_numbered(&mut self, value: &Term, expression: &Expression) {
         for group in 1..=CAPTURES {
             let captured =
                 (group <= expression.groups()).then(|| self.labels.group(value, expression, group));
-            state.set(Register::Capture(group), captured.unwrap_or_default());
+            self.set(Register::Capture(group), captured.unwrap_or_default());
         }
     }
 }
