@@ -12,7 +12,7 @@ use rlsim_base::display::text::wrap;
 use rlsim_base::error::{Error, Result, printable};
 use rlsim_base::units::{Cost, Nanos};
 use rlsim_model::traffic::Class;
-use rlsim_scenario::{Layer, Plan, RateRule, Spec};
+use rlsim_scenario::{KeyRule, Label, Layer, Plan, RateRule, Spec};
 
 /// The layers of a setup that are to be exported, in its order.
 #[derive(Debug)]
@@ -67,25 +67,19 @@ impl<'a> Chain<'a> {
                 return Err(refusal(layer, "type", reason));
             };
             if let Some(label) = self.derived_label(layer) {
-                return Err(refusal(
-                    layer,
-                    "key",
-                    format!("the derived label `{label}` is not exported"),
-                ));
+                let reason = format!("the derived label `{label}` is not exported");
+                return Err(refusal(layer, "key", reason));
             }
             let has_costs = rule.costs.flat() != Some(Cost::ONE)
                 || self.plan.classes.iter().any(Class::has_costs);
-            let (own_limit, cost) = (layer.key_limits.first_key(), rule.costs.key_in_force());
+            let cost = rule.costs.key_in_force().filter(|_| has_costs);
+            let own_limit = layer.key_limits.first_key();
             let lacking = [
                 (layer.ban.is_some(), "ban", "has no bans"),
                 (layer.adapter.is_some(), "adapt", "has no controller that changes its limit"),
                 (rule.sync.is_some(), "sync", "does not exchange counts at intervals"),
                 (own_limit.is_some(), own_limit.unwrap_or(""), "has the same limit for all keys"),
-                (
-                    has_costs && cost.is_some(),
-                    cost.unwrap_or(""),
-                    "does not support this way of charging",
-                ),
+                (cost.is_some(), cost.unwrap_or(""), "does not support this way of charging"),
                 (layer.shares_state_of.is_some(), "zone", "gets a separate state for each layer"),
                 (rule.group.is_some(), "group", "has no groups of layers"),
                 (layer.reject_delay > Nanos::ZERO, "reject_delay", "rejects without a delay"),
@@ -107,12 +101,11 @@ impl<'a> Chain<'a> {
     }
 
     /// Adds to `error` the `nearest` layers that can be exported, as flags to paste.
-    fn offer(&self, error: Error, nearest: impl Iterator<Item = Spec>) -> Error {
+    fn offer(&self, mut error: Error, nearest: impl Iterator<Item = Spec>) -> Error {
+        if self.layers.len() > 1 {
+            error = error.help("--only NAME exports some layers without the others");
+        }
         let flags: Vec<_> = nearest.map(|spec| spec.flag()).collect();
-        let error = match self.layers.len() {
-            1 => error,
-            _ => error.help("--only NAME exports some layers without the others"),
-        };
         match flags.is_empty() {
             true => error,
             false => error.help(format!("the nearest that can be exported: {}", flags.join(" "))),
@@ -130,6 +123,16 @@ impl RateLayer<'_> {
 fn refusal(layer: &Layer, key: &str, reason: impl AsRef<str>) -> Error {
     let message = format!("`{}` cannot be exported exactly: {}", layer.name, reason.as_ref());
     layer.table.error_at(key, message)
+}
+
+/// The names of the labels in each part of a key.
+fn key_parts<'a>(key: &KeyRule, plan: &'a Plan) -> Vec<Vec<&'a str>> {
+    let names = |part: &Vec<Label>| part.iter().map(|it| &*plan.labels[it.0]).collect();
+    match key {
+        KeyRule::Global => Vec::new(),
+        KeyRule::Client => vec![vec!["client"]],
+        KeyRule::Labels(parts) => parts.iter().map(names).collect(),
+    }
 }
 
 /// `text` as lines of comment that start with `mark`. No text can end the comment, and no line

@@ -31,9 +31,8 @@ pub struct Imported {
     pub notes: Vec<String>,
 }
 
-struct Planned<'a> {
-    layer: &'a LimitLayer,
-    name: String,
+struct Planned {
+    layer: LimitLayer,
     /// `None` if all requests share one key.
     key: Option<LabelId>,
     /// `None` if it applies to all requests.
@@ -48,17 +47,12 @@ pub fn scenario(
     name: &str,
     logs: &[PathBuf],
 ) -> Result<Imported> {
-    let all = std::mem::take(&mut router.layers.all);
-    let layers = plan(&mut router, &all, results);
-    let roots = layers
-        .iter()
-        .flat_map(|it| it.key.into_iter().chain(it.condition.iter().map(|it| it.label)));
-    let mut needed = router.labels.needed_for(roots);
-    if let Some(error) = router.labels.first_unknown(&needed) {
-        return Err(error.clone());
-    }
+    let layers = plan(&mut router, results);
+    let matched = Vec::from_iter(layers.iter().flat_map(|it| &it.condition).map(|it| it.label));
+    let keys = layers.iter().filter_map(|it| it.key);
+    let mut needed = router.labels.needed_for(keys.chain(matched.clone()))?;
     let guess = guess_label(&mut router.labels, results, &mut needed);
-    let writer = TomlWriter::new(&router, &needed, &layers);
+    let writer = TomlWriter::new(&router, &needed, &matched);
     let mut notes = router.notes.clone();
     if layers.is_empty() {
         notes.push(format!("{name} has no limit that applies to any request"));
@@ -80,38 +74,31 @@ pub fn scenario(
 }
 
 /// The layers that apply to at least some requests, in the order in which nginx checks them.
-fn plan<'a>(
-    router: &mut Router<'_>,
-    all: &'a [LimitLayer],
-    results: &Registers,
-) -> Vec<Planned<'a>> {
+fn plan(router: &mut Router<'_>, results: &Registers) -> Vec<Planned> {
+    let Router { config, labels, layers, .. } = router;
     let mut planned = Vec::new();
-    let mut names = HashSet::from_iter(all.iter().map(|layer| layer.name.to_lowercase()));
+    let mut names = HashSet::from_iter(layers.all.iter().map(|layer| layer.name.to_lowercase()));
     for (register, kind) in [
         (Register::EarlyConnections, LimitKind::Connections),
         (Register::Limits(LimitKind::Requests), LimitKind::Requests),
         (Register::Limits(LimitKind::Connections), LimitKind::Connections),
     ] {
         let lists = results.get(&register);
-        for layer in all.iter().filter(|layer| router.config.zones[layer.limit.zone].kind() == kind)
-        {
+        for layer in layers.all.iter().filter(|it| config.zones[it.limit.zone].kind() == kind) {
             let zone_key = Register::Key(layer.limit.zone);
             let key = results.get(&zone_key);
-            let condition =
-                match router.labels.test(&lists, layer.lists.iter().map(Matcher::equals)) {
-                    _ if key.is_empty() => continue,
-                    Predicate::Known(false) => continue,
-                    Predicate::Known(true) => None,
-                    Predicate::If(condition) => Some(condition),
-                };
-            let key = key.constant().is_none().then(|| router.labels.label(zone_key.name(), &key));
-            let name = match register {
-                Register::EarlyConnections => {
-                    unique_name(&format!("{}-early", layer.name), '-', &mut names)
-                }
-                _ => layer.name.clone(),
+            let condition = match labels.test(&lists, layer.lists.iter().map(Matcher::equals)) {
+                _ if key.is_empty() => continue,
+                Predicate::Known(false) => continue,
+                Predicate::Known(true) => None,
+                Predicate::If(condition) => Some(condition),
             };
-            planned.push(Planned { layer, name, key, condition });
+            let key = key.constant().is_none().then(|| labels.label(zone_key.name(), &key));
+            let mut layer = layer.clone();
+            if register == Register::EarlyConnections {
+                layer.name = unique_name(&format!("{}-early", layer.name), '-', &mut names);
+            }
+            planned.push(Planned { layer, key, condition });
         }
     }
     planned
@@ -129,8 +116,8 @@ fn guess_label(
         return None;
     }
     let label = labels.label("guessed", &guessed);
-    let inputs = labels.needed_for([label]);
-    labels.first_unknown(&inputs).is_none().then(|| needed.extend(inputs)).map(|()| label)
+    needed.extend(labels.needed_for([label]).ok()?);
+    Some(label)
 }
 
 fn traffic(router: &Router<'_>, logs: &[PathBuf], has_peer: bool) -> String {
@@ -165,15 +152,14 @@ struct TomlWriter<'a> {
 impl<'a> TomlWriter<'a> {
     /// Gives each of the `needed` labels a name. A derived label's name must differ from every
     /// field of the log and from every named group of a regular expression.
-    fn new(router: &'a Router<'a>, needed: &BTreeSet<LabelId>, layers: &[Planned<'_>]) -> Self {
+    fn new(router: &'a Router<'a>, needed: &BTreeSet<LabelId>, matched: &[LabelId]) -> Self {
         let mut taken = HashSet::from_iter(RESERVED.split_whitespace().map(String::from));
         taken.extend(router.log.survey.labels.iter().map(|name| name.to_lowercase()));
         for label in needed.iter().map(|&it| router.labels.get(it)) {
             match &label.source {
                 LabelKind::Rules { rules, .. } => {
-                    let patterns =
-                        rules.iter().flat_map(|it| &it.tests).flat_map(|it| &*it.patterns);
-                    let groups = patterns.filter_map(Matcher::expression).flat_map(|it| it.names());
+                    let tests = rules.iter().flat_map(|it| &it.tests);
+                    let groups = tests.flat_map(Condition::expressions).flat_map(|it| it.names());
                     taken.extend(groups.map(|(name, _)| name.to_lowercase()));
                 }
                 LabelKind::Log => taken.extend([label.name.to_lowercase()]),
@@ -182,8 +168,7 @@ impl<'a> TomlWriter<'a> {
         }
         // Duplicate names are numbered. Labels that layers match on go first, to get the plain
         // name.
-        let matched = layers.iter().flat_map(|it| &it.condition).map(|it| &it.label);
-        let names = matched.chain(needed).unique().map(|&id| match router.labels.get(id) {
+        let names = matched.iter().chain(needed).unique().map(|&id| match router.labels.get(id) {
             label if matches!(label.source, LabelKind::Log) => (id, label.name.clone()),
             label => (id, unique_name(&label.name, '_', &mut taken)),
         });
@@ -233,26 +218,24 @@ impl<'a> TomlWriter<'a> {
         })))
     }
 
-    fn layer(&self, Planned { layer, name, key, condition }: &Planned<'_>) -> String {
+    fn layer(&self, Planned { layer, key, condition }: &Planned) -> String {
         let (limit, zone) = (&layer.limit, &self.router.config.zones[layer.limit.zone]);
         let mut text = format!("\n{}", comment(&zone.citation));
         text.extend(layer.citations.iter().take(MAX_CITED).map(|it| comment(it)));
         if layer.citations.len() > MAX_CITED {
             text += &comment(&format!("and {} more like it", layer.citations.len() - MAX_CITED));
         }
-        let mut lines = vec![format!("[layer.{name}]")];
-        match &zone.rate {
-            Some(rate) => {
-                lines.extend(["type = \"nginx\"".to_owned(), format!("limit = \"{rate}\"")]);
-                lines.extend((limit.size > 0).then(|| format!("burst = {}", limit.size)));
-                lines.extend(match limit.undelayed {
-                    0 => None,
-                    all if all == limit.size => Some("nodelay = true".to_owned()),
-                    some => Some(format!("delay = {some}")),
-                });
+        let mut lines = vec![format!("[layer.{}]", layer.name)];
+        if let Some(rate) = &zone.rate {
+            lines.push(format!("type = \"nginx\"\nlimit = \"{rate}\""));
+            lines.extend((limit.size > 0).then(|| format!("burst = {}", limit.size)));
+            match limit.undelayed {
+                0 => {}
+                all if all == limit.size => lines.push("nodelay = true".to_owned()),
+                some => lines.push(format!("delay = {some}")),
             }
-            None => lines
-                .extend(["type = \"concurrency\"".to_owned(), format!("limit = {}", limit.size)]),
+        } else {
+            lines.push(format!("type = \"concurrency\"\nlimit = {}", limit.size));
         }
         lines.push(format!("zone = {}", quoted(&self.router.layers.zone_names[limit.zone])));
         lines.push(format!("key = {}", quoted(key.map_or("global", |key| &self.names[&key]))));

@@ -6,8 +6,10 @@ use ipnet::IpNet;
 use itertools::Itertools;
 
 use super::blocks::{Blocks, word};
-use super::map_key::{MapKey, NO_ADDRESS};
+use super::map_key::{NO_ADDRESS, map_key};
 use super::variables::{LabelOrigin, Variables};
+use crate::export::key_parts;
+use rlsim_base::label::FilterKind;
 use rlsim_scenario::{Condition, Selector};
 
 /// The empty key.
@@ -71,10 +73,8 @@ impl<'a> KeyWriter<'a> {
 
     /// The key of the zone called `zone`, for a `selector` that [`Variables::check`] accepts.
     pub fn key(&mut self, zone: &str, selector: &Selector) -> String {
-        let parts = self.variables.parts(&selector.key);
-        let parts: Vec<_> = (parts.iter())
-            .map(|labels| self.part(zone, labels, selector.ip_prefix, parts.len() == 1))
-            .collect();
+        let parts = key_parts(&selector.key, self.variables.plan);
+        let parts = parts.iter().map(|labels| self.part(zone, labels, selector)).collect_vec();
         let mut key = match &parts[..] {
             [] => "global".to_owned(),
             [only] => only.clone(),
@@ -95,25 +95,17 @@ impl<'a> KeyWriter<'a> {
 
     /// The first of `labels` that is present. If there are several, the value is tagged with its
     /// position, so that a user who is named like an address does not share that address's key.
-    fn part(
-        &mut self,
-        zone: &str,
-        labels: &[&str],
-        prefix: Option<(u8, u8)>,
-        is_whole_key: bool,
-    ) -> String {
-        let values: Vec<_> = (labels.iter())
-            .map(|label| {
-                let text = self.value(label, Purpose::Key);
-                match (self.variables.source(label), prefix) {
-                    (Some(LabelOrigin::Address), Some(prefix)) => self.network(zone, prefix),
-                    (Some(LabelOrigin::Address), None) if is_whole_key && labels.len() == 1 => {
-                        "$binary_remote_addr".to_owned()
-                    }
-                    _ => text,
-                }
-            })
-            .collect();
+    fn part(&mut self, zone: &str, labels: &[&str], selector: &Selector) -> String {
+        let is_whole_key = key_parts(&selector.key, self.variables.plan).concat().len() == 1;
+        let value = |label: &&str| {
+            let text = self.value(label, Purpose::Key);
+            match (self.variables.source(label), selector.ip_prefix) {
+                (Some(LabelOrigin::Address), Some(prefix)) => self.network(zone, prefix),
+                (Some(LabelOrigin::Address), None) if is_whole_key => "$binary_remote_addr".into(),
+                _ => text,
+            }
+        };
+        let values = labels.iter().map(value).collect_vec();
         if let [only] = &values[..] {
             return only.clone();
         }
@@ -142,16 +134,15 @@ impl<'a> KeyWriter<'a> {
     ) -> String {
         let (name, label) = (format!("{zone} {role:?}"), self.variables.name(condition.label));
         let value = self.value(label, Purpose::Filter);
-        let patterns: Vec<_> = condition.patterns.iter().flat_map(|it| MapKey::of(it)).collect();
-        let (mut entries, mut ranges) = (Vec::new(), Vec::new());
-        let (mut fits_absent, mut may_give_up) = (false, false);
-        for pattern in &patterns {
-            match pattern {
-                MapKey::Absent => fits_absent = true,
-                MapKey::Range(range) => ranges.push(*range),
-                MapKey::Glob(entry) | MapKey::Regex(entry) => entries.push((&**entry, fitting)),
+        let keys = condition.patterns.iter().filter_map(|it| map_key(it).ok()?).collect_vec();
+        let mut entries = keys.iter().map(|key| (&**key, fitting)).collect_vec();
+        let (mut ranges, mut fits_absent, mut may_give_up) = (Vec::new(), false, false);
+        for filter in &condition.patterns {
+            match filter.kind() {
+                FilterKind::Glob(_) => fits_absent |= filter.text().is_empty(),
+                FilterKind::Range(range) => ranges.push(*range),
+                FilterKind::Regex(_) => may_give_up = true,
             }
-            may_give_up |= matches!(pattern, MapKey::Regex(_));
         }
         let mut otherwise = other.to_owned();
         if !ranges.is_empty() {

@@ -12,42 +12,28 @@ const MAX_WORD: usize = 4000;
 /// as an entry, and this is the narrowest range around it that nginx accepts. No client is in it.
 pub const NO_ADDRESS: IpNet = IpNet::V4(Ipv4Net::new_assert(Ipv4Addr::new(255, 255, 255, 254), 31));
 
-/// The entry that makes nginx test a value as a filter does.
-#[derive(Debug)]
-pub enum MapKey {
-    /// The empty value, on which a `map` tries no expression.
-    Absent,
-    /// An entry of a `map` that never backtracks far. Even plain text needs an expression, since
-    /// nginx compares strings in any letter case.
-    Glob(String),
-    /// An entry of a `map` on which PCRE may give up.
-    Regex(String),
-    /// An entry of a `geo`.
-    Range(IpNet),
-}
-
-impl MapKey {
-    /// The pattern for `filter`, or the reason why there is none.
-    pub fn of(filter: &Filter) -> Result<Self, String> {
-        let entry = |text: String| match text.len() {
-            ..=MAX_WORD => Ok(text),
-            _ => Err("a pattern is longer than nginx can read".to_owned()),
-        };
-        match filter.kind() {
-            FilterKind::Glob(_) if filter.text().is_empty() => Ok(Self::Absent),
-            FilterKind::Glob(_) => entry(format!("~{}", glob(filter.text()))).map(Self::Glob),
-            FilterKind::Range(range) if NO_ADDRESS.contains(range) => {
-                Err(format!("nginx cannot tell `{range}` from a value that is no address"))
-            }
-            FilterKind::Range(range) => Ok(Self::Range(*range)),
-            FilterKind::Regex(regex) => {
-                // In a `map`, a capturing group would overwrite the site's own `$1`.
-                let pcre = (regex.without_groups())
-                    .map_err(|part| format!("`{regex}` has {part}, which is not exported"))?;
-                entry(format!("~{}{pcre}", if regex.ignores_case() { "*" } else { "" }))
-                    .map(Self::Regex)
-            }
+/// The key of the `map` entry that tests a value as `filter` does, or the reason why nginx cannot
+/// make that test. Even plain text needs an expression, since nginx compares strings in any letter
+/// case. A range has no key, because it needs a `geo`. Nor has the empty filter, because a `map`
+/// tries no expression on the empty value.
+pub fn map_key(filter: &Filter) -> Result<Option<String>, String> {
+    let key = match filter.kind() {
+        FilterKind::Range(range) if NO_ADDRESS.contains(range) => {
+            return Err(format!("nginx cannot tell `{range}` from a value that is no address"));
         }
+        FilterKind::Range(_) => return Ok(None),
+        FilterKind::Glob(_) if filter.text().is_empty() => return Ok(None),
+        FilterKind::Glob(_) => format!("~{}", glob(filter.text())),
+        FilterKind::Regex(regex) => {
+            // In a `map`, a capturing group would overwrite the site's own `$1`.
+            let pcre = (regex.without_groups())
+                .map_err(|part| format!("`{regex}` has {part}, which is not exported"))?;
+            format!("~{}{pcre}", if regex.ignores_case() { "*" } else { "" })
+        }
+    };
+    match key.len() {
+        ..=MAX_WORD => Ok(Some(key)),
+        _ => Err("a pattern is longer than nginx can read".to_owned()),
     }
 }
 

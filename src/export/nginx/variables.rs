@@ -3,8 +3,8 @@
 use std::net::IpAddr;
 use std::str::FromStr;
 
-use super::map_key::MapKey;
-use crate::export::RateLayer;
+use super::map_key::map_key;
+use crate::export::{RateLayer, key_parts};
 use rlsim_base::error::{Error, Result};
 use rlsim_base::label::Symbol;
 use rlsim_base::settings::{ConfigTable, Node};
@@ -19,18 +19,16 @@ pub struct Variable {
 }
 
 impl FromStr for Variable {
-    type Err = String;
+    type Err = &'static str;
 
-    fn from_str(text: &str) -> Result<Self, String> {
-        let pair = text.rsplit_once('=');
-        match pair.map(|(label, name)| (label, name.strip_prefix('$').unwrap_or(name))) {
-            Some((label, name)) if is_name(name) => {
-                Ok(Self { label: label.to_owned(), variable: format!("${name}") })
-            }
-            _ => Err("expected a label and one variable, in single quotes so that the shell \
-                      leaves it: 'user=$http_x_api_key'"
-                .to_owned()),
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let (label, name) = text.rsplit_once('=').unwrap_or_default();
+        let name = name.strip_prefix('$').unwrap_or(name);
+        if !is_name(name) {
+            return Err("expected a label and one variable, in single quotes so that the shell \
+                        leaves it: 'user=$http_x_api_key'");
         }
+        Ok(Self { label: label.to_owned(), variable: format!("${name}") })
     }
 }
 
@@ -89,13 +87,11 @@ impl<'a> Variables<'a> {
     pub fn new(plan: &'a Plan, given: &'a [Variable]) -> Result<Self> {
         let mut known: Vec<_> = plan.labels.iter().map(String::as_str).chain(["client"]).collect();
         known.extend(plan.label("endpoint").map(|_| ["method", "path"]).into_iter().flatten());
-        match given.iter().find(|it| !known.contains(&&*it.label)) {
-            Some(Variable { label, .. }) => {
-                Err(Error::new(format!("--var names `{label}`, which no layer uses"))
-                    .suggest(label, known))
-            }
-            None => Ok(Self { plan, given }),
-        }
+        let Some(Variable { label, .. }) = given.iter().find(|it| !known.contains(&&*it.label))
+        else {
+            return Ok(Self { plan, given });
+        };
+        Err(Error::new(format!("--var names `{label}`, which no layer uses")).suggest(label, known))
     }
 
     /// Where the label called `name` comes from, if that is known.
@@ -118,9 +114,7 @@ impl<'a> Variables<'a> {
             "referer" | "cookie" => variable(&format!("$http_{name}")),
             _ if !is_name(name) => None,
             _ if is_nginx_name => variable(&format!("${name}")),
-            _ => {
-                name.strip_prefix("arg_").map(|argument| LabelOrigin::Argument(argument.to_owned()))
-            }
+            _ => Some(LabelOrigin::Argument(name.strip_prefix("arg_")?.to_owned())),
         }
     }
 
@@ -159,21 +153,8 @@ impl<'a> Variables<'a> {
     /// What `class` sets for `label` in its `table`.
     fn setting(&self, class: &Class, table: &str, label: &str) -> Option<&'a Node> {
         let inside = |table: &'a ConfigTable, key| table.get(key)?.table().ok();
-        ["traffic", &class.name, table]
-            .into_iter()
-            .try_fold(&self.plan.settings, inside)?
-            .get(label)
-    }
-
-    /// The names of the labels in each part of a key.
-    pub fn parts(&self, key: &KeyRule) -> Vec<Vec<&'a str>> {
-        match key {
-            KeyRule::Global => Vec::new(),
-            KeyRule::Client => vec![vec!["client"]],
-            KeyRule::Labels(parts) => {
-                parts.iter().map(|part| part.iter().map(|&it| self.name(it)).collect()).collect()
-            }
-        }
+        let path = ["traffic", &class.name, table];
+        path.into_iter().try_fold(&self.plan.settings, inside)?.get(label)
     }
 
     pub fn name(&self, label: Label) -> &'a str {
@@ -184,7 +165,8 @@ impl<'a> Variables<'a> {
     /// that it cannot apply.
     pub fn check(&self, limit: RateLayer<'_>) -> Result<()> {
         let selector = &limit.layer.selector;
-        let in_key = self.parts(&selector.key).concat().into_iter().map(|name| ("key", name));
+        let in_key =
+            key_parts(&selector.key, self.plan).concat().into_iter().map(|name| ("key", name));
         let matches = selector.matches.iter().map(|it| ("match", it));
         let mut filters = matches.chain(selector.except.iter().map(|it| ("except", it)));
         let mut uses = in_key.chain(filters.clone().map(|(key, it)| (key, self.name(it.label))));
@@ -213,7 +195,7 @@ impl<'a> Variables<'a> {
 
     /// Whether the address in `key` is that of the connection, the only one that nginx can cut.
     fn can_cut(&self, key: &KeyRule) -> bool {
-        let mut addresses = self.parts(key).concat();
+        let mut addresses = key_parts(key, self.plan).concat();
         addresses.retain(|name| ["ip", "client"].contains(name));
         let is_given = |name: &&str| self.given.iter().any(|given| given.label == *name);
         *key == KeyRule::Global || !addresses.is_empty() && !addresses.iter().any(is_given)
@@ -244,5 +226,5 @@ impl<'a> Variables<'a> {
 
 /// Why nginx cannot test one of the filters of `condition`.
 fn unsupported(condition: &Condition) -> Option<String> {
-    condition.patterns.iter().find_map(|filter| MapKey::of(filter).err())
+    condition.patterns.iter().find_map(|filter| map_key(filter).err())
 }

@@ -4,7 +4,8 @@ use crate::export::RateLayer;
 use crate::export::bucket::{EquivalentBucket, check_options};
 use rlsim_base::error::Result;
 use rlsim_base::units::{Nanos, Rate};
-use rlsim_model::limiter::{LimiterOptions, Refill};
+use rlsim_model::limiter::LimiterOptions::{Gcra, LeakyBucket, Nginx, TokenBucket};
+use rlsim_model::limiter::Refill;
 use rlsim_scenario::Spec;
 
 /// The parameters of a `limit_req_zone` and its `limit_req`.
@@ -22,13 +23,10 @@ impl LimitReq {
     pub fn nearest(limit: RateLayer<'_>) -> Self {
         let EquivalentBucket { rate, at_once, queued, .. } = EquivalentBucket::of(limit);
         let (requests, nanos) = rate.lowest_terms();
-        let in_period = |period: Nanos| {
-            let count = (2 * requests * u128::from(period.0) + nanos) / (2 * nanos);
-            Rate::new(count.clamp(1, Rate::MAX_COUNT.into()) as u64, period)
-        };
-        let [per_second, per_minute] = [Nanos::SECOND, Nanos::MINUTE].map(in_period);
         let is_per_second = rate.period() != Nanos::MINUTE && is_whole_per_second(rate);
-        let rate = if is_per_second { per_second } else { per_minute };
+        let period = if is_per_second { Nanos::SECOND } else { Nanos::MINUTE };
+        let count = (2 * requests * u128::from(period.0) + nanos) / (2 * nanos);
+        let rate = Rate::new(count.clamp(1, Rate::MAX_COUNT.into()) as u64, period);
         let burst = (at_once - 1 + queued).min(Rate::MAX_COUNT);
         Self { rate, burst, undelayed: at_once - 1 }
     }
@@ -37,25 +35,19 @@ impl LimitReq {
     pub fn exact(limit: RateLayer<'_>) -> Result<Self> {
         check_options(limit)?;
         let (zone, rate) = (Self::nearest(limit), limit.rule.limit);
-        match limit.rule.options {
-            LimiterOptions::Nginx(_) if thousandths(zone.rate) != thousandths(rate) => {
-                let reason = format!(
-                    "nginx takes a whole count per second or minute, and `{rate}` is neither"
-                );
-                limit.refuse("limit", reason)
-            }
-            LimiterOptions::Nginx(_) => Ok(zone),
-            LimiterOptions::TokenBucket(bucket) if bucket.refill != Refill::Continuous => {
-                limit.refuse("refill", "nginx refills continuously")
-            }
-            LimiterOptions::TokenBucket(_)
-            | LimiterOptions::Gcra(_)
-            | LimiterOptions::LeakyBucket(_) => check_bucket(limit).map(|()| zone),
-            _ => limit.refuse(
-                "type",
-                format!("nginx has only a leaky bucket, and no {}", limit.layer.kind),
+        let (key, reason) = match limit.rule.options {
+            Nginx(_) if thousandths(zone.rate) == thousandths(rate) => return Ok(zone),
+            Nginx(_) => (
+                "limit",
+                format!("nginx takes a whole count per second or minute, and `{rate}` is neither"),
             ),
-        }
+            TokenBucket(bucket) if bucket.refill != Refill::Continuous => {
+                ("refill", "nginx refills continuously".into())
+            }
+            TokenBucket(_) | Gcra(_) | LeakyBucket(_) => return check_bucket(limit).map(|()| zone),
+            _ => ("type", format!("nginx has only a leaky bucket, and no {}", limit.layer.kind)),
+        };
+        limit.refuse(key, reason)
     }
 
     /// The layer that simulates this zone.

@@ -4,9 +4,9 @@ mod script;
 
 use itertools::Itertools;
 
-use super::{Chain, RateLayer, comment};
+use super::{Chain, RateLayer, comment, key_parts};
 use rlsim_base::error::Result;
-use rlsim_scenario::{KeyRule, Label, OnFailure, Plan, Position, Spec};
+use rlsim_scenario::{KeyRule, OnFailure, Plan, Position, Spec};
 use script::LuaLayer;
 
 const HEADER: &str = include_str!("header.lua");
@@ -39,9 +39,8 @@ fn write(chain: &Chain<'_>) -> Result<String> {
         layers += &comment("  --", &format!("{}: {spec}", limit.layer.name));
         layers += &format!("  {},\n", script.table());
     }
-    let functions = Vec::from_iter(functions.into_iter().unique());
     let version = env!("CARGO_PKG_VERSION");
-    let names = Vec::from_iter((1..=count).map(|number| format!("KEY{number}"))).join(" ");
+    let names = (1..=count).map(|number| format!("KEY{number}")).join(" ");
     let call = comment("--  ", &format!("EVALSHA SHA {count} {names} [COST [NOW]]"));
     Ok(format!(
         "-- A rate limit for Redis 5 or later, written by rlsim {version}. Load it with SCRIPT LOAD.\n\
@@ -50,7 +49,7 @@ fn write(chain: &Chain<'_>) -> Result<String> {
          -- A dry run counts as usual and reports retry_after, but allows everything at once.\n\
          local DRY_RUN = {}\n\n{PRELUDE}\n{}\n{DRIVER}",
         chain.is_dry_run(),
-        functions.join("\n"),
+        functions.iter().unique().join("\n"),
     ))
 }
 
@@ -77,10 +76,7 @@ fn describe_key(RateLayer { layer, rule }: RateLayer<'_>, plan: &Plan) -> String
     let mut text = match &selector.key {
         KeyRule::Global => format!("One key for all requests, such as {name}."),
         KeyRule::Client => format!("A key for each client, such as {name}:CLIENT."),
-        KeyRule::Labels(parts) => {
-            let names = |part: &Vec<Label>| part.iter().map(|it| &*plan.labels[it.0]).collect();
-            describe_labels(name, &parts.iter().map(names).collect_vec())
-        }
+        KeyRule::Labels(_) => describe_labels(name, &key_parts(&selector.key, plan)),
     };
     let uses = |name| plan.label(name).is_some_and(|label| selector.uses(label));
     if uses("path") || uses("endpoint") {

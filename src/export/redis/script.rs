@@ -36,24 +36,15 @@ choice! {
 pub struct LuaLayer {
     function: Function,
     rate: Rate,
-    parameters: LuaSettings,
-}
-
-type OptionValues = Vec<(&'static str, Scalar)>;
-
-#[derive(Clone, Debug)]
-enum LuaSettings {
-    /// With the options that are not at their defaults.
-    Window(OptionValues),
-    Bucket(BucketSettings),
-}
-
-#[derive(Clone, Debug)]
-struct BucketSettings {
+    /// A window's options that are not at their defaults. A bucket has none.
+    options: OptionValues,
+    /// The settings of a bucket. For a window, they are those of the bucket that is most like it.
     burst: u64,
     max_wait: Nanos,
     refill: Refill,
 }
+
+type OptionValues = Vec<(&'static str, Scalar)>;
 
 /// A bucket in integer units: a token is `token` units, and each `step` of time adds `gain` units.
 #[derive(Clone, Copy, Debug)]
@@ -92,54 +83,39 @@ impl LuaLayer {
     pub fn nearest(limit: RateLayer<'_>, may_delay: bool) -> Self {
         let mut like = Self::like(limit);
         let whole = |time: Nanos| Nanos(time.min(MAX_HORIZON).0.next_multiple_of(MICROSECOND));
-        if let LuaSettings::Bucket(bucket) = &mut like.parameters {
-            bucket.max_wait = if may_delay { whole(bucket.max_wait) } else { Nanos::ZERO };
-        }
+        like.max_wait = if may_delay { whole(like.max_wait) } else { Nanos::ZERO };
         let (count, period) = (like.rate.count(), whole(like.rate.period()));
-        let bucket = match &like.parameters {
-            LuaSettings::Bucket(_) => like.clone(),
-            LuaSettings::Window(_) => {
-                let burst = like.rate.floor();
-                let bucket =
-                    BucketSettings { burst, max_wait: Nanos::ZERO, refill: Refill::Continuous };
-                Self { function: Function::Gcra, parameters: LuaSettings::Bucket(bucket), ..like }
-            }
-        };
+        let variant = |function, rate| Self { function, rate, options: Vec::new(), ..like };
+        let bucket = if like.is_bucket() { like.function } else { Function::Gcra };
         // A rounder count divides the period into fewer units.
-        let steps = successors(Some(1e-6), |step| Some(step * 10.0)).take_while(|&it| it <= count);
-        let rounded = steps.map(|step: f64| Self {
-            rate: Rate::nearest((count / step).round() * step, period),
-            ..bucket.clone()
-        });
-        let window = Self {
-            function: Function::FixedWindow,
-            rate: Rate::new(like.rate.floor().max(1), period),
-            parameters: LuaSettings::Window(Vec::new()),
-        };
+        let steps =
+            successors(Some(1e-6), |step| Some(step * 10.0)).take_while(|&it: &f64| it <= count);
+        let rounded =
+            steps.map(|step| variant(bucket, Rate::nearest((count / step).round() * step, period)));
+        let window = variant(Function::FixedWindow, Rate::new(like.rate.floor().max(1), period));
         let same = Self { rate: Rate::nearest(count, period), ..like.clone() };
-        let mut candidates = [like, same].into_iter().chain(rounded);
+        let mut candidates = [like.clone(), same].into_iter().chain(rounded);
         candidates.find(|it| it.unsupported().is_none()).unwrap_or(window)
     }
 
     /// `limit` in the terms of the function that suits it best.
     fn like(limit: RateLayer<'_>) -> Self {
-        let window = || LuaSettings::Window(window_options(limit).0);
-        let bucket = |refill| {
-            let EquivalentBucket { at_once, max_wait, .. } = EquivalentBucket::of(limit);
-            let burst = at_once.min(Rate::MAX_COUNT);
-            LuaSettings::Bucket(BucketSettings { burst, max_wait, refill })
-        };
-        let (function, parameters) = match limit.rule.options {
-            LimiterOptions::FixedWindow(_) => (Function::FixedWindow, window()),
-            LimiterOptions::SlidingLog(_) => (Function::SlidingLog, window()),
-            LimiterOptions::SlidingCounter(_) => (Function::SlidingCounter, window()),
-            LimiterOptions::SlidingBuckets(_) => {
-                (Function::SlidingLog, LuaSettings::Window(Vec::new()))
+        let (function, refill) = match limit.rule.options {
+            LimiterOptions::FixedWindow(_) => (Function::FixedWindow, Refill::Continuous),
+            LimiterOptions::SlidingLog(_) | LimiterOptions::SlidingBuckets(_) => {
+                (Function::SlidingLog, Refill::Continuous)
             }
-            LimiterOptions::TokenBucket(options) => (Function::TokenBucket, bucket(options.refill)),
-            _ => (Function::Gcra, bucket(Refill::Continuous)),
+            LimiterOptions::SlidingCounter(_) => (Function::SlidingCounter, Refill::Continuous),
+            LimiterOptions::TokenBucket(options) => (Function::TokenBucket, options.refill),
+            _ => (Function::Gcra, Refill::Continuous),
         };
-        Self { function, rate: limit.rule.limit, parameters }
+        let EquivalentBucket { rate, at_once, max_wait, .. } = EquivalentBucket::of(limit);
+        let (options, burst) = (window_options(limit).0, at_once.min(Rate::MAX_COUNT));
+        Self { function, rate, options, burst, max_wait, refill }
+    }
+
+    fn is_bucket(&self) -> bool {
+        matches!(self.function, Function::TokenBucket | Function::Gcra)
     }
 
     /// The key that the script cannot reproduce exactly, and the reason.
@@ -148,22 +124,17 @@ impl LuaLayer {
         const TOO_LARGE: &str = "its arithmetic needs whole numbers beyond Lua's 53 bits";
         let is_whole = |time: Nanos| time.0.is_multiple_of(MICROSECOND);
         let period = self.rate.period();
-        let (step, amount, reach) = match &self.parameters {
-            LuaSettings::Bucket(bucket) if !is_whole(bucket.max_wait) => {
-                return Some(("max_wait", TOO_FINE));
-            }
-            LuaSettings::Bucket(bucket) => {
-                let Units { token, gain, step } = bucket.units(self.rate);
-                let lent = gain.saturating_mul(u128::from(bucket.max_wait.0 / step.0) + 2);
-                let amount =
-                    token.saturating_mul(u128::from(bucket.burst) + 2).saturating_add(lent);
-                (step, amount, (amount / gain).saturating_mul(step.0.into()))
-            }
-            LuaSettings::Window(_) => {
-                let weight =
-                    if self.function == Function::SlidingCounter { micros(period) } else { 1 };
-                (period, u128::from(self.rate.floor()) * u128::from(weight), period.0.into())
-            }
+        if !is_whole(self.max_wait) {
+            return Some(("max_wait", TOO_FINE));
+        }
+        let (step, amount, reach) = if self.is_bucket() {
+            let Units { token, gain, step } = self.units();
+            let lent = gain.saturating_mul(u128::from(self.max_wait.0 / step.0) + 2);
+            let amount = token.saturating_mul(u128::from(self.burst) + 2).saturating_add(lent);
+            (step, amount, (amount / gain).saturating_mul(step.0.into()))
+        } else {
+            let weight = if self.function == Function::SlidingCounter { micros(period) } else { 1 };
+            (period, u128::from(self.rate.floor()) * u128::from(weight), period.0.into())
         };
         if !is_whole(step) {
             Some(("limit", TOO_FINE))
@@ -174,19 +145,16 @@ impl LuaLayer {
 
     /// Whether the layer can delay a request.
     pub fn delays(&self) -> bool {
-        matches!(&self.parameters, LuaSettings::Bucket(bucket) if bucket.max_wait > Nanos::ZERO)
+        self.is_bucket() && self.max_wait > Nanos::ZERO
     }
 
     /// The layer that simulates this script.
     pub fn spec(&self) -> Spec {
-        let spec = Spec::new(self.function).with("limit", self.rate);
-        match &self.parameters {
-            LuaSettings::Window(options) => spec.with_all(options.clone()),
-            LuaSettings::Bucket(BucketSettings { burst, max_wait, refill }) => (spec
-                .with("burst", burst))
-            .with_if(self.delays(), "max_wait", max_wait)
-            .with_if(*refill != Refill::Continuous, "refill", refill),
-        }
+        (Spec::new(self.function).with("limit", self.rate))
+            .with_all(self.options.clone())
+            .with_if(self.is_bucket(), "burst", self.burst)
+            .with_if(self.delays(), "max_wait", self.max_wait)
+            .with_if(self.is_bucket() && self.refill != Refill::Continuous, "refill", self.refill)
     }
 
     /// The Lua source of the algorithm.
@@ -203,46 +171,36 @@ impl LuaLayer {
     /// The Lua table with the algorithm's name and settings.
     pub fn table(&self) -> String {
         let mut fields = vec![format!("type = '{}'", self.function.to_string().replace('-', "_"))];
-        match &self.parameters {
-            LuaSettings::Window(options) => {
-                fields.push(format!("limit = {}", self.rate.floor()));
-                fields.push(format!("window = {}", micros(self.rate.period())));
-                fields.extend(options.iter().map(|(key, value)| match value {
-                    Scalar::Word(word) => format!("{key} = '{word}'"),
-                    value => format!("{key} = {value}"),
-                }));
+        if self.is_bucket() {
+            let Units { token, gain, step } = self.units();
+            fields.push(format!("burst = {}, token = {token}, gain = {gain}", self.burst));
+            if self.function == Function::TokenBucket {
+                fields.push(format!("step = {}", micros(step)));
             }
-            LuaSettings::Bucket(bucket @ BucketSettings { burst, max_wait, refill }) => {
-                let Units { token, gain, step } = bucket.units(self.rate);
-                fields.push(format!("burst = {burst}, token = {token}, gain = {gain}"));
-                if self.function == Function::TokenBucket {
-                    fields.push(format!("step = {}", micros(step)));
-                }
-                fields.push(format!("max_wait = {}", micros(*max_wait)));
-                if *refill != Refill::Continuous {
-                    fields.push(format!("refill = '{refill}'"));
-                }
+            fields.push(format!("max_wait = {}", micros(self.max_wait)));
+            if self.refill != Refill::Continuous {
+                fields.push(format!("refill = '{}'", self.refill));
             }
+        } else {
+            fields.push(format!("limit = {}", self.rate.floor()));
+            fields.push(format!("window = {}", micros(self.rate.period())));
+            fields.extend(self.options.iter().map(|(key, value)| match value {
+                Scalar::Word(word) => format!("{key} = '{word}'"),
+                value => format!("{key} = {value}"),
+            }));
         }
         format!("{{ {} }}", fields.join(", "))
     }
-}
 
-impl BucketSettings {
-    fn units(&self, rate: Rate) -> Units {
-        let ticks = self.refill == Refill::Tick;
-        let step = if ticks { rate.period() } else { Nanos(MICROSECOND) };
-        // `gain / token` is the number of tokens that one step adds, in lowest terms.
-        let (gain, token) = match ticks {
-            true => Rate::nearest(rate.count(), Nanos(1)).lowest_terms(),
-            false => {
-                let (count, nanos) = rate.lowest_terms();
-                let shared = (1..=1000).rev().find(|it| 1000 % it == 0 && nanos % it == 0);
-                let shared = shared.unwrap_or(1);
-                (count * (1000 / shared), nanos / shared)
-            }
-        };
-        Units { token, gain, step }
+    /// `gain / token` is the number of tokens that one step adds, in lowest terms.
+    fn units(&self) -> Units {
+        if self.refill == Refill::Tick {
+            let (gain, token) = Rate::nearest(self.rate.count(), Nanos(1)).lowest_terms();
+            return Units { token, gain, step: self.rate.period() };
+        }
+        let (count, nanos) = self.rate.lowest_terms();
+        let shared = (1..=1000).rev().find(|it| 1000 % it == 0 && nanos % it == 0).unwrap_or(1);
+        Units { token: nanos / shared, gain: count * (1000 / shared), step: Nanos(MICROSECOND) }
     }
 }
 

@@ -2,6 +2,8 @@
 
 use std::rc::Rc;
 
+use itertools::Itertools;
+
 use super::arguments::{expression, literal};
 use super::inherited::Inherited;
 use super::limits::{LimitKind, Zone};
@@ -41,11 +43,9 @@ pub struct Location {
 #[derive(Debug)]
 pub enum LocationKind {
     Exact(String),
-    /// `stops_search` is true for `^~`, after which no regular expression is tried.
-    Prefix {
-        text: String,
-        stops_search: bool,
-    },
+    Prefix(String),
+    /// A prefix after `^~`. No regular expression is tried after it.
+    FinalPrefix(String),
     Regex(Expression),
     Named(String),
 }
@@ -53,7 +53,7 @@ pub enum LocationKind {
 impl ConfigBlock {
     /// Reads a block that inherits the settings `outer`. `prefix` is the path of its location.
     pub fn read(
-        directives: &[&Directive],
+        directives: &[Directive],
         outer: &Inherited,
         zones: &[Zone],
         prefix: Option<&str>,
@@ -61,7 +61,7 @@ impl ConfigBlock {
         let settings = outer.overridden(directives, zones, prefix)?;
         let handler = directives.iter().map(|it| &it.name).rfind(|name| is_handler(&name.text));
         let mut block = Self { settings, handler: handler.cloned(), ..Self::default() };
-        for &directive in directives {
+        for directive in directives {
             match directive.name.text.as_str() {
                 "location" => block.locations.push(Location::read(directive, &block, zones)?),
                 "if" => {
@@ -74,8 +74,8 @@ impl ConfigBlock {
                 }
                 "limit_except" => {
                     let methods = directive.arguments.iter().map(literal);
-                    let methods = methods.map(|it| it.map(str::to_ascii_uppercase));
-                    let mut methods: Vec<_> = methods.collect::<Result<_>>()?;
+                    let mut methods: Vec<_> =
+                        methods.map_ok(str::to_ascii_uppercase).try_collect()?;
                     methods.extend(methods.contains(&"GET".into()).then(|| "HEAD".into()));
                     block.limit_except = Some((methods, block.variant(directive, zones)?.into()));
                 }
@@ -94,14 +94,15 @@ impl ConfigBlock {
     /// Reads an `if` or a `limit_except` inside this block. It inherits the handler, but not
     /// `try_files`.
     fn variant(&self, directive: &Directive, zones: &[Zone]) -> Result<Self> {
-        let children = Vec::from_iter(directive.children());
         let misplaced = ["if", "location", "limit_except", "try_files", "limit_req", "limit_conn"];
-        if let Some(inner) = children.iter().find(|it| misplaced.contains(&&*it.name.text)) {
+        if let Some(inner) =
+            directive.children().iter().find(|it| misplaced.contains(&&*it.name.text))
+        {
             let (inner, outer) = (&inner.name, &directive.name.text);
             let message = format!("nginx does not allow `{}` in `{outer}`", inner.text);
             return Err(inner.place.error(message));
         }
-        let inner = Self::read(&children, &self.settings, zones, None)?;
+        let inner = Self::read(directive.children(), &self.settings, zones, None)?;
         Ok(Self { handler: inner.handler.or(self.handler.clone()), ..inner })
     }
 
@@ -148,19 +149,19 @@ impl Location {
         let kind = match modifier {
             "=" => LocationKind::Exact(text.to_owned()),
             "" if text.starts_with('@') => LocationKind::Named(text.to_owned()),
-            "" | "^~" => {
-                LocationKind::Prefix { text: text.to_owned(), stops_search: modifier == "^~" }
-            }
+            "" => LocationKind::Prefix(text.to_owned()),
+            "^~" => LocationKind::FinalPrefix(text.to_owned()),
             "~" | "~*" => LocationKind::Regex(expression(word, text, modifier == "~*")?),
             _ => return Err(malformed()),
         };
-        let children = Vec::from_iter(directive.children());
-        if let Some(real_ip) = children.iter().find(|it| it.name.text.contains("real_ip")) {
+        if let Some(real_ip) =
+            directive.children().iter().find(|it| it.name.text.contains("real_ip"))
+        {
             let error = real_ip.name.place.error("realip inside a location cannot be simulated");
             return Err(error.help("move it to the `server` block"));
         }
         let prefix = (!matches!(kind, LocationKind::Regex(_))).then_some(text);
-        let block = ConfigBlock::read(&children, &outer.settings, zones, prefix)?;
+        let block = ConfigBlock::read(directive.children(), &outer.settings, zones, prefix)?;
         Ok(Self { kind, block, origin: directive.origin(), citation: directive.citation() })
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::arguments::{ComplexValue, variable_name};
-use super::exported;
+use super::exported::{self, PATH_VARIABLE};
 use super::inherited::Inherited;
 use super::limits::{LimitKind, Zone};
 use super::lookup::{Geo, Map};
@@ -57,7 +57,7 @@ impl Config {
         all.iter().try_for_each(|directive| check_spelling(directive))?;
         let is_block = |it: &Directive, name: &str| it.name.text == name && it.block.is_some();
         let http = directives.iter().find(|it| is_block(it, "http"));
-        let top = Vec::from_iter(http.map_or(directives, Directive::children));
+        let top = http.map_or(directives, Directive::children);
         let is_known = |it: &&Directive| it.block.is_some() || it.name.text.starts_with("limit_");
         if !all.iter().any(is_known) {
             return Err(Error::new(format!("{name} has no `http` block, server or limit"))
@@ -66,16 +66,14 @@ impl Config {
         let (zones, variables) = (read_zones(&all)?, read_variables(&all)?);
         let blocks = Vec::from_iter(top.iter().filter(|it| is_block(it, "server")));
         let mut servers: Vec<Server> = if blocks.is_empty() {
-            vec![Server::read(&top, top.first().unwrap_or(&all[0]), &Inherited::default(), &zones)?]
+            vec![Server::read(top, top.first().unwrap_or(all[0]), &Inherited::default(), &zones)?]
         } else {
             if let Some(stray) = top.iter().find(|it| it.name.text == "location") {
                 return Err(stray.name.place.error("this `location` is outside every `server`"));
             }
-            let shared = Inherited::default().overridden(&top, &zones, None)?;
-            let read = |it: &&&Directive| {
-                Server::read(&Vec::from_iter(it.children()), it, &shared, &zones)
-            };
-            blocks.iter().map(read).collect::<Result<_>>()?
+            let shared = Inherited::default().overridden(top, &zones, None)?;
+            let read = |it: &Directive| Server::read(it.children(), it, &shared, &zones);
+            blocks.into_iter().map(read).collect::<Result<_>>()?
         };
         let mut names = HashSet::new();
         for (index, server) in servers.iter_mut().enumerate() {
@@ -158,38 +156,37 @@ fn read_variables(all: &[&Directive]) -> Result<HashMap<String, Definition>> {
         let entries = directive.children().iter().filter(|_| directive.name.text == "map");
         let words = directive.arguments.iter().chain(entries.map(|entry| &entry.name));
         assigned.extend(words.flat_map(|word| group_names(&word.text)));
-        let opaque = || Definition::Opaque(directive.name.clone());
-        let (variable, definition) = match (directive.name.text.as_str(), &directive.arguments[..])
-        {
-            ("map", [source, variable]) => match exported::network_prefix(directive) {
-                Some(prefix) => (variable, Definition::Network(prefix)),
-                None if has_path_maps && variable_name(variable)? == exported::PATH_VARIABLE => {
-                    (variable, Definition::Path)
-                }
-                None => {
-                    let map = Map::read(directive, source);
-                    (variable, map.map_or_else(Definition::Unreadable, Definition::Map))
-                }
-            },
+        let name = directive.name.text.as_str();
+        let is_setter = name.ends_with("_set") || name.starts_with("set_");
+        let opaque = || Ok(Definition::Opaque(directive.name.clone()));
+        let (variable, definition) = match (name, &directive.arguments[..]) {
+            ("map", [_, variable]) if let Some(prefix) = exported::network_prefix(directive) => {
+                (variable, Ok(Definition::Network(prefix)))
+            }
+            ("map", [_, variable])
+                if has_path_maps && variable_name(variable)? == PATH_VARIABLE =>
+            {
+                (variable, Ok(Definition::Path))
+            }
+            ("map", [source, variable]) => {
+                (variable, Map::read(directive, source).map(Definition::Map))
+            }
             ("map", _) => return Err(directive.malformed("map $source $variable { ... }")),
             ("geo", [source @ .., variable]) => {
-                let geo = Geo::read(directive, source.first());
-                (variable, geo.map_or_else(Definition::Unreadable, Definition::Geo))
+                (variable, Geo::read(directive, source.first()).map(Definition::Geo))
             }
             ("set", [variable, _]) => {
                 assigned.push(variable_name(variable)?);
                 continue;
             }
             ("split_clients", [_, variable]) => (variable, opaque()),
-            (name, [variable, ..])
-                if (name.ends_with("_set") || name.starts_with("set_"))
-                    && variable.text.starts_with('$') =>
-            {
+            (_, [variable, ..]) if is_setter && variable.text.starts_with('$') => {
                 (variable, opaque())
             }
             _ => continue,
         };
-        variables.insert(variable_name(variable)?, definition);
+        variables
+            .insert(variable_name(variable)?, definition.unwrap_or_else(Definition::Unreadable));
     }
     for name in assigned {
         variables.entry(name).or_insert(Definition::Assigned);

@@ -4,9 +4,8 @@ use std::rc::Rc;
 
 use ipnet::IpNet;
 
-use super::limits::{LimitDirective, LimitKind, LimitSettings, Zone};
-
 use super::arguments::{ComplexValue, expression, literal, read_range};
+use super::limits::{LimitDirective, LimitKind, LimitSettings, Zone};
 use crate::import::labels::Expression;
 use crate::import::syntax::{Directive, Word};
 use rlsim_base::error::Result;
@@ -85,7 +84,7 @@ impl Inherited {
     /// block's location.
     pub fn overridden(
         &self,
-        directives: &[&Directive],
+        directives: &[Directive],
         zones: &[Zone],
         prefix: Option<&str>,
     ) -> Result<Self> {
@@ -95,7 +94,7 @@ impl Inherited {
         }
         // For a directive that may be repeated, one use in a block replaces all inherited ones.
         let named = |names: &'static [&str]| {
-            directives.iter().copied().filter(|it| names.contains(&it.name.text.as_str()))
+            directives.iter().filter(|it| names.contains(&it.name.text.as_str()))
         };
         let limits = |kind, names| read_limits(named(names), kind, zones);
         replace(&mut own.requests.list, limits(LimitKind::Requests, &["limit_req"])?);
@@ -129,8 +128,8 @@ impl Inherited {
         match directive.name.text.as_str() {
             "limit_req_dry_run" => self.requests.is_dry_run = is_on()?,
             "limit_conn_dry_run" => self.connections.is_dry_run = is_on()?,
-            "limit_req_status" => self.requests.status = status(argument()?)?,
-            "limit_conn_status" => self.connections.status = status(argument()?)?,
+            "limit_req_status" => self.requests.status = Some(status(argument()?)?),
+            "limit_conn_status" => self.connections.status = Some(status(argument()?)?),
             "real_ip_header" => self.real_ip.header = Some(argument()?.clone()),
             "real_ip_recursive" => self.real_ip.is_recursive = is_on()?,
             "root" => {

@@ -91,22 +91,19 @@ impl LimitDirective {
             positive(text).ok_or_else(|| word.unexpected("a whole number above 0"))
         };
         let (mut zone, mut size, mut undelayed) = (None, 0, 0);
-        match (kind, &directive.arguments[..]) {
-            (LimitKind::Connections, [name, count]) => {
-                (zone, size) = (Some((name, literal(name)?)), number(count, &count.text)?);
-            }
-            (LimitKind::Connections, _) => return Err(directive.malformed("limit_conn addr 10;")),
-            (LimitKind::Requests, words) => {
-                for word in words {
-                    match literal(word)?.split_once('=') {
-                        Some(("zone", name)) => zone = Some((word, name)),
-                        Some(("burst", text)) => size = number(word, text)?,
-                        Some(("delay", text)) => undelayed = number(word, text)?,
-                        None if word.text == "nodelay" => undelayed = u32::MAX,
-                        _ => {
-                            return Err(word.unexpected("`zone=`, `burst=`, `delay=` or `nodelay`"));
-                        }
-                    }
+        if kind == LimitKind::Connections {
+            let [name, count] = &directive.arguments[..] else {
+                return Err(directive.malformed("limit_conn addr 10;"));
+            };
+            (zone, size) = (Some((name, literal(name)?)), number(count, &count.text)?);
+        } else {
+            for word in &directive.arguments {
+                match literal(word)?.split_once('=') {
+                    Some(("zone", name)) => zone = Some((word, name)),
+                    Some(("burst", text)) => size = number(word, text)?,
+                    Some(("delay", text)) => undelayed = number(word, text)?,
+                    None if word.text == "nodelay" => undelayed = u32::MAX,
+                    _ => return Err(word.unexpected("`zone=`, `burst=`, `delay=` or `nodelay`")),
                 }
             }
         }
@@ -123,16 +120,10 @@ impl LimitDirective {
 }
 
 /// The limits of one kind in a block. Each field is inherited on its own.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct LimitSettings {
     pub list: Rc<Vec<LimitDirective>>,
     pub is_dry_run: bool,
-    /// The status of a rejection.
-    pub status: u16,
-}
-
-impl Default for LimitSettings {
-    fn default() -> Self {
-        Self { list: Rc::default(), is_dry_run: false, status: 503 }
-    }
+    /// The status of a rejection, if a directive sets one.
+    pub status: Option<u16>,
 }

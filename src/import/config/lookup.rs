@@ -1,7 +1,6 @@
 //! `map` and `geo`: variables whose value is looked up by another.
 
 use std::cmp::Reverse;
-
 use std::net::Ipv4Addr;
 use std::rc::Rc;
 
@@ -62,15 +61,10 @@ impl Map {
                 let regex = expression(&entry.name, &source[ignores_case.into()..], ignores_case)?;
                 let is_plain = |it: &Matcher| it.expression().is_some_and(|it| it.groups() == 0);
                 let pattern = Matcher::Regex(regex);
-                match expressions.last_mut() {
-                    Some(last)
-                        if last.value.pieces == value.pieces
-                            && is_plain(&last.patterns[0])
-                            && is_plain(&pattern) =>
-                    {
-                        last.patterns.push(pattern);
-                    }
-                    _ => expressions.push(TableEntry::new(vec![pattern], value, entry)),
+                let last = expressions.last_mut().filter(|it| it.value.pieces == value.pieces);
+                match last.filter(|it| is_plain(&it.patterns[0]) && is_plain(&pattern)) {
+                    Some(last) => last.patterns.push(pattern),
+                    None => expressions.push(TableEntry::new(vec![pattern], value, entry)),
                 }
             } else if has_hostnames && (key.contains('*') || key.starts_with('.')) {
                 let names = host_patterns(&entry.name)?.into_iter();
@@ -95,11 +89,8 @@ impl Map {
         if source.is_binary_address() && !expressions.is_empty() {
             let message =
                 "cannot simulate a regular expression on the bytes of `$binary_remote_addr`";
-            return Err(source
-                .word
-                .place
-                .error(message)
-                .help("in a copy of the file, write it for `$remote_addr`"));
+            let help = "in a copy of the file, write it for `$remote_addr`";
+            return Err(source.word.place.error(message).help(help));
         }
         Ok(Self { source, texts: entries, expressions, default, is_volatile, citation })
     }
@@ -181,11 +172,7 @@ impl Geo {
 
 /// The networks that make up a span such as `10.0.0.5-10.0.0.20`.
 fn read_span(word: &Word) -> Result<Vec<IpNet>> {
-    let mut ends = word.text.split('-').map(|end| end.parse::<Ipv4Addr>());
-    match (ends.next(), ends.next()) {
-        (Some(Ok(first)), Some(Ok(last))) => {
-            Ok(Ipv4Subnets::new(first, last, 0).map(IpNet::from).collect())
-        }
-        _ => Err(word.unexpected("a span like 10.0.0.5-10.0.0.20")),
-    }
+    let mut ends = word.text.split('-').map_while(|end| end.parse::<Ipv4Addr>().ok());
+    let span = ends.next_tuple().map(|(first, last)| Ipv4Subnets::new(first, last, 0));
+    Ok(span.ok_or_else(|| word.unexpected("a span like 10.0.0.5-10.0.0.20"))?.map_into().collect())
 }

@@ -37,7 +37,7 @@ pub struct Listen {
 
 impl Server {
     pub fn read(
-        directives: &[&Directive],
+        directives: &[Directive],
         opening: &Directive,
         http: &Inherited,
         zones: &[Zone],

@@ -59,10 +59,15 @@ impl Expression {
 
     /// Whether it may match a text that starts with `prefix`.
     pub fn may_match_after(&self, prefix: &str) -> bool {
-        literal_start(self.source())
-            .bytes()
-            .zip(prefix.bytes())
-            .all(|(a, b)| a == b.to_ascii_lowercase())
+        let rest = self.source().strip_prefix('^').filter(|it| !has_outer_alternative(it));
+        let rest = rest.unwrap_or_default();
+        let end = rest.find(|c| METACHARACTERS.contains(c)).unwrap_or(rest.len());
+        // Every match starts with this text, whose last character a quantifier may make optional.
+        let mut start = rest[..end].to_owned();
+        if rest[end..].starts_with(['?', '*', '{']) {
+            start.pop();
+        }
+        start.bytes().zip(prefix.bytes()).all(|(a, b)| a.eq_ignore_ascii_case(&b))
     }
 }
 
@@ -82,18 +87,6 @@ fn has_outer_alternative(source: &str) -> bool {
         is_escaped = c == '\\' && !is_escaped;
     }
     false
-}
-
-/// The text that every match of `source` starts with, in lower case, if `source` is anchored.
-fn literal_start(source: &str) -> String {
-    let rest = source.strip_prefix('^').filter(|_| !has_outer_alternative(source));
-    let Some(rest) = rest else { return String::new() };
-    let end = rest.find(|c| METACHARACTERS.contains(c)).unwrap_or(rest.len());
-    let mut start = rest[..end].to_ascii_lowercase();
-    if rest[end..].starts_with(['?', '*', '{']) {
-        start.pop();
-    }
-    start
 }
 
 impl PartialEq for Expression {

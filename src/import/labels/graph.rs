@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::shape::TextShape;
 use super::simplify::simplify;
 use super::{Case, Condition, Expression, Fragment, LabelId, Matcher, Predicate, Rule, Term};
-use rlsim_base::error::Error;
+use rlsim_base::error::{Error, Result};
 
 /// A value with more shapes than this is taken to be any text.
 const MAX_SHAPES: usize = 10_000;
@@ -72,11 +72,8 @@ impl LabelGraph {
 
     pub fn network(&mut self, address: &Term, prefix: (u8, u8)) -> Term {
         let address = self.label("address", address);
-        let id = self.named(
-            &format!("{address:?}/{prefix:?}"),
-            LabelKind::Network(address, prefix),
-            false,
-        );
+        let identity = format!("{address:?}/{prefix:?}");
+        let id = self.named(&identity, LabelKind::Network(address, prefix), false);
         self.all[id.0].name = "network".to_owned();
         id.into()
     }
@@ -91,7 +88,7 @@ impl LabelGraph {
 
     fn shapes(&self, value: &Term) -> Rc<[TextShape]> {
         let of_part = |part: &Fragment| match part {
-            Fragment::Text(text) => [TextShape::Exact(text.clone())].into(),
+            Fragment::Text(text) => [TextShape::of(text)].into(),
             Fragment::Label(label) => self.get(*label).shapes.clone(),
             Fragment::Group(..) => [TextShape::any(true)].into(),
         };
@@ -101,7 +98,7 @@ impl LabelGraph {
             }
             a.iter().cartesian_product(b.iter()).map(|(a, b)| a.then(b)).unique().collect()
         });
-        joined.unwrap_or_else(|| [TextShape::Exact(String::new())].into())
+        joined.unwrap_or_else(|| [TextShape::of("")].into())
     }
 
     /// Finds or adds a label that holds `value`. `name` is the hint for a new label's name.
@@ -126,7 +123,7 @@ impl LabelGraph {
         let is_enumerated = shapes.iter().all(|shape| shape.exact().is_some());
         if is_enumerated {
             patterns = passing.iter().filter_map(|it| it.exact()).map(Matcher::equals).collect();
-        } else if shapes.iter().any(TextShape::may_be_empty)
+        } else if shapes.iter().any(|shape| shape.may_be_empty)
             && patterns.iter().any(|it| it.matches(""))
             && !patterns.contains(&Matcher::equals(""))
         {
@@ -239,21 +236,14 @@ impl LabelGraph {
             let clashes =
                 |it: &Condition| it.label == test.label || it.is_negated && test.is_negated;
             // In a rule's value, a group's name would hide the label of that name.
-            let mut names =
-                test.patterns.iter().filter_map(Matcher::expression).flat_map(|it| it.names());
-            let hides = names.any(|(name, _)| {
-                let is_named = |label: &LabelId| self.by_name.get(&name) == Some(label);
-                rule.value
-                    .parts()
-                    .iter()
-                    .any(|it| matches!(it, Fragment::Label(it) if is_named(it)))
+            let hides = test.expressions().flat_map(Expression::names).any(|(name, _)| {
+                let label = self.by_name.get(&name);
+                label.is_some_and(|&it| rule.value.parts().contains(&Fragment::Label(it)))
             });
             let is_direct = !hides && !indirect.contains(&test.label) && !tests.iter().any(clashes);
             tests.push(if is_direct { test } else { self.flag(test) });
         }
-        let has_groups = |it: &&Condition| {
-            it.patterns.iter().filter_map(Matcher::expression).any(|it| it.groups() > 0)
-        };
+        let has_groups = |test: &&Condition| test.expressions().any(|it| it.groups() > 0);
         let only = tests.iter().filter(has_groups).exactly_one().ok().cloned();
         let parts = rule.value.parts().iter().map(|part| match part {
             Fragment::Group(label, expression, _) if only != Some(matching(*label, expression)) => {
@@ -273,17 +263,12 @@ impl LabelGraph {
         Condition { label, patterns: patterns.into(), is_negated: false, is_enumerated: true }
     }
 
-    /// The error of the first of `labels` whose value cannot be known.
-    pub fn first_unknown(&self, labels: &BTreeSet<LabelId>) -> Option<&Error> {
-        labels.iter().find_map(|&label| match &self.get(label).source {
-            LabelKind::Unknown(error) => Some(error),
-            _ => None,
-        })
-    }
-
     /// `roots` and every label that they depend on. Each label sorts after the labels that it
-    /// reads.
-    pub fn needed_for(&self, roots: impl IntoIterator<Item = LabelId>) -> BTreeSet<LabelId> {
+    /// reads. The error is that of the first one whose value cannot be known.
+    pub fn needed_for(
+        &self,
+        roots: impl IntoIterator<Item = LabelId>,
+    ) -> Result<BTreeSet<LabelId>> {
         let (mut needed, mut pending) = (BTreeSet::new(), Vec::from_iter(roots));
         while let Some(label) = pending.pop() {
             match &self.get(label).source {
@@ -298,7 +283,11 @@ impl LabelGraph {
                 LabelKind::Log | LabelKind::Unknown(_) => {}
             }
         }
-        needed
+        let check = |label| match &self.get(label).source {
+            LabelKind::Unknown(error) => Err(error.clone()),
+            _ => Ok(label),
+        };
+        needed.into_iter().map(check).collect()
     }
 }
 

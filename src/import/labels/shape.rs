@@ -3,58 +3,45 @@
 
 use super::Matcher;
 
-/// The texts that a value may have.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum TextShape {
-    Exact(String),
-    /// Any text that starts with `prefix` and ends with `suffix`.
-    Open {
-        prefix: String,
-        suffix: String,
-        may_be_empty: bool,
-    },
+/// The texts that a value may have: those that start with `prefix` and end with `suffix`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct TextShape {
+    prefix: String,
+    suffix: String,
+    /// Whether there is only one such text, which is both the prefix and the suffix.
+    is_exact: bool,
+    pub may_be_empty: bool,
 }
 
 impl TextShape {
+    pub fn of(text: &str) -> Self {
+        let (prefix, suffix) = (text.to_owned(), text.to_owned());
+        Self { prefix, suffix, is_exact: true, may_be_empty: text.is_empty() }
+    }
+
     pub fn any(may_be_empty: bool) -> Self {
-        Self::Open { prefix: String::new(), suffix: String::new(), may_be_empty }
+        Self { may_be_empty, ..Self::default() }
     }
 
     pub fn exact(&self) -> Option<&str> {
-        if let Self::Exact(text) = self { Some(text) } else { None }
-    }
-
-    pub fn may_be_empty(&self) -> bool {
-        match self {
-            Self::Exact(text) => text.is_empty(),
-            Self::Open { may_be_empty, .. } => *may_be_empty,
-        }
+        self.is_exact.then_some(&self.prefix)
     }
 
     /// The shape of a concatenation.
     pub fn then(&self, next: &Self) -> Self {
-        let (prefix, suffix) = match (self, next) {
-            (Self::Exact(a), Self::Exact(b)) => return Self::Exact(format!("{a}{b}")),
-            (Self::Exact(a), Self::Open { prefix, suffix, .. }) => {
-                (format!("{a}{prefix}"), suffix.clone())
-            }
-            (Self::Open { prefix, suffix, .. }, Self::Exact(b)) => {
-                (prefix.clone(), format!("{suffix}{b}"))
-            }
-            (Self::Open { prefix, .. }, Self::Open { suffix, .. }) => {
-                (prefix.clone(), suffix.clone())
-            }
-        };
-        Self::Open { prefix, suffix, may_be_empty: self.may_be_empty() && next.may_be_empty() }
+        Self {
+            prefix: self.prefix.clone() + if self.is_exact { &next.prefix } else { "" },
+            suffix: if next.is_exact { &self.suffix } else { "" }.to_owned() + &next.suffix,
+            is_exact: self.is_exact && next.is_exact,
+            may_be_empty: self.may_be_empty && next.may_be_empty,
+        }
     }
 
     /// Whether `pattern` matches, or `None` if that differs between the texts of this shape.
     pub fn decide(&self, pattern: &Matcher) -> Option<bool> {
-        let (prefix, suffix, may_be_empty) = match self {
-            Self::Exact(text) => return Some(pattern.matches(text)),
-            Self::Open { prefix, suffix, may_be_empty } => (prefix, suffix, *may_be_empty),
-        };
+        let &Self { ref prefix, ref suffix, may_be_empty, .. } = self;
         let (must, may) = match pattern {
+            _ if self.is_exact => return Some(pattern.matches(prefix)),
             Matcher::Equals(text) if text.is_empty() => (false, may_be_empty),
             Matcher::Equals(text) => (false, text.starts_with(prefix) && text.ends_with(suffix)),
             Matcher::Prefix(text) => (prefix.starts_with(text), text.starts_with(prefix)),

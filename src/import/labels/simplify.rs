@@ -1,6 +1,6 @@
 //! Shortens a list of rules without changing what it gives.
 
-use std::collections::HashSet;
+use std::collections::{HashSet, VecDeque};
 
 use super::{Case, Condition, Predicate, Rule};
 
@@ -18,14 +18,13 @@ pub fn simplify(rules: Vec<Case>) -> Vec<Rule> {
             break;
         }
     }
-    let mut reversed: Vec<Rule> = Vec::new();
+    let mut needed = VecDeque::new();
     for rule in live.into_iter().rev() {
-        if !is_redundant(&rule, &reversed) {
-            reversed.push(rule);
+        if !is_redundant(&rule, &needed) {
+            needed.push_front(rule);
         }
     }
-    reversed.reverse();
-    reversed
+    needed.into()
 }
 
 /// The conditions that remain of `tests`, or `None` if they can never all hold.
@@ -46,16 +45,12 @@ fn conjunction(tests: Vec<Predicate>) -> Option<Vec<Condition>> {
     Some(all)
 }
 
-/// Whether the requests that match `rule` would get the same value from the later rules, which are
-/// given in `reversed` order.
-fn is_redundant(rule: &Rule, reversed: &[Rule]) -> bool {
+/// Whether the requests that match `rule` would get the same value from the rules `after` it.
+fn is_redundant(rule: &Rule, after: &VecDeque<Rule>) -> bool {
     let is_known = |how: fn(&Condition, &Condition) -> bool, other| {
         rule.tests.iter().any(|own| how(own, other))
     };
-    for (distance, later) in reversed.iter().rev().enumerate() {
-        if distance == MAX_LOOKAHEAD {
-            return false;
-        }
+    for later in after.iter().take(MAX_LOOKAHEAD) {
         if later.tests.iter().any(|it| is_known(Condition::excludes, it)) {
             continue;
         }
@@ -66,5 +61,5 @@ fn is_redundant(rule: &Rule, reversed: &[Rule]) -> bool {
             return true;
         }
     }
-    rule.value.is_empty()
+    rule.value.is_empty() && after.len() <= MAX_LOOKAHEAD
 }

@@ -96,6 +96,10 @@ pub struct Condition {
 }
 
 impl Condition {
+    pub fn expressions(&self) -> impl Iterator<Item = &Expression> {
+        self.patterns.iter().filter_map(Matcher::expression)
+    }
+
     /// Whether `other` surely holds where this does.
     pub fn implies(&self, other: &Self) -> bool {
         self == other

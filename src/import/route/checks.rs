@@ -38,7 +38,8 @@ impl Router<'_> {
         for limit in limits.list.iter() {
             keys.push((limit.zone, self.evaluate(&self.config.zones[limit.zone].key)?));
         }
-        let status = if self.request.is_subrequest { FAILED_SUBREQUEST } else { limits.status };
+        let status = limits.status.unwrap_or(503);
+        let status = if self.request.is_subrequest { FAILED_SUBREQUEST } else { status };
         let name = Term::text(&self.layers.add(limits, status));
         let apply = |router: &mut Self| {
             router.record(kind, name, &keys);

@@ -7,7 +7,7 @@ use itertools::Itertools;
 
 use crate::import::config::{LimitDirective, LimitSettings, Zone};
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct LimitLayer {
     pub name: String,
     pub limit: LimitDirective,

@@ -5,7 +5,8 @@ use std::collections::HashSet;
 
 use super::router::{Next, Router};
 use super::state::Register;
-use crate::import::config::{Location, LocationKind};
+use crate::import::config::Location;
+use crate::import::config::LocationKind::{Exact, FinalPrefix, Prefix, Regex};
 use crate::import::labels::{Case, Expression, Matcher, Predicate, Term};
 use rlsim_base::error::Result;
 use rlsim_base::label::PATH;
@@ -35,12 +36,6 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn new(locations: &'a [Location]) -> Self {
-        let mut search = Self::default();
-        search.add_level(None, locations, "");
-        search
-    }
-
     fn add_target(
         &mut self,
         location: Option<&'a Location>,
@@ -63,37 +58,30 @@ impl<'a> Search<'a> {
         prefix: &str,
     ) -> Vec<usize> {
         let own = self.add_target(parent, Vec::new());
-        let (mut prefixes, mut texts) = (Vec::new(), Vec::new());
+        let mut texts = Vec::new();
         for location in locations {
-            match &location.kind {
-                LocationKind::Exact(text) => {
-                    let target = self.add_target(Some(location), Vec::new());
-                    self.plain.push((Matcher::equals(text), target));
-                    texts.push((text.as_str(), location));
-                }
-                LocationKind::Prefix { text, stops_search } => {
-                    prefixes.push((text, location, *stops_search));
-                    texts.push((text.as_str(), location));
-                }
-                _ => {}
-            }
-        }
-        prefixes.sort_by_key(|(text, ..)| Reverse(text.len()));
-        for &(text, location) in texts.iter().filter(|(_, it)| it.block.has_backend()) {
-            let bare =
-                text.strip_suffix('/').filter(|it| !it.is_empty() && it.len() > prefix.len());
-            if let Some(bare) = bare.filter(|&bare| texts.iter().all(|&(other, _)| other != bare)) {
+            let (Exact(text) | Prefix(text) | FinalPrefix(text)) = &location.kind else { continue };
+            texts.push((text.as_str(), location));
+            if let Exact(_) = location.kind {
                 let target = self.add_target(Some(location), Vec::new());
-                let added = &mut self.targets[target];
-                self.names.remove(&added.name);
-                (added.adds_slash, added.name) = (true, format!("{bare} redirect"));
-                self.plain.push((Matcher::equals(bare), target));
+                self.plain.push((Matcher::equals(text), target));
             }
         }
+        for &(text, location) in texts.iter().filter(|(_, it)| it.block.has_backend()) {
+            let bare = text.strip_suffix('/').filter(|it| it.len() > prefix.len());
+            if let Some(bare) = bare.filter(|&bare| texts.iter().all(|&(other, _)| other != bare)) {
+                self.plain.push((Matcher::equals(bare), self.targets.len()));
+                let (name, location) = (format!("{bare} redirect"), Some(location));
+                let expressions = Vec::new();
+                self.targets.push(Destination { name, location, adds_slash: true, expressions });
+            }
+        }
+        texts.retain(|(_, location)| !matches!(location.kind, Exact(_)));
+        texts.sort_by_key(|(text, _)| Reverse(text.len()));
         let (mut open, mut open_here) = (vec![own], vec![own]);
-        for (text, location, stops_search) in prefixes {
+        for (text, location) in texts {
             let inner = self.add_level(Some(location), &location.block.locations, text);
-            open_here.extend(inner.iter().filter(|_| !stops_search));
+            open_here.extend(inner.iter().filter(|_| matches!(location.kind, Prefix(_))));
             open.extend(inner);
         }
         self.plain.push((Matcher::Prefix(prefix.to_owned()), own));
@@ -108,7 +96,7 @@ impl<'a> Search<'a> {
         after: &[usize],
     ) {
         for location in locations {
-            if let LocationKind::Regex(expression) = &location.kind {
+            if let Regex(expression) = &location.kind {
                 let all = [outer, &[expression]].concat();
                 self.add_expressions(&location.block.locations, &all, after);
                 let target = self.add_target(Some(location), all);
@@ -136,7 +124,8 @@ impl<'a> Search<'a> {
 impl<'a> Router<'a> {
     /// Finds the location of the request, and enters it.
     pub(super) fn choose_location(&mut self) -> Result<()> {
-        let (search, uri) = (Search::new(&self.server.block.locations), self.get(Register::Uri));
+        let (mut search, uri) = (Search::default(), self.get(Register::Uri));
+        search.add_level(None, &self.server.block.locations, "");
         self.count_steps(search.targets.len() / 8)?;
         let chosen = self.location_of(&uri, &search);
         for target in &search.targets {

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use super::router::Router;
 use super::state::{Branch, Register, Registers};
 use crate::import::config::{LimitKind, Listen, Server, host_precedence};
-use crate::import::labels::{Case, Matcher, Predicate, Term};
+use crate::import::labels::{Case, Predicate, Term};
 use crate::import::syntax::Word;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::label::HOST;
@@ -22,6 +22,10 @@ struct Routed<'a> {
 impl Routed<'_> {
     fn is_limited(&self) -> bool {
         self.results != Registers::default()
+    }
+
+    fn listens(&self, test: impl Fn(&Listen) -> bool) -> bool {
+        self.server.listens.iter().any(test)
     }
 
     /// The server's value in the label `server`, which is empty if it has no limits.
@@ -126,13 +130,8 @@ impl<'a> Router<'a> {
 
     /// Like [`Router::choose_server`], for a request that came to one of `sockets`.
     fn choose_on(&mut self, sockets: &[&str], all: &[Routed<'a>]) -> Result<Term> {
-        let on = |socket: &str| {
-            let socket = socket.to_owned();
-            all.iter().filter(move |it| it.server.listens.iter().any(|it| it.socket == socket))
-        };
-        let listening = Vec::from_iter(all.iter().filter(|it| {
-            it.server.listens.iter().any(|listen| sockets.contains(&listen.socket.as_str()))
-        }));
+        let is_asked = |listen: &Listen| sockets.contains(&listen.socket.as_str());
+        let listening = Vec::from_iter(all.iter().filter(|it| it.listens(is_asked)));
         let limited = Vec::from_iter(listening.iter().copied().filter(|it| it.is_limited()));
         let needs_host = limited.len() > 1 && !self.log.is_certain;
         match limited[..] {
@@ -145,31 +144,24 @@ impl<'a> Router<'a> {
                 return Ok(only.name());
             }
         }
-        let mut names: Vec<(Matcher, Vec<&Routed<'a>>)> = Vec::new();
-        let mut defaults = Vec::new();
+        let (mut claims, mut defaults) = (Vec::new(), Vec::new());
         for &socket in sockets {
-            let is_default = |it: &&Routed<'a>| {
-                it.server.listens.iter().any(|it| it.socket == socket && it.is_default)
-            };
-            defaults.extend(on(socket).find(is_default).or(on(socket).next()));
-            let mut seen = Vec::new();
-            for followed in on(socket) {
-                for name in followed.server.read_names()? {
-                    match names.iter_mut().find(|(known, _)| *known == name) {
-                        _ if seen.contains(&name) => {}
-                        Some((_, owners)) => owners.push(followed),
-                        None => names.push((name.clone(), vec![followed])),
-                    }
-                    seen.push(name);
-                }
+            let on = all.iter().filter(|it| it.listens(|listen| listen.socket == socket));
+            let is_default = |listen: &Listen| listen.socket == socket && listen.is_default;
+            defaults.extend(on.clone().find_or_first(|it| it.listens(is_default)));
+            let mut names = Vec::new();
+            for routed in on {
+                names.extend(routed.server.read_names()?.into_iter().map(|name| (name, routed)));
             }
+            // On each socket, a name belongs to the first server that has it.
+            claims.extend(names.into_iter().unique_by(|(name, _)| name.clone()));
         }
-        names.sort_by_key(|(name, _)| host_precedence(name));
+        let owners = claims.iter().cloned().into_group_map();
         let host = self.logged(HOST, HOST, &all[0].server.word);
         let mut rules = Vec::new();
-        for (name, owners) in names {
-            let owner = one_of(&owners, NO_PORT)?;
-            if owners.iter().any(|it| it.is_limited() != owner.is_limited()) {
+        for name in claims.into_iter().map(|it| it.0).unique().sorted_by_key(host_precedence) {
+            let owner = one_of(&owners[&name], NO_PORT)?;
+            if owners[&name].iter().any(|it| it.is_limited() != owner.is_limited()) {
                 self.note_choice(owner, NO_PORT);
             }
             let test = self.labels.test(&host, [name]);
@@ -178,13 +170,11 @@ impl<'a> Router<'a> {
         // Few requests have a host that no server names, so an ambiguous default server is only
         // noted.
         let default = defaults.iter().copied().find(|it| it.is_limited()).unwrap_or(defaults[0]);
+        let citation = default.server.citation();
         if defaults.iter().any(|it| it.is_limited() && it.results != default.results) {
-            self.note(format!(
-                "requests for unknown hosts are assumed to go to {}",
-                default.server.citation()
-            ));
+            self.note(format!("requests for unknown hosts are assumed to go to {citation}"));
         }
-        rules.push(Case::otherwise(default.name()).citing(&default.server.citation()));
+        rules.push(Case::otherwise(default.name()).citing(&citation));
         Ok(self.labels.choose("server", rules))
     }
 
@@ -200,11 +190,10 @@ impl<'a> Router<'a> {
     }
 
     fn note_choice(&mut self, chosen: &Routed<'_>, reason: &str) {
-        let note = format!(
-            "{reason}, so requests are assumed to go to the server that has limits: {}",
-            chosen.server.citation()
-        );
-        self.note(note);
+        let server = chosen.server.citation();
+        self.note(format!(
+            "{reason}, so requests are assumed to go to the server that has limits: {server}"
+        ));
     }
 }
 
@@ -217,11 +206,8 @@ fn one_of<'f, 'a>(candidates: &[&'f Routed<'a>], reason: &str) -> Result<&'f Rou
     if limited.iter().map(|it| &it.results).all_equal() {
         return Ok(limited.first().map_or(candidates[0], |it| it));
     }
-    let error = limited[1]
-        .server
-        .word
-        .place
-        .error(format!("several servers have limits, and {reason} to choose among them"));
+    let message = format!("several servers have limits, and {reason} to choose among them");
+    let error = limited[1].server.word.place.error(message);
     let choices = limited.iter().take(20).map(|it| {
         let is_own =
             |name: &&Word| limited.iter().filter(|it| it.server.is_called(&name.text)).count() == 1;

@@ -6,6 +6,7 @@ use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
+use itertools::Itertools;
 use wildmatch::WildMatch;
 
 use super::lexer::{Word, has_placeholder};
@@ -94,9 +95,9 @@ impl FileTree {
                 (!files.is_empty() || is_glob(path)).then_some(files)
             }
             None => {
-                let read = |paths: Vec<PathBuf>| paths.iter().map(|it| self.read(it)).collect();
-                let files: Option<Result<_>> = self.locate(path).map(read);
-                files.transpose().map_err(|error| error.at(&pattern.place))?
+                let paths = self.candidates(path).iter().find_map(|candidate| expand(candidate));
+                let files = paths.map(|paths| paths.iter().map(|it| self.read(it)).try_collect());
+                files.transpose().map_err(|error: Error| error.at(&pattern.place))?
             }
         };
         match found {
@@ -108,11 +109,6 @@ impl FileTree {
                 .help("copy it beside the main file, or give the output of `nginx -T`")
                 .help("if it holds nothing, create it empty or remove the line")),
         }
-    }
-
-    /// The paths on disk for `pattern`, unless its file or its folder is missing.
-    fn locate(&self, pattern: &Path) -> Option<Vec<PathBuf>> {
-        self.candidates(pattern).iter().find_map(|candidate| expand(candidate))
     }
 
     /// The paths at which to look for `pattern`, the likeliest first. A copied tree never reads the
@@ -145,18 +141,15 @@ impl FileTree {
     /// Reads `path`. A symbolic link that was copied with its tree still points into the original
     /// tree, so an absolute target is resolved in the same way as an include.
     fn read(&self, path: &Path) -> Result<File> {
-        let source = match path.read_link() {
-            Ok(target) if target.is_absolute() => {
-                let copy =
-                    self.candidates(&target).into_iter().find(|it| it != path && it.exists());
-                copy.ok_or_else(|| {
-                    let (path, target) = (path.display(), target.display());
-                    Error::new(format!("{path} links to {target}, which is missing from the tree"))
-                        .help("copy the tree with `cp -rL`, or give the output of `nginx -T`")
-                })?
-            }
-            _ => path.to_owned(),
-        };
+        let mut source = path.to_owned();
+        if let Some(target) = path.read_link().ok().filter(|target| target.is_absolute()) {
+            let copy = self.candidates(&target).into_iter().find(|it| it != path && it.exists());
+            source = copy.ok_or_else(|| {
+                let (path, target) = (path.display(), target.display());
+                Error::new(format!("{path} links to {target}, which is missing from the tree"))
+                    .help("copy the tree with `cp -rL`, or give the output of `nginx -T`")
+            })?;
+        }
         if !source.is_file() {
             return Err(Error::new(format!("cannot include {}: it is not a file", path.display())));
         }

@@ -34,10 +34,8 @@ impl Word {
 /// By convention nginx's own variables are in lower case, and those of the environment are not.
 pub fn has_placeholder(text: &str) -> bool {
     let is_capitals = |rest: &str| {
-        let name = rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next();
-        name.is_some_and(|name| {
-            name.starts_with(|c: char| c.is_ascii_uppercase()) && name == name.to_uppercase()
-        })
+        let mut name = rest.chars().take_while(|&c| c.is_ascii_alphanumeric() || c == '_');
+        name.next().is_some_and(|c| c.is_ascii_uppercase()) && name.all(|c| !c.is_ascii_lowercase())
     };
     has_template_marks(text)
         || text.split('$').skip(1).any(|rest| is_capitals(rest.trim_start_matches('{')))
@@ -61,18 +59,17 @@ pub enum Token {
 
 pub struct Lexer<'a> {
     file: &'a SourceSpan,
-    text: &'a str,
     at: usize,
     line: usize,
 }
 
 impl<'a> Lexer<'a> {
     pub fn new(file: &'a SourceSpan) -> Self {
-        Self { file, text: file.text(), at: 0, line: 1 }
+        Self { file, at: 0, line: 1 }
     }
 
     fn rest(&self) -> &'a str {
-        &self.text[self.at..]
+        &self.file.text()[self.at..]
     }
 
     fn peek(&self) -> Option<char> {
@@ -94,25 +91,18 @@ impl<'a> Lexer<'a> {
     }
 
     pub fn next_token(&mut self) -> Result<Token> {
-        loop {
-            let punctuation = match self.peek() {
-                None => return Ok(Token::End),
-                Some(' ' | '\t' | '\r' | '\n') => {
-                    self.advance(1);
-                    continue;
-                }
-                Some('#') => {
-                    self.skip_past("\n");
-                    continue;
-                }
-                Some(';') => Token::Semicolon,
-                Some('{') if self.placeholder_length().is_none() => Token::Open,
-                Some('}') => Token::Close,
-                Some(_) => return self.word().map(Token::Word),
-            };
-            self.advance(1);
-            return Ok(punctuation(self.file.part(self.at - 1..self.at)));
+        while let Some(c @ (' ' | '\t' | '\r' | '\n' | '#')) = self.peek() {
+            if c == '#' { self.skip_past("\n") } else { self.advance(1) }
         }
+        let punctuation = match self.peek() {
+            None => return Ok(Token::End),
+            Some(';') => Token::Semicolon,
+            Some('{') if self.placeholder_length().is_none() => Token::Open,
+            Some('}') => Token::Close,
+            Some(_) => return self.word().map(Token::Word),
+        };
+        self.advance(1);
+        Ok(punctuation(self.file.part(self.at - 1..self.at)))
     }
 
     /// The length of the placeholder that starts here, which may hold spaces and braces.
