@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 use itertools::Itertools;
 
 use super::config::LimitKind;
-use super::labels::{
-    Condition, Fragment, LabelGraph, LabelId, LabelKind, Matcher, Predicate, Rule, Term,
-};
+use super::labels::{Condition, Fragment, LabelId, LabelKind, Matcher, Predicate, Rule, Term};
 use super::route::{LimitLayer, PEER, Register, Registers, Router, unique_name};
 use rlsim_base::error::{Result, printable};
 
@@ -51,7 +49,12 @@ pub fn scenario(
     let matched = Vec::from_iter(layers.iter().flat_map(|it| &it.condition).map(|it| it.label));
     let keys = layers.iter().filter_map(|it| it.key);
     let mut needed = router.labels.needed_for(keys.chain(matched.clone()))?;
-    let guess = guess_label(&mut router.labels, results, &mut needed);
+    // One more label marks the requests whose limits depend on a guess about files. It is left
+    // out if it reads a value that cannot be known.
+    let guessed = results.get(&Register::IsGuessed);
+    let has_guess = !guessed.is_empty() && !needed.is_empty();
+    let guess = has_guess.then(|| router.labels.label("guessed", &guessed));
+    needed.extend(router.labels.needed_for(guess).unwrap_or_default());
     let writer = TomlWriter::new(&router, &needed, &matched);
     let mut notes = router.notes.clone();
     if layers.is_empty() {
@@ -104,24 +107,8 @@ fn plan(router: &mut Router<'_>, results: &Registers) -> Vec<Planned> {
     planned
 }
 
-/// The label that marks requests whose limits depend on a guess about files, if there can be any.
-/// It is added to `needed`, together with the labels that it reads.
-fn guess_label(
-    labels: &mut LabelGraph,
-    results: &Registers,
-    needed: &mut BTreeSet<LabelId>,
-) -> Option<LabelId> {
-    let guessed = results.get(&Register::IsGuessed);
-    if guessed.is_empty() || needed.is_empty() {
-        return None;
-    }
-    let label = labels.label("guessed", &guessed);
-    needed.extend(labels.needed_for([label]).ok()?);
-    Some(label)
-}
-
 fn traffic(router: &Router<'_>, logs: &[PathBuf], has_peer: bool) -> String {
-    let configured = router.config.access_log.as_ref().map(|(path, _)| Path::new(path));
+    let configured = router.config.access_log.first().map(|path| Path::new(&path.text));
     let usual = configured.filter(|it| it.extension().is_some()).and_then(Path::file_name);
     let mut files = Vec::from_iter(logs.iter().map(|path| quoted(&path.to_string_lossy())));
     if files.is_empty() {

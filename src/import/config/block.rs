@@ -2,11 +2,9 @@
 
 use std::rc::Rc;
 
-use itertools::Itertools;
-
 use super::arguments::{expression, literal};
 use super::inherited::Inherited;
-use super::limits::{LimitKind, Zone};
+use super::limits::LimitKind;
 use super::script::{IfTest, Statement};
 use crate::import::labels::Expression;
 use crate::import::syntax::{Directive, Word};
@@ -52,21 +50,16 @@ pub enum LocationKind {
 
 impl ConfigBlock {
     /// Reads a block that inherits the settings `outer`. `prefix` is the path of its location.
-    pub fn read(
-        directives: &[Directive],
-        outer: &Inherited,
-        zones: &[Zone],
-        prefix: Option<&str>,
-    ) -> Result<Self> {
-        let settings = outer.overridden(directives, zones, prefix)?;
+    pub fn read(directives: &[Directive], outer: &Inherited, prefix: Option<&str>) -> Result<Self> {
+        let settings = outer.overridden(directives, prefix)?;
         let handler = directives.iter().map(|it| &it.name).rfind(|name| is_handler(&name.text));
         let mut block = Self { settings, handler: handler.cloned(), ..Self::default() };
         for directive in directives {
             match directive.name.text.as_str() {
-                "location" => block.locations.push(Location::read(directive, &block, zones)?),
+                "location" => block.locations.push(Location::read(directive, &block)?),
                 "if" => {
                     let (check, is_negated) = IfTest::read(directive)?;
-                    let mut inner = block.variant(directive, zones)?;
+                    let mut inner = block.variant(directive)?;
                     let (steps, citation) = (inner.steps.split_off(0), directive.citation());
                     let index = block.ifs.len();
                     block.steps.push(Statement::If { check, is_negated, steps, index, citation });
@@ -74,10 +67,10 @@ impl ConfigBlock {
                 }
                 "limit_except" => {
                     let methods = directive.arguments.iter().map(literal);
-                    let mut methods: Vec<_> =
-                        methods.map_ok(str::to_ascii_uppercase).try_collect()?;
+                    let methods = methods.map(|it| it.map(str::to_ascii_uppercase));
+                    let mut methods: Vec<_> = methods.collect::<Result<_>>()?;
                     methods.extend(methods.contains(&"GET".into()).then(|| "HEAD".into()));
-                    block.limit_except = Some((methods, block.variant(directive, zones)?.into()));
+                    block.limit_except = Some((methods, block.variant(directive)?.into()));
                 }
                 "try_files" if directive.arguments.len() < 2 => {
                     return Err(directive.malformed("try_files $uri /index.php;"));
@@ -93,16 +86,14 @@ impl ConfigBlock {
 
     /// Reads an `if` or a `limit_except` inside this block. It inherits the handler, but not
     /// `try_files`.
-    fn variant(&self, directive: &Directive, zones: &[Zone]) -> Result<Self> {
+    fn variant(&self, directive: &Directive) -> Result<Self> {
         let misplaced = ["if", "location", "limit_except", "try_files", "limit_req", "limit_conn"];
-        if let Some(inner) =
-            directive.children().iter().find(|it| misplaced.contains(&&*it.name.text))
-        {
-            let (inner, outer) = (&inner.name, &directive.name.text);
-            let message = format!("nginx does not allow `{}` in `{outer}`", inner.text);
-            return Err(inner.place.error(message));
+        let mut names = directive.children().iter().map(|it| &it.name);
+        if let Some(inner) = names.find(|name| misplaced.contains(&&*name.text)) {
+            let (name, outer) = (&inner.text, &directive.name.text);
+            return Err(inner.place.error(format!("nginx does not allow `{name}` in `{outer}`")));
         }
-        let inner = Self::read(directive.children(), &self.settings, zones, None)?;
+        let inner = Self::read(directive.children(), &self.settings, None)?;
         Ok(Self { handler: inner.handler.or(self.handler.clone()), ..inner })
     }
 
@@ -133,7 +124,7 @@ fn is_handler(name: &str) -> bool {
 }
 
 impl Location {
-    fn read(directive: &Directive, outer: &ConfigBlock, zones: &[Zone]) -> Result<Self> {
+    fn read(directive: &Directive, outer: &ConfigBlock) -> Result<Self> {
         let malformed = || directive.malformed("location /api/ { ... }");
         let (modifier, word, text) = match &directive.arguments[..] {
             _ if directive.block.is_none() => return Err(malformed()),
@@ -154,14 +145,13 @@ impl Location {
             "~" | "~*" => LocationKind::Regex(expression(word, text, modifier == "~*")?),
             _ => return Err(malformed()),
         };
-        if let Some(real_ip) =
-            directive.children().iter().find(|it| it.name.text.contains("real_ip"))
-        {
+        let mut children = directive.children().iter();
+        if let Some(real_ip) = children.find(|it| it.name.text.contains("real_ip")) {
             let error = real_ip.name.place.error("realip inside a location cannot be simulated");
             return Err(error.help("move it to the `server` block"));
         }
         let prefix = (!matches!(kind, LocationKind::Regex(_))).then_some(text);
-        let block = ConfigBlock::read(directive.children(), &outer.settings, zones, prefix)?;
+        let block = ConfigBlock::read(directive.children(), &outer.settings, prefix)?;
         Ok(Self { kind, block, origin: directive.origin(), citation: directive.citation() })
     }
 }

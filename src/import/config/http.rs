@@ -1,6 +1,7 @@
 //! The `http` block, or a file that belongs in it or in a `server`.
 
 use std::collections::{HashMap, HashSet};
+use std::rc::Rc;
 
 use super::arguments::{ComplexValue, variable_name};
 use super::exported::{self, PATH_VARIABLE};
@@ -22,21 +23,22 @@ const CONTEXTS: [&str; 5] = ["http", "server", "location", "if", "limit_except"]
 
 #[derive(Debug)]
 pub struct Config {
-    pub zones: Vec<Zone>,
+    pub zones: Rc<[Zone]>,
     pub servers: Vec<Server>,
     /// The variables that the configuration defines, by name.
     pub variables: HashMap<String, Definition>,
     /// Each `log_format`, by name.
     pub log_formats: Vec<(String, ComplexValue)>,
-    /// The path and the format's name of the first `access_log`.
-    pub access_log: Option<(String, Option<String>)>,
+    /// The arguments of the first `access_log`: its path, and then its format's name.
+    pub access_log: Vec<Word>,
 }
 
 /// Where a variable gets its value.
 #[derive(Debug)]
 pub enum Definition {
-    Map(Map),
-    Geo(Geo),
+    /// The error of a `map` or a `geo` is reported only if a limit depends on the variable.
+    Map(Result<Map>),
+    Geo(Result<Geo>),
     /// `set` or a named group assigns the variable, which is empty until then.
     Assigned,
     /// The exported maps that give the normalized path.
@@ -45,8 +47,6 @@ pub enum Definition {
     Network((u8, u8)),
     /// A directive that cannot be simulated, such as `set_by_lua`.
     Opaque(Word),
-    /// A `map` or `geo` with this error, which is reported only if a limit depends on the variable.
-    Unreadable(Error),
 }
 
 impl Config {
@@ -63,16 +63,17 @@ impl Config {
             return Err(Error::new(format!("{name} has no `http` block, server or limit"))
                 .help("give nginx.conf, a site's file, or the output of `nginx -T`"));
         }
-        let (zones, variables) = (read_zones(&all)?, read_variables(&all)?);
+        let outer = Inherited { zones: read_zones(&all)?.into(), ..Inherited::default() };
+        let variables = read_variables(&all)?;
         let blocks = Vec::from_iter(top.iter().filter(|it| is_block(it, "server")));
         let mut servers: Vec<Server> = if blocks.is_empty() {
-            vec![Server::read(top, top.first().unwrap_or(all[0]), &Inherited::default(), &zones)?]
+            vec![Server::read(top, top.first().unwrap_or(all[0]), &outer)?]
         } else {
             if let Some(stray) = top.iter().find(|it| it.name.text == "location") {
                 return Err(stray.name.place.error("this `location` is outside every `server`"));
             }
-            let shared = Inherited::default().overridden(top, &zones, None)?;
-            let read = |it: &Directive| Server::read(it.children(), it, &shared, &zones);
+            let shared = outer.overridden(top, None)?;
+            let read = |it: &Directive| Server::read(it.children(), it, &shared);
             blocks.into_iter().map(read).collect::<Result<_>>()?
         };
         let mut names = HashSet::new();
@@ -89,12 +90,10 @@ impl Config {
             let word = Word { text: strings.collect(), ..name.clone() };
             Some((name.text.clone(), ComplexValue::new(&word)))
         });
-        let access_log =
-            named("access_log").map(|it| it.texts()).find_map(|texts| match texts[..] {
-                [] | ["off"] => None,
-                [path, ..] => Some((path.to_owned(), texts.get(1).map(|name| name.to_string()))),
-            });
-        Ok(Self { zones, servers, variables, log_formats: log_formats.collect(), access_log })
+        let log = named("access_log").find(|it| !matches!(it.texts()[..], [] | ["off"]));
+        let access_log = log.map(|it| it.arguments.clone()).unwrap_or_default();
+        let (zones, log_formats) = (outer.zones, log_formats.collect());
+        Ok(Self { zones, servers, variables, log_formats, access_log })
     }
 }
 
@@ -158,35 +157,27 @@ fn read_variables(all: &[&Directive]) -> Result<HashMap<String, Definition>> {
         assigned.extend(words.flat_map(|word| group_names(&word.text)));
         let name = directive.name.text.as_str();
         let is_setter = name.ends_with("_set") || name.starts_with("set_");
-        let opaque = || Ok(Definition::Opaque(directive.name.clone()));
+        let opaque = || Definition::Opaque(directive.name.clone());
+        let is_path = |it| variable_name(it).is_ok_and(|it| has_path_maps && it == PATH_VARIABLE);
         let (variable, definition) = match (name, &directive.arguments[..]) {
-            ("map", [_, variable]) if let Some(prefix) = exported::network_prefix(directive) => {
-                (variable, Ok(Definition::Network(prefix)))
-            }
-            ("map", [_, variable])
-                if has_path_maps && variable_name(variable)? == PATH_VARIABLE =>
-            {
-                (variable, Ok(Definition::Path))
-            }
-            ("map", [source, variable]) => {
-                (variable, Map::read(directive, source).map(Definition::Map))
-            }
+            ("map", [source, variable]) => match exported::network_prefix(directive) {
+                Some(prefix) => (variable, Definition::Network(prefix)),
+                None if is_path(variable) => (variable, Definition::Path),
+                None => (variable, Definition::Map(Map::read(directive, source))),
+            },
             ("map", _) => return Err(directive.malformed("map $source $variable { ... }")),
             ("geo", [source @ .., variable]) => {
-                (variable, Geo::read(directive, source.first()).map(Definition::Geo))
+                (variable, Definition::Geo(Geo::read(directive, source.first())))
             }
             ("set", [variable, _]) => {
                 assigned.push(variable_name(variable)?);
                 continue;
             }
             ("split_clients", [_, variable]) => (variable, opaque()),
-            (_, [variable, ..]) if is_setter && variable.text.starts_with('$') => {
-                (variable, opaque())
-            }
+            (_, [first, ..]) if is_setter && first.text.starts_with('$') => (first, opaque()),
             _ => continue,
         };
-        variables
-            .insert(variable_name(variable)?, definition.unwrap_or_else(Definition::Unreadable));
+        variables.insert(variable_name(variable)?, definition);
     }
     for name in assigned {
         variables.entry(name).or_insert(Definition::Assigned);

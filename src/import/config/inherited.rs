@@ -12,6 +12,8 @@ use rlsim_base::error::Result;
 
 #[derive(Clone, Debug, Default)]
 pub struct Inherited {
+    /// The zones of the `http` block, which limits refer to by their index.
+    pub zones: Rc<[Zone]>,
     pub requests: LimitSettings,
     pub connections: LimitSettings,
     pub real_ip: RealIp,
@@ -82,12 +84,7 @@ impl Inherited {
 
     /// Applies the `directives` of an inner block to these settings. `prefix` is the path of that
     /// block's location.
-    pub fn overridden(
-        &self,
-        directives: &[Directive],
-        zones: &[Zone],
-        prefix: Option<&str>,
-    ) -> Result<Self> {
+    pub fn overridden(&self, directives: &[Directive], prefix: Option<&str>) -> Result<Self> {
         let mut own = self.clone();
         for directive in directives {
             own.apply(directive, prefix)?;
@@ -96,7 +93,7 @@ impl Inherited {
         let named = |names: &'static [&str]| {
             directives.iter().filter(|it| names.contains(&it.name.text.as_str()))
         };
-        let limits = |kind, names| read_limits(named(names), kind, zones);
+        let limits = |kind, names| read_limits(named(names), kind, &self.zones);
         replace(&mut own.requests.list, limits(LimitKind::Requests, &["limit_req"])?);
         replace(&mut own.connections.list, limits(LimitKind::Connections, &["limit_conn"])?);
         let words = |names| named(names).flat_map(|it| &it.arguments);

@@ -8,7 +8,7 @@ use itertools::Itertools;
 use super::arguments::{expression, literal};
 use super::block::ConfigBlock;
 use super::inherited::Inherited;
-use super::limits::{LimitKind, Zone};
+use super::limits::LimitKind;
 use crate::import::labels::Matcher;
 use crate::import::syntax::{Directive, Word};
 use rlsim_base::error::Result;
@@ -36,12 +36,7 @@ pub struct Listen {
 }
 
 impl Server {
-    pub fn read(
-        directives: &[Directive],
-        opening: &Directive,
-        http: &Inherited,
-        zones: &[Zone],
-    ) -> Result<Self> {
+    pub fn read(directives: &[Directive], opening: &Directive, http: &Inherited) -> Result<Self> {
         let named = |name: &'static str| directives.iter().filter(move |it| it.name.text == name);
         let is_ssl = named("ssl").any(|it| it.texts() == ["on"]);
         let mut listens =
@@ -51,7 +46,7 @@ impl Server {
         }
         let names = named("server_name").flat_map(|it| it.arguments.clone()).collect();
         let (name, word) = (opening.origin(), opening.name.clone());
-        let block = ConfigBlock::read(directives, http, zones, None)?;
+        let block = ConfigBlock::read(directives, http, None)?;
         Ok(Self { listens, names, block, name, word })
     }
 

@@ -1,6 +1,8 @@
 //! Shortens a list of rules without changing what it gives.
 
-use std::collections::{HashSet, VecDeque};
+use std::collections::VecDeque;
+
+use itertools::Itertools;
 
 use super::{Case, Condition, Predicate, Rule};
 
@@ -9,15 +11,11 @@ const MAX_LOOKAHEAD: usize = 2000;
 
 /// Drops the rules that are unreachable or redundant, and the tests that always hold.
 pub fn simplify(rules: Vec<Case>) -> Vec<Rule> {
-    let (mut live, mut seen) = (Vec::new(), HashSet::new());
-    for Case { tests, value, comment } in rules {
-        let Some(tests) = conjunction(tests).filter(|it| seen.insert(it.clone())) else { continue };
-        let is_last = tests.is_empty();
-        live.push(Case { tests, value, comment });
-        if is_last {
-            break;
-        }
-    }
+    let possible = rules.into_iter().filter_map(|Case { tests, value, comment }| {
+        Some(Rule { tests: conjunction(tests)?, value, comment })
+    });
+    let distinct = possible.unique_by(|rule| rule.tests.clone());
+    let live = distinct.take_while_inclusive(|rule| !rule.tests.is_empty()).collect_vec();
     let mut needed = VecDeque::new();
     for rule in live.into_iter().rev() {
         if !is_redundant(&rule, &needed) {

@@ -17,10 +17,11 @@ impl Router<'_> {
         let target = self.logged("request_uri", "request_uri", word);
         if self.server.block.settings.keeps_slashes {
             // The label `path` has merged slashes, so a path with `//` is taken as it was sent.
-            let sent = self.extract("unmerged_path", &target, "^((?:/[^?#]*)?//[^?#]*)", false)?;
+            let unmerged = Expression::new("^((?:/[^?#]*)?//[^?#]*)", false)?;
+            let sent = self.extract("unmerged_path", &target, &unmerged);
             uri = self.labels.if_present("unmerged_uri", &sent, sent.clone(), uri);
         }
-        let query = self.extract("query", &target, r"\?([^#]*)", false)?;
+        let query = self.extract("query", &target, &Expression::new(r"\?([^#]*)", false)?);
         self.request = Request::default();
         self.set(Register::Method, method);
         self.set(Register::Uri, uri);
@@ -32,14 +33,14 @@ impl Router<'_> {
         let (uri, arguments) = (self.get(Register::Uri), self.get(Register::Arguments));
         if let Some(argument) = name.strip_prefix("arg_") {
             let source = format!("(?:^|&){}=([^&]*)", escape(argument));
-            return self.extract(name, &arguments, &source, true);
+            return Ok(self.extract(name, &arguments, &Expression::new(&source, true)?));
         }
         if let Some(cookie) = name.strip_prefix("cookie_").filter(|_| !self.log.has(name))
             && self.log.has("http_cookie")
         {
             let source = format!("(?:^|[;,]) *{} *= *([^;]*)", escape(cookie));
             let header = self.logged("http_cookie", "http_cookie", word);
-            return self.extract(name, &header, &source, true);
+            return Ok(self.extract(name, &header, &Expression::new(&source, true)?));
         }
         Ok(match name {
             "remote_addr" | "binary_remote_addr" => self.address.clone(),
@@ -76,16 +77,10 @@ impl Router<'_> {
         })
     }
 
-    /// The first group of the expression `source` in `value`, as a label named after `name`.
-    fn extract(
-        &mut self,
-        name: &str,
-        value: &Term,
-        source: &str,
-        ignores_case: bool,
-    ) -> Result<Term> {
-        let group = self.labels.group(value, &Expression::new(source, ignores_case)?, 1);
-        Ok(if group.constant().is_some() { group } else { self.labels.label(name, &group).into() })
+    /// The first group of `expression` in `value`, as a label named after `name`.
+    fn extract(&mut self, name: &str, value: &Term, expression: &Expression) -> Term {
+        let group = self.labels.group(value, expression, 1);
+        if group.constant().is_some() { group } else { self.labels.label(name, &group).into() }
     }
 
     /// Reads the variable `name` from the log's `label`. Errors point at `word`, which uses it.

@@ -98,9 +98,8 @@ fn spellings(path: &str, root: Option<&str>) -> Vec<String> {
 /// A name with a file extension is a file, the root is a directory, and nothing else exists.
 fn guess(labels: &mut LabelGraph, name: &Term, root: &Term) -> Result<Term> {
     let extension = Expression::new(EXTENSION, false)?;
-    if matches!(name.parts().last(), Some(Fragment::Text(end)) if extension.is_match(end))
-        && name != root
-    {
+    let end = name.parts().last().and_then(Fragment::text);
+    if end.is_some_and(|end| extension.is_match(end)) && name != root {
         return Ok(Term::text(FILE));
     }
     let path = strip_root(name, root);

@@ -12,6 +12,7 @@ use rlsim_base::error::Result;
 use rlsim_base::label::PATH;
 
 /// One possible result of the search for a location.
+#[derive(Default)]
 struct Destination<'a> {
     /// Its value in the label `location`.
     name: String,
@@ -36,16 +37,12 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
-    fn add_target(
-        &mut self,
-        location: Option<&'a Location>,
-        expressions: Vec<&'a Expression>,
-    ) -> usize {
+    fn add_target(&mut self, location: Option<&'a Location>) -> usize {
         let stem = location.map_or("none".to_owned(), |it| it.origin.clone());
         let numbered = (2..).map(|number| format!("{stem}.{number}"));
         let mut names = std::iter::once(stem.clone()).chain(numbered);
         let name = names.find(|name| self.names.insert(name.clone())).unwrap_or_default();
-        self.targets.push(Destination { name, location, adds_slash: false, expressions });
+        self.targets.push(Destination { name, location, ..Destination::default() });
         self.targets.len() - 1
     }
 
@@ -57,13 +54,13 @@ impl<'a> Search<'a> {
         locations: &'a [Location],
         prefix: &str,
     ) -> Vec<usize> {
-        let own = self.add_target(parent, Vec::new());
+        let own = self.add_target(parent);
         let mut texts = Vec::new();
         for location in locations {
             let (Exact(text) | Prefix(text) | FinalPrefix(text)) = &location.kind else { continue };
             texts.push((text.as_str(), location));
             if let Exact(_) = location.kind {
-                let target = self.add_target(Some(location), Vec::new());
+                let target = self.add_target(Some(location));
                 self.plain.push((Matcher::equals(text), target));
             }
         }
@@ -99,7 +96,8 @@ impl<'a> Search<'a> {
             if let Regex(expression) = &location.kind {
                 let all = [outer, &[expression]].concat();
                 self.add_expressions(&location.block.locations, &all, after);
-                let target = self.add_target(Some(location), all);
+                let target = self.add_target(Some(location));
+                self.targets[target].expressions = all;
                 self.regular.push((target, after.to_vec()));
             }
         }

@@ -27,7 +27,7 @@ impl LogFields {
         if let Some(survey) = rlsim_logs::survey(options, &candidates)? {
             return Ok(Self { survey, is_certain: true, keys });
         }
-        let name = config.access_log.as_ref().and_then(|(_, name)| name.as_ref());
+        let name = config.access_log.get(1).map(|name| &name.text);
         let format = config.log_formats.iter().find(|(own, _)| Some(own) == name).map(|it| &it.1);
         let pieces = format.into_iter().flat_map(|format| &format.pieces);
         let mut labels = Vec::from_iter(pieces.filter_map(|piece| match piece {

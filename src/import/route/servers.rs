@@ -101,25 +101,20 @@ impl<'a> Router<'a> {
         let listens = all.iter().flat_map(|it| &it.server.listens);
         let word = &all[0].server.word;
         let label = ["server_port", "scheme"].into_iter().find(|it| self.knows(it));
-        let key = |listen: &Listen| match label {
-            Some("scheme") if listen.is_ssl => "https".to_owned(),
-            Some("scheme") => "http".to_owned(),
-            Some(_) => listen.port.clone(),
-            None => String::new(),
+        let key = |listen: &'a Listen| match label {
+            Some("scheme") if listen.is_ssl => "https",
+            Some("scheme") => "http",
+            Some(_) => &listen.port,
+            None => "",
         };
         // One `ssl` holds for every server on its socket.
         let sockets = listens.sorted_by_key(|it| !it.is_ssl).unique_by(|it| &it.socket);
         let groups = sockets.map(|it| (key(it), it.socket.as_str())).into_group_map();
         let mut rules = Vec::new();
         for (key, sockets) in groups.iter().sorted() {
-            let test = match label.filter(|_| groups.len() > 1) {
-                Some(label) => {
-                    let value = self.logged(label, label, word);
-                    self.labels.is(&value, key)
-                }
-                None => Predicate::Known(true),
-            };
-            rules.push(Case::new([test], self.choose_on(sockets, all)?));
+            let value = label.filter(|_| groups.len() > 1).map(|it| self.logged(it, it, word));
+            let test = value.map(|value| self.labels.is(&value, key));
+            rules.push(Case::new(test, self.choose_on(sockets, all)?));
         }
         Ok(self.labels.choose("server", rules))
     }
@@ -180,7 +175,7 @@ impl<'a> Router<'a> {
 
     /// If nginx writes no log at all, the log comes from elsewhere and may be complete.
     fn note_unlogged(&mut self) {
-        if !self.unlogged.is_empty() && self.config.access_log.is_some() {
+        if !self.unlogged.is_empty() && !self.config.access_log.is_empty() {
             self.note(format!(
                 "nginx may reject more than is shown here, because its limits also count the \
                  requests that `access_log` leaves out of the log at {}",

@@ -47,7 +47,9 @@ impl Router<'_> {
             }
             Some(Definition::Path) => self.logged(rlsim_base::label::PATH, name, word),
             Some(Definition::Network(prefix)) => self.labels.network(&self.address, *prefix),
-            Some(Definition::Unreadable(error)) => self.labels.unknown(error.clone()),
+            Some(Definition::Map(Err(error)) | Definition::Geo(Err(error))) => {
+                self.labels.unknown(error.clone())
+            }
             Some(Definition::Opaque(directive)) => self.opaque(name, directive),
             Some(definition) => self.cached(name, word, definition)?,
             None => self.built_in(name, word)?,
@@ -74,15 +76,16 @@ impl Router<'_> {
         let is_missing = self.is_unset(Register::IsCached(name.into()));
         self.when(is_missing, |router| {
             let value = router.guarding_loops(name, word, |router| match definition {
-                Definition::Map(map) => router.map(name, map),
-                Definition::Geo(geo) => router.geo(name, geo),
+                Definition::Map(Ok(map)) => router.map(name, map),
+                Definition::Geo(Ok(geo)) => router.geo(name, geo),
                 _ => router.built_in(name, word),
             })?;
             router.set(Register::Cached(name.into()), value);
             Ok(())
         })?;
         // A request's own header or argument is read anew each time, until something assigns it.
-        if let Definition::Geo(_) | Definition::Map(Map { is_volatile: false, .. }) = definition {
+        if let Definition::Geo(_) | Definition::Map(Ok(Map { is_volatile: false, .. })) = definition
+        {
             self.set(Register::IsCached(name.into()), Term::yes());
         }
         Ok(self.get(Register::Cached(name.into())))
