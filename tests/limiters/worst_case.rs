@@ -112,7 +112,10 @@ fn state(spec: &str, limiter: &dyn KeyedLimiter, now: Nanos) -> String {
         drained.commit(0, now, Cost(9));
         let (phase, expires) = (drained.quota(0, now).reset, limiter.expires(0).max(now));
         let next = [1, 2, 3].map(|cost| (limiter.check(0, now, Cost(cost)), retry(cost)));
-        format!("{:?}", (limiter.snapshot(0, now), phase, expires, next))
+        // A log's snapshot shows only its oldest entry, so later snapshots reveal the others.
+        let ahead = if spec.starts_with("sliding-log") { 20 } else { 0 };
+        let snapshots = Vec::from_iter((0..=ahead).map(|it| limiter.snapshot(0, now + Nanos(it))));
+        format!("{:?}", (snapshots, phase, expires, next))
     } else if crate::is_window(spec) {
         format!("{:?}", [1, 2, 3].map(retry))
     } else {

@@ -34,6 +34,7 @@ fn run_with_decisions(toml: &str) -> (Results, Table) {
     let detail = Hooks { observer: Some(&mut log), progress: None };
     let results =
         rlsim_engine::run(plan, plan.seed, detail).unwrap_or_else(|error| panic!("{error}"));
+    drop(log);
     (results, decisions)
 }
 

@@ -1,6 +1,9 @@
 //! Containers for things that are numbered densely from zero, such as clients and keys.
 
-use hashbrown::HashMap;
+use std::hash::BuildHasher;
+
+use foldhash::fast::FixedState;
+use hashbrown::HashTable;
 
 use crate::hint::prefetch;
 
@@ -143,7 +146,8 @@ enum Lookup {
     /// Each value's number plus one, and the table's length. It is empty until the first value
     /// comes, and pages that no value touches take no memory.
     Table(Vec<u32>, usize),
-    Hash(HashMap<u64, u32>),
+    /// The numbers alone, by the hashes of their values, which takes a third of the memory of a map.
+    Hash(HashTable<u32>),
 }
 
 impl DenseIndex {
@@ -153,7 +157,7 @@ impl DenseIndex {
     pub fn below(bound: u64) -> Self {
         let lookup = match bound {
             ..=Self::MAX_TABLE => Lookup::Table(Vec::new(), bound as usize),
-            _ => Lookup::Hash(HashMap::new()),
+            _ => Lookup::Hash(HashTable::new()),
         };
         Self { lookup, values: Vec::new() }
     }
@@ -190,7 +194,13 @@ impl DenseIndex {
                 }
                 &mut table[value as usize]
             }
-            Lookup::Hash(map) => map.entry(value).or_default(),
+            Lookup::Hash(table) => {
+                let hash = |value: u64| FixedState::default().hash_one(value);
+                let value_of = |&entry: &u32| self.values[entry as usize - 1];
+                let found =
+                    table.entry(hash(value), |it| value_of(it) == value, |it| hash(value_of(it)));
+                found.or_insert(0).into_mut()
+            }
         };
         if *entry == 0 {
             self.values.push(value);

@@ -10,6 +10,10 @@ use rlsim_model::metrics::Results;
 use rlsim_model::traffic::Spacing;
 use rlsim_scenario::{Plan, default_step};
 
+/// With more label values than this, a log's two passes run in turn, so that memory holds the keys
+/// of only one.
+const MAX_SYMBOLS_SIDE_BY_SIDE: u64 = 1 << 20;
+
 /// What a caller wants to hear while a run goes on. No figure depends on it.
 #[derive(Default)]
 pub struct Hooks<'a> {
@@ -45,12 +49,14 @@ pub fn run<'a>(plan: &'a Plan, seed: u64, hooks: Hooks<'a>) -> Result<Results> {
     if !plan.has_coarse_stamps() {
         return simulate(Spacing::Spread, hooks.observer);
     }
-    // The observer stays on this thread, and an idle core takes the other pass.
+    // The observer stays on this thread, and an idle core may take the other pass.
     let mut bunched = None;
-    let spread: Result<Results> = rayon::in_place_scope(|scope| {
-        scope.spawn(|_| bunched = Some(simulate(Spacing::Bunched, None)));
+    let spread: Results = rayon::in_place_scope(|scope| {
+        if plan.symbols.bound() <= MAX_SYMBOLS_SIDE_BY_SIDE {
+            scope.spawn(|_| bunched = Some(simulate(Spacing::Bunched, None)));
+        }
         simulate(Spacing::Spread, hooks.observer)
-    });
-    let spread = spread?;
-    Ok(Results { bunched: bunched.transpose()?.map(Box::new), ..spread })
+    })?;
+    let bunched = bunched.unwrap_or_else(|| simulate(Spacing::Bunched, None))?;
+    Ok(Results { bunched: Some(Box::new(bunched)), ..spread })
 }

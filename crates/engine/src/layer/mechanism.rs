@@ -22,6 +22,10 @@ use rlsim_scenario::{Plan, Rule};
 /// How a layer decides. A tag of its own is quicker to test than one packed into a field.
 #[derive(Debug)]
 #[repr(u8)]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "the largest variant is the one that must be fastest"
+)]
 pub enum Mechanism<'a> {
     Rate(RateLimit<'a>),
     Dynamic(Box<DynamicRate<'a>>),

@@ -66,9 +66,11 @@ struct Record {
     outcome: Option<Outcome>,
 }
 
+type WriteRow<'a> = Box<dyn FnMut(&Row) -> Result<()> + 'a>;
+
 /// An observer that gives a row for each attempt to `write`.
-pub struct DecisionLog<W> {
-    write: W,
+pub struct DecisionLog<'a> {
+    write: WriteRow<'a>,
     /// The oldest rows that are not yet written. It has a gap for each record in `held`.
     spool: Spool,
     /// By number, the records that had not ended when their turn came to be spooled.
@@ -81,7 +83,7 @@ pub struct DecisionLog<W> {
     row: Row,
 }
 
-impl DecisionLog<()> {
+impl<'a> DecisionLog<'a> {
     pub fn columns() -> Vec<Column> {
         COLUMNS
             .into_iter()
@@ -89,13 +91,11 @@ impl DecisionLog<()> {
             .map(|(name, unit)| Column::new(name, unit))
             .collect()
     }
-}
 
-impl<W: FnMut(&Row) -> Result<()>> DecisionLog<W> {
-    pub fn new(write: W) -> Self {
+    pub fn new(write: impl FnMut(&Row) -> Result<()> + 'a) -> Self {
         let row = vec![Cell::Empty; COLUMNS.len() + RequestOrigin::COLUMNS.len()];
         let (spool, held, pending, numbers) = Default::default();
-        Self { write, spool, held, pending, first: 0, numbers, row }
+        Self { write: Box::new(write), spool, held, pending, first: 0, numbers, row }
     }
 
     fn record(&mut self, number: u64) -> Option<&mut Record> {
@@ -150,7 +150,7 @@ impl<W: FnMut(&Row) -> Result<()>> DecisionLog<W> {
     }
 }
 
-impl<W: FnMut(&Row) -> Result<()>> Observer for DecisionLog<W> {
+impl Observer for DecisionLog<'_> {
     fn probe(&self) -> Probe {
         Probe { retry: true, quota: true, ..Probe::default() }
     }
