@@ -9,7 +9,7 @@ use rlsim_model::metrics::{StateSize, StateTracker, StateUpdate};
 pub struct LimiterState {
     pub limiter: Box<dyn KeyedLimiter>,
     /// Only if the size of the states is measured.
-    pub tracker: Option<StateTracker>,
+    pub tracker: Option<Box<StateTracker>>,
     /// Only with `max_keys`.
     pub recent: Option<Box<RecentKeys>>,
 }

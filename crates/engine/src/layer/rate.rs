@@ -12,7 +12,7 @@ use rlsim_base::hint::unlikely;
 use rlsim_base::units::{Cost, Nanos, Rate};
 use rlsim_model::attempt::Attempt;
 use rlsim_model::limiter::{KeyedLimiter, Mode, Probe, Receipt, RecentKeys};
-use rlsim_model::metrics::{StateSize, StateTracker};
+use rlsim_model::metrics::StateSize;
 use rlsim_scenario::{Layer, Plan, Position, RateRule};
 
 /// Runs that charge states more often than this measure their size only if asked to.
@@ -68,7 +68,7 @@ impl<'a> RateLimit<'a> {
                 let mut limiter = limiter.boxed_clone();
                 limiter.set_probe(probe);
                 let recent = rule.retention.max_keys.map(|max| Box::new(RecentKeys::new(max.0)));
-                LimiterState { limiter, tracker: is_measured.then(StateTracker::default), recent }
+                LimiterState { limiter, tracker: is_measured.then(Box::default), recent }
             }),
             exchange: rule.sync.map(|_| Box::new(Exchange::new(limiter.boxed_clone()))),
             has_follow_up: rule.sync.is_some() || probe.takes_readings() || probe.state,

@@ -102,10 +102,14 @@ fn measure_batch<L: Limiter>(
     readings: &mut Vec<Reading>,
 ) {
     attempts.iter().for_each(|attempt| states.prefetch(attempt.slot));
-    states.update(attempts.iter_mut().map(|it| (it.slot, it)), |state, attempt| {
-        decide(limiter, state, attempt, attempt.arrived, Mode::Decide);
-        readings.push(Reading { quota: None, footprint: footprint(limiter, state) });
-    });
+    states.update(
+        attempts.iter_mut().map(|it| (it.slot, it)),
+        #[inline(always)]
+        |state, attempt| {
+            decide(limiter, state, attempt, attempt.arrived, Mode::Decide);
+            readings.push(Reading { quota: None, footprint: footprint(limiter, state) });
+        },
+    );
 }
 
 #[inline]
