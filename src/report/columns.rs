@@ -47,14 +47,11 @@ pub fn select_with_margins(table: &Table, names: &[impl AsRef<str>]) -> Table {
         let bounds = Estimates::bounds(&column.name);
         // One bound may have been clamped, such as a share at 100%, so the farther one counts.
         let margins = table.rows.iter().map(|row| {
-            let distance =
-                |end: &String| Some((table.cell(row, end).number()? - row[at].number()?).abs());
-            let least = row[at].number()?.abs() * NEGLIGIBLE;
-            bounds
-                .iter()
-                .filter_map(distance)
-                .reduce(f64::max)
-                .map(|it| if it > least { two_digits(it) } else { 0.0 })
+            let mean = row[at].number()?;
+            let distances =
+                bounds.iter().filter_map(|end| Some((table.cell(row, end).number()? - mean).abs()));
+            let margin = distances.reduce(f64::max)?;
+            Some(if margin > mean.abs() * NEGLIGIBLE { two_digits(margin) } else { 0.0 })
         });
         if margins.clone().flatten().any(|margin| margin > 0.0) {
             append(&mut selected, Column::new(MARGIN, column.unit), margins.map(Cell::from));

@@ -28,16 +28,17 @@ pub struct Description(Vec<Element>);
 impl Description {
     pub fn list() -> Self {
         let row = |product: &Product| {
-            let defaults = product.defaults;
+            let Product { name, title, category, defaults, evidence, .. } = product;
+            let kind = if *category == Category::Library { "library" } else { "gateway" };
+            let evidence = if evidence.recorded.is_some() { "recorded" } else { "from source" };
+            let (name, key) = (format!("`{name}`"), format!("`{}`", defaults.key));
             vec![
-                format!("`{}`", product.name),
-                product.title.to_owned(),
-                if product.category == Category::Library { "library" } else { "gateway" }
-                    .to_owned(),
-                format!("`{}`", defaults.key),
+                name,
+                title.to_string(),
+                kind.into(),
+                key,
                 defaults.status.to_string(),
-                if product.evidence.recorded.is_some() { "recorded" } else { "from source" }
-                    .to_owned(),
+                evidence.into(),
             ]
         };
         let header = vec!["Type", "Product", "Kind", "Key", "Status", "Evidence"];
@@ -45,8 +46,7 @@ impl Description {
     }
 
     pub fn of<'a>(products: impl IntoIterator<Item = &'a &'static Product>) -> Result<Self> {
-        let sections: Vec<_> = products.into_iter().map(|it| section(it)).try_collect()?;
-        Ok(Self(sections.into_iter().flatten().collect()))
+        products.into_iter().map(|it| section(it)).flatten_ok().try_collect().map(Self)
     }
 
     pub fn markdown(&self) -> String {
@@ -87,24 +87,19 @@ fn section(product: &'static Product) -> Result<Vec<Element>> {
         "global" => "all clients share one limit".to_owned(),
         key => format!("it limits each `{key}`"),
     };
+    let header = if defaults.tells_retry { "a" } else { "no" };
+    let costs =
+        if defaults.weighs_cost { "charges each request its cost" } else { "ignores costs" };
     let answer = format!(
-        "By default {key}. It rejects with status {} and {} Retry-After header. {}",
+        "By default {key}. It rejects with status {} and {header} Retry-After header. It {costs}.",
         defaults.status,
-        if defaults.tells_retry { "a" } else { "no" },
-        if defaults.weighs_cost {
-            "It charges each request its cost."
-        } else {
-            "It ignores costs."
-        }
     );
     let unmodelled = product.unmodelled.iter().map(|(key, advice)| format!("`{key}`: {advice}."));
     let basis = match evidence.recorded {
-        Some(source) => {
-            vec![
-                format!("Recorded from {source}."),
-                format!("Taken from its source or documentation, not recorded: {}.", evidence.read),
-            ]
-        }
+        Some(source) => vec![
+            format!("Recorded from {source}."),
+            format!("Taken from its source or documentation, not recorded: {}.", evidence.read),
+        ],
         None => vec![format!("Not recorded. Based on {}.", evidence.read)],
     };
     let near = evidence.near.iter().map(|Agreement { mode, agreed, requests, .. }| {

@@ -49,10 +49,6 @@ impl PrintedColumn {
         if self.is_text { format!("{text}{space}") } else { format!("{space}{text}") }
     }
 
-    fn lines(&self, text: &str) -> Vec<String> {
-        wrapped(text, self.width, MAX_LINES)
-    }
-
     /// The narrowest width at which no cell wraps and the heading wraps only between words.
     fn width_of_cells(&self) -> usize {
         let texts = self.heading.split(' ').chain(self.cells.iter().map(String::as_str));
@@ -95,23 +91,21 @@ pub(super) fn fits(table: &Table) -> bool {
 /// `paint_rule` styles the line under the headings.
 pub(super) fn render(table: &Table, paint_rule: &dyn Fn(String) -> String) -> String {
     let mut columns = PrintedColumn::all(table, str::to_owned);
-    let excess = |columns: &[PrintedColumn]| total_width(columns).saturating_sub(WIDTH);
-    if excess(&columns) > 0 {
+    if total_width(&columns) > WIDTH {
         columns.iter_mut().for_each(|column| column.width = column.width_of_cells().min(WIDTH));
         // Any spare width is used to keep headings to two lines.
         for index in 0..columns.len() {
-            let (spare, column) =
-                (WIDTH.saturating_sub(total_width(&columns)), &mut columns[index]);
-            let is_enough = |&width: &usize| wrapped(&column.heading, width, MAX_LINES).len() <= 2;
-            column.width =
-                (column.width..=column.width + spare).find(is_enough).unwrap_or(column.width);
+            let spare = WIDTH.saturating_sub(total_width(&columns));
+            let PrintedColumn { heading, width, .. } = &mut columns[index];
+            let is_enough = |&width: &usize| wrapped(heading, width, MAX_LINES).len() <= 2;
+            *width = (*width..=*width + spare).find(is_enough).unwrap_or(*width);
         }
     }
-    while excess(&columns) > 0 {
-        match columns.iter_mut().max_by_key(|column| column.width) {
-            Some(widest) if widest.width > MIN_TEXT_WIDTH => widest.width -= 1,
-            _ => break,
-        }
+    while total_width(&columns) > WIDTH
+        && let Some(widest) = columns.iter_mut().max_by_key(|column| column.width)
+        && widest.width > MIN_TEXT_WIDTH
+    {
+        widest.width -= 1;
     }
     let leading = columns.iter().take(2).take_while(|column| column.is_text).count();
     let (names, rest) = columns.split_at(leading);
@@ -133,7 +127,8 @@ fn total_width<'a>(columns: impl IntoIterator<Item = &'a PrintedColumn>) -> usiz
 
 fn block(columns: &[&PrintedColumn], rows: usize, paint_rule: &dyn Fn(String) -> String) -> String {
     let gap = " ".repeat(GAP);
-    let print = |cells: Vec<Vec<String>>, aligns_bottom: bool| {
+    let print = |text: &dyn Fn(&PrintedColumn) -> &str, aligns_bottom: bool| {
+        let cells = columns.iter().map(|it| wrapped(text(it), it.width, MAX_LINES)).collect_vec();
         let height = cells.iter().map(Vec::len).fold(1, usize::max);
         let line = |line: usize| {
             let mut padded = columns.iter().zip(&cells).map(|(column, lines)| {
@@ -144,9 +139,7 @@ fn block(columns: &[&PrintedColumn], rows: usize, paint_rule: &dyn Fn(String) ->
         };
         (0..height).map(line).collect::<String>()
     };
-    let headings = print(columns.iter().map(|it| it.lines(&it.heading)).collect(), true);
     let rule = paint_rule(columns.iter().map(|it| "─".repeat(it.width)).join(&gap));
-    let row =
-        |row: usize| print(columns.iter().map(|it| it.lines(&it.cells[row])).collect(), false);
-    format!("{headings}{rule}\n{}", (0..rows).map(row).join(""))
+    let body = (0..rows).map(|row| print(&|it| &it.cells[row], false)).join("");
+    format!("{}{rule}\n{body}", print(&|it| &it.heading, true))
 }

@@ -6,6 +6,7 @@
 use maud::{Markup, html};
 
 use super::scene::{Animation, Motion, Primitive, Scene};
+use super::svg::SvgWriter;
 
 /// The length of one loop. The key times are the shares of a loop at which the motion starts, the
 /// motion ends, and the pause ends.
@@ -14,31 +15,24 @@ const KEY_TIMES: &str = "0;0.8;1";
 /// A mark at the end of the area reaches this many pixels beyond it.
 const OVERHANG: f64 = 6.0;
 
-/// Writes the primitives of `scene` with `element`, and wraps the animated ones in their animation.
-/// `px` converts a length of the layout to pixels of the file.
-pub(super) fn elements(
-    scene: &Scene,
-    px: &dyn Fn(f64) -> f64,
-    element: &dyn Fn(&Primitive) -> Markup,
-) -> Markup {
-    let all = |primitives: &[Primitive]| html! { @for it in primitives { "\n" (element(it)) } };
-    let mut next = 0;
-    html! {
-        @for (index, animation) in scene.animations.iter().enumerate() {
-            @let start = std::mem::replace(&mut next, animation.primitives.end);
-            (all(&scene.primitives[start..animation.primitives.start]))
-            (animated(animation, index, px, all(&scene.primitives[animation.primitives.clone()])))
+impl SvgWriter<'_> {
+    /// Writes the primitives of `scene`, and wraps the animated ones in their animation.
+    pub fn elements(&self, scene: &Scene) -> Markup {
+        let all = |run: &[Primitive]| html! { @for it in run { "\n" (self.element(it)) } };
+        let mut next = 0;
+        html! {
+            @for (index, animation) in scene.animations.iter().enumerate() {
+                @let start = std::mem::replace(&mut next, animation.primitives.end);
+                (all(&scene.primitives[start..animation.primitives.start]))
+                (animated(self, animation, index, all(&scene.primitives[animation.primitives.clone()])))
+            }
+            (all(&scene.primitives[next..]))
         }
-        (all(&scene.primitives[next..]))
     }
 }
 
-fn animated(
-    &Animation { area, motion, .. }: &Animation,
-    index: usize,
-    px: &dyn Fn(f64) -> f64,
-    content: Markup,
-) -> Markup {
+fn animated(writer: &SvgWriter, animation: &Animation, index: usize, content: Markup) -> Markup {
+    let (&Animation { area, motion, .. }, px) = (animation, |length| writer.px(length));
     let (id, distance) = (format!("motion-{index}"), px(area.width()).round());
     let margin = if matches!(motion, Motion::Reveal) { px(OVERHANG).round() } else { 0.0 };
     let width = distance + 2.0 * margin;

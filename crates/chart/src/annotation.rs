@@ -1,6 +1,8 @@
 //! What is written on a plot besides its data: reference lines, markers, spans and a callout.
 
-use super::axis::AxisScale;
+use itertools::Itertools;
+
+use super::axis::{AxisScale, Viewport};
 use super::font::Font;
 use super::palette::{Color, Ink};
 use super::phrase::MARKS;
@@ -90,24 +92,14 @@ pub(super) fn marks<'a>(
     let spans = spans.iter().filter_map(|span| {
         let (left, right) = x.clip(span.from, span.to)?;
         let swatch = Swatch::Fill(span.color.ink(), SPAN_OPACITY);
-        Some(PlacedMark {
-            left,
-            right: right.max(left + 1.0),
-            label: &span.label,
-            opens: false,
-            swatch,
-        })
+        let right = right.max(left + 1.0);
+        Some(PlacedMark { left, right, label: &span.label, opens: false, swatch })
     });
     let markers = markers.iter().filter_map(|&Marker { at, ref label, color, opens }| {
         let pen =
             if color == Color::Emphasis { Pen::REFERENCE } else { Pen::solid(color.stroke(), 1.0) };
-        x.within(at).map(|left| PlacedMark {
-            left,
-            right: left,
-            label,
-            opens,
-            swatch: Swatch::Vertical(pen),
-        })
+        let left = x.within(at)?;
+        Some(PlacedMark { left, right: left, label, opens, swatch: Swatch::Vertical(pen) })
     });
     let mut marks: Vec<_> = spans.chain(markers).collect();
     let most = (MAX_MARKS * scene.detail).ceil() as usize;
@@ -143,10 +135,7 @@ pub(super) fn label_marks(scene: &mut Scene, marks: &[PlacedMark], area: Rect) {
     let mut marks = Vec::from_iter(marks);
     marks.sort_by_key(|mark| mark.left < mark.right);
     let mut taken: Vec<Rect> = Vec::new();
-    for (index, mark) in marks.iter().enumerate() {
-        if !mark.is_labelled() || marks[..index].iter().any(|other| other.label == mark.label) {
-            continue;
-        }
+    for mark in marks.iter().filter(|mark| mark.is_labelled()).unique_by(|mark| mark.label) {
         let width = Font::TICK.width(mark.label);
         let (half, middle) = (width / 2.0, (mark.left + mark.right) / 2.0);
         let middles = match mark.opens {
@@ -157,8 +146,7 @@ pub(super) fn label_marks(scene: &mut Scene, marks: &[PlacedMark], area: Rect) {
             let middle = middle.min(area.right - half).max(area.left + half);
             Rect::around((middle, area.top - LABEL_ROW_HEIGHT / 2.0), width + 6.0, LABEL_ROW_HEIGHT)
         });
-        let is_free = |place: &Rect| !taken.iter().any(|other| other.overlaps(*place));
-        match places.into_iter().find(is_free).filter(|_| width <= area.width()) {
+        match places.into_iter().find(|place| place.avoids(&taken) && width <= area.width()) {
             Some(place) => {
                 scene.text(mark.label, place.center(), TextAnchor::Middle, Font::TICK);
                 taken.push(place);
@@ -172,8 +160,7 @@ pub(super) fn label_marks(scene: &mut Scene, marks: &[PlacedMark], area: Rect) {
 pub(super) fn draw_callout(
     scene: &mut Scene,
     callout: &Span,
-    x: &AxisScale,
-    area: Rect,
+    &Viewport { x, area, .. }: &Viewport,
     covered: &[Rect],
     references: &[f64],
 ) -> Option<Rect> {
@@ -205,13 +192,13 @@ pub(super) fn draw_callout(
     Some(Rect { top: foot - CALLOUT_HEIGHT, bottom: foot, ..column })
 }
 
-/// Writes the label of the line at `y` where it covers nothing, or else puts it in the legend.
-pub(super) fn label_reference(
+/// Writes the label of the line at `y` outside of what is `taken`, or else puts it in the legend.
+pub(super) fn label_line(
     scene: &mut Scene,
     label: &str,
     y: f64,
     area: Rect,
-    covered: &mut Vec<Rect>,
+    taken: &mut Vec<Rect>,
 ) {
     let font = Font::TICK.inked(Ink::TEXT);
     let width = font.width(label) + 4.0;
@@ -219,13 +206,10 @@ pub(super) fn label_reference(
     let mut places = [y - 16.0, y + 3.0, y - 27.0]
         .into_iter()
         .flat_map(|top| lefts.clone().map(move |left| Rect::new(left, top, width, 13.0)));
-    let is_free = |place: &Rect| {
-        area.grown(0.1, 0.0).contains(*place) && !covered.iter().any(|other| other.overlaps(*place))
-    };
-    match places.find(is_free) {
+    match places.find(|place| area.grown(0.1, 0.0).contains(*place) && place.avoids(taken)) {
         Some(place) => {
             scene.text(label, place.center(), TextAnchor::Middle, font);
-            covered.push(place);
+            taken.push(place);
         }
         None => scene.add_to_legend(label, Swatch::Line(Pen::REFERENCE)),
     }

@@ -122,40 +122,33 @@ impl Axis {
             (None, AxisKind::Categories(names)) => self.covering([-0.5, names.len() as f64 - 0.5]),
             (None, _) => self.covering(values),
         };
-        match self.limits {
-            [None, None] => whole,
-            [from, to] => {
-                let from = from.unwrap_or(whole.low);
-                self.covering([from, to.unwrap_or(whole.high).max(from)])
-            }
-        }
+        let [from, to] = self.limits;
+        let Some(from) = from.or(to.map(|_| whole.low)) else { return whole };
+        self.covering([from, to.unwrap_or(whole.high).max(from)])
     }
 
     /// The scale that takes in `values`, the range and zero, and ends at round values.
     pub(super) fn rounded_scale(
         &self,
-        values: impl IntoIterator<Item = f64>,
+        values: impl Iterator<Item = f64>,
         ticks: usize,
     ) -> AxisScale<'_> {
         let range = self.range.into_iter().flat_map(|(from, to)| [from, to]);
-        let mut scale = self.covering(values.into_iter().chain(range).chain([0.0]));
-        match self.kind {
+        let mut scale = self.covering(values.chain(range).chain([0.0]));
+        let AxisScale { low, high, .. } = scale;
+        (scale.low, scale.high) = match self.kind {
             // No count lies below 1, but a bar of 1 needs some height.
-            AxisKind::Log(Unit::Count) if (0.0..0.05).contains(&scale.low) => {
-                (scale.low, scale.high) = (-0.25, (scale.high * 2.0).ceil().max(1.0) / 2.0)
+            AxisKind::Log(Unit::Count) if (0.0..0.05).contains(&low) => {
+                (-0.25, (high * 2.0).ceil().max(1.0) / 2.0)
             }
-            AxisKind::Log(_) => {
-                (scale.low, scale.high) =
-                    ((scale.low - 0.05).floor(), (scale.high * 2.0).ceil() / 2.0)
-            }
+            AxisKind::Log(_) => ((low - 0.05).floor(), (high * 2.0).ceil() / 2.0),
             AxisKind::Linear(unit) => {
                 // Rounding to half a tick step leaves less empty room than rounding to a whole one.
-                let step = ticks::step(scale.high - scale.low, ticks, unit) / 2.0;
-                scale.low = (scale.low / step + 1e-9).floor() * step;
-                scale.high = (scale.high / step - 1e-9).ceil() * step;
+                let step = ticks::step(high - low, ticks, unit) / 2.0;
+                ((low / step + 1e-9).floor() * step, (high / step - 1e-9).ceil() * step)
             }
-            _ => {}
-        }
+            _ => (low, high),
+        };
         scale
     }
 
@@ -189,6 +182,13 @@ pub(super) struct AxisScale<'a> {
     to: f64,
 }
 
+/// The area of a panel, with the scales that map values into it.
+pub(super) struct Viewport<'a> {
+    pub area: Rect,
+    pub x: AxisScale<'a>,
+    pub y: AxisScale<'a>,
+}
+
 impl AxisScale<'_> {
     pub fn between(self, from: f64, to: f64) -> Self {
         Self { from, to, ..self }
@@ -215,11 +215,8 @@ impl AxisScale<'_> {
 
     /// About `count` ticks at most, each at its pixel.
     pub fn ticks(&self, count: usize, words: &Translations) -> Vec<AxisTick> {
-        let placed = |(value, label)| Some((self.within(value)?, label));
-        ticks::ticks(&self.axis.kind, (self.low, self.high), count, words)
-            .into_iter()
-            .filter_map(placed)
-            .collect()
+        let ticks = self.axis.kind.ticks(self.low, self.high, count, words).into_iter();
+        ticks.filter_map(|(value, label)| Some((self.within(value)?, label))).collect()
     }
 
     /// The title, with the date of a clock or a note that the scale is logarithmic.
@@ -290,12 +287,8 @@ impl AxisScale<'_> {
     /// Writes the title of a horizontal scale below `top`; returns where it ends.
     pub fn draw_title(&self, scene: &mut Scene, top: f64) -> f64 {
         let lines = Font::NOTE.wrap(&self.title(&scene.words), self.to - self.from, 2);
-        scene.lines(
-            &lines,
-            (self.from.midpoint(self.to), top + 4.0),
-            TextAnchor::Middle,
-            Font::NOTE,
-        )
+        let at = (self.from.midpoint(self.to), top + 4.0);
+        scene.lines(&lines, at, TextAnchor::Middle, Font::NOTE)
     }
 }
 

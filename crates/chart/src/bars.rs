@@ -5,7 +5,7 @@ use super::axis::{Axis, extent};
 use super::font::Font;
 use super::palette::{Color, Ink};
 use super::phrase::{BAR_PARTS, PANELS, ROWS};
-use super::rows::{draw_name, name_gutter, row_height};
+use super::rows::Rows;
 use super::scene::{Pen, Rect, Scene, Swatch, TextAnchor, Tooltip};
 use rlsim_base::display::figure;
 use rlsim_base::table::Unit;
@@ -108,13 +108,9 @@ impl BarPanel {
 
     fn label(&self, scene: &Scene, row: usize) -> String {
         let total = self.segments(row).last().map_or(f64::NAN, |(_, _, end)| end);
-        match self.labels.get(row) {
-            Some(label) => label.clone(),
-            None if self.is_stacked() && self.unit == Unit::Share && (total - 1.0).abs() < 1e-6 => {
-                String::new()
-            }
-            None => scene.figure(total, self.unit),
-        }
+        let is_whole = self.is_stacked() && self.unit == Unit::Share && (total - 1.0).abs() < 1e-6;
+        let usual = || if is_whole { String::new() } else { scene.figure(total, self.unit) };
+        self.labels.get(row).cloned().unwrap_or_else(usual)
     }
 
     /// Whether its bars can be compared with those of `other`, and so must have the same scale.
@@ -125,22 +121,14 @@ impl BarPanel {
     }
 
     /// Draws a bar in each of `lanes`, which all have the panel's width, and returns where the
-    /// axis below them ends. The label of the reference line goes above `top`. `all` has every
-    /// panel of the chart.
-    fn draw(
-        &self,
-        scene: &mut Scene,
-        top: f64,
-        lanes: &[Rect],
-        names: &[String],
-        all: &[Self],
-    ) -> f64 {
+    /// axis below them ends. The label of the reference line goes above `top`.
+    fn draw(&self, scene: &mut Scene, chart: &Bars, top: f64, lanes: &[Rect]) -> f64 {
         let (first, last) = (lanes[0], lanes[lanes.len() - 1]);
         let labels_of = |panel: &Self| {
             let label = |row| Font::LABEL.shorten(&panel.label(scene, row), first.width() / 2.0);
             Vec::from_iter((0..lanes.len()).map(label))
         };
-        let peers = || all.iter().filter(|other| self.shares_scale_with(other));
+        let peers = || chart.panels.iter().take(MAX_PANELS).filter(|it| self.shares_scale_with(it));
         let values = peers().flat_map(|panel| {
             let reference = panel.reference.as_ref().map(|reference| reference.value);
             (0..lanes.len()).flat_map(|row| panel.reach(row)).chain(reference)
@@ -160,9 +148,8 @@ impl BarPanel {
                 let gap = (lane.bottom - lane.top) / 7.0;
                 let bar = Rect { left, right: right.max(left + 1.0), ..lane.grown(0.0, -gap) };
                 scene.rect(bar, ink, 1.0);
-                if let Some((line, name)) =
-                    ceiling.filter(|it| part.color == Color::Primary && to > it.0)
-                {
+                let is_flagged = part.color == Color::Primary;
+                if let Some((line, name)) = ceiling.filter(|it| is_flagged && to > it.0) {
                     scene.rect(Rect { left: line.max(left), ..bar }, Color::Excess.ink(), 1.0);
                     scene.add_to_legend(name, Swatch::Fill(Color::Excess.ink(), 1.0));
                 }
@@ -177,14 +164,12 @@ impl BarPanel {
                 }
             }
             scene.line([(zero, lane.top), (zero, lane.bottom)], Pen::AXIS);
-            if let Some((low, high)) =
-                self.intervals.get(row).and_then(|&(low, high)| x.clip(low, high))
-            {
+            if let Some((low, high)) = self.intervals.get(row).and_then(|it| x.clip(it.0, it.1)) {
                 let y = lane.center().1;
                 let cap = |x| [(x, y), (x, y - 3.5), (x, y + 3.5), (x, y)];
                 scene.line([cap(low), cap(high)].concat(), Pen::solid(Ink::TEXT, 1.25));
             }
-            scene.tooltip(|| self.tooltip(row, *lane, &names[row]));
+            scene.tooltip(|| self.tooltip(row, *lane, &chart.rows[row]));
         }
         scene.line([(first.left, last.bottom), (right, last.bottom)], Pen::AXIS);
         let bottom = x.draw_below(scene, last.bottom, true);
@@ -207,11 +192,8 @@ impl BarPanel {
 
     fn tooltip<'a>(&'a self, row: usize, area: Rect, name: &str) -> Tooltip {
         let shown = |value| figure(value, self.unit);
-        let interval = self
-            .intervals
-            .get(row)
-            .filter(|it| it.0.is_finite())
-            .map(|&(a, b)| format!(" ({} to {})", shown(a), shown(b)));
+        let interval = self.intervals.get(row).filter(|it| it.0.is_finite());
+        let interval = interval.map(|&(low, high)| format!(" ({} to {})", shown(low), shown(high)));
         let entry = |(part, start, end): (&'a BarPart, f64, f64)| {
             let value = shown(end - start) + interval.as_deref().unwrap_or_default();
             (&part.name, part.color.ink(), value)
@@ -262,8 +244,8 @@ impl Bars {
         let rows = scene.capped(&self.rows, most_rows, ROWS);
         let panels = scene.capped(&self.panels, MAX_PANELS, PANELS);
         add_parts_to_legend(scene, panels, rows.len());
-        let gutter = name_gutter(scene, rows);
-        let room = scene.width - gutter + PANEL_GAP;
+        let layout = Rows::new(scene, rows.iter(), if rows.len() > 12 { 23.0 } else { 28.0 });
+        let room = scene.width - layout.gutter + PANEL_GAP;
         let fitting = ((room / (MIN_PANEL_WIDTH + PANEL_GAP)) as usize).max(1);
         let across = (1..=fitting).rfind(|&it| panels.len().is_multiple_of(it)).unwrap_or(1);
         let pitch = room / across as f64;
@@ -271,45 +253,37 @@ impl Bars {
 
         let mut bottom = -18.0;
         for band in panels.chunks(across) {
-            let left = |column: usize| gutter + pitch * column as f64;
+            let left = |column: usize| layout.gutter + pitch * column as f64;
             let titles = band.iter().enumerate().map(|(column, panel)| {
                 let lines = Font::HEADING.wrap(&panel.title, width, 3);
                 scene.lines(&lines, (left(column), bottom + 18.0), TextAnchor::Start, Font::HEADING)
             });
             let has_references = band.iter().any(|panel| panel.reference.is_some());
             let top = titles.fold(0.0, f64::max) + if has_references { 20.0 } else { 4.0 };
-            let lanes = self.draw_names(scene, rows, gutter, top);
+            let lanes = self.draw_names(scene, rows.len(), &layout, top);
             for (column, panel) in band.iter().enumerate() {
                 let place =
                     |lane: &Rect| Rect { left: left(column), right: left(column) + width, ..*lane };
                 let lanes = Vec::from_iter(lanes.iter().map(place));
-                bottom = bottom.max(panel.draw(scene, top, &lanes, rows, panels));
+                bottom = bottom.max(panel.draw(scene, self, top, &lanes));
             }
         }
         bottom
     }
 
-    /// Writes the names of groups and rows; returns each row's lane.
-    fn draw_names(
-        &self,
-        scene: &mut Scene,
-        rows: &[String],
-        gutter: f64,
-        mut top: f64,
-    ) -> Vec<Rect> {
-        let height = row_height(scene, rows, gutter, if rows.len() > 12 { 23.0 } else { 28.0 });
-        let lane = |(row, name): (usize, &String)| {
+    /// Writes the names of the first `count` rows and of their groups; returns each row's lane.
+    fn draw_names(&self, scene: &mut Scene, count: usize, rows: &Rows, mut top: f64) -> Vec<Rect> {
+        let lane = |row: usize| {
             let before = row.checked_sub(1).and_then(|row| self.groups.get(row));
             if let Some(group) = self.groups.get(row).filter(|&group| Some(group) != before) {
                 top += GROUP_HEIGHT + if row > 0 { 4.0 } else { -4.0 };
                 let group = Font::HEADING.shorten(group, scene.width);
                 scene.text(&group, (0.0, top - 10.0), TextAnchor::Start, Font::HEADING);
             }
-            let lane = Rect::new(gutter, top, 0.0, height);
-            draw_name(scene, name, lane);
-            top += height;
+            let lane = rows.draw(scene, &self.rows[row], top);
+            top = lane.bottom;
             lane
         };
-        rows.iter().enumerate().map(lane).collect()
+        (0..count).map(lane).collect()
     }
 }

@@ -1,5 +1,7 @@
 //! The settings of a chart, which `[chart.NAME]` and the command line share.
 
+use itertools::Itertools;
+
 use super::appearance::{Appearance, ChartSize, FontFamily, Palette};
 use super::axis::Axis;
 use super::layout::Chart;
@@ -125,9 +127,7 @@ impl ChartConfig {
                 Some(own) => self.words.replace(own),
             };
         }
-        for text in chart.plot.texts_mut() {
-            *text = self.words.translate(text);
-        }
+        chart.plot.translate(&self.words);
         self.zoom(&mut chart)?;
         self.set_axes(&mut chart)?;
         let appearance = Appearance {
@@ -185,16 +185,15 @@ impl ChartConfig {
 
 /// Replaces `labels` with `label`. Labels that differ from each other can only be removed.
 fn relabel(labels: Vec<&mut String>, label: &Located<String>) -> Result<()> {
-    match &labels[..] {
-        _ if label.is_empty() => {}
-        [] => return Err(label.span.error("this chart has no such axis")),
-        [first, others @ ..] if others.iter().any(|other| other != first) => {
-            let error = label.span.error("the panels of this chart measure different things");
-            return Err(
-                error.help("replace each label with --word OLD=NEW; --list-words shows the labels")
-            );
-        }
-        _ => {}
+    if !label.is_empty() && labels.is_empty() {
+        return Err(label.span.error("this chart has no such axis"));
+    }
+    if !label.is_empty() && !labels.iter().all_equal() {
+        let help = "replace each label with --word OLD=NEW; --list-words shows the labels";
+        return Err(label
+            .span
+            .error("the panels of this chart measure different things")
+            .help(help));
     }
     labels.into_iter().for_each(|old| old.clone_from(label));
     Ok(())

@@ -49,13 +49,8 @@ impl Picture {
         body_top += ((height - needed) / 2.0).floor();
         if let Some(area) = spare_area {
             let top = body_top + area.center().1 - LEGEND_LINE * (entries.len() as f64 - 1.0) / 2.0;
-            for ((name, swatch), line) in entries.iter().zip(0..) {
-                draw_entry(
-                    &mut frame,
-                    name,
-                    *swatch,
-                    (area.left, top + LEGEND_LINE * f64::from(line)),
-                );
+            for (line, (name, swatch)) in entries.iter().enumerate() {
+                draw_entry(&mut frame, name, *swatch, (area.left, top + LEGEND_LINE * line as f64));
             }
         }
         frame.lines(&remarks, (0.0, body_top + body_height + 6.0), TextAnchor::Start, Font::NOTE);

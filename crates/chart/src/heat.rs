@@ -4,7 +4,7 @@ use super::axis::{Axis, draw_heading, extent};
 use super::font::Font;
 use super::palette::Ink;
 use super::phrase::{JOINED_CELLS, MARKS, ROWS};
-use super::rows::{draw_name, name_gutter, row_height};
+use super::rows::Rows;
 use super::scene::{Rect, Scene, Swatch, TextAnchor, Tooltip, TooltipStop};
 use super::ticks::{self, AxisKind};
 use rlsim_base::table::Unit;
@@ -48,10 +48,9 @@ impl HeatMap {
 
     pub(super) fn draw(&self, scene: &mut Scene) -> f64 {
         let rows = scene.capped(&self.rows, MAX_ROWS, ROWS);
-        let names: Vec<_> = rows.iter().map(|(name, _)| name).collect();
-        let gutter = name_gutter(scene, &names);
         let usual_height = (260.0 / rows.len() as f64).clamp(18.0, 36.0).round();
-        let height = row_height(scene, &names, gutter, usual_height);
+        let layout @ Rows { gutter, height } =
+            Rows::new(scene, rows.iter().map(|it| &it.0), usual_height);
         let columns = rows.iter().map(|(_, values)| values.len()).fold(1, usize::max);
         let edge = |column: usize| match self.x.kind {
             AxisKind::Categories(_) => column as f64 - 0.5,
@@ -67,20 +66,17 @@ impl HeatMap {
         }
         let finite =
             |values: &[f64]| extent(values.iter().map(|&value| Axis::default().transform(value)));
-        let ends =
-            rows.iter().map(|(_, values)| finite(values)).flat_map(|(low, high)| [low, high]);
-        let key = ColorScale::new(extent(ends.filter(|end| end.is_finite()))).rounded(self.unit);
+        let values = || rows.iter().flat_map(|(_, values)| values).copied();
+        let key = ColorScale::new(finite(&Vec::from_iter(values())), self.unit);
         let cell_width = length * joined as f64 / columns as f64;
-        let mut texts =
-            rows.iter().flat_map(|(_, values)| values).map(|&v| scene.figure(v, self.unit));
         let shows_values = (rows.len() * columns) as f64 <= MAX_VALUES * scene.detail
-            && texts.all(|text| Font::TICK.width(&text) + 6.0 < cell_width);
+            && values().all(|it| Font::TICK.width(&scene.figure(it, self.unit)) + 6.0 < cell_width);
         let gap = if cell_width > 12.0 { 0.75 } else { -0.25 };
 
         let top = draw_heading(scene, &self.rows_title);
         let lane = |row: usize| Rect::new(gutter, top + height * row as f64, length, height);
         for (row, (name, values)) in rows.iter().enumerate() {
-            draw_name(scene, name, lane(row));
+            layout.draw(scene, name, lane(row).top);
             let mut stops = Vec::new();
             for (index, values) in values.chunks(joined).enumerate() {
                 let (from, to) = (edge(index * joined), edge(index * joined + values.len()));
@@ -88,19 +84,16 @@ impl HeatMap {
                 let (value, Some((left, right))) = (finite(values).1, stretch) else { continue };
                 let (cell, text) =
                     (Rect { left, right, ..lane(row) }, scene.figure(value, self.unit));
+                let mut font = Font::TICK;
                 if value.is_finite() {
                     scene.rect(cell.grown(-gap, -0.75), key.ink(value), 1.0);
+                    font = font.on(key.ink(value));
                 }
-                if shows_values && Font::TICK.width(&text) < cell.width() {
-                    let font =
-                        if value.is_finite() { Font::TICK.on(key.ink(value)) } else { Font::TICK };
+                if shows_values && font.width(&text) < cell.width() {
                     scene.text(&text, cell.center(), TextAnchor::Middle, font);
                 }
-                stops.push(TooltipStop(
-                    cell.center().0 as i32,
-                    self.x.describe(from.max(0.0)),
-                    vec![text],
-                ));
+                let label = self.x.describe(from.max(0.0));
+                stops.push(TooltipStop(cell.center().0 as i32, label, vec![text]));
             }
             let names = vec![(self.measure.clone(), Ink::RAMP[6].light)];
             scene.tooltip(|| Tooltip { area: lane(row), title: name.clone(), names, stops });
@@ -127,22 +120,15 @@ struct ColorScale {
 
 impl ColorScale {
     /// Begins at zero, unless the values lie so close together that they would all look alike.
-    fn new((low, high): (f64, f64)) -> Self {
-        match (low, high) {
-            _ if low > high || (low == 0.0 && high == 0.0) => Self { low: 0.0, high: 1.0 },
-            _ if low == high || (0.0..high / 3.0).contains(&low) => {
-                Self { low: low.min(0.0), high: high.max(0.0) }
-            }
-            _ => Self { low, high },
-        }
-    }
-
-    fn rounded(self, unit: Unit) -> Self {
-        let step = ticks::step((self.high - self.low).max(1e-12), 10, unit);
-        Self {
-            low: (self.low / step).floor() * step,
-            high: (self.high / step - 1e-9).ceil() * step,
-        }
+    /// The ends are round values.
+    fn new((low, high): (f64, f64), unit: Unit) -> Self {
+        let (low, high) = match (low, high) {
+            _ if low > high || (low == 0.0 && high == 0.0) => (0.0, 1.0),
+            _ if low == high || (0.0..high / 3.0).contains(&low) => (low.min(0.0), high.max(0.0)),
+            ends => ends,
+        };
+        let step = ticks::step((high - low).max(1e-12), 10, unit);
+        Self { low: (low / step).floor() * step, high: (high / step - 1e-9).ceil() * step }
     }
 
     fn ink(&self, value: f64) -> Ink {
@@ -159,9 +145,8 @@ impl ColorScale {
         for (level, ink) in Ink::RAMP.into_iter().enumerate() {
             scene.rect(Rect::new(area.left + width * level as f64, top, width, 9.0), ink, 1.0);
         }
-        for (share, anchor) in
-            [(0.0, TextAnchor::Start), (0.5, TextAnchor::Middle), (1.0, TextAnchor::End)]
-        {
+        let anchors = [TextAnchor::Start, TextAnchor::Middle, TextAnchor::End];
+        for (share, anchor) in [0.0, 0.5, 1.0].into_iter().zip(anchors) {
             let label = scene.figure(self.low + (self.high - self.low) * share, map.unit);
             let label = Font::TICK.shorten(&label, area.width() / 3.0 - 4.0);
             scene.text(&label, (area.left + area.width() * share, top + 19.0), anchor, Font::TICK);

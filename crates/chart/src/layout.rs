@@ -9,7 +9,7 @@ use super::frame::{MARGIN, Picture};
 use super::palette::{Ink, Theme};
 use super::plot::Plot;
 use super::scene::{Scene, USUAL_PLOT_HEIGHT, clean};
-use super::svg::{self, SvgStyle};
+use super::svg::SvgWriter;
 use super::words::Translations;
 use rlsim_base::error::{Error, Result};
 
@@ -69,27 +69,27 @@ impl Chart {
 
     /// An SVG file under 200 KB. If the chart does not fit its size, the file is taller.
     pub fn svg(&self, theme: Theme) -> String {
-        self.render(&self.appearance, theme, |detail| self.fit(detail)).1
+        self.render(None, theme).1
     }
 
     /// Refuses a chart that does not fit its size.
     pub fn check_size(&self) -> Result<()> {
         let (width, Some(height)) = self.dimensions() else { return Ok(()) };
-        match self.fit(1.0).size() {
-            (_, needed) if needed > height => Err(Error::new(format!(
+        let (_, needed) = self.fit(1.0).size();
+        if needed > height {
+            let message = format!(
                 "the chart does not fit into {width}x{height}: it needs a height of {needed}"
-            ))
-            .help(
+            );
+            return Err(Error::new(message).help(
                 "draw fewer setups with --only, remove the subtitle with --subtitle '', or use \
-            a larger --size",
-            )),
-            _ => Ok(()),
+                 a larger --size",
+            ));
         }
+        Ok(())
     }
 
     pub fn embedded(&self, room: Room) -> Embedded {
-        let lay_out = |detail| self.lay_out(room, detail, true);
-        let (picture, svg) = self.render(&Appearance::default(), Theme::Light, lay_out);
+        let (picture, svg) = self.render(Some(room), Theme::Light);
         let inks = picture.inks().chain([Ink::BACKGROUND]).collect();
         let tooltips =
             json!({ "origin": [MARGIN, picture.body_top], "tooltips": picture.body.tooltips });
@@ -154,21 +154,18 @@ impl Chart {
         Picture::new(&self.title, &self.subtitle, &self.plot, body)
     }
 
-    /// Reduces the detail step by step until the file is small enough.
-    fn render(
-        &self,
-        appearance: &Appearance,
-        theme: Theme,
-        lay_out: impl Fn(f64) -> Picture,
-    ) -> (Picture, String) {
+    /// Draws the chart for its room on a `page`, or else for a file of its own. The detail is
+    /// reduced step by step until the SVG is small enough.
+    fn render(&self, page: Option<Room>, theme: Theme) -> (Picture, String) {
+        let appearance = if page.is_some() { &Appearance::default() } else { &self.appearance };
         let bounded = |text: &str| clean(&text.chars().take(2_000).collect::<String>());
         let description = if self.subtitle.is_empty() { &self.title } else { &self.subtitle };
         let (title, description) = (bounded(&self.title), bounded(description));
         let mut detail = 1.0;
         loop {
-            let picture = lay_out(detail);
-            let style = SvgStyle::new(&picture, appearance, theme);
-            let svg = svg::document(&picture, &style, &title, &description);
+            let picture =
+                page.map_or_else(|| self.fit(detail), |it| self.lay_out(it, detail, true));
+            let svg = SvgWriter::new(&picture, appearance, theme).document(&title, &description);
             if svg.len() <= MAX_BYTES || detail < 0.02 {
                 return (picture, svg);
             }

@@ -1,9 +1,11 @@
 //! Small multiples: series over a shared x axis, a panel for each thing compared.
 
+use itertools::Itertools;
+
 use super::annotation::{
     self, CALLOUT_HEIGHT, LABEL_ROW_HEIGHT, Marker, PlacedMark, Reference, Span,
 };
-use super::axis::{Axis, AxisScale, draw_heading};
+use super::axis::{Axis, AxisScale, Viewport, draw_heading};
 use super::font::Font;
 use super::palette::Color;
 use super::phrase::{PANELS, REFERENCES, SERIES, Translations};
@@ -70,9 +72,8 @@ impl Panel {
 
     /// The note, after the title of the panel's own axis.
     fn caption(&self, y: &AxisScale, words: &Translations) -> String {
-        let parts =
-            [self.y.as_ref().map(|_| y.title(words)).unwrap_or_default(), self.note.clone()];
-        parts.into_iter().filter(|part| !part.is_empty()).collect::<Vec<_>>().join(" · ")
+        let axis = self.y.as_ref().map(|_| y.title(words));
+        axis.iter().chain([&self.note]).filter(|part| !part.is_empty()).join(" · ")
     }
 }
 
@@ -84,7 +85,9 @@ struct Subplot<'a> {
     y: AxisScale<'a>,
 }
 
-struct Geometry {
+struct Grid<'a> {
+    subplots: &'a [Subplot<'a>],
+    x: AxisScale<'a>,
     columns: usize,
     /// The room for the labels of the y axis.
     gutter: f64,
@@ -117,29 +120,25 @@ impl Panels {
         let (x, subplots) = self.subplots(scene, panels, y_ticks);
 
         let has_own_axes = panels.iter().any(|panel| panel.y.is_some());
-        let labels = subplots
-            .iter()
-            .flat_map(|subplot| subplot.y.ticks(y_ticks, &scene.words))
-            .map(|(_, label)| label);
-        let gutter = Font::TICK.widest(labels).ceil() + 8.0;
+        let ticks = subplots.iter().flat_map(|subplot| subplot.y.ticks(y_ticks, &scene.words));
+        let gutter = Font::TICK.widest(ticks.map(|(_, label)| label)).ceil() + 8.0;
         let gap = if has_own_axes { gutter + COLUMN_GAP / 2.0 } else { COLUMN_GAP };
         let pitch = (scene.width - gutter + gap) / columns as f64;
-        let has_callouts = panels.iter().any(|panel| panel.callout.is_some());
-        let has_values =
-            panels.iter().flat_map(|it| &it.series).any(|it| it.style == Style::Columns);
-        let headroom = if has_callouts || has_values { CALLOUT_HEIGHT + 2.0 } else { 6.0 };
+        let has_text_above = panels.iter().any(|panel| {
+            panel.callout.is_some() || panel.series.iter().any(|it| it.style == Style::Columns)
+        });
         let series = subplots.iter().map(|subplot| subplot.traces.len()).sum::<usize>().max(1);
-        let points_per_series = (MAX_POINTS * scene.detail) as usize / series + 4;
-        let width = pitch - gap;
-        let grid = Geometry {
+        let grid = Grid {
+            subplots: &subplots,
+            x,
             columns,
             gutter,
             pitch,
-            width,
+            width: pitch - gap,
             height,
-            headroom,
+            headroom: if has_text_above { CALLOUT_HEIGHT + 2.0 } else { 6.0 },
             y_ticks,
-            points_per_series,
+            points_per_series: (MAX_POINTS * scene.detail) as usize / series + 4,
         };
 
         let shared = subplots.iter().find(|subplot| subplot.panel.y.is_none());
@@ -147,7 +146,7 @@ impl Panels {
         let mut top = draw_heading(scene, &y_title);
         let mut bottom = top;
         for first in (0..subplots.len()).step_by(columns) {
-            bottom = grid.draw_row(scene, &subplots, first, x, top);
+            bottom = grid.draw_row(scene, first, top);
             top = bottom + 14.0;
         }
         x.between(gutter, scene.width).draw_title(scene, bottom)
@@ -193,9 +192,8 @@ impl Panels {
         let markers = panels.iter().flat_map(|panel| &panel.markers);
         let emphasized =
             markers.filter(|marker| marker.color == Color::Emphasis).map(|marker| marker.at);
-        let x = self
-            .x
-            .exact_scale(traces.iter().flatten().flat_map(PreparedSeries::xs).chain(emphasized));
+        let xs = traces.iter().flatten().flat_map(PreparedSeries::xs);
+        let x = self.x.exact_scale(xs.chain(emphasized));
 
         let ys = |index: usize| {
             let references = panels[index].references.iter().map(|reference| reference.value);
@@ -203,10 +201,8 @@ impl Panels {
         };
         let sharing = (0..panels.len()).filter(|&index| panels[index].y.is_none());
         let shared = self.y.rounded_scale(sharing.flat_map(ys), y_ticks);
-        let scale = |(index, panel): (usize, &'a Panel)| {
-            panel.y.as_ref().map_or(shared, |own| own.rounded_scale(ys(index), y_ticks))
-        };
-        let scales: Vec<_> = panels.iter().enumerate().map(scale).collect();
+        let own = |index: usize| Some(panels[index].y.as_ref()?.rounded_scale(ys(index), y_ticks));
+        let scales = Vec::from_iter((0..panels.len()).map(|index| own(index).unwrap_or(shared)));
         let subplots = traces.into_iter().zip(scales).enumerate().map(|(index, (traces, y))| {
             Subplot { panel: &panels[index], before: panels[..index].last(), traces, y }
         });
@@ -214,16 +210,10 @@ impl Panels {
     }
 }
 
-impl Geometry {
+impl Grid<'_> {
     /// Draws the row of `subplots` that begins at `first`; returns where it ends.
-    fn draw_row(
-        &self,
-        scene: &mut Scene,
-        subplots: &[Subplot],
-        first: usize,
-        x: AxisScale,
-        top: f64,
-    ) -> f64 {
+    fn draw_row(&self, scene: &mut Scene, first: usize, top: f64) -> f64 {
+        let Self { subplots, x, .. } = *self;
         let row = &subplots[first..subplots.len().min(first + self.columns)];
         // The legend fills the rest of a short last row. Without a legend, that row is centred.
         let has_legend =
@@ -256,16 +246,11 @@ impl Geometry {
             let is_labelled =
                 column == 0 || subplot.panel.y.is_some() || row[column - 1].panel.y.is_some();
             y.draw_left(scene, area, self.y_ticks, is_labelled);
-            subplot.draw_plot(
-                scene,
-                (&x_in(column), &y),
-                area,
-                &marks[column],
-                self.points_per_series,
-            );
+            let view = Viewport { area, x: x_in(column), y };
+            subplot.draw_plot(scene, &view, &marks[column], self.points_per_series);
             let is_lowest = first + column + self.columns >= subplots.len()
                 || !has_legend && first + 2 * self.columns > subplots.len();
-            bottom = bottom.max(x_in(column).draw_below(scene, area.bottom, is_lowest));
+            bottom = bottom.max(view.x.draw_below(scene, area.bottom, is_lowest));
         }
         if has_legend && row.len() < self.columns {
             scene.spare_area =
@@ -293,16 +278,10 @@ impl Subplot<'_> {
         })
     }
 
-    fn draw_plot(
-        &self,
-        scene: &mut Scene,
-        (x, y): (&AxisScale, &AxisScale),
-        area: Rect,
-        marks: &[PlacedMark],
-        points: usize,
-    ) {
+    fn draw_plot(&self, scene: &mut Scene, view: &Viewport, marks: &[PlacedMark], points: usize) {
+        let Viewport { area, x, y } = *view;
         marks.iter().for_each(|mark| mark.draw_behind(scene, area));
-        for trace in self.traces.iter().filter(|trace| !trace.points().is_empty()) {
+        for trace in self.traces.iter().filter(|trace| !trace.points.is_empty()) {
             scene.add_to_legend(&trace.series.name, trace.swatch());
         }
         // Each stacked area reaches down to zero, so the highest goes first.
@@ -310,47 +289,42 @@ impl Subplot<'_> {
             [a, b].iter().all(|t| t.series.style == Style::Stacked)
         };
         let in_order = self.traces.chunk_by(are_stacked).flat_map(|run| run.iter().rev());
-        let ceiling = self
-            .panel
-            .references
-            .iter()
-            .find_map(|it| Some((y.within(it.value)?, it.excess.as_deref()?)));
-        let mut covered: Vec<_> =
-            in_order.flat_map(|trace| trace.draw(scene, x, y, area, points, ceiling)).collect();
+        let mut lines = self.panel.references.iter();
+        let ceiling = lines.find_map(|it| Some((y.within(it.value)?, it.excess.as_deref()?)));
+        let mut covered =
+            in_order.flat_map(|it| it.draw(scene, view, points, ceiling)).collect_vec();
         let mut values = Vec::new();
         for trace in self.traces.iter().filter(|trace| trace.series.style == Style::Columns) {
-            trace.write_values(scene, x, y, &mut values);
+            trace.write_values(scene, view, &mut values);
         }
         covered.extend(values);
         scene.line([(area.left, area.bottom), (area.right, area.bottom)], Pen::AXIS);
-        let verticals: Vec<_> =
-            marks.iter().filter_map(|mark| mark.draw_in_front(scene, area)).collect();
+        let verticals = marks.iter().filter_map(|it| it.draw_in_front(scene, area)).collect_vec();
         if self.has_new_marks() {
             annotation::label_marks(scene, marks, area);
         }
 
         let references = scene.capped(&self.panel.references, MAX_REFERENCES, REFERENCES);
-        let placed =
-            references.iter().filter_map(|line| Some((y.within(line.value)?, &line.label)));
+        let placed = references.iter().filter_map(|it| Some((y.within(it.value)?, &it.label)));
         let (levels, labels): (Vec<f64>, Vec<&String>) = placed.unzip();
         levels.iter().for_each(|&y| scene.line([(area.left, y), (area.right, y)], Pen::REFERENCE));
         if let Some(callout) = &self.panel.callout {
-            covered.extend(annotation::draw_callout(scene, callout, x, area, &covered, &levels));
+            covered.extend(annotation::draw_callout(scene, callout, view, &covered, &levels));
         }
         covered.extend(verticals);
         covered.extend(levels.iter().map(|&y| Rect { top: y - 1.0, bottom: y + 1.0, ..area }));
         if self.before.is_none_or(|before| before.references != self.panel.references) {
             for (&level, label) in levels.iter().zip(labels) {
-                annotation::label_reference(scene, label, level, area, &mut covered);
+                annotation::label_line(scene, label, level, area, &mut covered);
             }
         }
-        scene.tooltip(|| self.tooltip(x, area));
+        scene.tooltip(|| self.tooltip(&x, area));
     }
 
     /// The tooltip of a panel, with a stop at the highest value of every few pixels.
     fn tooltip(&self, x: &AxisScale, area: Rect) -> Tooltip {
         let mut highest = vec![None; (area.width() / STOP_SPACING) as usize + 2];
-        for &(at, value) in self.traces.iter().flat_map(PreparedSeries::points) {
+        for &(at, value) in self.traces.iter().flat_map(|trace| &trace.points) {
             let Some(pixel) = x.within(at).filter(|_| value.is_finite()) else { continue };
             let slot = &mut highest[((pixel - area.left) / STOP_SPACING) as usize];
             if slot.is_none_or(|(_, best)| value > best) {
@@ -358,18 +332,13 @@ impl Subplot<'_> {
             }
         }
         let stop = |(at, _): (f64, f64)| {
-            let values = self.traces.iter().map(|trace| trace.value_at(at));
-            let values =
-                values.map(|value| value.map(|v| self.y.axis.describe(v)).unwrap_or_default());
+            let values = self.traces.iter().map(|it| Some(self.y.axis.describe(it.value_at(at)?)));
+            let values = values.map(Option::unwrap_or_default);
             TooltipStop(x.at(at).round() as i32, x.axis.describe(at), values.collect())
         };
-        let name =
-            |trace: &PreparedSeries| (trace.series.name.clone(), trace.series.color.ink().light);
-        Tooltip {
-            area,
-            title: self.panel.title.clone(),
-            names: self.traces.iter().map(name).collect(),
-            stops: highest.into_iter().flatten().map(stop).collect(),
-        }
+        let names =
+            self.traces.iter().map(|it| (it.series.name.clone(), it.series.color.ink().light));
+        let stops = highest.into_iter().flatten().map(stop).collect();
+        Tooltip { area, title: self.panel.title.clone(), names: names.collect(), stops }
     }
 }

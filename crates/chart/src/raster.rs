@@ -45,11 +45,8 @@ impl Chart {
         let mut pixmap = fits.then(|| Pixmap::new(width, height)).flatten().ok_or_else(|| {
             Error::new(format!("a PNG of {width}x{height} is over the limit of 64 million pixels"))
         })?;
-        resvg::render(
-            &tree,
-            Transform::from_scale(scale as f32, scale as f32),
-            &mut pixmap.as_mut(),
-        );
+        let zoom = Transform::from_scale(scale as f32, scale as f32);
+        resvg::render(&tree, zoom, &mut pixmap.as_mut());
         encode(pixmap).map_err(|cause| Error::io("encode the PNG", cause))
     }
 
@@ -65,28 +62,26 @@ impl Chart {
         let has =
             |family| fonts.query(&Query { families: &[family], ..Query::default() }).is_some();
         let installed = || fonts.faces().filter_map(|face| Some(&face.families.first()?.0));
-        let family = match self.appearance.font.as_ref().map(FontFamily::name) {
-            Some("serif") => Family::Serif,
-            Some("sans-serif") => Family::SansSerif,
-            Some("monospace") => Family::Monospace,
-            Some(name) => Family::Name(name),
-            None => {
-                let usual = USUAL_FONTS.into_iter().find(|name| has(Family::Name(name)));
-                let missing = || {
-                    Error::new(
-                        "a PNG needs Helvetica, Arial or Liberation Sans, and this system has none",
-                    )
-                    .help("install one (fonts-liberation on Debian), or name a font with --font")
-                    .suggest("", installed())
-                };
-                fonts.set_sans_serif_family(usual.ok_or_else(missing)?);
-                return Ok(());
-            }
+        let Some(name) = self.appearance.font.as_ref().map(FontFamily::name) else {
+            let Some(usual) = USUAL_FONTS.into_iter().find(|name| has(Family::Name(name))) else {
+                return Err(Error::new(
+                    "a PNG needs Helvetica, Arial or Liberation Sans, and this system has none",
+                )
+                .help("install one (fonts-liberation on Debian), or name a font with --font")
+                .suggest("", installed()));
+            };
+            fonts.set_sans_serif_family(usual);
+            return Ok(());
+        };
+        let family = match name {
+            "serif" => Family::Serif,
+            "sans-serif" => Family::SansSerif,
+            "monospace" => Family::Monospace,
+            name => Family::Name(name),
         };
         if has(family) {
             return Ok(());
         }
-        let name = self.appearance.font.as_ref().map_or("", FontFamily::name);
         let error = Error::new(format!("this system has no font `{name}`"));
         Err(error.suggest(name, installed()).help("install it, or write an SVG"))
     }
@@ -96,25 +91,20 @@ impl Chart {
 /// from the first face that has it, whatever its weight. A key's lowest bit tells its ranking.
 struct Fonts([FontdbResolver; 2]);
 
-impl Fonts {
-    fn select(
-        &self,
-        font: &Font,
-        find: impl Fn(&FontdbResolver) -> Option<FontKey>,
-    ) -> Option<FontKey> {
-        let is_bold = font.weight() > Weight::NORMAL.0;
-        find(&self.0[usize::from(is_bold)]).map(|key| FontKey(key.0 << 1 | u64::from(is_bold)))
-    }
+fn ranking(font: &Font) -> u64 {
+    u64::from(font.weight() > Weight::NORMAL.0)
 }
 
 impl FontResolver for Fonts {
     fn select_font(&self, font: &Font) -> Option<FontKey> {
-        self.select(font, |fonts| fonts.select_font(font))
+        let key = self.0[ranking(font) as usize].select_font(font)?;
+        Some(FontKey(key.0 << 1 | ranking(font)))
     }
 
     fn select_fallback(&self, c: char, font: &Font, used: &[FontKey]) -> Option<FontKey> {
         let used = Vec::from_iter(used.iter().map(|key| FontKey(key.0 >> 1)));
-        self.select(font, |fonts| fonts.select_fallback(c, font, &used))
+        let key = self.0[ranking(font) as usize].select_fallback(c, font, &used)?;
+        Some(FontKey(key.0 << 1 | ranking(font)))
     }
 
     fn load(&self, key: FontKey) -> Option<FontData> {

@@ -30,6 +30,9 @@ pub struct NamedPoint {
     pub color: Color,
 }
 
+/// The position of a dot in pixels, and the points that share it.
+type Place<'a> = (Coord, Vec<&'a NamedPoint>);
+
 impl NamedPoint {
     pub fn new(name: impl Into<String>, at: (f64, f64), color: Color) -> Self {
         Self { name: name.into(), at, color }
@@ -54,7 +57,7 @@ impl Scatter {
         y.draw_left(scene, area, TICKS, true);
         scene.line([(area.left, area.bottom), (area.right, area.bottom)], Pen::AXIS);
 
-        let mut places: Vec<(Coord, Vec<&NamedPoint>)> = Vec::new();
+        let mut places: Vec<Place> = Vec::new();
         let mut path = Vec::new();
         for point in points {
             let Some(at) = x.within(point.at.0).zip(y.within(point.at.1)) else { continue };
@@ -68,17 +71,14 @@ impl Scatter {
             scene.remark(MISSING_POINTS, &[&(points.len() - path.len())]);
         }
         let size = 2.0 * RADIUS + 2.0;
-        let mut taken: Vec<_> =
-            places.iter().map(|&(at, _)| Rect::around(at, size, size)).collect();
+        let mut taken = Vec::from_iter(places.iter().map(|it| Rect::around(it.0, size, size)));
         if self.joined && path.len() <= 30 {
             taken.extend(path.windows(2).flat_map(|pair| along(pair[0], pair[1])));
         }
         if self.joined {
             scene.line(path, Pen::solid(Ink::AXIS, 1.25));
         }
-        let unnamed = places
-            .iter()
-            .filter(|(at, sharing)| !draw_names(scene, *at, sharing, area, &mut taken));
+        let unnamed = places.iter().filter(|place| !draw_names(scene, place, area, &mut taken));
         if let count @ 1.. = unnamed.count() {
             scene.remark(UNNAMED_POINTS, &[&count]);
         }
@@ -102,14 +102,8 @@ impl Scatter {
 
 /// Writes the names at the nearest free place around `at`, with a line to it if that is far.
 /// Returns false if there is no free place.
-fn draw_names(
-    scene: &mut Scene,
-    at: Coord,
-    sharing: &[&NamedPoint],
-    area: Rect,
-    taken: &mut Vec<Rect>,
-) -> bool {
-    let font = Font::LABEL;
+fn draw_names(scene: &mut Scene, place: &Place, area: Rect, taken: &mut Vec<Rect>) -> bool {
+    let (&(at, ref sharing), font) = (place, Font::LABEL);
     let names = sharing.iter().filter(|point| !point.name.is_empty());
     let mut lines: Vec<_> =
         names.map(|point| font.shorten(&point.name, area.width().min(460.0) / 2.0)).collect();
@@ -133,9 +127,7 @@ fn draw_names(
     let is_free = |&(_, near, place): &(f64, Coord, Rect)| {
         let is_label = |other: &&Rect| other.width() > 3.0 * RADIUS;
         let crosses = |step: Rect| taken.iter().filter(is_label).any(|other| other.overlaps(step));
-        area.contains(place)
-            && !taken.iter().any(|other| other.overlaps(place))
-            && !along(at, near).any(crosses)
+        area.contains(place) && place.avoids(taken) && !along(at, near).any(crosses)
     };
     let distances = [9.0, 22.0, 36.0, 54.0, 76.0, 104.0];
     let Some((distance, near, place)) = distances.into_iter().flat_map(around).find(is_free) else {
@@ -146,10 +138,9 @@ fn draw_names(
         taken.extend(along(at, near));
     }
     scene.rect(place.grown(0.0, -1.0), Ink::BACKGROUND, 1.0);
-    let (x, anchor) = if place.right <= at.0 {
-        (place.right - 2.0, TextAnchor::End)
-    } else {
-        (place.left + 2.0, TextAnchor::Start)
+    let (x, anchor) = match place.right <= at.0 {
+        true => (place.right - 2.0, TextAnchor::End),
+        false => (place.left + 2.0, TextAnchor::Start),
     };
     scene.lines(&lines, (x, place.top), anchor, font);
     taken.push(place);

@@ -40,17 +40,17 @@ impl Rect {
     }
 
     pub fn grown(self, x: f64, y: f64) -> Self {
-        Self {
-            left: self.left - x,
-            top: self.top - y,
-            right: self.right + x,
-            bottom: self.bottom + y,
-        }
+        let Self { left, top, right, bottom } = self;
+        Self { left: left - x, top: top - y, right: right + x, bottom: bottom + y }
     }
 
     pub fn overlaps(self, other: Self) -> bool {
         (self.left < other.right && other.left < self.right)
             && (self.top < other.bottom && other.top < self.bottom)
+    }
+
+    pub fn avoids(self, others: &[Self]) -> bool {
+        !others.iter().any(|other| other.overlaps(self))
     }
 
     pub fn contains(self, other: Self) -> bool {
@@ -238,16 +238,10 @@ impl Scene {
         self.text(text, center, TextAnchor::Middle, font);
     }
 
-    /// Writes `lines` downward from `top`, and returns where they end.
-    pub fn lines(
-        &mut self,
-        lines: &[String],
-        (x, top): Coord,
-        anchor: TextAnchor,
-        font: Font,
-    ) -> f64 {
-        lines.iter().fold(top, |top, line| {
-            self.text(line, (x, top + font.line_height() / 2.0), anchor, font);
+    /// Writes `lines` downward from `at`, and returns where they end.
+    pub fn lines(&mut self, lines: &[String], at: Coord, anchor: TextAnchor, font: Font) -> f64 {
+        lines.iter().fold(at.1, |top, line| {
+            self.text(line, (at.0, top + font.line_height() / 2.0), anchor, font);
             top + font.line_height()
         })
     }

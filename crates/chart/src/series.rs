@@ -1,6 +1,8 @@
 //! A series of values, and its outline in pixels.
 
-use super::axis::AxisScale;
+use itertools::Itertools;
+
+use super::axis::{AxisScale, Viewport};
 use super::font::Font;
 use super::palette::Color;
 use super::scene::{Coord, Pen, Rect, Scene, Swatch, TextAnchor};
@@ -71,7 +73,7 @@ impl Series {
 /// A series that is ready to draw: sorted by x, and raised to its place in the stack.
 pub(super) struct PreparedSeries<'a> {
     pub series: &'a Series,
-    points: Vec<Coord>,
+    pub points: Vec<Coord>,
     /// The points as they are drawn, and one more where the last step ends.
     tops: Vec<Coord>,
     /// The lower and upper edge of the band.
@@ -120,10 +122,6 @@ impl<'a> PreparedSeries<'a> {
         Some(y).filter(|y| y.is_finite() && (found == x || is_held))
     }
 
-    pub fn points(&self) -> &[Coord] {
-        &self.points
-    }
-
     pub fn swatch(&self) -> Swatch {
         match self.series.style {
             style if style.is_filled() => Swatch::Fill(self.series.color.ink(), 1.0),
@@ -136,20 +134,15 @@ impl<'a> PreparedSeries<'a> {
     pub fn draw(
         &self,
         scene: &mut Scene,
-        x: &AxisScale,
-        y: &AxisScale,
-        area: Rect,
+        Viewport { area, x, y }: &Viewport,
         max: usize,
         ceiling: Option<(f64, &str)>,
     ) -> Vec<Rect> {
         let Series { style, color, .. } = *self.series;
         let column_width = (area.width() * 4.0 / max as f64).max(1.0);
         let outline = |run: &[Coord]| {
-            let pixels = self
-                .corners(run, x)
-                .into_iter()
-                .map(|(x, value)| (x, y.within(value).unwrap_or(f64::NAN)));
-            decimated(pixels.collect(), column_width)
+            let place = |(x, value)| (x, y.within(value).unwrap_or(f64::NAN));
+            decimated(self.corners(run, x).into_iter().map(place).collect(), column_width)
         };
         let [lows, highs] = self.band.each_ref().map(|edge| outline(edge).concat());
         if !lows.is_empty() && !highs.is_empty() {
@@ -161,7 +154,13 @@ impl<'a> PreparedSeries<'a> {
         let corners = pieces.iter().map(Vec::len).sum::<usize>();
         let is_dense = corners as f64 > area.width() / 2.0;
         if style == Style::Columns && !is_dense && corners * 2 <= max {
-            pieces = vec![self.separate_bars(x, y, floor)];
+            // All bars share one outline, which drops to the floor between them.
+            let bars = self.bars(x, y).flat_map(|(left, right, top, _)| {
+                let gap = ((right - left) * 0.08).min(8.0);
+                let (left, right) = (left + gap, (right - gap).max(left + gap + 0.75));
+                [(left, floor), (left, top), (right, top), (right, floor)]
+            });
+            pieces = vec![bars.collect()];
         }
         let (is_solid, is_filled) = (style.is_solid(), style.is_filled());
         let mut covered: Vec<_> = boxes(&highs, None).chain(boxes(&lows, None)).collect();
@@ -198,21 +197,12 @@ impl<'a> PreparedSeries<'a> {
 
     /// Writes each column's value above the column, unless that overlaps a box in `taken`. Adds the
     /// box of each value to `taken`.
-    pub fn write_values(
-        &self,
-        scene: &mut Scene,
-        x: &AxisScale,
-        y: &AxisScale,
-        taken: &mut Vec<Rect>,
-    ) {
-        for &[(from, value), (to, _)] in self.tops.array_windows() {
-            let (Some((left, right)), Some(top)) = (x.clip(from, to), y.within(value)) else {
-                continue;
-            };
-            let text = scene.words.translate(&y.axis.describe(value));
+    pub fn write_values(&self, scene: &mut Scene, view: &Viewport, taken: &mut Vec<Rect>) {
+        for (left, right, top, value) in self.bars(&view.x, &view.y) {
+            let text = scene.words.translate(&view.y.axis.describe(value));
             let width = Font::LABEL.width(&text);
             let place = Rect::around(((left + right) / 2.0, top - 8.0), width, 14.0);
-            if width <= right - left && !taken.iter().any(|other| other.overlaps(place)) {
+            if width <= right - left && place.avoids(taken) {
                 scene.text(&text, place.center(), TextAnchor::Middle, Font::LABEL);
                 taken.push(place);
             }
@@ -230,41 +220,36 @@ impl<'a> PreparedSeries<'a> {
             return Vec::from_iter(x.within(only).map(|pixel| (pixel, value)));
         }
         let mut corners = Vec::new();
-        for (&(from, start), &(to, end)) in run.iter().zip(run.iter().skip(1)) {
+        for &[(from, start), (to, end)] in run.array_windows() {
             let Some((left, right)) = x.clip(from, to) else { continue };
             let (from, to) = (x.at(from), x.at(to));
             let between = |pixel: f64| start + (end - start) * (pixel - from) / (to - from);
-            let ends = match self.series.style.is_stepped() {
+            corners.extend(match self.series.style.is_stepped() {
                 true if left == right && from < left => continue,
                 true => [(left, start), (right, start)],
                 false => [
                     (left, if left == from { start } else { between(left) }),
                     (right, if right == to { end } else { between(right) }),
                 ],
-            };
-            corners.extend(ends);
+            });
         }
         corners.dedup();
         corners
     }
 
-    /// One outline for all bars, which drops to the floor between them.
-    fn separate_bars(&self, x: &AxisScale, y: &AxisScale, floor: f64) -> Vec<Coord> {
-        let bar = |pair: &[Coord]| {
-            let ((left, right), top) = (x.clip(pair[0].0, pair[1].0)?, y.within(pair[0].1)?);
-            let gap = ((right - left) * 0.08).min(8.0);
-            let (left, right) = (left + gap, (right - gap).max(left + gap + 0.75));
-            Some([(left, floor), (left, top), (right, top), (right, floor)])
-        };
-        self.tops.windows(2).filter_map(bar).flatten().collect()
+    /// The left, the right and the top of each visible step in pixels, and its value.
+    fn bars(&self, x: &AxisScale, y: &AxisScale) -> impl Iterator<Item = (f64, f64, f64, f64)> {
+        self.tops.array_windows().filter_map(|&[(from, value), (to, _)]| {
+            let (left, right) = x.clip(from, to)?;
+            Some((left, right, y.within(value)?, value))
+        })
     }
 }
 
 /// The outline of what lies between `line` and the level `ceiling` below it, if anything does.
 fn excess(line: &[Coord], ceiling: f64) -> Option<Vec<Coord>> {
     let mut ring = Vec::new();
-    for pair in line.windows(2).filter(|pair| pair[0].1.min(pair[1].1) < ceiling - 0.01) {
-        let (from, to) = (pair[0], pair[1]);
+    for &[from, to] in line.array_windows().filter(|[a, b]| a.1.min(b.1) < ceiling - 0.01) {
         let crossing = (from.0 + (to.0 - from.0) * (ceiling - from.1) / (to.1 - from.1), ceiling);
         ring.extend([from, to].map(|end| if end.1 > ceiling { crossing } else { end }));
     }
@@ -275,9 +260,7 @@ fn excess(line: &[Coord], ceiling: f64) -> Option<Vec<Coord>> {
 }
 
 fn in_order(points: impl Iterator<Item = Coord>) -> Vec<Coord> {
-    let mut points: Vec<_> = points.filter(|(x, _)| x.is_finite()).collect();
-    points.sort_by(|a, b| a.0.total_cmp(&b.0));
-    points
+    points.filter(|(x, _)| x.is_finite()).sorted_by(|a, b| a.0.total_cmp(&b.0)).collect()
 }
 
 /// Adds a point to `run` that marks where its last step ends.

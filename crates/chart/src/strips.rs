@@ -3,7 +3,7 @@
 use super::annotation::{self, LABEL_ROW_HEIGHT, Marker, PlacedMark, Span};
 use super::axis::{Axis, AxisScale};
 use super::phrase::{FROM_TO, ROWS};
-use super::rows::{draw_name, name_gutter, row_height};
+use super::rows::Rows;
 use super::scene::{Rect, Scene, Swatch, Tooltip};
 
 const MAX_ROWS: usize = 40;
@@ -24,13 +24,10 @@ impl Strips {
         Self { x, rows: Vec::from_iter(rows), ..Self::default() }
     }
 
-    pub(super) fn draw(&self, scene: &mut Scene) -> f64 {
+    pub(super) fn draw<'a>(&'a self, scene: &mut Scene) -> f64 {
         let rows = scene.capped(&self.rows, MAX_ROWS, ROWS);
-        let names: Vec<_> = rows.iter().map(|(name, _)| name).collect();
-        let gutter = name_gutter(scene, &names);
-        let height = row_height(scene, &names, gutter, 32.0);
-        let ends =
-            rows.iter().flat_map(|(_, states)| states).flat_map(|state| [state.from, state.to]);
+        let layout @ Rows { gutter, height } = Rows::new(scene, rows.iter().map(|it| &it.0), 32.0);
+        let ends = rows.iter().flat_map(|(_, states)| states).flat_map(|it| [it.from, it.to]);
         let x = self.x.exact_scale(ends).between(gutter, scene.width);
         let marks = annotation::marks(scene, &self.markers, &self.spans, &x);
         let top = if marks.iter().any(PlacedMark::is_labelled) { LABEL_ROW_HEIGHT } else { 0.0 };
@@ -38,12 +35,13 @@ impl Strips {
         let slices =
             area.width().min(MAX_SLICES * scene.detail / rows.len() as f64).ceil() as usize;
 
+        let look = |state: &'a Span| (&state.label, state.color);
         marks.iter().for_each(|mark| mark.draw_behind(scene, area));
         for (row, (name, states)) in rows.iter().enumerate() {
-            let lane = Rect::new(gutter, top + height * row as f64, area.width(), height);
-            draw_name(scene, name, lane);
+            let lane = layout.draw(scene, name, top + height * row as f64);
             let mut left = lane.left;
-            for run in sliced(states, &x, lane, slices).chunk_by(|a, b| same_state(*a, *b)) {
+            for run in sliced(states, &x, lane, slices).chunk_by(|a, b| a.map(look) == b.map(look))
+            {
                 let right = left + lane.width() * run.len() as f64 / slices as f64;
                 let area = Rect { left, right, ..lane };
                 left = right;
@@ -67,21 +65,12 @@ impl Strips {
     }
 }
 
-fn same_state(a: Option<&Span>, b: Option<&Span>) -> bool {
-    a.map(|span| (&span.label, span.color)) == b.map(|span| (&span.label, span.color))
-}
-
 /// The state in each of `count` slices of `lane`. The shortest state in a slice wins, so that it
 /// stays visible.
-fn sliced<'a>(
-    states: &'a [Span],
-    x: &AxisScale,
-    lane: Rect,
-    count: usize,
-) -> Vec<Option<&'a Span>> {
+fn sliced<'a>(all: &'a [Span], x: &AxisScale, lane: Rect, count: usize) -> Vec<Option<&'a Span>> {
     let mut slices: Vec<Option<&Span>> = vec![None; count];
     let slice = |pixel: f64| ((pixel - lane.left) / lane.width() * count as f64).round() as usize;
-    for state in states {
+    for state in all {
         let Some((left, right)) = x.clip(state.from, state.to) else { continue };
         let first = slice(left).min(count - 1);
         for slot in &mut slices[first..slice(right).clamp(first + 1, count)] {

@@ -1,49 +1,40 @@
 //! Gives access to the text and the axes of any plot, so that settings can change them.
 
+use itertools::chain;
+
 use super::annotation::{Marker, Reference, Span};
 use super::axis::Axis;
-use super::bars::BarPanel;
+use super::bars::{BarPanel, Bars};
+use super::heat::HeatMap;
 use super::panels::Panel;
 use super::plot::Plot;
 use super::ticks::AxisKind;
 use super::trace::TraceRow;
+use super::words::Translations;
 
 impl Plot {
-    /// Every text of the plot that came from the caller.
-    pub(super) fn texts_mut(&mut self) -> Vec<&mut String> {
-        let mut texts = TextCollector(Vec::new());
-        match self {
-            Self::Panels(plot) => {
-                texts.axes([&mut plot.x, &mut plot.y]);
-                plot.panels.iter_mut().for_each(|panel| texts.panel(panel));
+    /// Translates every text of the plot that came from the caller.
+    pub(super) fn translate(&mut self, words: &Translations) {
+        let translate = |text: &mut String| *text = words.translate(text);
+        self.axes_mut().into_iter().flatten().flat_map(of_axis).for_each(translate);
+        let others: Vec<_> = match self {
+            Self::Panels(plot) => plot.panels.iter_mut().flat_map(of_panel).collect(),
+            Self::Bars(Bars { rows, groups, panels }) => {
+                chain!(rows, groups, panels.iter_mut().flat_map(of_bar_panel)).collect()
             }
-            Self::Bars(plot) => {
-                texts.0.extend(plot.rows.iter_mut().chain(&mut plot.groups));
-                plot.panels.iter_mut().for_each(|panel| texts.bar_panel(panel));
-            }
-            Self::Scatter(plot) => {
-                texts.axes([&mut plot.x, &mut plot.y]);
-                texts.0.extend(plot.points.iter_mut().map(|point| &mut point.name));
-            }
-            Self::HeatMap(plot) => {
-                texts.axes([&mut plot.x]);
-                texts.0.extend([&mut plot.rows_title, &mut plot.measure, &mut plot.marks_name]);
-                texts.0.extend(plot.rows.iter_mut().map(|(name, _)| name));
+            Self::Scatter(plot) => plot.points.iter_mut().map(|point| &mut point.name).collect(),
+            Self::HeatMap(HeatMap { rows_title, measure, marks_name, rows, .. }) => {
+                chain([rows_title, measure, marks_name], rows.iter_mut().map(|it| &mut it.0))
+                    .collect()
             }
             Self::Strips(plot) => {
-                texts.axes([&mut plot.x]);
-                texts.marks(&mut plot.markers, &mut plot.spans);
-                for (name, states) in &mut plot.rows {
-                    texts.0.push(name);
-                    texts.marks(&mut [], states);
-                }
+                let rows =
+                    plot.rows.iter_mut().map(|it| chain([&mut it.0], of_marks(&mut [], &mut it.1)));
+                of_marks(&mut plot.markers, &mut plot.spans).chain(rows.flatten()).collect()
             }
-            Self::Trace(plot) => {
-                texts.axes([&mut plot.x]);
-                texts.0.extend(plot.rows.iter_mut().flat_map(TraceRow::texts_mut));
-            }
-        }
-        texts.0
+            Self::Trace(plot) => plot.rows.iter_mut().flat_map(TraceRow::texts_mut).collect(),
+        };
+        others.into_iter().for_each(translate);
     }
 
     /// The vertical axes that measure something and are drawn.
@@ -74,38 +65,31 @@ impl Plot {
     }
 }
 
-struct TextCollector<'a>(Vec<&'a mut String>);
+fn of_axis(Axis { title, kind, .. }: &mut Axis) -> impl Iterator<Item = &mut String> {
+    chain([title], if let AxisKind::Categories(names) = kind { &mut names[..] } else { &mut [] })
+}
 
-impl<'a> TextCollector<'a> {
-    fn axes(&mut self, axes: impl IntoIterator<Item = &'a mut Axis>) {
-        for axis in axes {
-            self.0.push(&mut axis.title);
-            if let AxisKind::Categories(names) = &mut axis.kind {
-                self.0.extend(names);
-            }
-        }
-    }
+fn of_marks<'a>(
+    at: &'a mut [Marker],
+    over: &'a mut [Span],
+) -> impl Iterator<Item = &'a mut String> {
+    chain(at.iter_mut().map(|it| &mut it.label), over.iter_mut().map(|it| &mut it.label))
+}
 
-    fn marks(&mut self, markers: &'a mut [Marker], spans: impl IntoIterator<Item = &'a mut Span>) {
-        self.0.extend(markers.iter_mut().map(|marker| &mut marker.label));
-        self.0.extend(spans.into_iter().map(|span| &mut span.label));
-    }
+fn of_reference(reference: &mut Reference) -> impl Iterator<Item = &mut String> {
+    chain([&mut reference.label], &mut reference.excess)
+}
 
-    fn panel(&mut self, panel: &'a mut Panel) {
-        self.0.extend([&mut panel.title, &mut panel.note]);
-        self.axes(&mut panel.y);
-        self.0.extend(panel.series.iter_mut().map(|series| &mut series.name));
-        panel.references.iter_mut().for_each(|reference| self.reference(reference));
-        self.marks(&mut panel.markers, panel.spans.iter_mut().chain(&mut panel.callout));
-    }
+fn of_panel(panel: &mut Panel) -> impl Iterator<Item = &mut String> {
+    chain([&mut panel.title, &mut panel.note], panel.y.iter_mut().flat_map(of_axis))
+        .chain(panel.series.iter_mut().map(|series| &mut series.name))
+        .chain(panel.references.iter_mut().flat_map(of_reference))
+        .chain(of_marks(&mut panel.markers, &mut panel.spans))
+        .chain(panel.callout.iter_mut().map(|callout| &mut callout.label))
+}
 
-    fn bar_panel(&mut self, panel: &'a mut BarPanel) {
-        self.0.extend([&mut panel.title].into_iter().chain(&mut panel.labels));
-        self.0.extend(panel.parts.iter_mut().map(|part| &mut part.name));
-        panel.reference.iter_mut().for_each(|reference| self.reference(reference));
-    }
-
-    fn reference(&mut self, reference: &'a mut Reference) {
-        self.0.extend([&mut reference.label].into_iter().chain(&mut reference.excess));
-    }
+fn of_bar_panel(panel: &mut BarPanel) -> impl Iterator<Item = &mut String> {
+    chain([&mut panel.title], &mut panel.labels)
+        .chain(panel.parts.iter_mut().map(|part| &mut part.name))
+        .chain(panel.reference.iter_mut().flat_map(of_reference))
 }

@@ -1,5 +1,6 @@
 //! Round values along an axis, and their labels.
 
+use itertools::{chain, iproduct};
 use jiff::Timestamp;
 use jiff::fmt::strtime;
 
@@ -27,49 +28,51 @@ const CLOCK_STEPS: [u32; 19] = [
 ];
 const DAY: f64 = 86_400.0;
 
-/// Values that cut a range into no more than `count` steps; some may lie just outside it.
-pub(super) fn ticks(
-    kind: &AxisKind,
-    (low, high): (f64, f64),
-    count: usize,
-    words: &Translations,
-) -> Vec<AxisTick> {
-    let label = |value, unit| words.translate(&label(value, unit));
-    let span = high - low;
-    let whole_step = step(span, count, Unit::Count);
-    let round = |low: f64, high: f64, unit| {
-        let values = multiples(low, high, step(high - low, count, unit));
-        values.map(|value| (value, label(value, unit))).collect()
-    };
-    match kind {
-        AxisKind::Linear(unit) => round(low, high, *unit),
-        AxisKind::Time { epoch: None } => round(low, high, Unit::Seconds),
-        // A range of less than a few doublings may contain no power of ten.
-        AxisKind::Log(unit) if span < 0.8 => {
-            round(libm::pow(10.0, low), libm::pow(10.0, high), *unit)
-        }
-        AxisKind::Log(unit) => {
-            let factors: &[f64] =
-                if span * 2.0 <= count as f64 { &[1.0, 2.0, 5.0] } else { &[1.0] };
-            let powers =
-                multiples(low.floor(), high, whole_step).map(|power| libm::pow(10.0, power));
-            let values = powers.flat_map(|power| factors.iter().map(move |factor| factor * power));
-            values.map(|value| (value, label(value, *unit))).collect()
-        }
-        AxisKind::Time { epoch: Some(epoch) } => clock_ticks(*epoch, (low, high), count, words),
-        AxisKind::Percentile => {
-            let nines =
-                multiples(low.max(1.0), high, whole_step).map(|n| 1.0 - libm::pow(10.0, -n));
-            [0.5]
-                .into_iter()
-                .chain(nines)
-                .map(|share| (share, words.translate(&percentile(share))))
-                .collect()
-        }
-        AxisKind::Categories(names) => {
-            let every = names.len().div_ceil(count).max(1);
-            let names = names.iter().enumerate().step_by(every);
-            names.map(|(index, name)| (index as f64, name.clone())).collect()
+impl AxisKind {
+    /// Values that cut a range into no more than `count` steps; some may lie just outside it.
+    pub fn ticks(&self, low: f64, high: f64, count: usize, words: &Translations) -> Vec<AxisTick> {
+        let tick = |value, unit| (value, words.translate(&label(value, unit)));
+        let round = |low: f64, high: f64, unit| {
+            multiples(low, high, step(high - low, count, unit)).map(|it| tick(it, unit)).collect()
+        };
+        let span = high - low;
+        let exponents = |first| multiples(first, high, step(span, count, Unit::Count));
+        match *self {
+            Self::Linear(unit) => round(low, high, unit),
+            Self::Time { epoch: None } => round(low, high, Unit::Seconds),
+            // A range of less than a few doublings may contain no power of ten.
+            Self::Log(unit) if span < 0.8 => {
+                round(libm::pow(10.0, low), libm::pow(10.0, high), unit)
+            }
+            Self::Log(unit) => {
+                let factors = &[1.0, 2.0, 5.0][..if span * 2.0 <= count as f64 { 3 } else { 1 }];
+                let values = iproduct!(exponents(low.floor()), factors);
+                values.map(|(n, factor)| tick(factor * libm::pow(10.0, n), unit)).collect()
+            }
+            Self::Time { epoch: Some(epoch) } => {
+                let step = step(span, count, Unit::Seconds);
+                let since_midnight = Nanos(epoch.0 % Nanos::DAY.0).as_seconds();
+                let tick = |time_of_day: f64| {
+                    let pattern: &str = match step {
+                        ..60.0 => "%H:%M:%S%.f",
+                        _ if span > 365.0 * DAY => &words.fill(DATE, &[]),
+                        _ if time_of_day % DAY == 0.0 => &words.fill(DAY_OF_MONTH, &[]),
+                        _ => "%H:%M",
+                    };
+                    let seconds = time_of_day - since_midnight;
+                    (seconds, clock(epoch, seconds, pattern))
+                };
+                multiples(low + since_midnight, high + since_midnight, step).map(tick).collect()
+            }
+            Self::Percentile => {
+                let nines = exponents(low.max(1.0)).map(|n| 1.0 - libm::pow(10.0, -n));
+                chain([0.5], nines).map(|it| (it, words.translate(&percentile(it)))).collect()
+            }
+            Self::Categories(ref names) => {
+                let every = names.len().div_ceil(count).max(1);
+                let names = names.iter().enumerate().step_by(every);
+                names.map(|(index, name)| (index as f64, name.clone())).collect()
+            }
         }
     }
 }
@@ -101,36 +104,12 @@ fn multiples(low: f64, high: f64, step: f64) -> impl Iterator<Item = f64> {
     values.take_while(move |&value| value <= high + step * 1e-6)
 }
 
-fn clock_ticks(
-    epoch: Nanos,
-    (low, high): (f64, f64),
-    count: usize,
-    words: &Translations,
-) -> Vec<AxisTick> {
-    let step = step(high - low, count, Unit::Seconds);
-    let since_midnight = Nanos(epoch.0 % Nanos::DAY.0).as_seconds();
-    let tick = |time_of_day: f64| {
-        let pattern: &str = match step {
-            ..60.0 => "%H:%M:%S%.f",
-            _ if high - low > 365.0 * DAY => &words.fill(DATE, &[]),
-            _ if time_of_day % DAY == 0.0 => &words.fill(DAY_OF_MONTH, &[]),
-            _ => "%H:%M",
-        };
-        let seconds = time_of_day - since_midnight;
-        (seconds, clock(epoch, seconds, pattern))
-    };
-    multiples(low + since_midnight, high + since_midnight, step).map(tick).collect()
-}
-
 /// The time `seconds` after `epoch`, in UTC and to the microsecond. A `pattern` that strftime does
 /// not understand is written as it is.
 pub(super) fn clock(epoch: Nanos, seconds: f64, pattern: &str) -> String {
     let micros = ((epoch.0 as f64 / 1e3).round() + (seconds * 1e6).round()) as i64;
-    let time = Timestamp::from_microsecond(micros);
-    time.map_or_else(
-        |_| elapsed(seconds),
-        |time| strtime::format(pattern, time).unwrap_or_else(|_| pattern.to_owned()),
-    )
+    let Ok(time) = Timestamp::from_microsecond(micros) else { return elapsed(seconds) };
+    strtime::format(pattern, time).unwrap_or_else(|_| pattern.to_owned())
 }
 
 /// A duration as a scenario would write it: `1m30s`.

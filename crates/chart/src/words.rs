@@ -113,14 +113,14 @@ impl Translations {
         if self.table.contains_key(text) {
             return self.replace(text);
         }
-        let runs = || runs(text);
-        let is_word = |run: &&str| run.starts_with(char::is_alphabetic);
+        let runs = text.chars().chunk_by(|c| c.is_alphabetic());
+        let runs =
+            runs.into_iter().map(|(is_word, run)| (is_word, String::from_iter(run))).collect_vec();
         let is_figure = text.contains(|c: char| c.is_ascii_digit())
-            && runs().filter(is_word).all(|run| UNITS.contains(&run) || run == "e");
+            && runs.iter().all(|(is_word, run)| !is_word || UNITS.contains(&&**run) || run == "e");
         if is_figure || !text.contains(char::is_alphabetic) {
-            let unit =
-                |run: &str| if UNITS.contains(&run) { self.replace(run) } else { run.into() };
-            return runs().map(unit).collect();
+            let unit = |run: String| if UNITS.contains(&&*run) { self.replace(&run) } else { run };
+            return runs.into_iter().map(|(_, run)| unit(run)).collect();
         }
         // A sentence is listed whole, although it may have commas.
         let is_sentence = is_recording && text.ends_with('.') && !text.contains(is_recorded);
@@ -148,17 +148,6 @@ impl Translations {
 
 fn is_recorded(c: char) -> bool {
     (PRIVATE_USE..PRIVATE_USE + 0x1000).contains(&u32::from(c))
-}
-
-/// Cuts `text` into runs of letters and runs of other characters.
-fn runs(mut text: &str) -> impl Iterator<Item = &str> {
-    std::iter::from_fn(move || {
-        let is_word = text.chars().next()?.is_alphabetic();
-        let end = text.find(|c: char| c.is_alphabetic() != is_word).unwrap_or(text.len());
-        let run;
-        (run, text) = text.split_at(end);
-        Some(run)
-    })
 }
 
 /// The number of the placeholder that `piece` begins with after its `{`, and the text after it.

@@ -46,7 +46,9 @@ impl Page {
                             h2 id={ "table-" (at + 1) } { (titled.title) }
                             (table(titled))
                         }
-                        (self.reproduction())
+                        @if self.is_reproducible() { h2 id="run" { "Run it again" } }
+                        @if !self.command.is_empty() { pre.command { code { (self.command) } } }
+                        @if !self.scenario.is_empty() { pre tabindex="0" { code { (self.scenario) } } }
                         footer { "Simulated with rlsim " (env!("CARGO_PKG_VERSION")) }
                     }
                     script { (PreEscaped(include_str!("page.js"))) }
@@ -114,14 +116,6 @@ impl Page {
             }
         }
     }
-
-    fn reproduction(&self) -> Markup {
-        html! {
-            @if self.is_reproducible() { h2 id="run" { "Run it again" } }
-            @if !self.command.is_empty() { pre.command { code { (self.command) } } }
-            @if !self.scenario.is_empty() { pre tabindex="0" { code { (self.scenario) } } }
-        }
-    }
 }
 
 fn chart(chart: &Embedded, class: &str) -> Markup {
@@ -138,10 +132,9 @@ fn chart(chart: &Embedded, class: &str) -> Markup {
 /// Rules that repaint the light charts on a dark screen.
 fn dark_charts(charts: &[[Embedded; 2]]) -> Markup {
     let inks: BTreeSet<_> = charts.iter().flatten().flat_map(|chart| &chart.inks).collect();
-    let rules = inks.into_iter().flat_map(|Ink { light, dark }| {
+    let rules = String::from_iter(inks.into_iter().flat_map(|Ink { light, dark }| {
         ["fill", "stroke"].map(|paint| format!("[{paint}=\"#{light:06X}\"]{{{paint}:#{dark:06X}}}"))
-    });
-    let rules: String = rules.collect();
+    }));
     PreEscaped(format!("@media screen and (prefers-color-scheme: dark){{{rules}}}"))
 }
 

@@ -1,6 +1,6 @@
 //! A report as Markdown.
 
-use super::{Page, Paragraph, TitledTable};
+use super::{KeyFigure, Page, Paragraph, TitledTable};
 use crate::report::markdown::{self, escape};
 use rlsim_base::error::printable;
 
@@ -15,9 +15,8 @@ impl Page {
             Paragraph::Preformatted(lines) => fenced("text", lines),
         }));
         blocks.extend(self.summary.iter().flat_map(table));
-        let figures = self.figures.iter();
-        blocks
-            .push(list(figures.map(|f| format!("**{}** {}", escape(&f.value), escape(&f.label)))));
+        let figure = |it: &KeyFigure| format!("**{}** {}", escape(&it.value), escape(&it.label));
+        blocks.push(list(self.figures.iter().map(figure)));
         blocks.extend(self.notes.iter().map(|note| format!("> {}", paragraph(note))));
         if !self.checks.is_empty() {
             blocks.push(format!("{}:", self.checks_summary()));
@@ -54,10 +53,8 @@ fn paragraph(text: &str) -> String {
     let mut text = escape(text.trim());
     let digits = text.bytes().take_while(u8::is_ascii_digit).count();
     let rest = &text[digits..];
-    if (digits == 0 && rest.starts_with(['-', '+', '>']))
-        || rest.starts_with(". ")
-        || rest.starts_with(") ")
-    {
+    let is_bullet = digits == 0 && rest.starts_with(['-', '+', '>']);
+    if is_bullet || rest.starts_with(". ") || rest.starts_with(") ") {
         text.insert(digits, '\\');
     }
     text

@@ -30,11 +30,8 @@ impl Run<'_> {
             // `--only` left out.
             return Ok(filled.ok().flatten().filter(|_| self.is_as_expected()));
         }
-        let error = || {
-            text.span
-                .error("a metric in this text has no value in this run, or is outside its bounds")
-        };
-        filled?.ok_or_else(error).map(Some)
+        let message = "a metric in this text has no value in this run, or is outside its bounds";
+        filled?.ok_or_else(|| text.span.error(message)).map(Some)
     }
 
     /// Fills the run's figures into the title and subtitle of `config`, and drops a heading that

@@ -25,23 +25,18 @@ impl Run<'_> {
         let mut rows = Vec::new();
         for layer in rejecting.iter().take(MAX_ROWS) {
             let name = format!("{}{}", layer.name, if layer.is_shadow { " (shadow)" } else { "" });
-            let mut first =
-                [name.into(), (layer.allowed + layer.rejected()).into(), layer.rejected().into()];
+            let (seen, rejected) = (layer.allowed + layer.rejected(), layer.rejected());
+            let mut first = [name.into(), seen.into(), rejected.into()];
             for key in layer.top.iter().take(keys) {
                 let of_layer = std::mem::replace(&mut first, [""; 3].map(Cell::from));
-                rows.push(Vec::from_iter(
-                    of_layer.into_iter().chain([key.key.as_str().into(), key.rejected.into()]),
-                ));
+                rows.push(
+                    [&of_layer[..], &[key.key.as_str().into(), key.rejected.into()]].concat(),
+                );
             }
         }
-        let columns = vec![
-            Column::new("layer", Unit::Text),
-            Metric::Seen.column(),
-            Metric::Rejected.column(),
-            Column::new("most rejected keys", Unit::Text),
-            Metric::Rejected.column(),
-        ];
-        let table = Table { columns, rows };
+        let [layer, keys] = ["layer", "most rejected keys"].map(|it| Column::new(it, Unit::Text));
+        let [seen, rejected] = [Metric::Seen, Metric::Rejected].map(|it| it.column());
+        let table = Table { columns: vec![layer, seen, rejected.clone(), keys, rejected], rows };
         let under =
             if self.runs.len() > 1 { format!(" under {}", setup.name()) } else { String::new() };
         let more = if rejecting.len() > MAX_ROWS { " (layers.csv has all)" } else { "" };

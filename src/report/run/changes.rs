@@ -1,8 +1,10 @@
 //! What a run says about its baseline, and about the real rejections in its log.
 
-use itertools::Itertools;
+use std::iter::{repeat, zip};
 
-use super::finding::range;
+use itertools::{Itertools, chain};
+
+use super::finding::{Measure, range};
 use super::sort::descending;
 use super::{Run, Setup};
 use crate::report::KeyFigure;
@@ -22,12 +24,7 @@ impl Run<'_> {
     }
 
     /// The range of `value` over `setups` at both ends of coarse stamps.
-    fn range_over(
-        &self,
-        setups: &[Setup],
-        value: &dyn Fn(Setup) -> Option<f64>,
-        show: fn(f64) -> String,
-    ) -> String {
+    fn range_over(&self, setups: &[Setup], value: Measure, show: fn(f64) -> String) -> String {
         let ends = self.ends().flat_map(|end| setups.iter().map(|setup| end.setup(setup.index)));
         range(ends.filter_map(value), show).unwrap_or_default()
     }
@@ -46,12 +43,8 @@ impl Run<'_> {
 
     fn change_of(&self, setups: &[Setup]) -> String {
         let of = |metric: Metric| self.range_over(setups, &|it| it.value(&metric), number);
-        let changed = self.range_over(
-            setups,
-            &|it| Some(it.results.changes.as_ref()?.0.len() as f64),
-            number,
-        );
-        if changed == number(0.0) && self.repeats.is_none() {
+        let changed = |it: Setup| Some(it.results.changes.as_ref()?.0.len() as f64);
+        if self.range_over(setups, &changed, number) == number(0.0) && self.repeats.is_none() {
             return "changes no client's rejections".to_owned();
         }
         let newly = match self.has_bots() {
@@ -93,17 +86,13 @@ impl Run<'_> {
 
     /// A caption, and the `count` clients whose rejections change most.
     pub(super) fn largest_changes(&self, count: usize) -> Option<(String, Table)> {
-        let changes = self
-            .compared()
-            .filter_map(|setup| Some((setup.name(), setup.results.changes.as_ref()?)));
-        let changes = changes.collect_vec();
-        let all: usize = changes.iter().map(|(_, changes)| changes.0.len()).sum();
-        let largest = changes
-            .iter()
-            .flat_map(|(setup, it)| it.0.iter().take(count).map(move |it| (*setup, it)));
+        let changes =
+            self.compared().filter_map(|it| Some((it.name(), &it.results.changes.as_ref()?.0)));
+        let all: usize = changes.clone().map(|(_, changes)| changes.len()).sum();
+        let has_several = changes.clone().count() > 1;
+        let largest = changes.flat_map(|(setup, it)| zip(repeat(setup), it).take(count));
         let largest =
             descending(largest, |(_, it)| it.rejected.abs_diff(it.rejected_before) as f64);
-        let has_several = changes.len() > 1;
         let row = |(setup, change): (&str, &ClientChange)| {
             let kind = match change {
                 it if it.is_newly_limited() => "newly limited",
@@ -113,11 +102,9 @@ impl Run<'_> {
             };
             let name = format!("{}{}", change.client, if change.is_bot { " (bot)" } else { "" });
             let counts = [change.requests, change.rejected_before, change.rejected].map(Cell::from);
-            let names =
-                has_several.then(|| setup.into()).into_iter().chain([name.into(), kind.into()]);
-            names.chain(counts).collect()
+            chain!(has_several.then(|| setup.into()), [name.into(), kind.into()], counts).collect()
         };
-        let names = has_several.then_some("setup").into_iter().chain(["client", "change"]);
+        let names = chain(has_several.then_some("setup"), ["client", "change"]);
         let counts =
             [Metric::Requests, Metric::RejectedBefore, Metric::Rejected].map(|it| it.column());
         let table = Table {
@@ -125,11 +112,8 @@ impl Run<'_> {
             rows: largest.into_iter().take(count).map(row).collect(),
         };
         let spacing = if self.bunched.is_some() { ", with requests spread" } else { "" };
-        let cut = if all > count {
-            format!(" (top {count} of {})", thousands(all as u64))
-        } else {
-            String::new()
-        };
+        let cut = (all > count).then(|| format!(" (top {count} of {})", thousands(all as u64)));
+        let cut = cut.unwrap_or_default();
         let caption =
             format!("Clients whose rejections change{cut}{spacing}{}", self.on_first_seed());
         (all > 0).then_some((caption, table))
@@ -151,21 +135,15 @@ impl Run<'_> {
             [_] => "The simulation".to_owned(),
             _ => "Depending on the setup, the simulation".to_owned(),
         };
-        let agreements = || {
-            self.ends().flat_map(|end| {
-                setups.iter().filter_map(|it| end.runs[it.index].agreement.as_ref())
-            })
-        };
-        let most = agreements().map(|it| it.by_server + it.by_simulation).max()?;
+        let ends = self.ends().flat_map(|end| setups.iter().map(|it| &end.runs[it.index]));
+        let agreements = ends.filter_map(|results| results.agreement.as_ref());
+        let most = agreements.map(|it| it.by_server + it.by_simulation).max()?;
         let logged = format!("Rejections in the log: {}.", count(Agreement::logged_rejected));
         if most == 0 {
             return Some(format!("{logged} {simulation} decides every request as the server did."));
         }
-        let listed = if most > MAX_MISMATCHES as u64 {
-            format!("the first {}", number(MAX_MISMATCHES as f64))
-        } else {
-            "them".to_owned()
-        };
+        let first = format!("the first {}", number(MAX_MISMATCHES as f64));
+        let listed = if most > MAX_MISMATCHES as u64 { &first } else { "them" };
         Some(format!(
             "{logged} {simulation} rejects {} of those, and {} that the server let through. \
              Where they differ, mismatches.csv lists {listed}.",

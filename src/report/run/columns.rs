@@ -113,10 +113,7 @@ impl Run<'_> {
 
     /// `table`, without the setup's name if there is only one and the table has more to say.
     pub(super) fn named_if_several(&self, table: Table) -> Table {
-        if self.runs.len() == 1 && table.columns.len() > 1 {
-            without(table, "setup")
-        } else {
-            table
-        }
+        let is_needless = self.runs.len() == 1 && table.columns.len() > 1;
+        if is_needless { without(table, "setup") } else { table }
     }
 }

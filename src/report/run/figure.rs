@@ -144,7 +144,12 @@ impl Run<'_> {
     }
 
     fn draw(&self, name: &str, config: &ChartConfig) -> Result<Option<Chart>> {
-        let options = self.options(config)?;
+        let lengths = self.runs.iter().map(|run| run.step * run.timeline.len() as u64);
+        let end = lengths.max().unwrap_or_default();
+        if let Some(from) = config.from.as_ref().filter(|from| from.value >= end) {
+            return Err(from.span.error(format!("the run ends at {end}")));
+        }
+        let options = options(config, self.scenario.positions_of(&config.only.0)?, end);
         let columns = TimelineColumn::all_of(config, self.scenario)?;
         if !columns.is_empty() {
             let chart = column::chart(self, &columns, config, &options);
@@ -156,15 +161,5 @@ impl Run<'_> {
             Some((base, end)) => charts::chart(end, base, &options),
             None => charts::chart(self, base, &options),
         })
-    }
-
-    fn options(&self, config: &ChartConfig) -> Result<ChartOptions> {
-        let lengths = self.runs.iter().map(|run| run.step * run.timeline.len() as u64);
-        let end = lengths.max().unwrap_or_default();
-        if let Some(from) = config.from.as_ref().filter(|from| from.value >= end) {
-            return Err(from.span.error(format!("the run ends at {end}")));
-        }
-        let setups = self.scenario.positions_of(&config.only.0)?;
-        Ok(options(config, setups, end))
     }
 }

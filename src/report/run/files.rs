@@ -5,7 +5,6 @@ use std::io::{self, Write};
 use super::Run;
 use crate::report::Artifact;
 use rlsim_base::csv::CsvWriter;
-use rlsim_model::metrics::estimate::Repeats;
 use rlsim_model::metrics::tables::{self, TABLES, TableDefinition};
 
 pub(super) const DIFFERENCES: &str = "differences.csv";
@@ -13,13 +12,12 @@ pub(super) const DIFFERENCES: &str = "differences.csv";
 impl Run<'_> {
     /// Each table that applies to the run, then the means and differences over several seeds.
     pub(super) fn csv_files(&self) -> impl Iterator<Item = Artifact<'_>> {
-        let first_seed = TABLES.iter().filter(|table| self.produces(table)).map(|table| {
+        let tables = TABLES.iter().filter(|table| self.produces(table));
+        let first_seed = tables.clone().map(|table| {
             Artifact::from_io(format!("{}.csv", table.name), |output| self.stream(table, output))
         });
-        let means =
-            Repeats::TABLES.iter().filter(|table| self.produces(table)).filter_map(|table| {
-                Some(Artifact::csv(self.file_of(table), self.estimates(table)?.table()))
-            });
+        let means = tables
+            .filter_map(|it| Some(Artifact::csv(self.file_of(it), self.estimates(it)?.table())));
         let differences = self.differences().map(|table| Artifact::csv(DIFFERENCES, table));
         first_seed.chain(means).chain(differences)
     }

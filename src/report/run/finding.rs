@@ -14,6 +14,11 @@ use rlsim_model::metrics::{CountKind, Metric, Results};
 /// A sentence that would be longer than this with the figure of each setup gives only their range.
 const MAX_SENTENCE_CHARS: usize = 150;
 
+/// Gives a setup's figure, if it has one.
+pub(super) type Measure<'a> = &'a dyn Fn(Setup) -> Option<f64>;
+/// Puts a figure into a sentence.
+type Claim<'a> = &'a dyn Fn(&str) -> String;
+
 /// Such as `49 to 1,597`, or one figure if all of `values` read the same.
 pub(super) fn range(values: impl Iterator<Item = f64>, show: fn(f64) -> String) -> Option<String> {
     let (low, high) = values.filter(|value| value.is_finite()).minmax().into_option()?;
@@ -28,7 +33,6 @@ impl Run<'_> {
     }
 
     fn automatic_finding(&self) -> String {
-        let has_people = self.runs.iter().any(|results| results.people.ended() > 0);
         let is_plain_log = |it: Setup| {
             it.has_log() && it.plan.classes.len() == 1 && it.plan.settings.get("backend").is_none()
         };
@@ -36,14 +40,14 @@ impl Run<'_> {
         let mut sentences = match () {
             () if !self.has(&Metric::Requests) => return "No request was made.".to_owned(),
             () if let Some(change) = self.change() => return change,
-            () if self.has_bots() => self.people_and_bots(has_people),
+            () if self.has_bots() => self.people_and_bots(),
             () if is_replay => vec![self.rejections(), self.delays()],
             () => vec![self.successes(), self.overshoot()],
         };
         if self.has(&Metric::Degraded) {
+            let claim = |share: &str| format!("{share} of requests get a degraded answer");
             let share =
                 |it: Setup| Some(it.value(&Metric::Degraded)? / it.value(&Metric::Requests)?);
-            let claim = |share: &str| format!("{share} of requests get a degraded answer");
             sentences.push(self.sentence(&share, percent, &claim));
         }
         sentences.into_iter().flatten().chain(self.shadows()).join(" ")
@@ -51,38 +55,26 @@ impl Run<'_> {
 
     /// Makes a sentence from `claim`, which gets the range of `value` over all setups. If the
     /// setups differ, the figure of each follows. Returns nothing if no setup has a value.
-    fn sentence(
-        &self,
-        value: &dyn Fn(Setup) -> Option<f64>,
-        show: fn(f64) -> String,
-        claim: &dyn Fn(&str) -> String,
-    ) -> Option<String> {
+    fn sentence(&self, value: Measure, show: fn(f64) -> String, claim: Claim) -> Option<String> {
         let values = |index| self.ends().filter_map(|end| value(end.setup(index))).collect_vec();
         let claim = claim(&range((0..self.runs.len()).flat_map(values), show)?);
-        let own = self.setups().filter_map(|setup| {
-            Some((setup.name(), range(values(setup.index).into_iter(), show)?))
-        });
-        let own = own.collect_vec();
+        let own = |it: Setup| range(values(it.index).into_iter(), show);
+        let own = self.setups().filter_map(|it| Some((it.name(), own(it)?))).collect_vec();
         let names = |text: &str| listed(own.iter().filter(|it| it.1 == text).map(|it| it.0));
         let distinct = own.iter().map(|it| it.1.as_str()).unique().collect_vec();
+        let each = distinct.iter().map(|text| format!("{text} for {}", names(text))).join("; ");
+        let full = format!("{claim}: {each}.");
         Some(match distinct[..] {
             _ if self.runs.len() == 1 => format!("{claim}."),
             [_] if own.len() == self.runs.len() => format!("{claim} in every setup."),
             [text] => format!("{claim} for {}.", names(text)),
-            _ => {
-                let mut each = distinct.iter().map(|text| format!("{text} for {}", names(text)));
-                let full = format!("{claim}: {}.", each.join("; "));
-                if full.chars().count() <= MAX_SENTENCE_CHARS {
-                    full
-                } else {
-                    format!("{claim}, depending on the setup.")
-                }
-            }
+            _ if full.chars().count() <= MAX_SENTENCE_CHARS => full,
+            _ => format!("{claim}, depending on the setup."),
         })
     }
 
     /// The same for a share or a count in the summary.
-    fn about(&self, metric: Metric, claim: &dyn Fn(&str) -> String) -> Option<String> {
+    fn about(&self, metric: Metric, claim: Claim) -> Option<String> {
         let show = if metric.unit() == Unit::Share { percent } else { number };
         self.sentence(&|setup| setup.value(&metric), show, claim)
     }
@@ -109,13 +101,12 @@ impl Run<'_> {
         let ratios = self.ends().flat_map(Run::setups).filter_map(ratio);
         let highest = ratios.reduce(f64::max).filter(|&highest| highest >= 1.1)?;
         let at_highest = |setup: Setup| ratio(setup).filter(|&it| times(it) == times(highest));
-        self.sentence(&at_highest, times, &|it| {
-            format!("The busiest key gets up to {it} its limit")
-        })
+        let claim = |ratio: &str| format!("The busiest key gets up to {ratio} its limit");
+        self.sentence(&at_highest, times, &claim)
     }
 
     /// Reports people and bots separately, since a rejected bot is not a failure.
-    fn people_and_bots(&self, has_people: bool) -> Vec<Option<String>> {
+    fn people_and_bots(&self) -> Vec<Option<String>> {
         let served = |setup: Setup| {
             let people = setup.results.people;
             Some(people[CountKind::Succeeded] as f64 / people.ended() as f64)
@@ -123,10 +114,9 @@ impl Run<'_> {
         let seed = self.on_first_seed();
         let people = |share: &str| format!("{share} of people's requests succeed{seed}");
         let bots = |share: &str| format!("{share} of the bots' attempts are admitted");
-        vec![
-            self.sentence(&served, percent, &people).filter(|_| has_people),
-            self.about(Metric::BotAdmittedShare, &bots),
-        ]
+        let has_people = self.runs.iter().any(|results| results.people.ended() > 0);
+        let people = self.sentence(&served, percent, &people).filter(|_| has_people);
+        vec![people, self.about(Metric::BotAdmittedShare, &bots)]
     }
 
     fn rejections(&self) -> Option<String> {
@@ -136,10 +126,8 @@ impl Run<'_> {
             return (!is_said_by_shadows)
                 .then(|| format!("None of {requests} would have been rejected."));
         }
-        let shares = self.ends().flat_map(Run::setups);
-        let shares = shares
-            .filter_map(|it| Some(it.value(&Metric::Rejected)? / it.value(&Metric::Requests)?));
-        let share = range(shares, percent)?;
+        let share = |it: Setup| Some(it.value(&Metric::Rejected)? / it.value(&Metric::Requests)?);
+        let share = range(self.ends().flat_map(Run::setups).filter_map(share), percent)?;
         let clients = match (self.runs.len(), self.first().value(&Metric::Clients)?) {
             (1, all @ 2.0..) => {
                 let limited = range(self.values(&Metric::ClientsLimited), number)?;
@@ -157,9 +145,8 @@ impl Run<'_> {
         let longest = layers.filter(|it| !it.is_shadow).map(|it| it.longest_delay).max();
         let longest = longest.filter(|_| self.has(&Metric::Delayed))?;
         let longest = figure(longest.as_millis(), Unit::Millis);
-        self.about(Metric::Delayed, &|count| {
-            format!("{count} would have been delayed by up to {longest}")
-        })
+        let claim = |count: &str| format!("{count} would have been delayed by up to {longest}");
+        self.about(Metric::Delayed, &claim)
     }
 
     /// A sentence for each shadow layer that would have rejected anything.

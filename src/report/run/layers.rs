@@ -1,5 +1,7 @@
 //! Short descriptions of a run's layers, and warnings about layers that saw no traffic.
 
+use std::hash::Hash;
+
 use itertools::Itertools;
 
 use super::{Run, Setup};
@@ -46,9 +48,8 @@ impl Run<'_> {
     pub fn warnings(&self) -> Vec<String> {
         let idle = self.setups().flat_map(|setup| {
             // A product's guard against requests without a key has nothing to do if all have one.
-            let idle = setup
-                .layers()
-                .filter(|(layer, it)| it.allowed + it.rejected() == 0 && !layer.is_key_guard());
+            let idle = setup.layers().filter(|(_, it)| it.allowed + it.rejected() == 0);
+            let idle = idle.filter(|(layer, _)| !layer.is_key_guard());
             idle.map(move |(layer, stats)| (layer.name.as_str(), (setup, stats.skipped)))
         });
         let warning = |(name, idle): (&str, Vec<(Setup, u64)>)| {
@@ -66,38 +67,32 @@ impl Run<'_> {
     }
 }
 
-fn described(uses: &[LayerUse]) -> String {
+fn described<'a>(uses: &[LayerUse<'a>]) -> String {
     let kinds = kinds(uses);
     let mut shared = vec![match kinds.len() {
         ..=MAX_ATTRIBUTED => kinds.iter().join(","),
         count => format!("{count} types,"),
     }];
     let mut particular = Vec::new();
-    let pairs = uses
-        .iter()
-        .flat_map(|&it| settings(it.1).into_iter().map(move |(key, value)| (key, (value, it))));
-    for (key, values) in grouped(pairs) {
+    let pairs = |&it: &LayerUse<'a>| settings(it.1).into_iter().map(move |(k, v)| (k, (v, it)));
+    for (key, values) in grouped(uses.iter().flat_map(pairs)) {
         match &grouped(values)[..] {
             [(value, users)] if users.len() == uses.len() => shared.push(format!("{key}={value}")),
             values if values.len() <= MAX_ATTRIBUTED => {
-                let attributed = |(value, users): &(String, Vec<LayerUse>)| {
-                    (owners(users, uses), format!("{key}={value}"))
-                };
-                particular.extend(values.iter().map(attributed));
+                for (value, users) in values {
+                    particular.push((owners(users, uses), format!("{key}={value}")));
+                }
             }
             values => {
-                let first = Vec::from_iter(values.iter().take(MAX_VALUES).map(|it| it.0.as_str()));
+                let first = values.iter().take(MAX_VALUES).map(|(value, _)| value).join(",");
                 let more = if values.len() > MAX_VALUES { ",…" } else { "" };
-                particular
-                    .push(("by setup".to_owned(), format!("{key}={}{more}", first.join(","))));
+                particular.push(("by setup".to_owned(), format!("{key}={first}{more}")));
             }
         }
     }
-    let shared = shared.join(" ").trim_end_matches(',').to_owned();
-    let groups = grouped(particular)
-        .into_iter()
-        .map(|(owners, pairs)| format!("; {} ({owners})", pairs.join(" ")));
-    shared + &groups.collect::<String>()
+    let group = |(owners, pairs): (_, Vec<_>)| format!("; {} ({owners})", pairs.join(" "));
+    let groups = grouped(particular).into_iter().map(group).join("");
+    shared.join(" ").trim_end_matches(',').to_owned() + &groups
 }
 
 fn kinds(uses: &[LayerUse]) -> Vec<&'static str> {
@@ -142,17 +137,9 @@ fn inline(node: &Node) -> String {
 }
 
 /// Groups the values by key. The keys keep the order of their first appearance.
-fn grouped<K: Clone + Eq + std::hash::Hash, V>(
-    pairs: impl IntoIterator<Item = (K, V)>,
-) -> Vec<(K, Vec<V>)> {
-    let mut positions = std::collections::HashMap::new();
-    let mut groups: Vec<(K, Vec<V>)> = Vec::new();
-    for (key, value) in pairs {
-        let at = *positions.entry(key.clone()).or_insert(groups.len());
-        if at == groups.len() {
-            groups.push((key, Vec::new()));
-        }
-        groups[at].1.push(value);
-    }
-    groups
+fn grouped<K: Clone + Eq + Hash, V>(pairs: impl IntoIterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
+    let pairs = Vec::from_iter(pairs);
+    let keys = pairs.iter().map(|(key, _)| key.clone()).unique().collect_vec();
+    let mut groups = pairs.into_iter().into_group_map();
+    keys.iter().filter_map(|key| groups.remove_entry(key)).collect()
 }

@@ -52,14 +52,11 @@ impl<'a> Run<'a> {
     /// Adds the bunched end of coarse stamps, from
     /// [`bunched_ends`](rlsim_model::metrics::estimate::bunched_ends).
     pub fn with_bunched(self, runs: Option<&'a [Results]>) -> Self {
-        let other = |runs| Self {
-            runs,
-            checks: Vec::new(),
-            summary: SUMMARY.table(runs),
-            bunched: None,
-            ..self
-        };
-        Self { bunched: runs.map(other).map(Box::new), ..self }
+        let bunched = runs.map(|runs| {
+            let summary = SUMMARY.table(runs);
+            Box::new(Self { runs, checks: Vec::new(), summary, bunched: None, ..self })
+        });
+        Self { bunched, ..self }
     }
 
     /// Every file of the run but `decisions.csv` and `run.json`.

@@ -1,6 +1,6 @@
 //! What the terminal shows of a run.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::screen::{MAX_ROWS, Screen, Tone};
 use super::{Run, Setup, affected, peaks};
@@ -10,10 +10,9 @@ use crate::report::terminal::{self, shortened};
 use rlsim_base::display::figure;
 use rlsim_base::display::words::counted;
 use rlsim_base::table::{Cell, Column, Table, Unit};
+use rlsim_model::metrics::MetricScope::{Phase, Traffic};
 use rlsim_model::metrics::tables::{PHASES, SUMMARY, TRAFFIC};
-use rlsim_model::metrics::{
-    CountKind, ExpectationResult, Metric, MetricScope, MetricSubject, Results,
-};
+use rlsim_model::metrics::{CountKind, Metric, MetricSubject, Results};
 use rlsim_model::traffic::Spacing;
 
 const MAX_COLUMNS: usize = 9;
@@ -41,17 +40,14 @@ impl Run<'_> {
         screen.paragraph(Tone::Faint, &self.definitions(&metrics).unwrap_or_default());
         screen.paragraph(Tone::Faint, &peaks::caveat(self.runs).unwrap_or_default());
         let differences = self.shown_differences(&metrics);
-        let parts = || self.success_by_part().filter(|_| differences.is_none());
         let mut details = match self.compared().next() {
             Some(_) => Vec::from_iter(self.largest_changes(MAX_CHANGES)),
             None => self.most_affected(),
         };
-        if details.is_empty() {
-            details.extend(parts());
+        if details.is_empty() && differences.is_none() {
+            details.extend(self.success_by_part());
         }
-        for (caption, table) in
-            differences.into_iter().chain(self.rejections_by_layer()).chain(details)
-        {
+        for (caption, table) in chain!(differences, self.rejections_by_layer(), details) {
             screen.table(&caption, &table);
         }
 
@@ -65,16 +61,14 @@ impl Run<'_> {
     /// Such as `1,200 requests from 3 clients in 30 s, seed 1`.
     pub(super) fn conditions(&self) -> String {
         let range = |of: fn(Setup) -> u64, noun| {
-            let values = || self.setups().map(of);
-            let (least, most) = (values().min().unwrap_or(0), values().max().unwrap_or(0));
+            let (least, most) = self.setups().map(of).minmax().into_option().unwrap_or_default();
             format!("{}{}", if least < most { "up to " } else { "" }, counted(most, noun))
         };
         let requests = range(|setup| setup.results.counts[CountKind::Requests], "request");
         let clients = range(|setup| setup.results.clients.clients, "client");
         let end = self.runs.iter().map(|run| run.end).max().filter(|end| end.0 > 1);
-        let time = end.map_or("at once".to_owned(), |end| {
-            format!("in {}", figure(end.as_seconds(), Unit::Seconds))
-        });
+        let time = end.map(|end| format!("in {}", figure(end.as_seconds(), Unit::Seconds)));
+        let time = time.as_deref().unwrap_or("at once");
         let seed = self.first().plan.seed;
         match self.repeats.map(|repeats| repeats.seeds()) {
             Some(seeds) => format!(
@@ -88,8 +82,8 @@ impl Run<'_> {
     /// Defines those of `metrics` whose names do not explain themselves.
     pub(super) fn definitions(&self, metrics: &[Metric]) -> Option<String> {
         let mut periods = self.setups().filter_map(|it| Some(it.main_limit()?.1.limit.period()));
-        let period = periods.next().filter(|&first| periods.all(|period| period == first));
-        let span = period.map_or("period of its limit".to_owned(), |period| period.to_string());
+        let span =
+            periods.all_equal_value().map_or("period of its limit".into(), |it| it.to_string());
         let peak = format!("peak: the most that one key was allowed in any {span}");
         let definition = |metric: &Metric| match metric {
             _ if metric.subject() == MetricSubject::Peak => Some(peak.as_str()),
@@ -111,13 +105,12 @@ impl Run<'_> {
     fn most_affected(&self) -> Vec<(String, Table)> {
         let Ends { spread, bunched } = self.at_ends(affected::table).deduplicated();
         let Some(bunched) = bunched else { return Vec::from_iter(spread) };
-        let captioned = |found: Option<(String, Table)>, end| {
-            found
-                .map(|(caption, table)| (format!("{caption}, {}", ends::with_requests(end)), table))
+        let captioned = |(found, end): (Option<(String, Table)>, _)| {
+            found.map(|(text, table)| (format!("{text}, {}", ends::with_requests(end)), table))
         };
-        captioned(spread, Spacing::Spread)
+        [(spread, Spacing::Spread), (bunched, Spacing::Bunched)]
             .into_iter()
-            .chain(captioned(bunched, Spacing::Bunched))
+            .filter_map(captioned)
             .collect()
     }
 
@@ -133,12 +126,9 @@ impl Run<'_> {
     fn success_rates(&self) -> Table {
         let mut table = select_with_margins(&self.summary, &[""; 0]);
         let Results { phases, classes, .. } = self.first().results;
-        let phases =
-            phases.iter().map(|it| ("phase", &it.name, MetricScope::Phase(it.name.clone())));
-        let classes =
-            classes.iter().map(|it| ("class", &it.name, MetricScope::Traffic(it.name.clone())));
-        for (definition, parts) in [(PHASES, Vec::from_iter(phases)), (TRAFFIC, classes.collect())]
-        {
+        let phases = phases.iter().map(|it| ("phase", &it.name, Phase(it.name.clone())));
+        let classes = classes.iter().map(|it| ("class", &it.name, Traffic(it.name.clone())));
+        for (definition, parts) in [(PHASES, phases.collect_vec()), (TRAFFIC, classes.collect())] {
             let (all, mut wider) = (self.table(&definition), table.clone());
             for (kind, name, scope) in parts {
                 let rows = self.setups().take(FEW_SETUPS).map(|it| scope.row(&all, it.name()));
@@ -179,7 +169,7 @@ impl Run<'_> {
     }
 
     fn show_checks(&self, screen: &mut Screen) {
-        let unmet: Vec<&ExpectationResult> = self.checks.iter().filter(|it| !it.is_met()).collect();
+        let unmet = self.checks.iter().filter(|it| !it.is_met()).collect_vec();
         let all = counted(self.checks.len() as u64, "expectation");
         if !unmet.is_empty() {
             screen.paragraph(Tone::Bad, &format!("✗ {} of {all} not met:", unmet.len()));

@@ -1,6 +1,6 @@
 //! The report page of a run.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::files::DIFFERENCES;
 use super::{Run, Setup, explanation, peaks};
@@ -64,10 +64,9 @@ impl Run<'_> {
         let layers = layers.map(|(name, settings)| format!("Layer {name}: {settings}"));
         let full = Vec::from_iter([self.conditions()].into_iter().chain(layers)).join(". ");
         let conditions = if full.len() > MAX_NOTE_BYTES { self.conditions() } else { full };
-        let notes = self.definitions(&metrics).into_iter().chain([conditions]);
-        let notes = notes.chain(self.scenario.notes.clone()).chain(self.warnings());
-        let notes =
-            notes.chain(self.agreement()).chain(self.too_large()).chain(peaks::caveat(self.runs));
+        let notes = chain!(self.definitions(&metrics), [conditions], self.scenario.notes.clone());
+        let caveats = chain!(self.agreement(), self.too_large(), peaks::caveat(self.runs));
+        let notes = chain!(notes, self.warnings(), caveats);
         let check = |it: &ExpectationResult| CheckResult { met: it.is_met(), text: it.to_string() };
         Page {
             title: self.title(),
@@ -142,13 +141,8 @@ impl Run<'_> {
 }
 
 fn capitalised(text: &str) -> String {
-    match text.split_once(' ') {
-        // Only a plain word is capitalised, so that a file name keeps its case.
-        Some((word, _))
-            if !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase()) =>
-        {
-            text[..1].to_uppercase() + &text[1..]
-        }
-        _ => text.to_owned(),
-    }
+    // Only a plain word is capitalised, so that a file name keeps its case.
+    let (word, _) = text.split_once(' ').unwrap_or_default();
+    let is_plain = !word.is_empty() && word.bytes().all(|byte| byte.is_ascii_lowercase());
+    if is_plain { text[..1].to_uppercase() + &text[1..] } else { text.to_owned() }
 }

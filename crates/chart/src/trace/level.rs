@@ -11,6 +11,9 @@ const TOLERANCE: f64 = 0.25;
 const MAX_CORNERS: f64 = 1200.0;
 const COLUMN_WIDTH: f64 = 2.0;
 
+/// What maps times and values to pixels.
+type Scales<'a> = (&'a AxisScale<'a>, &'a dyn Fn(f64) -> f64);
+
 #[derive(Clone, Debug)]
 pub struct LevelLine {
     pub name: String,
@@ -21,14 +24,7 @@ pub struct LevelLine {
 
 impl LevelLine {
     /// Draws it with `pen`, and fills the area between it and zero unless `opacity` is zero.
-    pub(super) fn draw(
-        &self,
-        scene: &mut Scene,
-        x: &AxisScale<'_>,
-        y: &dyn Fn(f64) -> f64,
-        pen: Pen,
-        opacity: f64,
-    ) {
+    pub(super) fn draw(&self, scene: &mut Scene, (x, y): Scales, pen: Pen, opacity: f64) {
         let all = self.points.iter().filter_map(|&(time, value)| Some((x.within(time)?, y(value))));
         let line = simplify(&Vec::from_iter(all), TOLERANCE);
         let (Some(&(left, _)), Some(&(right, _))) = (line.first(), line.last()) else { return };

@@ -59,11 +59,9 @@ struct Lane {
 impl Lane {
     fn new(mut marks: Vec<(f64, MarkShape)>, max_size: f64, detail: f64) -> Self {
         marks.sort_by(|a, b| a.0.total_cmp(&b.0));
-        let sizes = SIZES.into_iter().filter(|&size| {
-            size <= max_size
-                && marks.len() as f64 <= (MAX_MARKS * detail).max(MAX_SHAPED_MARKS as f64)
-        });
-        let piles = sizes.filter_map(|size| Some((size, pile_up(&marks, size)?))).next();
+        let are_few = marks.len() as f64 <= (MAX_MARKS * detail).max(MAX_SHAPED_MARKS as f64);
+        let mut sizes = SIZES.into_iter().filter(|&size| are_few && size <= max_size);
+        let piles = sizes.find_map(|size| Some((size, pile_up(&marks, size)?)));
         Self { marks, piles }
     }
 
@@ -79,36 +77,23 @@ impl Lane {
     }
 
     /// Draws the piles from `base`, upward if `direction` is -1 and downward if it is 1.
-    fn draw(
-        &self,
-        scene: &mut Scene,
-        base: f64,
-        direction: f64,
-        styles: &[MarkStyle; 3],
-        is_shaped: bool,
-    ) {
-        let ink = |shape: MarkShape| styles[shape as usize].color.ink();
+    fn draw(&self, scene: &mut Scene, base: f64, direction: f64, inks: [Ink; 3], is_shaped: bool) {
         let Some((size, places)) = &self.piles else {
-            return self.draw_columns(scene, base, direction, ink);
+            return self.draw_columns(scene, base, direction, inks);
         };
         for (&(x, shape), &place) in self.marks.iter().zip(places) {
             let (at, radius) = ((x, base + direction * size * (place as f64 + 0.5)), size * 0.44);
-            match shape {
-                MarkShape::Ring if is_shaped => scene.ring(at, radius, ink(shape)),
-                MarkShape::Cross if is_shaped => scene.cross(at, radius, ink(shape)),
-                _ => scene.disc(at, radius, ink(shape)),
-            }
+            let draw = match shape {
+                MarkShape::Ring if is_shaped => Scene::ring,
+                MarkShape::Cross if is_shaped => Scene::cross,
+                _ => Scene::disc,
+            };
+            draw(scene, at, radius, inks[shape as usize]);
         }
     }
 
     /// Draws a column for every few pixels, and writes the count of the tallest beside them.
-    fn draw_columns(
-        &self,
-        scene: &mut Scene,
-        base: f64,
-        direction: f64,
-        ink: impl Fn(MarkShape) -> Ink,
-    ) {
+    fn draw_columns(&self, scene: &mut Scene, base: f64, direction: f64, inks: [Ink; 3]) {
         let width = COLUMN_WIDTH / scene.detail.max(0.3);
         let mut columns = BTreeMap::<i64, [u64; 3]>::new();
         for &(x, shape) in &self.marks {
@@ -119,15 +104,11 @@ impl Lane {
         };
         for (&column, counts) in &columns {
             let mut from = base;
-            for (&count, shape) in
-                counts.iter().zip([MarkShape::Dot, MarkShape::Ring, MarkShape::Cross])
-            {
-                if count > 0 {
-                    let height = (MAX_PILE_HEIGHT * count as f64 / tallest as f64).max(1.0);
-                    let middle = (column as f64 * width, from + direction * height / 2.0);
-                    scene.rect(Rect::around(middle, width - 0.6, height), ink(shape), 1.0);
-                    from += direction * height;
-                }
+            for (&count, ink) in counts.iter().zip(inks).filter(|(count, _)| **count > 0) {
+                let height = (MAX_PILE_HEIGHT * count as f64 / tallest as f64).max(1.0);
+                let middle = (column as f64 * width, from + direction * height / 2.0);
+                scene.rect(Rect::around(middle, width - 0.6, height), ink, 1.0);
+                from += direction * height;
             }
         }
         let label = format!("×{}", thousands(tallest));
@@ -199,9 +180,10 @@ impl Lanes {
 
     /// Draws them into `area`. `styles` are those of dots, rings and crosses.
     pub fn draw(&self, scene: &mut Scene, area: Rect, styles: &[MarkStyle; 3]) {
+        let inks = styles.each_ref().map(|style| style.color.ink());
         let base = area.top + self.arrivals.height();
         if let Some(departures) = &self.departures {
-            let ink = styles[MarkShape::Ring as usize].color.ink();
+            let ink = inks[MarkShape::Ring as usize];
             // Many lines that run off the chart would only be a smear.
             let is_sparse = self.is_sparse();
             let waits =
@@ -211,9 +193,9 @@ impl Lanes {
             for &(from, to) in waits.into_iter().step_by(every as usize) {
                 arrow(scene, (from, base), (to, end), area.right, ink, is_sparse);
             }
-            departures.draw(scene, base + ARROW_HEIGHT, 1.0, styles, self.is_shaped);
+            departures.draw(scene, base + ARROW_HEIGHT, 1.0, inks, self.is_shaped);
         }
-        self.arrivals.draw(scene, base, -1.0, styles, self.is_shaped);
+        self.arrivals.draw(scene, base, -1.0, inks, self.is_shaped);
     }
 }
 
@@ -223,10 +205,8 @@ fn arrow(scene: &mut Scene, start: Coord, end: Coord, right: f64, ink: Ink, is_b
     let (dx, dy) = (end.0 - start.0, end.1 - start.1);
     let length = libm::hypot(dx, dy);
     let along = |distance: f64, aside: f64| {
-        (
-            start.0 + (dx * distance - dy * aside) / length,
-            start.1 + (dy * distance + dx * aside) / length,
-        )
+        let (across, down) = (dx * distance - dy * aside, dy * distance + dx * aside);
+        (start.0 + across / length, start.1 + down / length)
     };
     let pen = Pen::solid(ink, if is_bold { 1.5 } else { 0.5 });
     if end.0 > right {

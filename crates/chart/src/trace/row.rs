@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use itertools::Itertools;
+
 use super::level::LevelLine;
 use super::marks::{Lanes, Mark, MarkStyle};
 use crate::axis::{AxisScale, extent};
@@ -74,15 +76,10 @@ impl TraceRow {
     }
 
     pub(crate) fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
-        let own = [
-            &mut self.title,
-            &mut self.note,
-            &mut self.total,
-            &mut self.closed.0,
-            &mut self.edges.0,
-            &mut self.others.0,
-        ];
-        (own.into_iter().chain(self.styles.iter_mut().map(|style| &mut style.name)))
+        let Self { title, note, total, closed, edges, others, .. } = self;
+        [title, note, total, &mut closed.0, &mut edges.0, &mut others.0]
+            .into_iter()
+            .chain(self.styles.iter_mut().map(|style| &mut style.name))
             .chain(self.levels.iter_mut().chain(&mut self.ceiling).map(|line| &mut line.name))
             .chain(self.span.iter_mut().map(|span| &mut span.name))
     }
@@ -134,11 +131,11 @@ impl TraceRow {
         }
         self.draw_edges(scene, &x, Rect { top: strip.top, ..whole });
         if let Some(guide) = &self.guide {
-            guide.draw(scene, &x, &y, Pen::solid(guide.color.stroke(), 1.0), 0.0);
+            guide.draw(scene, (&x, &y), Pen::solid(guide.color.stroke(), 1.0), 0.0);
         }
         for (index, level) in self.levels.iter().enumerate().rev() {
             let (width, opacity) = if index == 0 { (2.0, 0.16) } else { (1.0, 0.3) };
-            level.draw(scene, &x, &y, Pen::solid(level.color.stroke(), width), opacity);
+            level.draw(scene, (&x, &y), Pen::solid(level.color.stroke(), width), opacity);
         }
         self.draw_others(scene, &x, strip.bottom + 1.0);
         lanes.draw(scene, strip.grown(0.0, -PADDING), &self.styles);
@@ -146,7 +143,7 @@ impl TraceRow {
             scene.animate(first, whole.grown(0.0, 2.0), Motion::Reveal);
         }
         if let Some(ceiling) = &self.ceiling {
-            ceiling.draw(scene, &x, &y, Pen { width: 1.0, ..Pen::REFERENCE }, 0.0);
+            ceiling.draw(scene, (&x, &y), Pen { width: 1.0, ..Pen::REFERENCE }, 0.0);
         }
         panel.bottom
     }
@@ -198,11 +195,9 @@ impl TraceRow {
 
     /// Draws the span that slides. In an animation it first travels along, with a line for the present.
     fn draw_span(&self, scene: &mut Scene, layout: &RowLayout<'_>, area: Rect) {
-        let span = self
-            .span
-            .as_ref()
-            .map(|it| (&it.name, layout.x.at(it.at.start), layout.x.at(it.at.end)));
-        if layout.is_animated {
+        let RowLayout { x, is_animated, .. } = *layout;
+        let span = self.span.as_ref().map(|it| (&it.name, x.at(it.at.start), x.at(it.at.end)));
+        if is_animated {
             let first = scene.primitives.len();
             scene.line(
                 [(area.left, area.top), (area.left, area.bottom)],
@@ -219,7 +214,7 @@ impl TraceRow {
         if let Some((name, start, end)) = span.filter(|it| it.2 <= area.right) {
             let first = scene.primitives.len();
             bracket(scene, name, (start, end), area.left, area.top);
-            if layout.is_animated {
+            if is_animated {
                 scene.animate(first, area.grown(2.0, 0.0), Motion::Appear);
             }
         }
@@ -228,14 +223,10 @@ impl TraceRow {
     fn draw_closed(&self, scene: &mut Scene, x: &AxisScale<'_>, strip: Rect) {
         const OPACITY: f64 = 0.13;
         let ((name, stretches), ink) = (&self.closed, self.styles[2].color.ink());
-        let mut joined: Vec<(f64, f64)> = Vec::new();
-        for (left, right) in stretches.iter().filter_map(|it| x.clip(it.start, it.end)) {
-            match joined.last_mut() {
-                Some(last) if left - last.1 < 0.5 => last.1 = last.1.max(right),
-                _ => joined.push((left, right)),
-            }
-        }
-        joined.retain(|(left, right)| right - left > 0.2);
+        let joined = stretches.iter().filter_map(|it| x.clip(it.start, it.end));
+        let joined = joined
+            .coalesce(|a, b| if b.0 - a.1 < 0.5 { Ok((a.0, a.1.max(b.1))) } else { Err((a, b)) });
+        let joined = joined.filter(|(left, right)| right - left > 0.2).collect_vec();
         if joined.len() as f64 > MAX_STRETCHES * scene.detail {
             return;
         }

@@ -24,9 +24,8 @@ pub fn defends(view: &ChartView) -> bool {
             || matches!(layer.selector.key, KeyRule::Labels(_))
             || layer.ban.is_some()
     };
-    view.any(|it| {
-        it.results.bots[CountKind::Attempts] > 0 && it.plan.layers.iter().any(tells_apart)
-    })
+    let has_bots = |setup: Setup| setup.results.bots[CountKind::Attempts] > 0;
+    view.any(|setup| has_bots(setup) && setup.plan.layers.iter().any(tells_apart))
 }
 
 /// Whether the setups differ in the share of people that they limit, and either that share or the

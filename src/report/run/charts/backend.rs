@@ -91,10 +91,8 @@ pub fn balance(view: &ChartView) -> Option<Drawing> {
         BarPart::new(view.text(name), color, rates.iter().map(|row| row[at]))
     });
     let each = view.setups().map(|setup| Some(capacity(setup)? / replicas(setup)? as f64));
-    let reference =
-        each.dedup().exactly_one().ok().flatten().map(|capacity| {
-            Reference::new(capacity, view.fill(p::CAPACITY_OF, &[&number(capacity)]))
-        });
+    let line = |capacity| Reference::new(capacity, view.fill(p::CAPACITY_OF, &[&number(capacity)]));
+    let reference = each.dedup().exactly_one().ok().flatten().map(line);
     let title = view.fill(p::PER_SECOND, &[&view.text(p::ATTEMPTS)]);
     let panel = BarPanel { reference, ..BarPanel::stacked(title, Unit::Number, parts) };
     let is_cut = view.any(|setup| setup.results.replicas.len() > MAX_REPLICAS);

@@ -10,6 +10,8 @@ use rlsim_chart::phrase::Phrase;
 use rlsim_chart::{BarPanel, BarPart, Bars, Color};
 use rlsim_model::metrics::{CountKind, Counts, Metric};
 
+/// The title, the unit and the colour of some bars.
+pub type BarLook = (Phrase, Unit, Color);
 /// A metric of the summary, with the title and the colour of its bars.
 pub type BarMetric = (&'static Metric, Phrase, Color);
 
@@ -33,16 +35,15 @@ impl<'a> ChartView<'a> {
             let estimate = self.run.repeats?.summary().get(setup.index, metric)?;
             estimate.interval_in(metric.unit()).filter(|(low, high)| low < high)
         };
-        let intervals =
-            self.setups().map(|it| interval(it).unwrap_or((f64::NAN, f64::NAN))).collect();
-        BarPanel { intervals, ..self.bars((title, metric.unit(), color), values) }
+        let intervals = self.setups().map(|it| interval(it).unwrap_or((f64::NAN, f64::NAN)));
+        BarPanel {
+            intervals: intervals.collect(),
+            ..self.bars((title, metric.unit(), color), values)
+        }
     }
 
-    pub fn bars(
-        &self,
-        (title, unit, color): (Phrase, Unit, Color),
-        values: impl IntoIterator<Item = f64>,
-    ) -> BarPanel {
+    pub fn bars(&self, look: BarLook, values: impl IntoIterator<Item = f64>) -> BarPanel {
+        let (title, unit, color) = look;
         BarPanel::new(self.text(title), unit, color, values)
     }
 
@@ -68,17 +69,10 @@ impl<'a> ChartView<'a> {
         BarPanel::stacked(title, Unit::Share, OUTCOMES.map(part))
     }
 
-    /// Like [`Self::by_part`], with a panel of how requests end and one of each part's value.
-    pub fn outcomes_by_part(
-        &self,
-        parts: impl Fn(Setup<'a>) -> Vec<(String, (Counts, f64))>,
-        appearance: (Phrase, Unit, Color),
-    ) -> Bars {
-        self.by_part(parts, |rows| {
-            let outcomes =
-                self.outcomes(&self.text(p::HOW_REQUESTS_END), rows.iter().map(|it| it.0));
-            vec![outcomes, self.bars(appearance, rows.iter().map(|it| it.1))]
-        })
+    /// A panel of how the requests of `rows` end, and one of the value that each row has.
+    pub fn outcomes_and(&self, look: BarLook, rows: &[(Counts, f64)]) -> Vec<BarPanel> {
+        let outcomes = self.outcomes(&self.text(p::HOW_REQUESTS_END), rows.iter().map(|it| it.0));
+        vec![outcomes, self.bars(look, rows.iter().map(|it| it.1))]
     }
 
     /// A row for each setup. Panels that have no value but zero are left out.

@@ -1,6 +1,6 @@
 //! A chart of any columns of timeline.csv and layer-timeline.csv.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::timeline::{Points, Resampler};
 use super::view::{ChartOptions, ChartView};
@@ -54,18 +54,17 @@ pub fn chart(
     let plot = if is_overlaid { chart.overlaid(&curves) } else { chart.side_by_side(&curves) };
 
     let names = columns.iter().map(|column| &column.name).join(", ");
-    let title = match curves.first()?.points.first().filter(|(start, _)| *start > 0.0) {
-        _ if !is_cumulative => view.fill(TIMELINE_OF, &[&names]),
-        Some(&(start, _)) => {
+    let start = curves.first()?.points[0].0;
+    let title = match is_cumulative {
+        true if start > 0.0 => {
             view.fill(RUNNING_TOTAL_FROM, &[&names, &figure(start, Unit::Seconds)])
         }
-        None => view.fill(RUNNING_TOTAL, &[&names]),
+        true => view.fill(RUNNING_TOTAL, &[&names]),
+        false => view.fill(TIMELINE_OF, &[&names]),
     };
-    let remarks = [
-        columns.iter().any(|it| is_latency(&it.metric)).then_some(OF_SUCCESSES),
-        run.repeats.map(|_| p::FIRST_SEED),
-    ];
-    let subtitle = remarks.into_iter().flatten().map(|it| view.text(it)).join(" ");
+    let latency = columns.iter().any(|it| is_latency(&it.metric)).then_some(OF_SUCCESSES);
+    let subtitle =
+        chain(latency, run.repeats.map(|_| p::FIRST_SEED)).map(|it| view.text(it)).join(" ");
     Some(Chart { words: options.words.clone(), ..Chart::new(title, plot).subtitle(subtitle) })
 }
 
@@ -99,16 +98,13 @@ impl<'a> ColumnChart<'a> {
     /// The sum so far at the end of each step that lies wholly in the span.
     fn running_sum(&self, setup: Setup, counts: impl Iterator<Item = (Nanos, f64)>) -> Points {
         let span = self.view.options.span.clone().unwrap_or(Nanos::ZERO..Nanos::NEVER);
+        let step = setup.results.step;
         let mut points = Points::new();
-        for (start, count) in counts.filter(|(start, _)| *start >= span.start) {
-            let end = start + setup.results.step;
-            if end > span.end {
-                break;
-            }
+        for (start, count) in counts.filter(|it| it.0 >= span.start && it.0 + step <= span.end) {
             if points.is_empty() {
                 points.push((start.as_seconds(), 0.0));
             }
-            points.push((end.as_seconds(), points[points.len() - 1].1 + count));
+            points.push(((start + step).as_seconds(), points[points.len() - 1].1 + count));
         }
         points
     }
@@ -152,8 +148,7 @@ impl<'a> ColumnChart<'a> {
             let column = curves[0].column;
             let title = if columns.len() > 1 { &column.name } else { "" };
             let y = (columns.len() > 1).then(|| self.axis(column));
-            let panel = Panel { y, ..Panel::new(title, curves.iter().map(line)) };
-            self.with_shared_marks(panel)
+            self.with_shared_marks(Panel { y, ..Panel::new(title, curves.iter().map(line)) })
         };
         let y = curves.first().map(|curve| self.axis(curve.column)).unwrap_or_default();
         Panels::new(self.resampler.axis(), y, columns.iter().map(panel))

@@ -1,6 +1,6 @@
 //! Charts of shared stores, replicas and adaptive limits.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 
 use super::bars::SUCCESS;
 use super::peaks::{against_limit, peak_finding};
@@ -13,7 +13,7 @@ use rlsim_base::table::Unit;
 use rlsim_base::units::Nanos;
 use rlsim_chart::{Axis, BarPanel, Color, Panel, Panels, Reference, Series, Style};
 use rlsim_model::metrics::{CountKind, LayerStats, Metric, StoreUsage};
-use rlsim_scenario::{KeyRule, Layer, Position};
+use rlsim_scenario::{KeyRule, Layer, Position, RateRule};
 
 type LayerAndStats<'a> = (&'a Layer, &'a LayerStats);
 
@@ -83,9 +83,8 @@ pub fn instances(view: &ChartView) -> Option<Drawing> {
     ];
     // A cost that all setups share does not help to choose one.
     let differs = |it: &BarPanel| view.count() == 1 || !it.parts[0].values.iter().all_equal();
-    let plot = view.by_setup(
-        [peaks, view.measure(SUCCESS)].into_iter().chain(costs.into_iter().filter(differs)),
-    );
+    let plot =
+        view.by_setup(chain([peaks, view.measure(SUCCESS)], costs.into_iter().filter(differs)));
     Some(Drawing::new(plot).finding(finding).remark(view.estimate_remark()))
 }
 
@@ -101,15 +100,10 @@ pub fn has_strained_store(setup: Setup) -> bool {
 
 pub fn store(view: &ChartView) -> Option<Drawing> {
     let time = Resampler::with_points(view, 120);
-    let admitted = time.overlay(p::ADMITTED, time.rate_axis(p::ATTEMPTS), &|setup| {
-        time.rate_of(setup, &|step| step.counts[CountKind::Admitted])
-    });
-    let timeouts = time.overlay(p::STORE_TIMEOUTS, time.rate_axis(p::CALLS), &|setup| {
-        time.rate_of(setup, &|step| step.gauges.store.timeouts)
-    });
-    let mut calls = time.overlay(p::STORE_CALLS, time.rate_axis(p::CALLS), &|setup| {
-        time.rate_of(setup, &|step| step.gauges.store.calls)
-    });
+    let admitted =
+        time.overlaid_rate(p::ADMITTED, p::ATTEMPTS, |it| it.counts[CountKind::Admitted]);
+    let timeouts = time.overlaid_rate(p::STORE_TIMEOUTS, p::CALLS, |it| it.gauges.store.timeouts);
+    let mut calls = time.overlaid_rate(p::STORE_CALLS, p::CALLS, |it| it.gauges.store.calls);
     let stores = view.setups().flat_map(|setup| &setup.plan.system.stores);
     let capacities = stores.filter_map(|(_, store)| Some(store.capacity?.0.over(Nanos::SECOND)));
     let line = |capacity| {
@@ -121,7 +115,7 @@ pub fn store(view: &ChartView) -> Option<Drawing> {
         time.quotient(setup, steps.map(|usage| (usage.total_wait / 1e6, usage.awaited as f64)))
     });
     let plot = Panels::new(time.axis(), Axis::default(), [admitted, timeouts, calls, wait]);
-    (view.max(&Metric::StoreCalls) > 0.0).then(|| Drawing::new(time.without_drain(plot)))
+    (view.max(&Metric::StoreCalls) > 0.0).then(|| time.without_drain(plot))
 }
 
 /// The limit in each step: a rate per second, or the number of attempts in flight.
@@ -132,10 +126,9 @@ fn levels((layer, stats): LayerAndStats<'_>) -> impl Iterator<Item = Option<f64>
 
 /// Whether the limit is one rate for all attempts, and so can be drawn on their axis.
 fn caps_all_traffic(setup: Setup, (layer, stats): LayerAndStats) -> bool {
-    let is_one_count = layer
-        .rate()
-        .is_some_and(|it| it.store.is_some() || it.split || instance_count(setup, layer) == 1);
-    is_one_count && stats.keys <= 1 && stats.skipped == 0
+    let is_one_count =
+        |it: &RateRule| it.store.is_some() || it.split || instance_count(setup, layer) == 1;
+    layer.rate().is_some_and(is_one_count) && stats.keys <= 1 && stats.skipped == 0
 }
 
 pub fn limit(view: &ChartView) -> Option<Drawing> {
@@ -154,16 +147,15 @@ pub fn limit(view: &ChartView) -> Option<Drawing> {
         Some(view.panel_about_people(setup, SUCCESS_NOTE, series))
     });
     for setup in view.setups() {
-        let Some(limit) = moving(setup).filter(|&it| !caps_all_traffic(setup, it)) else {
-            continue;
-        };
+        let separate = moving(setup).filter(|&it| !caps_all_traffic(setup, it));
+        let Some(limit) = separate else { continue };
         let unit = if limit.0.rate().is_some() { p::PER_SECOND_AND_KEY } else { p::IN_FLIGHT };
         let title = view.part_name(setup, &view.text(p::LIMIT), 2);
         let panel = Panel::new(title, [line(time.mean(setup, levels(limit)))]);
         let y = Some(view.axis(unit, Unit::Number));
         plot.panels.push(time.marked(setup, Panel { y, ..panel }));
     }
-    Some(Drawing::new(time.without_drain(plot)))
+    Some(time.without_drain(plot))
 }
 
 fn loads(setup: Setup<'_>) -> impl Iterator<Item = Option<f64>> {
@@ -176,7 +168,7 @@ pub fn load(view: &ChartView) -> Option<Drawing> {
         let series = Series::new("", Color::Neutral, Style::Area, time.mean(setup, loads(setup)));
         setup.results.load.map(|_| view.panel(setup, &[(p::MEAN_OF, &Metric::Load)], [series]))
     });
-    Some(Drawing::new(time.without_drain(plot)))
+    Some(time.without_drain(plot))
 }
 
 pub fn replicas(view: &ChartView) -> Option<Drawing> {
@@ -184,16 +176,15 @@ pub fn replicas(view: &ChartView) -> Option<Drawing> {
     let ready = time.overlay(p::REPLICAS, Axis::linear("", Unit::Count), &|setup| {
         time.highest(setup, setup.results.timeline.iter().map(|it| Some(it.gauges.replicas.into())))
     });
-    let served = time.overlay(p::SUCCEEDED, time.rate_axis(p::REQUESTS), &|setup| {
-        time.rate_of(setup, &|step| step.counts[CountKind::Succeeded])
-    });
+    let served =
+        time.overlaid_rate(p::SUCCEEDED, p::REQUESTS, |it| it.counts[CountKind::Succeeded]);
     let share = Axis::linear("", Unit::Share).range(0.0, 1.0);
     let mut load = time.overlay(p::WORKERS_BUSY, share, &|setup| time.mean(setup, loads(setup)));
     let autoscale = view.setups().find_map(|setup| setup.plan.system.backend.autoscale.as_ref())?;
     let target = autoscale.target.0;
     load.references.push(Reference::new(target, view.fill(p::TARGET_OF, &[&percent(target)])));
     let plot = Panels::new(time.axis(), Axis::default(), [ready, served, load]);
-    Some(Drawing::new(time.without_drain(plot)))
+    Some(time.without_drain(plot))
 }
 
 /// Whether there are enough keys to burden a limiter, or the scenario asks to measure them.
@@ -205,15 +196,14 @@ pub fn state_matters(view: &ChartView) -> bool {
 pub fn keys(view: &ChartView) -> Option<Drawing> {
     let time = Resampler::of(view);
     let plot = time.per_setup(view.axis(p::KEYS, Unit::Count), &|setup| {
-        let state_size = |step: usize| {
-            let layers =
-                setup.results.layers.iter().filter_map(|layer| layer.timeline[step].state_size);
-            layers.reduce(|a, b| a + b).map(|state_size| state_size.keys as f64)
+        let keys = |step: usize| {
+            let sizes = setup.results.layers.iter().filter_map(|it| it.timeline[step].state_size);
+            sizes.reduce(|a, b| a + b).map(|size| size.keys as f64)
         };
-        let keys = time.highest(setup, (0..setup.results.timeline.len()).map(state_size));
+        let keys = time.highest(setup, (0..setup.results.timeline.len()).map(keys));
         let notes = [(p::PEAK_OF, &Metric::KeysAlive), (p::STATE_OF, &Metric::StateBytes)];
         let series = Series::new("", Color::Neutral, Style::Area, keys);
         setup.value(&Metric::KeysAlive).map(|_| view.panel(setup, &notes, [series]))
     });
-    Some(Drawing::new(time.without_drain(plot)))
+    Some(time.without_drain(plot))
 }

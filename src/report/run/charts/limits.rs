@@ -144,10 +144,9 @@ pub fn boundary<'a>(view: &ChartView<'a>) -> Option<Drawing> {
     let [from, to] = [span.start - margin, span.end + margin].map(Nanos::as_seconds);
     let plot = Resampler::of(view).per_setup(view.axis(p::ATTEMPTS_ADDED_UP, Unit::Count), &panel);
     let plot = Panels { columns: Some(5), x: plot.x.range(from, to), ..plot };
-    let passed =
-        view.setups().filter_map(|it| Some((it, zoom(it)?.within[CountKind::Admitted] as f64)));
-    let ratios: Option<Vec<_>> =
-        passed.map(|(it, passed)| Some(passed / allowance(view, it, length)?.value)).collect();
+    let zoomed = view.setups().filter_map(|it| Some((it, zoom(it)?.within[CountKind::Admitted])));
+    let ratio = |(setup, passed)| Some(passed as f64 / allowance(view, setup, length)?.value);
+    let ratios: Option<Vec<_>> = zoomed.map(ratio).collect();
     let finding = ratios.and_then(|ratios| peak_finding(view, ratios.into_iter()));
     Some(Drawing::new(plot).about(length).finding(finding))
 }
@@ -208,10 +207,10 @@ fn class_counts(view: &ChartView, setup: Setup) -> Vec<(String, Counts)> {
 /// Whether the success rates of two classes are at least five points apart in any setup.
 pub fn classes_differ(view: &ChartView) -> bool {
     view.any(|setup| {
+        let classes = class_counts(view, setup).into_iter();
         let rates =
-            class_counts(view, setup).into_iter().map(|it| share(&it.1, CountKind::Succeeded));
-        let range = rates.filter(|rate| rate.is_finite()).minmax().into_option();
-        range.is_some_and(|(least, most)| most - least >= 0.05)
+            classes.map(|it| share(&it.1, CountKind::Succeeded)).filter(|it| it.is_finite());
+        rates.minmax().into_option().is_some_and(|(least, most)| most - least >= 0.05)
     })
 }
 

@@ -2,6 +2,8 @@
 
 use std::cmp::Reverse;
 
+use itertools::Itertools;
+
 use super::monitoring::value_name;
 use super::view::{ChartView, Drawing};
 use crate::report::{colors, phrases as p};
@@ -55,14 +57,11 @@ pub fn demand(view: &ChartView) -> Option<Drawing> {
 fn bin_ends(least: u64, most: u64, limit: u64) -> Vec<u64> {
     let (least, most) = (least.min(limit).max(1), most.max(limit + 1));
     let round = (0..19).flat_map(|power| [1, 2, 5].map(|digit| digit * 10u64.pow(power)));
-    let mut ends: Vec<_> = match most {
+    let ends: Vec<_> = match most {
         ..=16 => (least..most).collect(),
         _ => round.filter(|end| (least..most).contains(end)).collect(),
     };
-    ends.extend([limit, most].into_iter().filter(|&end| end > 0));
-    ends.sort_unstable();
-    ends.dedup();
-    ends
+    ends.into_iter().chain([limit, most]).filter(|&end| end > 0).sorted().dedup().collect()
 }
 
 /// Shows the layer that rejects most, if it has several keys.
@@ -76,10 +75,8 @@ pub fn clients(view: &ChartView) -> Option<Drawing> {
         let peaks = top().map(|key| key.demand.map_or(f64::NAN, |peak| peak as f64));
         let title = view.fill(p::PEAK_DEMAND, &[&rate.limit.period()]);
         let limit = Reference::new(rate.limit.count(), view.fill(p::LIMIT_OF, &[&rate.limit]));
-        BarPanel {
-            reference: layer.key_limits.limit.is_none().then_some(limit),
-            ..BarPanel::new(title, Unit::Count, colors::OFFERED, peaks)
-        }
+        let reference = layer.key_limits.limit.is_none().then_some(limit);
+        BarPanel { reference, ..BarPanel::new(title, Unit::Count, colors::OFFERED, peaks) }
     });
     let plot = Bars::new(top().map(|key| &key.key), [rejected].into_iter().chain(peaks));
     let drawing = Drawing::new(plot).about(&layer.name);

@@ -41,12 +41,12 @@ pub fn chart(run: &Run, name: &str, options: &ChartOptions) -> Option<Chart> {
     let mut all = CHARTS.iter().flat_map(|entry| instances(entry, &view));
     let (entry, _, view) = all.find(|(_, own, _)| own == name)?;
     let chart = make(entry, &view)?;
-    Some(if view.any(|it| it.results.is_bunched) {
-        ends::titled(chart, Spacing::Bunched)
-    } else if view.any(|it| it.results.bunched.is_some()) {
-        ends::titled(chart, Spacing::Spread)
-    } else {
-        chart
+    Some(match view.any(|it| it.results.is_bunched) {
+        true => ends::titled(chart, Spacing::Bunched),
+        false if view.any(|it| it.results.bunched.is_some()) => {
+            ends::titled(chart, Spacing::Spread)
+        }
+        false => chart,
     })
 }
 
@@ -95,7 +95,8 @@ fn instances<'a>(
         return vec![(entry, entry.name.to_owned(), view.clone())];
     };
     let labels = view.first().results.breakdowns.iter().map(|it| it.label.as_str());
-    labels.map(|it| (entry, format!("{prefix}{}", file_name(it)), view.by_label(it))).collect()
+    let of_label = |label| ChartView { label, ..view.clone() };
+    labels.map(|it| (entry, format!("{prefix}{}", file_name(it)), of_label(it))).collect()
 }
 
 /// Draws `entry`, and gives it its text and its span of time.

@@ -18,7 +18,7 @@ use rlsim_model::metrics::{AttemptCounts, Breakdown, CountKind, Firing, Metric};
 
 const MAX_VALUES: usize = 15;
 
-fn firings(setup: Setup<'_>) -> impl Iterator<Item = &Firing> + Clone {
+fn firings(setup: Setup<'_>) -> impl Iterator<Item = &Firing> {
     setup.results.firings.iter().flatten()
 }
 
@@ -35,24 +35,22 @@ pub fn alerts(view: &ChartView) -> Option<Drawing> {
     let mut panels = Vec::new();
     for setup in view.setups() {
         for ((name, rule), watched) in setup.plan.alerts.iter().zip(&setup.results.alerts) {
-            let own = firings(setup).filter(|firing| firing.alert == *name);
+            let own = Vec::from_iter(firings(setup).filter(|firing| firing.alert == *name));
             let shares = time.highest(setup, watched.shares.iter().copied());
             let title = view.part_name(setup, name, setup.plan.alerts.len());
             let threshold = view.fill(p::FIRES_ABOVE, &[&percent(rule.above.0)]);
-            let delay = attack.and_then(|attack| delay(own.clone(), attack, rule.window.0));
-            let note = match (own.clone().next(), delay) {
-                (None, _) => view.text(p::NEVER_FIRES),
-                (_, Some(it)) => {
-                    view.fill(p::FIRES_AFTER, &[&figure(it.as_seconds(), Unit::Seconds)])
-                }
-                (_, None) if attack.is_some() => view.text(p::MISSES_THE_ATTACK),
-                (_, None) => view.text(p::ONLY_FALSE_ALARMS),
+            let delay = attack.and_then(|attack| delay(&own, attack, rule.window.0));
+            let note = match delay.map(|it| figure(it.as_seconds(), Unit::Seconds)) {
+                Some(delay) => view.fill(p::FIRES_AFTER, &[&delay]),
+                None if own.is_empty() => view.text(p::NEVER_FIRES),
+                None if attack.is_some() => view.text(p::MISSES_THE_ATTACK),
+                None => view.text(p::ONLY_FALSE_ALARMS),
             };
             let panel = Panel {
                 note,
                 references: vec![Reference::new(rule.above.0, threshold)],
                 markers: Vec::from_iter(marker.clone()),
-                spans: firing_spans(view, setup, own),
+                spans: firing_spans(view, setup, &own),
                 ..Panel::new(title, [Series::new("", colors::REJECTED, Style::Steps, shares)])
             };
             panels.push(time.marked(setup, panel));
@@ -65,24 +63,16 @@ pub fn alerts(view: &ChartView) -> Option<Drawing> {
 /// The time from when an attack `began` to the first of `firings` that detects this attack. `first`
 /// is the earliest firing of any alert for the attack. A firing on the same label must have the
 /// same value. A firing on another label must be for an attack that began at most `window` later.
-fn delay<'a>(
-    mut firings: impl Iterator<Item = &'a Firing>,
-    (began, first): (Nanos, &Firing),
-    window: Nanos,
-) -> Option<Nanos> {
-    let is_for_it = |firing: &&Firing| match firing.attack_began {
+fn delay(firings: &[&Firing], (began, first): (Nanos, &Firing), window: Nanos) -> Option<Nanos> {
+    let is_for_it = |firing: &&&Firing| match firing.attack_began {
         Some(_) if firing.label == first.label => firing.value == first.value,
         other => other.is_some_and(|other| other <= began + window),
     };
-    Some(firings.find(is_for_it)?.fired - began)
+    Some(firings.iter().find(is_for_it)?.fired - began)
 }
 
 /// The periods in which an alert fires for any value. Real alarms and false ones are kept apart.
-fn firing_spans<'a>(
-    view: &ChartView,
-    setup: Setup,
-    firings: impl Iterator<Item = &'a Firing>,
-) -> Vec<Span> {
+fn firing_spans(view: &ChartView, setup: Setup, firings: &[&Firing]) -> Vec<Span> {
     let mut spans: Vec<Span> = Vec::new();
     for firing in firings {
         let (label, color) = match firing.attack_began {
@@ -170,14 +160,12 @@ pub fn triggers(view: &ChartView) -> Option<Drawing> {
 }
 
 pub fn status_429(view: &ChartView) -> Option<Drawing> {
-    if !view.happens(CountKind::Status429) {
-        return None;
-    }
     let time = Resampler::with_points(view, 120);
-    Some(Drawing::new(time.per_setup(view.axis(p::SHARE_OF_ANSWERS, Unit::Share), &|setup| {
+    let plot = time.per_setup(view.axis(p::SHARE_OF_ANSWERS, Unit::Share), &|setup| {
         let steps = setup.results.timeline.iter().map(|step| &step.counts);
         let parts = steps.map(|it| (it[CountKind::Status429] as f64, it.sent_and_ended() as f64));
         let series = Series::new("", colors::REJECTED, Style::Area, time.quotient(setup, parts));
         Some(view.panel(setup, &[(p::MEAN_OF, &Metric::Status429Share)], [series]))
-    })))
+    });
+    view.happens(CountKind::Status429).then(|| Drawing::new(plot))
 }

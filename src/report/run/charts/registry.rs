@@ -37,21 +37,19 @@ macro_rules! charts {
         title: $title:literal,
         subtitle: $subtitle:literal,
         applies: $applies:expr,
-        $(covered_by: $covered_by:expr,)?
+        $(covered_by: [$($covered_by:literal),+],)?
         draw: $draw:path, seeds: $seeds:ident,
-        $(metrics: $metrics:expr,)?
+        $(metrics: [$($metric:expr),+],)?
     })+) => {&[$(ChartDefinition {
         name: $name,
         title: Phrase { english: $title },
         subtitle: Phrase { english: $subtitle },
         applies: $applies,
-        covered_by: charts!(@list $($covered_by)?),
+        covered_by: &[$($($covered_by),+)?],
         draw: $draw,
         seeds: SeedsShown::$seeds,
-        metrics: charts!(@list $($metrics)?),
+        metrics: &[$($($metric),+)?],
     }),+]};
-    (@list) => { &[] };
-    (@list $list:expr) => { &$list };
 }
 
 pub const CHARTS: &[ChartDefinition] = charts! {

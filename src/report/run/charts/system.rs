@@ -114,29 +114,25 @@ pub fn amplification(view: &ChartView) -> Option<Drawing> {
 pub fn retries(view: &ChartView) -> Option<Drawing> {
     let time = Resampler::of(view);
     Some(Drawing::new(time.per_setup(time.rate_axis(p::ATTEMPTS), &|setup| {
-        let series = |name, color, count: fn(&TimelineRow) -> u64| {
-            Series::new(view.text(name), color, Style::Stacked, time.rate_of(setup, &count))
-        };
+        let first = |step: &TimelineRow| step.counts[CountKind::Requests];
+        let later = |step: &TimelineRow| step.counts[CountKind::Attempts] - first(step);
         let series = [
-            series(p::FIRST_ATTEMPTS, colors::OFFERED, |it| it.counts[CountKind::Requests]),
-            series(p::RETRIES, colors::RETRIED, |it| {
-                it.counts[CountKind::Attempts] - it.counts[CountKind::Requests]
-            }),
+            (p::FIRST_ATTEMPTS, colors::OFFERED, time.rate_of(setup, &first)),
+            (p::RETRIES, colors::RETRIED, time.rate_of(setup, &later)),
         ];
+        let series =
+            series.map(|(name, color, it)| Series::new(view.text(name), color, Style::Stacked, it));
         let notes = [(p::TIMES_THE_LOAD, &Metric::Amplification), SUCCESS_NOTE];
         Some(view.panel(setup, &notes, series))
     })))
 }
 
-/// A latency for each step, in milliseconds. The steps after arrivals stop are left out unless they
-/// make up half of the run, since only the slowest requests end in them.
-fn latencies(
-    setup: Setup,
-    of: fn(&TimelineRow) -> Option<Nanos>,
-) -> impl Iterator<Item = Option<f64>> {
+/// The highest latency of each point, in milliseconds. The steps after arrivals stop are left out
+/// unless they make up half of the run, since only the slowest requests end in them.
+fn latencies(time: Resampler, setup: Setup, of: fn(&TimelineRow) -> Option<Nanos>) -> Points {
     let (steps, arriving) = (&setup.results.timeline, setup.results.end.0 / setup.results.step.0);
     let kept = if arriving as usize * 2 > steps.len() { arriving as usize } else { steps.len() };
-    steps.iter().take(kept).map(move |step| of(step).map(Nanos::as_millis))
+    time.highest(setup, steps.iter().take(kept).map(|step| of(step).map(Nanos::as_millis)))
 }
 
 /// Whether a queue, a fault or a limiter's delay triples the median latency at some time.
@@ -144,7 +140,7 @@ pub fn latency_swings(view: &ChartView, setup: Setup) -> bool {
     let has_cause = setup.value(&Metric::MaxQueue) > Some(1.0)
         || setup.results.counts[CountKind::Delayed] > 0
         || !setup.plan.system.faults.is_empty();
-    let medians = Resampler::of(view).highest(setup, latencies(setup, |step| step.p50));
+    let medians = latencies(Resampler::of(view), setup, |step| step.p50);
     let range = medians.iter().map(|it| it.1).filter(|it| it.is_finite()).minmax().into_option();
     setup.takes_time() && has_cause && range.is_some_and(|(low, high)| high > 3.0 * low)
 }
@@ -152,15 +148,11 @@ pub fn latency_swings(view: &ChartView, setup: Setup) -> bool {
 pub fn latency(view: &ChartView) -> Option<Drawing> {
     let time = Resampler::of(view);
     Some(Drawing::new(time.per_setup(view.axis(p::LATENCY, Unit::Millis), &|setup| {
-        let series = |name, style, of: fn(&TimelineRow) -> Option<Nanos>| {
-            let color = if style == Style::Area { colors::DELAYED } else { colors::LIMIT };
-            Series::new(view.text(name), color, style, time.highest(setup, latencies(setup, of)))
-        };
-        let series = [
-            series(p::P99, Style::Area, |it| it.p99),
-            series(p::MEDIAN, Style::Steps, |it| it.p50),
-        ];
-        Some(view.panel(setup, &[SUCCESS_NOTE], series))
+        let points = |of| latencies(time, setup, of);
+        let p99 = Series::new(view.text(p::P99), colors::DELAYED, Style::Area, points(|it| it.p99));
+        let median =
+            Series::new(view.text(p::MEDIAN), colors::LIMIT, Style::Steps, points(|it| it.p50));
+        Some(view.panel(setup, &[SUCCESS_NOTE], [p99, median]))
     })))
 }
 
@@ -239,8 +231,8 @@ pub fn phases(view: &ChartView) -> Option<Drawing> {
         (name.clone(), (*counts, goodput))
     };
     let parts = |setup: Setup| setup.results.phases.iter().map(part).collect();
-    let appearance = (p::GOODPUT_PER_S, Unit::Number, colors::ADMITTED);
-    Some(Drawing::new(view.outcomes_by_part(parts, appearance)))
+    let look = (p::GOODPUT_PER_S, Unit::Number, colors::ADMITTED);
+    Some(Drawing::new(view.by_part(parts, |rows| view.outcomes_and(look, rows))))
 }
 
 /// Whether the queue of `setup` puts one class before another.
@@ -272,6 +264,6 @@ fn service_by_class(view: &ChartView) -> Drawing {
         let ranked = descending(classes, |(_, behaviour)| behaviour.priority as f64);
         ranked.iter().map(|(class, _)| part(class)).collect()
     };
-    let appearance = (p::P99_OF_SUCCESSES, Unit::Millis, colors::DELAYED);
-    Drawing::new(view.outcomes_by_part(parts, appearance))
+    let look = (p::P99_OF_SUCCESSES, Unit::Millis, colors::DELAYED);
+    Drawing::new(view.by_part(parts, |rows| view.outcomes_and(look, rows)))
 }

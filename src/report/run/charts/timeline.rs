@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::view::ChartView;
+use super::view::{ChartView, Drawing};
 use crate::report::run::Setup;
 use crate::report::{colors, phrases as p};
 use rlsim_base::table::Unit;
@@ -17,6 +17,9 @@ const MAX_EDGES: usize = 16;
 
 /// Seconds from the start of the run, and a value.
 pub type Points = Vec<(f64, f64)>;
+
+/// A value for each step.
+type Steps<'s, T> = &'s mut dyn Iterator<Item = T>;
 
 /// A series of counts: those that it adds up, and its name, colour and style.
 pub type CountSeries = (&'static [CountKind], Phrase, Color, Style);
@@ -46,13 +49,9 @@ impl<'v, 'a> Resampler<'v, 'a> {
         let interval = Nanos(shown.0.div_ceil(points));
         let attempts = all().map(|results| results.counts[CountKind::Attempts]).fold(1, u64::max);
         let gap = Nanos(length.0 / attempts);
-        let per = match () {
-            () if interval * 2 > Nanos::HOUR && gap > Nanos::MINUTE => (Nanos::HOUR, p::PER_HOUR),
-            () if interval * 2 > Nanos::MINUTE && gap > Nanos::SECOND => {
-                (Nanos::MINUTE, p::PER_MINUTE)
-            }
-            () => (Nanos::SECOND, p::PER_SECOND),
-        };
+        let units = [(Nanos::HOUR, p::PER_HOUR), (Nanos::MINUTE, p::PER_MINUTE)];
+        let per = units.into_iter().find(|&(unit, _)| interval * 2 > unit && gap.0 > unit.0 / 60);
+        let per = per.unwrap_or((Nanos::SECOND, p::PER_SECOND));
         Self { view, interval, per }
     }
 
@@ -109,9 +108,8 @@ impl<'v, 'a> Resampler<'v, 'a> {
         let series = |&(parts, name, color, style): &CountSeries| {
             let series = |points| Series::new(self.view.text(name), color, style, points);
             let Some(repeats) = self.view.run.repeats else {
-                return series(
-                    self.rate_of(setup, &|it| parts.iter().map(|&p| it.counts[p]).sum()),
-                );
+                let count = |step: &TimelineRow| parts.iter().map(|&it| step.counts[it]).sum();
+                return series(self.rate_of(setup, &count));
             };
             let rate = |of: fn(Estimate) -> Option<f64>| {
                 let mut bands = Vec::from_iter(parts.iter().map(|&p| repeats.band(setup.index, p)));
@@ -149,9 +147,9 @@ impl<'v, 'a> Resampler<'v, 'a> {
 
     /// Cuts `plot` off where arrivals stop. After that, rates only fall and controllers see no
     /// load.
-    pub fn without_drain(&self, plot: Panels) -> Panels {
+    pub fn without_drain(&self, plot: Panels) -> Drawing {
         let end = self.view.setups().map(|it| it.results.end.max(it.results.step)).max();
-        Panels { x: plot.x.range(0.0, end.unwrap_or_default().as_seconds()), ..plot }
+        Drawing::new(Panels { x: plot.x.range(0.0, end.unwrap_or_default().as_seconds()), ..plot })
     }
 
     /// A panel for each setup that `panel` gives one, all on the axis `y`. Setups whose panels
@@ -182,6 +180,16 @@ impl<'v, 'a> Resampler<'v, 'a> {
         let lines = groups.into_iter().map(named);
         let panel = Panel { y: Some(y), note, ..Panel::new(self.view.text(title), lines) };
         self.marked(self.view.first(), panel)
+    }
+
+    /// The same for the rate of a `count` of `things`.
+    pub fn overlaid_rate(
+        &self,
+        title: Phrase,
+        things: Phrase,
+        count: fn(&TimelineRow) -> u64,
+    ) -> Panel {
+        self.overlay(title, self.rate_axis(things), &|setup| self.rate_of(setup, &count))
     }
 
     /// `panel` with the faults of `setup` shaded and its phases marked.
@@ -215,12 +223,8 @@ impl<'v, 'a> Resampler<'v, 'a> {
     /// after the last arrival, they are left out, since each line would otherwise end with a drop
     /// to zero.
     fn end(&self, setup: Setup) -> Nanos {
-        let (Results { end, last_answer, .. }, interval) = (setup.results, self.interval(setup));
-        if *last_answer - *end < interval && *end >= interval {
-            *end
-        } else {
-            *end.max(last_answer)
-        }
+        let (&Results { end, last_answer, .. }, interval) = (setup.results, self.interval(setup));
+        if last_answer - end < interval && end >= interval { end } else { end.max(last_answer) }
     }
 
     /// Adds an end to a series of one point, which has no next point to mark how long it lasts.
@@ -232,14 +236,9 @@ impl<'v, 'a> Resampler<'v, 'a> {
     }
 
     /// The start of each point, with the `values` of its steps merged into one.
-    fn merged<T>(
-        &self,
-        setup: Setup,
-        values: &mut dyn Iterator<Item = T>,
-        merge: fn(T, T) -> T,
-    ) -> Vec<(f64, T)> {
-        let (Results { step, end, last_answer, .. }, interval) =
-            (setup.results, self.interval(setup));
+    fn merged<T>(&self, setup: Setup, values: Steps<T>, merge: fn(T, T) -> T) -> Vec<(f64, T)> {
+        let Results { step, end, last_answer, .. } = setup.results;
+        let interval = self.interval(setup);
         let kept = if self.end(setup) < *last_answer { end.0.div_ceil(step.0) } else { u64::MAX };
         let (mut values, steps) = (values.take(kept as usize), (interval.0 / step.0) as usize);
         let mut points = Vec::new();
@@ -254,8 +253,7 @@ impl<'v, 'a> Resampler<'v, 'a> {
 fn is_round(time: Nanos) -> bool {
     let units =
         [Nanos(1), Nanos::MILLISECOND, Nanos::SECOND, Nanos::MINUTE, Nanos::HOUR, Nanos::DAY];
-    let fits = |[small, large]: &[Nanos; 2]| {
-        time.0.is_multiple_of(small.0) && large.0.is_multiple_of(time.0)
-    };
-    units.array_windows().any(fits) || time.0.is_multiple_of(Nanos::DAY.0)
+    let divides = |part: Nanos, whole: Nanos| whole.0.is_multiple_of(part.0);
+    let fits = |&[small, large]: &[Nanos; 2]| divides(small, time) && divides(time, large);
+    units.array_windows().any(fits) || divides(Nanos::DAY, time)
 }

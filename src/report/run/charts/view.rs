@@ -70,7 +70,7 @@ pub(super) struct ChartView<'a> {
     pub options: &'a ChartOptions,
     /// The label that a chart by label is about.
     pub label: &'a str,
-    setups: Vec<Setup<'a>>,
+    pub setups: Vec<Setup<'a>>,
 }
 
 impl<'a> ChartView<'a> {
@@ -81,10 +81,6 @@ impl<'a> ChartView<'a> {
             chosen => chosen.iter().map(|&at| run.setups().nth(at)).collect::<Option<_>>()?,
         };
         Some(Self { run, options, label: "", setups })
-    }
-
-    pub fn by_label(&self, label: &'a str) -> Self {
-        Self { label, ..self.clone() }
     }
 
     pub fn setups(&self) -> impl DoubleEndedIterator<Item = Setup<'a>> + Clone {
@@ -213,12 +209,10 @@ impl<'a> ChartView<'a> {
     /// Like [`Self::panel`] with the `usual` note. If there are both people and bots, the note is
     /// about people alone, since rejecting a bot is not a failure.
     pub fn panel_about_people(&self, setup: Setup, usual: Note, series: Vec<Series>) -> Panel {
-        if !self.any(Setup::has_people_and_bots) {
-            return self.panel(setup, &[usual], series);
-        }
         if !self.fails_people() {
             let rejected = (p::SHARE_OF_PEOPLES_REJECTED, &Metric::PeopleRejectedShare);
-            return self.panel(setup, &[rejected], series);
+            let note = if self.any(Setup::has_people_and_bots) { rejected } else { usual };
+            return self.panel(setup, &[note], series);
         }
         let people = &setup.results.people;
         let share = percent(people[CountKind::Succeeded] as f64 / people.ended() as f64);

@@ -10,11 +10,23 @@ use rlsim_base::units::Nanos;
 pub struct TableDefinition {
     /// The stem of its file's name.
     pub name: &'static str,
-    pub(super) applies: fn(&Results) -> bool,
-    pub(super) write: fn(&Results, &mut RowWriter<'_>),
+    applies: fn(&Results) -> bool,
+    write: fn(&Results, &mut RowWriter<'_>),
+}
+
+/// A table that every run has, whose rows `write` gives.
+pub(super) const fn table(
+    name: &'static str,
+    write: fn(&Results, &mut RowWriter),
+) -> TableDefinition {
+    TableDefinition { name, applies: |_| true, write }
 }
 
 impl TableDefinition {
+    pub(super) const fn only_if(self, applies: fn(&Results) -> bool) -> Self {
+        Self { applies, ..self }
+    }
+
     pub fn applies(&self, results: &Results) -> bool {
         (self.applies)(results)
     }
@@ -63,14 +75,10 @@ fn placeholder_results() -> Results {
     fn one<T: Default>() -> Vec<T> {
         vec![T::default()]
     }
+    let layer = LayerStats { top: one(), demand: one(), timeline: one(), ..Default::default() };
     Results {
         classes: one(),
-        layers: vec![LayerStats {
-            top: one(),
-            demand: one(),
-            timeline: one(),
-            ..Default::default()
-        }],
+        layers: vec![layer],
         stores: one(),
         replicas: one(),
         timeline: one(),

@@ -5,11 +5,8 @@ mod details;
 mod stats;
 
 pub use definition::{TableDefinition, peak_spans};
-pub use details::{
-    AFFECTED, ALERTS, BALANCE, BREAKDOWN, CHANGES, DEMAND, LAYER_TIMELINE, MISMATCHES, SIGNALS,
-    STORES, TOP,
-};
-pub use stats::{LAYERS, PHASES, SUMMARY, TIMELINE, TRAFFIC};
+pub use details::*;
+pub use stats::*;
 
 /// Every table but `decisions`, which streams while the run goes on.
 pub const TABLES: &[TableDefinition] = &[

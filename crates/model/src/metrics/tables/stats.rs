@@ -1,113 +1,96 @@
 //! The tables of figures by setup, class, layer, step and phase.
 
-use super::definition::{RowWriter, TableDefinition};
+use super::definition::{RowWriter, TableDefinition, table};
 use crate::metrics::{
     Agreement, ClientChange, ClientStats, CountKind, Counts, Firing, Latency, LayerStats, Metric,
     Recovery, Results, StateSize, StoreUsage,
 };
 use rlsim_base::units::Nanos;
 
-pub const SUMMARY: TableDefinition = TableDefinition {
-    name: "summary",
-    applies: |_| true,
-    write: |run, row| {
-        row.counts(&run.counts);
-        row.rates(&run.counts, run.end);
-        row.latency(&run.latency, &run.counts);
-        row.peaks(run.most_exceeded());
-        row.clients(&run.clients);
-        row.people_and_bots(run);
-        row.system(run);
-        row.alerts(run.firings.as_deref());
-        row.put(Metric::TooLarge, run.too_large());
-        let bunched = run.ends().find(|end| end.is_bunched);
-        row.put(Metric::RejectedBunched, bunched.map(|it| it.counts[CountKind::Rejected]));
-        row.put(Metric::ClientsLimitedBunched, bunched.map(|it| it.clients.limited));
-        row.put(Metric::PeopleLimitedBunched, bunched.map(|it| it.clients.people_limited));
-        row.comparisons(run);
-        row.end();
-    },
-};
+pub const SUMMARY: TableDefinition = table("summary", |run, row| {
+    row.counts(&run.counts);
+    row.rates(&run.counts, run.end);
+    row.latency(&run.latency, &run.counts);
+    row.peaks(run.most_exceeded());
+    row.clients(&run.clients);
+    let Results { people, bots, .. } = run;
+    row.share(Metric::PeopleRejectedShare, people.rejected_attempts(), people[CountKind::Attempts]);
+    row.share(Metric::BotAdmittedShare, bots[CountKind::Admitted], bots[CountKind::Attempts]);
+    row.system(run);
+    row.alerts(run.firings.as_deref());
+    row.put(Metric::TooLarge, run.too_large());
+    let bunched = run.ends().find(|end| end.is_bunched);
+    row.put(Metric::RejectedBunched, bunched.map(|it| it.counts[CountKind::Rejected]));
+    row.put(Metric::ClientsLimitedBunched, bunched.map(|it| it.clients.limited));
+    row.put(Metric::PeopleLimitedBunched, bunched.map(|it| it.clients.people_limited));
+    row.comparisons(run);
+    row.end();
+});
 
 /// A row for each class of traffic.
-pub const TRAFFIC: TableDefinition = TableDefinition {
-    name: "traffic",
-    applies: |_| true,
-    write: |run, row| {
-        for class in &run.classes {
-            row.text("traffic", &*class.name);
-            row.counts(&class.counts);
-            row.rates(&class.counts, run.end);
-            row.latency(&class.latency, &class.counts);
-            row.clients(&class.clients);
-            row.end();
-        }
-    },
-};
+pub const TRAFFIC: TableDefinition = table("traffic", |run, row| {
+    for class in &run.classes {
+        row.text("traffic", &*class.name);
+        row.counts(&class.counts);
+        row.rates(&class.counts, run.end);
+        row.latency(&class.latency, &class.counts);
+        row.clients(&class.clients);
+        row.end();
+    }
+});
 
-pub const LAYERS: TableDefinition = TableDefinition {
-    name: "layers",
-    applies: |_| true,
-    write: |run, row| {
-        for layer in &run.layers {
-            let seen = layer.allowed + layer.rejected();
-            row.text("layer", &*layer.name);
-            row.text("type", layer.kind);
-            row.put(Metric::Seen, seen);
-            row.put(Metric::Skipped, layer.skipped);
-            row.put(Metric::Allowed, layer.allowed);
-            row.put(Metric::Delayed, layer.delayed);
-            row.put(Metric::Rejected, layer.rejected());
-            row.share(Metric::RejectedShare, layer.rejected(), seen);
-            row.put(Metric::PeopleRejected, layer.people_rejected);
-            row.put(Metric::BotsRejected, layer.bots_rejected);
-            row.put(Metric::TooLarge, layer.too_large);
-            row.put(Metric::Bans, layer.bans);
-            row.mean_millis(Metric::MeanDelay, layer.total_delay, layer.allowed);
-            row.millis(Metric::MaxDelay, layer.longest_delay);
-            row.put(Metric::Keys, layer.keys);
-            row.state_size(layer.max_state_size());
-            row.put(Metric::HighestLimit, layer.highest_limit);
-            row.peaks(Some(layer));
-            row.end();
-        }
-    },
-};
+pub const LAYERS: TableDefinition = table("layers", |run, row| {
+    for layer in &run.layers {
+        let seen = layer.allowed + layer.rejected();
+        row.text("layer", &*layer.name);
+        row.text("type", layer.kind);
+        row.put(Metric::Seen, seen);
+        row.put(Metric::Skipped, layer.skipped);
+        row.put(Metric::Allowed, layer.allowed);
+        row.put(Metric::Delayed, layer.delayed);
+        row.put(Metric::Rejected, layer.rejected());
+        row.share(Metric::RejectedShare, layer.rejected(), seen);
+        row.put(Metric::PeopleRejected, layer.people_rejected);
+        row.put(Metric::BotsRejected, layer.bots_rejected);
+        row.put(Metric::TooLarge, layer.too_large);
+        row.put(Metric::Bans, layer.bans);
+        row.mean_millis(Metric::MeanDelay, layer.total_delay, layer.allowed);
+        row.millis(Metric::MaxDelay, layer.longest_delay);
+        row.put(Metric::Keys, layer.keys);
+        row.state_size(layer.max_state_size());
+        row.put(Metric::HighestLimit, layer.highest_limit);
+        row.peaks(Some(layer));
+        row.end();
+    }
+});
 
 /// A row for each step.
-pub const TIMELINE: TableDefinition = TableDefinition {
-    name: "timeline",
-    applies: |_| true,
-    write: |run, row| {
-        for (step, index) in run.timeline.iter().zip(0..) {
-            row.put(Metric::Time, run.step * index);
-            row.counts(&step.counts);
-            row.millis(Metric::P50, step.p50);
-            row.millis(Metric::P99, step.p99);
-            row.put(Metric::Queue, u64::from(step.gauges.queue));
-            row.put(Metric::Waiting, u64::from(step.gauges.waiting));
-            row.put(Metric::Replicas, u64::from(step.gauges.replicas));
-            row.put(Metric::Load, step.gauges.load);
-            row.store(step.gauges.store);
-            row.end();
-        }
-    },
-};
+pub const TIMELINE: TableDefinition = table("timeline", |run, row| {
+    for (step, index) in run.timeline.iter().zip(0..) {
+        row.put(Metric::Time, run.step * index);
+        row.counts(&step.counts);
+        row.millis(Metric::P50, step.p50);
+        row.millis(Metric::P99, step.p99);
+        row.put(Metric::Queue, u64::from(step.gauges.queue));
+        row.put(Metric::Waiting, u64::from(step.gauges.waiting));
+        row.put(Metric::Replicas, u64::from(step.gauges.replicas));
+        row.put(Metric::Load, step.gauges.load);
+        row.store(step.gauges.store);
+        row.end();
+    }
+});
 
-pub const PHASES: TableDefinition = TableDefinition {
-    name: "phases",
-    applies: |run| !run.phases.is_empty(),
-    write: |run, row| {
-        for phase in &run.phases {
-            row.text("phase", &*phase.name);
-            row.put(Metric::Start, phase.span.start);
-            row.counts(&phase.counts);
-            row.rates(&phase.counts, phase.span.end - phase.span.start);
-            row.latency(&phase.latency, &phase.counts);
-            row.end();
-        }
-    },
-};
+pub const PHASES: TableDefinition = table("phases", |run, row| {
+    for phase in &run.phases {
+        row.text("phase", &*phase.name);
+        row.put(Metric::Start, phase.span.start);
+        row.counts(&phase.counts);
+        row.rates(&phase.counts, phase.span.end - phase.span.start);
+        row.latency(&phase.latency, &phase.counts);
+        row.end();
+    }
+})
+.only_if(|run| !run.phases.is_empty());
 
 impl RowWriter<'_> {
     fn counts(&mut self, counts: &Counts) {
@@ -158,12 +141,6 @@ impl RowWriter<'_> {
         self.share(Metric::PeopleChallengedShare, clients.people_challenged, clients.people);
         self.put(Metric::Fairness, clients.fairness());
         self.put(Metric::FairnessOfSuccessRate, clients.fairness_of_success_rate());
-    }
-
-    fn people_and_bots(&mut self, Results { people, bots, .. }: &Results) {
-        let attempts = people[CountKind::Attempts];
-        self.share(Metric::PeopleRejectedShare, people.rejected_attempts(), attempts);
-        self.share(Metric::BotAdmittedShare, bots[CountKind::Admitted], bots[CountKind::Attempts]);
     }
 
     fn comparisons(&mut self, run: &Results) {
