@@ -6,13 +6,16 @@ use rlsim_base::table::Table;
 
 /// `text` on one line, with all that could start inline markup escaped.
 pub(super) fn escape(text: &str) -> String {
-    let escaped = |c: char| match c {
-        '<' => "&lt;".to_owned(),
-        '&' => "&amp;".to_owned(),
-        '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '#' => format!("\\{c}"),
-        _ => c.to_string(),
-    };
-    printable(text).chars().map(escaped).collect()
+    let mut escaped = String::new();
+    for c in printable(text).chars() {
+        match c {
+            '<' => escaped += "&lt;",
+            '&' => escaped += "&amp;",
+            '\\' | '`' | '*' | '_' | '[' | ']' | '|' | '~' | '$' | '#' => escaped.extend(['\\', c]),
+            _ => escaped.push(c),
+        }
+    }
+    escaped
 }
 
 /// A table whose source is aligned too.

@@ -32,14 +32,8 @@ impl Description {
             let kind = if *category == Category::Library { "library" } else { "gateway" };
             let evidence = if evidence.recorded.is_some() { "recorded" } else { "from source" };
             let (name, key) = (format!("`{name}`"), format!("`{}`", defaults.key));
-            vec![
-                name,
-                title.to_string(),
-                kind.into(),
-                key,
-                defaults.status.to_string(),
-                evidence.into(),
-            ]
+            let status = defaults.status.to_string();
+            [&*name, title, kind, &key, &status, evidence].map(String::from).into()
         };
         let header = vec!["Type", "Product", "Kind", "Key", "Status", "Evidence"];
         Self(vec![Element::Table(header, PRODUCTS.iter().map(row).collect())])

@@ -59,7 +59,7 @@ fn the_largest_charts_stay_small_and_say_what_they_leave_out() {
     for plot in [
         Plot::from(Panels::new(Axis::time(None), Axis::default(), panels)),
         Bars::new(names(), bars).into(),
-        Strips::new(Axis::time(None), strips).into(),
+        Strips { x: Axis::time(None), rows: strips.collect(), ..Strips::default() }.into(),
         HeatMap::new(Axis::time(None), "", Unit::Count, cells).into(),
     ] {
         let svg = Chart::new("Large", plot).svg(Theme::Light);
@@ -69,8 +69,8 @@ fn the_largest_charts_stay_small_and_say_what_they_leave_out() {
 
 #[test]
 fn points_that_coincide_are_all_named() {
-    let points = ["a", "b", "c"].map(|name| NamedPoint::new(name, (1.0, 1.0), Color::Green));
-    let texts = texts(&Chart::new("", Scatter::new(Axis::default(), Axis::default(), points)));
+    let points = ["a", "b", "c"].map(|name| NamedPoint::new(name, (1.0, 1.0), Color::Green)).into();
+    let texts = texts(&Chart::new("", Scatter { points, ..Scatter::default() }));
     assert!(texts.windows(3).any(|names| names == ["a", "b", "c"]), "{texts:?}");
 }
 

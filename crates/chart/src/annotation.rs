@@ -1,6 +1,6 @@
 //! What is written on a plot besides its data: reference lines, markers, spans and a callout.
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 
 use super::axis::{AxisScale, Viewport};
 use super::font::Font;
@@ -48,11 +48,6 @@ pub struct Marker {
 }
 
 impl Marker {
-    /// A line at the start of a period that `label` names.
-    pub fn opening(at: f64, label: impl Into<String>) -> Self {
-        Self { opens: true, ..Self::new(at, label, Color::Neutral) }
-    }
-
     pub fn new(at: f64, label: impl Into<String>, color: Color) -> Self {
         Self { at, label: label.into(), color, opens: false }
     }
@@ -156,61 +151,59 @@ pub(super) fn label_marks(scene: &mut Scene, marks: &[PlacedMark], area: Rect) {
     }
 }
 
-/// Brackets `callout` just above whatever lies under its text; returns the box that it covers.
-pub(super) fn draw_callout(
-    scene: &mut Scene,
-    callout: &Span,
-    &Viewport { x, area, .. }: &Viewport,
-    covered: &[Rect],
-    references: &[f64],
-) -> Option<Rect> {
-    let (left, right) = x.clip(callout.from, callout.to)?;
-    let font = Font::HEADING.inked(callout.color.stroke());
-    let text = font.shorten(&callout.label, area.width() - 4.0);
-    let half = font.width(&text) / 2.0 + 2.0;
-    let middle = ((left + right) / 2.0).min(area.right - half).max(area.left + half);
-    let column = Rect { left: left.min(middle - half), right: right.max(middle + half), ..area };
-    let under = covered.iter().filter(|other| other.overlaps(column));
-    let mut foot = under.map(|other| other.top).fold(area.bottom, f64::min);
-    while let Some(&line) = references.iter().find(|&&y| y < foot && y > foot - CALLOUT_HEIGHT) {
-        foot = line;
-    }
-    let (y, pen) = (foot - 7.0, Pen::solid(font.ink, 1.25));
-    // Marker lines are cut off below the text, since a transparent chart has no background patch to
-    // hide them.
-    for primitive in &mut scene.primitives {
-        if let Primitive::Line { points, .. } = primitive
-            && let [(x, top), end] = &mut points[..]
-            && (*top, *end) == (area.top, (*x, area.bottom))
-            && (*x - middle).abs() < half
+impl Viewport<'_> {
+    /// Brackets `callout` just above whatever lies under its text; returns the box that it covers.
+    pub fn draw_callout(
+        &self,
+        scene: &mut Scene,
+        callout: &Span,
+        covered: &[Rect],
+        references: &[f64],
+    ) -> Option<Rect> {
+        let Self { x, area, .. } = *self;
+        let (left, right) = x.clip(callout.from, callout.to)?;
+        let font = Font::HEADING.inked(callout.color.stroke());
+        let text = font.shorten(&callout.label, area.width() - 4.0);
+        let half = font.width(&text) / 2.0 + 2.0;
+        let middle = ((left + right) / 2.0).min(area.right - half).max(area.left + half);
+        let column =
+            Rect { left: left.min(middle - half), right: right.max(middle + half), ..area };
+        let under = covered.iter().filter(|other| other.overlaps(column));
+        let mut foot = under.map(|other| other.top).fold(area.bottom, f64::min);
+        while let Some(&line) = references.iter().find(|&&y| y < foot && y > foot - CALLOUT_HEIGHT)
         {
-            *top = y;
+            foot = line;
         }
+        let (y, pen) = (foot - 7.0, Pen::solid(font.ink, 1.25));
+        // Marker lines are cut off below the text, since a transparent chart has no background
+        // patch to hide them.
+        for primitive in &mut scene.primitives {
+            if let Primitive::Line { points, .. } = primitive
+                && let [(x, top), end] = &mut points[..]
+                && (*top, *end) == (area.top, (*x, area.bottom))
+                && (*x - middle).abs() < half
+            {
+                *top = y;
+            }
+        }
+        scene.patch(&text, (middle, y - 8.5), font);
+        scene.line([(left, y + 4.0), (left, y), (right, y), (right, y + 4.0)], pen);
+        Some(Rect { top: foot - CALLOUT_HEIGHT, bottom: foot, ..column })
     }
-    scene.patch(&text, (middle, y - 8.5), font);
-    scene.line([(left, y + 4.0), (left, y), (right, y), (right, y + 4.0)], pen);
-    Some(Rect { top: foot - CALLOUT_HEIGHT, bottom: foot, ..column })
-}
 
-/// Writes the label of the line at `y` outside of what is `taken`, or else puts it in the legend.
-pub(super) fn label_line(
-    scene: &mut Scene,
-    label: &str,
-    y: f64,
-    area: Rect,
-    taken: &mut Vec<Rect>,
-) {
-    let font = Font::TICK.inked(Ink::TEXT);
-    let width = font.width(label) + 4.0;
-    let lefts = (0..=10).map(|tenth| area.left + (area.width() - width) * f64::from(tenth) / 10.0);
-    let mut places = [y - 16.0, y + 3.0, y - 27.0]
-        .into_iter()
-        .flat_map(|top| lefts.clone().map(move |left| Rect::new(left, top, width, 13.0)));
-    match places.find(|place| area.grown(0.1, 0.0).contains(*place) && place.avoids(taken)) {
-        Some(place) => {
-            scene.text(label, place.center(), TextAnchor::Middle, font);
-            taken.push(place);
+    /// Writes the label of the line at `y` where it covers nothing, or else puts it in the legend.
+    pub fn label_reference(&self, scene: &mut Scene, label: &str, y: f64, covered: &mut Vec<Rect>) {
+        let (area, font) = (self.area, Font::TICK.inked(Ink::TEXT));
+        let width = font.width(label) + 4.0;
+        let left = |tenth| area.left + (area.width() - width) * f64::from(tenth) / 10.0;
+        let places = iproduct!([y - 16.0, y + 3.0, y - 27.0], (0..=10).map(left));
+        let mut places = places.map(|(top, left)| Rect::new(left, top, width, 13.0));
+        match places.find(|place| area.grown(0.1, 0.0).contains(*place) && place.avoids(covered)) {
+            Some(place) => {
+                scene.text(label, place.center(), TextAnchor::Middle, font);
+                covered.push(place);
+            }
+            None => scene.add_to_legend(label, Swatch::Line(Pen::REFERENCE)),
         }
-        None => scene.add_to_legend(label, Swatch::Line(Pen::REFERENCE)),
     }
 }

@@ -105,16 +105,12 @@ impl Setting for Palette {
 
 /// The name of a font family. It has no character that could end a CSS string.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct FontFamily(String);
+pub struct FontFamily(pub(super) String);
 
 impl FontFamily {
-    pub(super) fn name(&self) -> &str {
-        &self.0
-    }
-
     /// The name as CSS writes it, where a generic family has no quotes.
     pub(super) fn css(&self) -> String {
-        match self.name() {
+        match self.0.as_str() {
             generic @ ("serif" | "sans-serif" | "monospace") => generic.to_owned(),
             name => format!("'{name}'"),
         }

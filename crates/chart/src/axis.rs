@@ -91,22 +91,19 @@ impl Axis {
 
     /// Maps `value` to the space in which the axis is linear, or to NaN if it has no place there.
     pub(super) fn transform(&self, value: f64) -> f64 {
-        let transform = match self.kind {
-            _ if value.abs() > MAX_VALUE => f64::NAN,
+        let linear = match self.kind {
             AxisKind::Log(_) => libm::log10(value),
             AxisKind::Percentile => -libm::log10(1.0 - value),
             _ => value,
         };
-        if transform.is_finite() { transform } else { f64::NAN }
+        if value.abs() <= MAX_VALUE && linear.is_finite() { linear } else { f64::NAN }
     }
 
     /// A value as it is shown on hover.
     pub(super) fn describe(&self, value: f64) -> String {
         match &self.kind {
             AxisKind::Linear(unit) | AxisKind::Log(unit) => figure(value, *unit),
-            AxisKind::Time { epoch: Some(epoch) } => {
-                ticks::clock(*epoch, value, "%-d %b %H:%M:%S%.f")
-            }
+            AxisKind::Time { epoch: Some(at) } => ticks::clock(*at, value, "%-d %b %H:%M:%S%.f"),
             AxisKind::Time { epoch: None } => ticks::elapsed(value),
             AxisKind::Percentile => ticks::percentile(value),
             AxisKind::Categories(names) => {
@@ -122,9 +119,11 @@ impl Axis {
             (None, AxisKind::Categories(names)) => self.covering([-0.5, names.len() as f64 - 0.5]),
             (None, _) => self.covering(values),
         };
-        let [from, to] = self.limits;
-        let Some(from) = from.or(to.map(|_| whole.low)) else { return whole };
-        self.covering([from, to.unwrap_or(whole.high).max(from)])
+        if self.limits == [None, None] {
+            return whole;
+        }
+        let from = self.limits[0].unwrap_or(whole.low);
+        self.covering([from, self.limits[1].unwrap_or(whole.high).max(from)])
     }
 
     /// The scale that takes in `values`, the range and zero, and ends at round values.

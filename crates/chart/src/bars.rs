@@ -1,5 +1,7 @@
 //! Horizontal bars, plain or stacked.
 
+use itertools::Itertools;
+
 use super::annotation::Reference;
 use super::axis::{Axis, extent};
 use super::font::Font;
@@ -51,11 +53,7 @@ pub struct BarPart {
 }
 
 impl BarPart {
-    pub fn new(
-        name: impl Into<String>,
-        color: Color,
-        values: impl IntoIterator<Item = f64>,
-    ) -> Self {
+    pub fn new(name: &str, color: Color, values: impl IntoIterator<Item = f64>) -> Self {
         Self { name: name.into(), color, values: Vec::from_iter(values) }
     }
 
@@ -71,15 +69,11 @@ impl BarPanel {
         color: Color,
         values: impl IntoIterator<Item = f64>,
     ) -> Self {
-        Self::stacked(title, unit, [BarPart::new("", color, values)])
+        Self::stacked(&title.into(), unit, [BarPart::new("", color, values)])
     }
 
     /// Stacked bars. The legend leaves out the parts that are zero in every row.
-    pub fn stacked(
-        title: impl Into<String>,
-        unit: Unit,
-        parts: impl IntoIterator<Item = BarPart>,
-    ) -> Self {
+    pub fn stacked(title: &str, unit: Unit, parts: impl IntoIterator<Item = BarPart>) -> Self {
         let (title, parts) = (title.into(), Vec::from_iter(parts));
         let (intervals, labels) = Default::default();
         Self { title, unit, parts, reference: None, intervals, labels }
@@ -204,12 +198,8 @@ impl BarPanel {
 
 /// Puts the parts that show in any of the first `rows` into the legend, in their order in a bar.
 fn add_parts_to_legend(scene: &mut Scene, panels: &[BarPanel], rows: usize) {
-    let mut parts = Vec::new();
-    for panel in panels {
-        parts.extend(scene.capped(&panel.parts, MAX_PARTS, BAR_PARTS).iter().enumerate());
-    }
-    parts.sort_by_key(|&(position, _)| position);
-    for (_, part) in parts {
+    let parts = panels.iter().map(|it| scene.capped(&it.parts, MAX_PARTS, BAR_PARTS));
+    for (_, part) in parts.flat_map(|all| all.iter().enumerate()).sorted_by_key(|it| it.0) {
         if (0..rows).any(|row| part.value(row).is_some_and(|value| value != 0.0)) {
             scene.add_to_legend(&part.name, Swatch::Fill(part.color.ink(), 1.0));
         }

@@ -185,16 +185,13 @@ impl ChartConfig {
 
 /// Replaces `labels` with `label`. Labels that differ from each other can only be removed.
 fn relabel(labels: Vec<&mut String>, label: &Located<String>) -> Result<()> {
-    if !label.is_empty() && labels.is_empty() {
+    if label.is_empty() || labels.iter().all_equal_value().is_ok() {
+        labels.into_iter().for_each(|old| old.clone_from(label));
+        return Ok(());
+    }
+    if labels.is_empty() {
         return Err(label.span.error("this chart has no such axis"));
     }
-    if !label.is_empty() && !labels.iter().all_equal() {
-        let help = "replace each label with --word OLD=NEW; --list-words shows the labels";
-        return Err(label
-            .span
-            .error("the panels of this chart measure different things")
-            .help(help));
-    }
-    labels.into_iter().for_each(|old| old.clone_from(label));
-    Ok(())
+    let error = label.span.error("the panels of this chart measure different things");
+    Err(error.help("replace each label with --word OLD=NEW; --list-words shows the labels"))
 }

@@ -64,13 +64,13 @@ impl HeatMap {
         if joined > 1 {
             scene.remark(JOINED_CELLS, &[&joined]);
         }
-        let finite =
-            |values: &[f64]| extent(values.iter().map(|&value| Axis::default().transform(value)));
-        let values = || rows.iter().flat_map(|(_, values)| values).copied();
-        let key = ColorScale::new(finite(&Vec::from_iter(values())), self.unit);
+        let finite = |value: &f64| Axis::default().transform(*value);
+        let values = || rows.iter().flat_map(|(_, values)| values);
+        let key = ColorScale::new(extent(values().map(finite)), self.unit);
         let cell_width = length * joined as f64 / columns as f64;
         let shows_values = (rows.len() * columns) as f64 <= MAX_VALUES * scene.detail
-            && values().all(|it| Font::TICK.width(&scene.figure(it, self.unit)) + 6.0 < cell_width);
+            && values()
+                .all(|&it| Font::TICK.width(&scene.figure(it, self.unit)) + 6.0 < cell_width);
         let gap = if cell_width > 12.0 { 0.75 } else { -0.25 };
 
         let top = draw_heading(scene, &self.rows_title);
@@ -81,7 +81,8 @@ impl HeatMap {
             for (index, values) in values.chunks(joined).enumerate() {
                 let (from, to) = (edge(index * joined), edge(index * joined + values.len()));
                 let stretch = x.clip(from, to).filter(|(left, right)| right - left > 2.0 * gap);
-                let (value, Some((left, right))) = (finite(values).1, stretch) else { continue };
+                let Some((left, right)) = stretch else { continue };
+                let (_, value) = extent(values.iter().map(finite));
                 let (cell, text) =
                     (Rect { left, right, ..lane(row) }, scene.figure(value, self.unit));
                 let mut font = Font::TICK;
@@ -119,8 +120,7 @@ struct ColorScale {
 }
 
 impl ColorScale {
-    /// Begins at zero, unless the values lie so close together that they would all look alike.
-    /// The ends are round values.
+    /// Has round ends. It begins at zero, unless the values would then all look alike.
     fn new((low, high): (f64, f64), unit: Unit) -> Self {
         let (low, high) = match (low, high) {
             _ if low > high || (low == 0.0 && high == 0.0) => (0.0, 1.0),

@@ -76,16 +76,11 @@ impl Chart {
     pub fn check_size(&self) -> Result<()> {
         let (width, Some(height)) = self.dimensions() else { return Ok(()) };
         let (_, needed) = self.fit(1.0).size();
-        if needed > height {
-            let message = format!(
-                "the chart does not fit into {width}x{height}: it needs a height of {needed}"
-            );
-            return Err(Error::new(message).help(
-                "draw fewer setups with --only, remove the subtitle with --subtitle '', or use \
-                 a larger --size",
-            ));
-        }
-        Ok(())
+        let message =
+            format!("the chart does not fit into {width}x{height}: it needs a height of {needed}");
+        let help = "draw fewer setups with --only, remove the subtitle with --subtitle '', or use \
+                    a larger --size";
+        if needed > height { Err(Error::new(message).help(help)) } else { Ok(()) }
     }
 
     pub fn embedded(&self, room: Room) -> Embedded {

@@ -309,13 +309,13 @@ impl Subplot<'_> {
         let (levels, labels): (Vec<f64>, Vec<&String>) = placed.unzip();
         levels.iter().for_each(|&y| scene.line([(area.left, y), (area.right, y)], Pen::REFERENCE));
         if let Some(callout) = &self.panel.callout {
-            covered.extend(annotation::draw_callout(scene, callout, view, &covered, &levels));
+            covered.extend(view.draw_callout(scene, callout, &covered, &levels));
         }
         covered.extend(verticals);
         covered.extend(levels.iter().map(|&y| Rect { top: y - 1.0, bottom: y + 1.0, ..area }));
         if self.before.is_none_or(|before| before.references != self.panel.references) {
             for (&level, label) in levels.iter().zip(labels) {
-                annotation::label_line(scene, label, level, area, &mut covered);
+                view.label_reference(scene, label, level, &mut covered);
             }
         }
         scene.tooltip(|| self.tooltip(&x, area));

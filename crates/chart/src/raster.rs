@@ -62,18 +62,17 @@ impl Chart {
         let has =
             |family| fonts.query(&Query { families: &[family], ..Query::default() }).is_some();
         let installed = || fonts.faces().filter_map(|face| Some(&face.families.first()?.0));
-        let Some(name) = self.appearance.font.as_ref().map(FontFamily::name) else {
+        let Some(FontFamily(name)) = &self.appearance.font else {
             let Some(usual) = USUAL_FONTS.into_iter().find(|name| has(Family::Name(name))) else {
-                return Err(Error::new(
-                    "a PNG needs Helvetica, Arial or Liberation Sans, and this system has none",
-                )
-                .help("install one (fonts-liberation on Debian), or name a font with --font")
-                .suggest("", installed()));
+                let message =
+                    "a PNG needs Helvetica, Arial or Liberation Sans, and this system has none";
+                let help = "install one (fonts-liberation on Debian), or name a font with --font";
+                return Err(Error::new(message).help(help).suggest("", installed()));
             };
             fonts.set_sans_serif_family(usual);
             return Ok(());
         };
-        let family = match name {
+        let family = match name.as_str() {
             "serif" => Family::Serif,
             "sans-serif" => Family::SansSerif,
             "monospace" => Family::Monospace,

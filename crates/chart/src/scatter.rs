@@ -30,20 +30,16 @@ pub struct NamedPoint {
     pub color: Color,
 }
 
-/// The position of a dot in pixels, and the points that share it.
-type Place<'a> = (Coord, Vec<&'a NamedPoint>);
-
 impl NamedPoint {
     pub fn new(name: impl Into<String>, at: (f64, f64), color: Color) -> Self {
         Self { name: name.into(), at, color }
     }
 }
 
-impl Scatter {
-    pub fn new(x: Axis, y: Axis, points: impl IntoIterator<Item = NamedPoint>) -> Self {
-        Self { x, y, points: Vec::from_iter(points), joined: false }
-    }
+/// The position of a dot in pixels, and the points that share it.
+type Dot<'a> = (Coord, Vec<&'a NamedPoint>);
 
+impl Scatter {
     pub(super) fn draw(&self, scene: &mut Scene) -> f64 {
         let points = scene.capped(&self.points, MAX_POINTS, POINTS);
         let x = self.x.rounded_scale(points.iter().map(|point| point.at.0), TICKS);
@@ -57,7 +53,7 @@ impl Scatter {
         y.draw_left(scene, area, TICKS, true);
         scene.line([(area.left, area.bottom), (area.right, area.bottom)], Pen::AXIS);
 
-        let mut places: Vec<Place> = Vec::new();
+        let mut places: Vec<Dot> = Vec::new();
         let mut path = Vec::new();
         for point in points {
             let Some(at) = x.within(point.at.0).zip(y.within(point.at.1)) else { continue };
@@ -78,7 +74,7 @@ impl Scatter {
         if self.joined {
             scene.line(path, Pen::solid(Ink::AXIS, 1.25));
         }
-        let unnamed = places.iter().filter(|place| !draw_names(scene, place, area, &mut taken));
+        let unnamed = places.iter().filter(|dot| !draw_names(scene, dot, area, &mut taken));
         if let count @ 1.. = unnamed.count() {
             scene.remark(UNNAMED_POINTS, &[&count]);
         }
@@ -102,8 +98,8 @@ impl Scatter {
 
 /// Writes the names at the nearest free place around `at`, with a line to it if that is far.
 /// Returns false if there is no free place.
-fn draw_names(scene: &mut Scene, place: &Place, area: Rect, taken: &mut Vec<Rect>) -> bool {
-    let (&(at, ref sharing), font) = (place, Font::LABEL);
+fn draw_names(scene: &mut Scene, dot: &Dot, area: Rect, taken: &mut Vec<Rect>) -> bool {
+    let (at, sharing, font) = (dot.0, &dot.1, Font::LABEL);
     let names = sharing.iter().filter(|point| !point.name.is_empty());
     let mut lines: Vec<_> =
         names.map(|point| font.shorten(&point.name, area.width().min(460.0) / 2.0)).collect();

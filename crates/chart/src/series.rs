@@ -33,11 +33,7 @@ impl Style {
     }
 
     fn is_filled(self) -> bool {
-        self == Self::Area || self.is_solid()
-    }
-
-    fn is_solid(self) -> bool {
-        matches!(self, Self::Stacked | Self::Columns)
+        matches!(self, Self::Area | Self::Stacked | Self::Columns)
     }
 }
 
@@ -94,12 +90,12 @@ impl<'a> PreparedSeries<'a> {
                     *y = y.max(0.0) + floor.map_or(0.0, |&(_, floor)| floor.max(0.0));
                 }
             }
-            let mut lows = in_order(series.band.iter().map(|&(x, low, _)| (x, low)));
-            let mut highs = in_order(series.band.iter().map(|&(x, _, high)| (x, high)));
+            let lows = in_order(series.band.iter().map(|&(x, low, _)| (x, low)));
+            let mut band = [lows, in_order(series.band.iter().map(|&(x, _, high)| (x, high)))];
             if series.style.is_stepped() {
-                [&mut tops, &mut lows, &mut highs].into_iter().for_each(|run| close(run, centred));
+                band.iter_mut().chain([&mut tops]).for_each(|run| close(run, centred));
             }
-            traces.push(Self { series, points, tops, band: [lows, highs] });
+            traces.push(Self { series, points, tops, band });
         }
         traces
     }
@@ -162,7 +158,8 @@ impl<'a> PreparedSeries<'a> {
             });
             pieces = vec![bars.collect()];
         }
-        let (is_solid, is_filled) = (style.is_solid(), style.is_filled());
+        let (is_filled, is_solid) =
+            (style.is_filled(), matches!(style, Style::Stacked | Style::Columns));
         let mut covered: Vec<_> = boxes(&highs, None).chain(boxes(&lows, None)).collect();
         for piece in pieces {
             let (Some(&first), Some(&last)) = (piece.first(), piece.last()) else { continue };

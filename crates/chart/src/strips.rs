@@ -20,10 +20,6 @@ pub struct Strips {
 }
 
 impl Strips {
-    pub fn new(x: Axis, rows: impl IntoIterator<Item = (String, Vec<Span>)>) -> Self {
-        Self { x, rows: Vec::from_iter(rows), ..Self::default() }
-    }
-
     pub(super) fn draw<'a>(&'a self, scene: &mut Scene) -> f64 {
         let rows = scene.capped(&self.rows, MAX_ROWS, ROWS);
         let layout @ Rows { gutter, height } = Rows::new(scene, rows.iter().map(|it| &it.0), 32.0);
@@ -40,8 +36,8 @@ impl Strips {
         for (row, (name, states)) in rows.iter().enumerate() {
             let lane = layout.draw(scene, name, top + height * row as f64);
             let mut left = lane.left;
-            for run in sliced(states, &x, lane, slices).chunk_by(|a, b| a.map(look) == b.map(look))
-            {
+            let states = sliced(states, &x, lane, slices);
+            for run in states.chunk_by(|a, b| a.map(look) == b.map(look)) {
                 let right = left + lane.width() * run.len() as f64 / slices as f64;
                 let area = Rect { left, right, ..lane };
                 left = right;

@@ -90,11 +90,11 @@ impl ChartGenerator {
 
     fn bar_panel(&mut self) -> BarPanel {
         let part =
-            |m: &mut Self| BarPart::new(m.name(), Color::Violet, m.some(&[0, 9], Self::number));
+            |m: &mut Self| BarPart::new(&m.name(), Color::Violet, m.some(&[0, 9], Self::number));
         BarPanel {
             reference: self.some(&[0, 1], |m| Reference::new(m.number(), m.name())).pop(),
             intervals: self.some(&[0, 9], |m| (m.number(), m.number())),
-            ..BarPanel::stacked(self.name(), self.unit(), self.some(&[0, 1, 4], part))
+            ..BarPanel::stacked(&self.name(), self.unit(), self.some(&[0, 1, 4], part))
         }
     }
 
@@ -111,7 +111,8 @@ impl ChartGenerator {
                 let point = |m: &mut Self| {
                     NamedPoint::new(m.name(), (m.number(), m.number()), Color::Green)
                 };
-                Scatter::new(self.y(), self.y(), self.some(&counts, point)).into()
+                let (x, y, points) = (self.y(), self.y(), self.some(&counts, point));
+                Scatter { x, y, points, joined: false }.into()
             }
             4 => {
                 let rows = self.some(&counts, |m| (m.name(), m.some(&[0, 3, 50], Self::number)));
@@ -119,7 +120,7 @@ impl ChartGenerator {
             }
             _ => {
                 let rows = self.some(&counts, |m| (m.name(), m.some(&counts, Self::span)));
-                Strips::new(self.x(), rows).into()
+                Strips { x: self.x(), rows, ..Strips::default() }.into()
             }
         }
     }
@@ -146,8 +147,7 @@ fn boxes(picture: &Picture) -> Vec<(Rect, Option<&str>)> {
                     boxes.extend(points.iter().map(dot));
                 }
                 Primitive::Rect { area, .. } => {
-                    boxes
-                        .extend([(area.left, area.top), (area.right, area.bottom)].iter().map(dot));
+                    boxes.extend([dot(&(area.left, area.top)), dot(&(area.right, area.bottom))]);
                 }
                 Primitive::Dot { at, .. } => boxes.push(dot(at)),
             }

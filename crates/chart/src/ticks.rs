@@ -45,7 +45,8 @@ impl AxisKind {
                 round(libm::pow(10.0, low), libm::pow(10.0, high), unit)
             }
             Self::Log(unit) => {
-                let factors = &[1.0, 2.0, 5.0][..if span * 2.0 <= count as f64 { 3 } else { 1 }];
+                let factors =
+                    if span * 2.0 <= count as f64 { &[1.0, 2.0, 5.0][..] } else { &[1.0] };
                 let values = iproduct!(exponents(low.floor()), factors);
                 values.map(|(n, factor)| tick(factor * libm::pow(10.0, n), unit)).collect()
             }

@@ -114,13 +114,14 @@ impl Translations {
             return self.replace(text);
         }
         let runs = text.chars().chunk_by(|c| c.is_alphabetic());
-        let runs =
-            runs.into_iter().map(|(is_word, run)| (is_word, String::from_iter(run))).collect_vec();
+        let runs = runs.into_iter().map(|(_, run)| String::from_iter(run)).collect_vec();
+        let runs = runs.iter().map(String::as_str);
+        let is_word = |run: &&str| run.starts_with(char::is_alphabetic);
         let is_figure = text.contains(|c: char| c.is_ascii_digit())
-            && runs.iter().all(|(is_word, run)| !is_word || UNITS.contains(&&**run) || run == "e");
+            && runs.clone().filter(is_word).all(|run| UNITS.contains(&run) || run == "e");
         if is_figure || !text.contains(char::is_alphabetic) {
-            let unit = |run: String| if UNITS.contains(&&*run) { self.replace(&run) } else { run };
-            return runs.into_iter().map(|(_, run)| unit(run)).collect();
+            let unit = |run| if UNITS.contains(&run) { self.replace(run) } else { run.into() };
+            return runs.map(unit).collect();
         }
         // A sentence is listed whole, although it may have commas.
         let is_sentence = is_recording && text.ends_with('.') && !text.contains(is_recorded);

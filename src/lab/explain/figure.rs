@@ -11,7 +11,7 @@ use crate::report::colors;
 use rlsim_base::settings::Scalar;
 use rlsim_base::units::{Nanos, Rate, thousands};
 use rlsim_chart::phrase::{Phrase, Translations};
-use rlsim_chart::{Axis, Chart, ChartConfig, Mark, MarkStyle, SlidingSpan, Trace, TraceRow};
+use rlsim_chart::{Axis, Chart, ChartConfig, Mark, MarkStyle, Trace, TraceRow};
 use rlsim_scenario::{Layer, Plan, Position};
 
 impl Explanation<'_> {
@@ -115,7 +115,7 @@ impl Explanation<'_> {
             closed: (say(LIMIT_REACHED), closed(levels, &steps, layer)),
             edges: (say(edge), edges.into_iter().map(Nanos::as_seconds).collect()),
             others: (say(MARK_OTHERS), others.map(Nanos::as_seconds).collect()),
-            span: sliding_span(&steps).map(|at| SlidingSpan { name: say(SLIDING_SPAN), at }),
+            span: sliding_span(&steps).map(|at| (say(SLIDING_SPAN), at)),
         }
     }
 

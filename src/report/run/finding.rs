@@ -37,12 +37,13 @@ impl Run<'_> {
             it.has_log() && it.plan.classes.len() == 1 && it.plan.settings.get("backend").is_none()
         };
         let is_replay = self.setups().all(is_plain_log);
+        let successes = |share: &str| format!("{share} of {} succeed", self.requests());
         let mut sentences = match () {
             () if !self.has(&Metric::Requests) => return "No request was made.".to_owned(),
             () if let Some(change) = self.change() => return change,
             () if self.has_bots() => self.people_and_bots(),
             () if is_replay => vec![self.rejections(), self.delays()],
-            () => vec![self.successes(), self.overshoot()],
+            () => vec![self.about(Metric::SuccessRate, &successes), self.overshoot()],
         };
         if self.has(&Metric::Degraded) {
             let claim = |share: &str| format!("{share} of requests get a degraded answer");
@@ -85,11 +86,6 @@ impl Run<'_> {
             Ok(Some(count)) => counted(count.round() as u64, "request"),
             _ => "requests".to_owned(),
         }
-    }
-
-    fn successes(&self) -> Option<String> {
-        let claim = |share: &str| format!("{share} of {} succeed", self.requests());
-        self.about(Metric::SuccessRate, &claim)
     }
 
     /// Reports a peak above the limit, since a setup can serve more simply by exceeding it.

@@ -1,12 +1,9 @@
 //! What a run of a scenario shows: its tables, charts, page and screen.
 
-mod affected;
 mod authored;
-mod by_layer;
 mod changes;
 pub mod charts;
 mod columns;
-mod explanation;
 pub mod figure;
 mod files;
 mod finding;
@@ -15,6 +12,7 @@ mod model;
 mod overview;
 mod page;
 pub mod peaks;
+mod rejections;
 pub mod screen;
 mod seeds;
 mod setup;

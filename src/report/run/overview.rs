@@ -3,9 +3,9 @@
 use itertools::{Itertools, chain};
 
 use super::screen::{MAX_ROWS, Screen, Tone};
-use super::{Run, Setup, affected, peaks};
+use super::{Run, Setup, peaks};
 use crate::report::columns::{append, select_with_margins};
-use crate::report::ends::{self, Ends};
+use crate::report::ends::Ends;
 use crate::report::terminal::{self, shortened};
 use rlsim_base::display::figure;
 use rlsim_base::display::words::counted;
@@ -13,7 +13,6 @@ use rlsim_base::table::{Cell, Column, Table, Unit};
 use rlsim_model::metrics::MetricScope::{Phase, Traffic};
 use rlsim_model::metrics::tables::{PHASES, SUMMARY, TRAFFIC};
 use rlsim_model::metrics::{CountKind, Metric, MetricSubject, Results};
-use rlsim_model::traffic::Spacing;
 
 const MAX_COLUMNS: usize = 9;
 const MAX_LAYERS: usize = 10;
@@ -99,19 +98,6 @@ impl Run<'_> {
         let ratio = metrics.contains(&Metric::PeakRatio).then_some("peak ratio: peak ÷ limit");
         let all = metrics.iter().filter_map(definition).chain(ratio).unique().join("; ");
         (!all.is_empty()).then_some(all)
-    }
-
-    /// The keys, paths and hours with the most rejections, for each end at which they differ.
-    fn most_affected(&self) -> Vec<(String, Table)> {
-        let Ends { spread, bunched } = self.at_ends(affected::table).deduplicated();
-        let Some(bunched) = bunched else { return Vec::from_iter(spread) };
-        let captioned = |(found, end): (Option<(String, Table)>, _)| {
-            found.map(|(text, table)| (format!("{text}, {}", ends::with_requests(end)), table))
-        };
-        [(spread, Spacing::Spread), (bunched, Spacing::Bunched)]
-            .into_iter()
-            .filter_map(captioned)
-            .collect()
     }
 
     /// A column for each class and phase, if there are several and they fit.

@@ -3,7 +3,7 @@
 use itertools::{Itertools, chain};
 
 use super::files::DIFFERENCES;
-use super::{Run, Setup, explanation, peaks};
+use super::{Run, Setup, authored, peaks};
 use crate::report::columns::informative;
 use crate::report::terminal::heading;
 use crate::report::{CheckResult, KeyFigure, Page, TitledTable};
@@ -72,7 +72,7 @@ impl Run<'_> {
             title: self.title(),
             finding: self.finding(),
             explanation: match self.is_as_expected() {
-                true => explanation::paragraphs(self.document.text()),
+                true => authored::paragraphs(self.document.text()),
                 false => Vec::new(),
             },
             summary,

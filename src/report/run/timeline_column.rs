@@ -9,21 +9,16 @@ use rlsim_base::settings::Located;
 use rlsim_chart::ChartConfig;
 use rlsim_chart::phrase::Phrase;
 use rlsim_model::metrics::tables::{LAYER_TIMELINE, TIMELINE};
-use rlsim_model::metrics::{CountKind, Metric, MetricSubject};
+use rlsim_model::metrics::{CountKind, Metric, MetricSubject, TableDefinition};
 use rlsim_scenario::Scenario;
 
 #[derive(Clone, Debug)]
 pub struct TimelineColumn {
     pub name: String,
     pub metric: Metric,
-    source: ColumnSource,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-enum ColumnSource {
-    Setup,
-    EveryLayer,
-    Layer(String),
+    table: TableDefinition,
+    /// The one layer whose rows it takes from `table`, if not all.
+    layer: Option<String>,
 }
 
 impl TimelineColumn {
@@ -32,7 +27,7 @@ impl TimelineColumn {
         let known = Self::known(scenario);
         let find = |name: &Located<String>| {
             let Some(column) = known.iter().find(|it| it.name == name.value) else {
-                let bare = known.iter().filter(|it| !matches!(it.source, ColumnSource::Layer(_)));
+                let bare = known.iter().filter(|it| it.layer.is_none());
                 let message = format!("the timelines have no numeric column `{}`", name.value);
                 let error = name.span.error(message).listing(name, bare.map(|it| &it.name));
                 return Err(error.help("write LAYER.COLUMN for a column of one layer"));
@@ -50,18 +45,15 @@ impl TimelineColumn {
 
     pub(super) fn known(scenario: &Scenario) -> Vec<Self> {
         let layers = scenario.plans.iter().flat_map(|plan| &plan.layers).map(|it| it.name.clone());
-        let sources = [ColumnSource::Setup, ColumnSource::EveryLayer].into_iter();
-        let of_source = |source: ColumnSource| {
-            let table = if source == ColumnSource::Setup { TIMELINE } else { LAYER_TIMELINE };
+        let of_layers = layers.unique().map(|layer| (LAYER_TIMELINE, Some(layer)));
+        let sources = [(TIMELINE, None), (LAYER_TIMELINE, None)].into_iter().chain(of_layers);
+        let columns = sources.flat_map(|(table, layer)| {
             table.metrics(&[]).into_iter().filter(|it| *it != Metric::Time).map(move |metric| {
-                let name = match &source {
-                    ColumnSource::Layer(layer) => format!("{layer}.{}", metric.name()),
-                    _ => metric.name().to_owned(),
-                };
-                Self { name, metric, source: source.clone() }
+                let name = layer.as_deref().into_iter().chain([metric.name()]).join(".");
+                Self { name, metric, table, layer: layer.clone() }
             })
-        };
-        sources.chain(layers.unique().map(ColumnSource::Layer)).flat_map(of_source).collect()
+        });
+        columns.collect()
     }
 
     /// The things that the column counts in each step. Returns nothing for a gauge, such as a
@@ -70,7 +62,7 @@ impl TimelineColumn {
         let is_count = CountKind::ALL.iter().any(|(_, metric)| *metric == self.metric);
         match self.metric {
             Metric::StoreCalls | Metric::StoreTimeouts => Some(p::CALLS),
-            Metric::Allowed | Metric::Rejected if self.source != ColumnSource::Setup => {
+            Metric::Allowed | Metric::Rejected if self.table.name != TIMELINE.name => {
                 Some(p::ATTEMPTS)
             }
             _ if is_count && self.metric.subject() == MetricSubject::Requests => Some(p::REQUESTS),
@@ -80,13 +72,12 @@ impl TimelineColumn {
 
     /// Its value in each step, once for the setup or once for each layer with that layer's name.
     pub fn values(&self, setup: Setup) -> Vec<(Option<String>, Vec<f64>)> {
-        let table = if self.source == ColumnSource::Setup { TIMELINE } else { LAYER_TIMELINE };
-        let columns = table.columns(&[]);
+        let columns = self.table.columns(&[]);
         let position = |name: &str| columns.iter().position(|column| column.name == name);
         let Some(at) = position(self.metric.name()) else { return Vec::new() };
         let layer_at = position("layer");
         let mut all: Vec<(Option<String>, Vec<f64>)> = Vec::new();
-        table.rows(setup.results, &[], &mut |row| {
+        self.table.rows(setup.results, &[], &mut |row| {
             let layer = layer_at.and_then(|at| row[at].text());
             let value = row[at].number().unwrap_or(f64::NAN);
             match all.last_mut() {
@@ -96,7 +87,7 @@ impl TimelineColumn {
         });
         all.retain(|(layer, values)| {
             values.iter().any(|value| value.is_finite())
-                && !matches!(&self.source, ColumnSource::Layer(own) if Some(own) != layer.as_ref())
+                && (self.layer.is_none() || self.layer == *layer)
         });
         all
     }

@@ -99,9 +99,8 @@ impl Lane {
         for &(x, shape) in &self.marks {
             columns.entry((x / width).round() as i64).or_default()[shape as usize] += 1;
         }
-        let Some(tallest) = columns.values().map(|counts| counts.iter().sum::<u64>()).max() else {
-            return;
-        };
+        let totals = columns.values().map(|counts| counts.iter().sum::<u64>());
+        let Some(tallest) = totals.max() else { return };
         for (&column, counts) in &columns {
             let mut from = base;
             for (&count, ink) in counts.iter().zip(inks).filter(|(count, _)| **count > 0) {

@@ -7,7 +7,7 @@ mod row;
 
 pub use level::LevelLine;
 pub use marks::{Mark, MarkStyle};
-pub use row::{SlidingSpan, TraceRow};
+pub use row::TraceRow;
 
 use super::axis::Axis;
 use super::font::Font;
@@ -30,7 +30,8 @@ impl Trace {
         let rows = scene.capped(&self.rows, Self::MAX_ROWS, ROWS);
         add_marks_to_legend(scene, rows);
         let left = rows.iter().map(|row| row.tick_width(scene)).fold(8.0, f64::max) + 8.0;
-        let labels = Font::NOTE.widest(rows.iter().flat_map(TraceRow::labels));
+        let labels =
+            Font::NOTE.widest(rows.iter().flat_map(TraceRow::lines).map(|line| &line.name));
         let right = scene.width - (labels + 10.0).min(scene.width / 4.0);
         let times = rows.iter().flat_map(|row| &row.marks).map(|mark| mark.at);
         let x = self.x.exact_scale(times).between(left, right);

@@ -2,8 +2,6 @@
 
 use std::ops::Range;
 
-use itertools::Itertools;
-
 use super::level::LevelLine;
 use super::marks::{Lanes, Mark, MarkStyle};
 use crate::axis::{AxisScale, extent};
@@ -20,14 +18,6 @@ const PADDING: f64 = 4.0;
 const BRACKET_HEIGHT: f64 = 14.0;
 /// A level that stays within this many units gets a grid line at each.
 const MAX_RULED_UNITS: f64 = 6.0;
-
-/// A sliding window: a span of fixed length that ends at the present.
-#[derive(Clone, Debug)]
-pub struct SlidingSpan {
-    pub name: String,
-    /// Where it is drawn in a figure that does not move.
-    pub at: Range<f64>,
-}
 
 /// One row of a trace: marks for events, above the lines of a level.
 #[derive(Clone, Debug)]
@@ -53,8 +43,9 @@ pub struct TraceRow {
     pub edges: (String, Vec<f64>),
     /// The times of other events that changed the level, after their name in the legend.
     pub others: (String, Vec<f64>),
-    /// The window in which the level is counted, if that window slides.
-    pub span: Option<SlidingSpan>,
+    /// The window in which the level is counted, if that window slides: its name, and where it is
+    /// drawn in a figure that does not move.
+    pub span: Option<(String, Range<f64>)>,
 }
 
 pub(super) struct RowLayout<'a> {
@@ -67,12 +58,8 @@ pub(super) struct RowLayout<'a> {
 }
 
 impl TraceRow {
-    fn lines(&self) -> impl Iterator<Item = &LevelLine> {
+    pub(super) fn lines(&self) -> impl Iterator<Item = &LevelLine> {
         self.ceiling.iter().chain(&self.levels)
-    }
-
-    pub(super) fn labels(&self) -> impl Iterator<Item = &String> {
-        self.lines().map(|line| &line.name)
     }
 
     pub(crate) fn texts_mut(&mut self) -> impl Iterator<Item = &mut String> {
@@ -81,7 +68,7 @@ impl TraceRow {
             .into_iter()
             .chain(self.styles.iter_mut().map(|style| &mut style.name))
             .chain(self.levels.iter_mut().chain(&mut self.ceiling).map(|line| &mut line.name))
-            .chain(self.span.iter_mut().map(|span| &mut span.name))
+            .chain(self.span.iter_mut().map(|(name, _)| name))
     }
 
     /// The lowest and highest values of the panel.
@@ -196,7 +183,7 @@ impl TraceRow {
     /// Draws the span that slides. In an animation it first travels along, with a line for the present.
     fn draw_span(&self, scene: &mut Scene, layout: &RowLayout<'_>, area: Rect) {
         let RowLayout { x, is_animated, .. } = *layout;
-        let span = self.span.as_ref().map(|it| (&it.name, x.at(it.at.start), x.at(it.at.end)));
+        let span = self.span.as_ref().map(|(name, at)| (name, x.at(at.start), x.at(at.end)));
         if is_animated {
             let first = scene.primitives.len();
             scene.line(
@@ -223,10 +210,14 @@ impl TraceRow {
     fn draw_closed(&self, scene: &mut Scene, x: &AxisScale<'_>, strip: Rect) {
         const OPACITY: f64 = 0.13;
         let ((name, stretches), ink) = (&self.closed, self.styles[2].color.ink());
-        let joined = stretches.iter().filter_map(|it| x.clip(it.start, it.end));
-        let joined = joined
-            .coalesce(|a, b| if b.0 - a.1 < 0.5 { Ok((a.0, a.1.max(b.1))) } else { Err((a, b)) });
-        let joined = joined.filter(|(left, right)| right - left > 0.2).collect_vec();
+        let mut joined: Vec<(f64, f64)> = Vec::new();
+        for (left, right) in stretches.iter().filter_map(|it| x.clip(it.start, it.end)) {
+            match joined.last_mut() {
+                Some(last) if left - last.1 < 0.5 => last.1 = last.1.max(right),
+                _ => joined.push((left, right)),
+            }
+        }
+        joined.retain(|(left, right)| right - left > 0.2);
         if joined.len() as f64 > MAX_STRETCHES * scene.detail {
             return;
         }
@@ -267,10 +258,9 @@ impl TraceRow {
 
 /// A bracket from `start` to `end` with `name` on it. It is left open where it passes `leftmost`.
 fn bracket(scene: &mut Scene, name: &str, (start, end): (f64, f64), leftmost: f64, top: f64) {
-    let (left, middle, bottom) =
-        (start.max(leftmost), top + BRACKET_HEIGHT / 2.0, top + BRACKET_HEIGHT + PADDING);
-    let (pen, center, half) =
-        (Pen::solid(Ink::MUTED, 1.0), left.midpoint(end), Font::TICK.width(name) / 2.0 + 3.0);
+    let (middle, bottom) = (top + BRACKET_HEIGHT / 2.0, top + BRACKET_HEIGHT + PADDING);
+    let (left, pen) = (start.max(leftmost), Pen::solid(Ink::MUTED, 1.0));
+    let (center, half) = (left.midpoint(end), Font::TICK.width(name) / 2.0 + 3.0);
     let gap = if half + 4.0 < end - center { half } else { 0.0 };
     let corners = [(left, bottom), (left, middle), (center - gap, middle)];
     scene.line(&corners[usize::from(left > start)..], pen);

@@ -50,7 +50,7 @@ pub fn defence(view: &ChartView) -> Option<Drawing> {
     let y = view.axis(p::BOTS_ATTEMPTS_STOPPED, Unit::Share).range(0.0, 1.0);
     let challenged = Some(view.max(&Metric::PeopleChallengedShare)).filter(|&share| share > 0.0);
     let remark = challenged.map(|share| view.fill(p::CHALLENGED, &[&percent(share)]));
-    let plot = Scatter { joined, ..Scatter::new(x, y, view.setups().filter_map(point)) };
+    let plot = Scatter { x, y, points: view.setups().filter_map(point).collect(), joined };
     Some(Drawing::new(plot).remark(remark))
 }
 

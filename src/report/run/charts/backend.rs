@@ -88,13 +88,13 @@ pub fn balance(view: &ChartView) -> Option<Drawing> {
     groups.retain(|name| !name.is_empty());
     let parts = [(p::ACCEPTED, colors::ADMITTED), (p::DROPPED, colors::FAILED)];
     let parts = parts.into_iter().enumerate().map(|(at, (name, color))| {
-        BarPart::new(view.text(name), color, rates.iter().map(|row| row[at]))
+        BarPart::new(&view.text(name), color, rates.iter().map(|row| row[at]))
     });
     let each = view.setups().map(|setup| Some(capacity(setup)? / replicas(setup)? as f64));
     let line = |capacity| Reference::new(capacity, view.fill(p::CAPACITY_OF, &[&number(capacity)]));
     let reference = each.dedup().exactly_one().ok().flatten().map(line);
     let title = view.fill(p::PER_SECOND, &[&view.text(p::ATTEMPTS)]);
-    let panel = BarPanel { reference, ..BarPanel::stacked(title, Unit::Number, parts) };
+    let panel = BarPanel { reference, ..BarPanel::stacked(&title, Unit::Number, parts) };
     let is_cut = view.any(|setup| setup.results.replicas.len() > MAX_REPLICAS);
     let remark = is_cut.then(|| view.fill(p::BUSIEST_REPLICAS, &[&MAX_REPLICAS]));
     Some(Drawing::new(Bars { groups, ..Bars::new(names, [panel]) }).remark(remark))

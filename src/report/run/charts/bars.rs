@@ -35,11 +35,9 @@ impl<'a> ChartView<'a> {
             let estimate = self.run.repeats?.summary().get(setup.index, metric)?;
             estimate.interval_in(metric.unit()).filter(|(low, high)| low < high)
         };
-        let intervals = self.setups().map(|it| interval(it).unwrap_or((f64::NAN, f64::NAN)));
-        BarPanel {
-            intervals: intervals.collect(),
-            ..self.bars((title, metric.unit(), color), values)
-        }
+        let intervals =
+            self.setups().map(|it| interval(it).unwrap_or((f64::NAN, f64::NAN))).collect();
+        BarPanel { intervals, ..self.bars((title, metric.unit(), color), values) }
     }
 
     pub fn bars(&self, look: BarLook, values: impl IntoIterator<Item = f64>) -> BarPanel {
@@ -56,15 +54,15 @@ impl<'a> ChartView<'a> {
     ) -> BarPanel {
         let rows = Vec::from_iter(counts);
         let parts = parts.into_iter().enumerate().map(|(at, (name, color))| {
-            BarPart::new(self.text(name), color, rows.iter().map(|row| row[at] as f64))
+            BarPart::new(&self.text(name), color, rows.iter().map(|row| row[at] as f64))
         });
-        BarPanel::stacked(self.text(title), Unit::Count, parts)
+        BarPanel::stacked(&self.text(title), Unit::Count, parts)
     }
 
     /// A bar for each of `rows`, divided by how its requests ended.
     pub fn outcomes(&self, title: &str, rows: impl Iterator<Item = Counts> + Clone) -> BarPanel {
         let part = |(outcome, name, color)| {
-            BarPart::new(self.text(name), color, rows.clone().map(|it| share(&it, outcome)))
+            BarPart::new(&self.text(name), color, rows.clone().map(|it| share(&it, outcome)))
         };
         BarPanel::stacked(title, Unit::Share, OUTCOMES.map(part))
     }

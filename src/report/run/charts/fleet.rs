@@ -12,7 +12,7 @@ use rlsim_base::display::words::{number, percent};
 use rlsim_base::table::Unit;
 use rlsim_base::units::Nanos;
 use rlsim_chart::{Axis, BarPanel, Color, Panel, Panels, Reference, Series, Style};
-use rlsim_model::metrics::{CountKind, LayerStats, Metric, StoreUsage};
+use rlsim_model::metrics::{CountKind, LayerStats, Metric, StoreUsage, TimelineRow};
 use rlsim_scenario::{KeyRule, Layer, Position, RateRule};
 
 type LayerAndStats<'a> = (&'a Layer, &'a LayerStats);
@@ -100,10 +100,12 @@ pub fn has_strained_store(setup: Setup) -> bool {
 
 pub fn store(view: &ChartView) -> Option<Drawing> {
     let time = Resampler::with_points(view, 120);
-    let admitted =
-        time.overlaid_rate(p::ADMITTED, p::ATTEMPTS, |it| it.counts[CountKind::Admitted]);
-    let timeouts = time.overlaid_rate(p::STORE_TIMEOUTS, p::CALLS, |it| it.gauges.store.timeouts);
-    let mut calls = time.overlaid_rate(p::STORE_CALLS, p::CALLS, |it| it.gauges.store.calls);
+    let rate = |title, things, count: fn(&TimelineRow) -> u64| {
+        time.overlay(title, time.rate_axis(things), &|setup| time.rate_of(setup, &count))
+    };
+    let admitted = rate(p::ADMITTED, p::ATTEMPTS, |step| step.counts[CountKind::Admitted]);
+    let timeouts = rate(p::STORE_TIMEOUTS, p::CALLS, |step| step.gauges.store.timeouts);
+    let mut calls = rate(p::STORE_CALLS, p::CALLS, |step| step.gauges.store.calls);
     let stores = view.setups().flat_map(|setup| &setup.plan.system.stores);
     let capacities = stores.filter_map(|(_, store)| Some(store.capacity?.0.over(Nanos::SECOND)));
     let line = |capacity| {
@@ -176,8 +178,9 @@ pub fn replicas(view: &ChartView) -> Option<Drawing> {
     let ready = time.overlay(p::REPLICAS, Axis::linear("", Unit::Count), &|setup| {
         time.highest(setup, setup.results.timeline.iter().map(|it| Some(it.gauges.replicas.into())))
     });
-    let served =
-        time.overlaid_rate(p::SUCCEEDED, p::REQUESTS, |it| it.counts[CountKind::Succeeded]);
+    let served = time.overlay(p::SUCCEEDED, time.rate_axis(p::REQUESTS), &|setup| {
+        time.rate_of(setup, &|step| step.counts[CountKind::Succeeded])
+    });
     let share = Axis::linear("", Unit::Share).range(0.0, 1.0);
     let mut load = time.overlay(p::WORKERS_BUSY, share, &|setup| time.mean(setup, loads(setup)));
     let autoscale = view.setups().find_map(|setup| setup.plan.system.backend.autoscale.as_ref())?;

@@ -21,7 +21,7 @@ mod view;
 use std::collections::HashSet;
 use std::iter::once;
 
-use self::registry::{CHARTS, ChartDefinition, SeedsShown};
+use self::registry::{CHARTS, ChartDefinition};
 pub use self::view::ChartOptions;
 use self::view::ChartView;
 use super::Run;
@@ -41,13 +41,10 @@ pub fn chart(run: &Run, name: &str, options: &ChartOptions) -> Option<Chart> {
     let mut all = CHARTS.iter().flat_map(|entry| instances(entry, &view));
     let (entry, _, view) = all.find(|(_, own, _)| own == name)?;
     let chart = make(entry, &view)?;
-    Some(match view.any(|it| it.results.is_bunched) {
-        true => ends::titled(chart, Spacing::Bunched),
-        false if view.any(|it| it.results.bunched.is_some()) => {
-            ends::titled(chart, Spacing::Spread)
-        }
-        false => chart,
-    })
+    let is_bunched = view.any(|it| it.results.is_bunched);
+    let has_ends = is_bunched || view.any(|it| it.results.bunched.is_some());
+    let end = if is_bunched { Spacing::Bunched } else { Spacing::Spread };
+    Some(if has_ends { ends::titled(chart, end) } else { chart })
 }
 
 /// The charts of a report, each with its file's name. If the two ends of a log's coarse stamps
@@ -109,11 +106,7 @@ fn make(entry: &ChartDefinition, view: &ChartView) -> Option<Chart> {
     if let Some(finding) = drawing.finding.filter(|_| span.is_none()) {
         title = words.fill(p::TITLE_WITH_FINDING, &[&title, &finding]);
     }
-    let seeds = view.run.repeats.map(|repeats| match entry.seeds {
-        SeedsShown::First => view.text(p::FIRST_SEED),
-        SeedsShown::All => words.fill(p::ALL_SEEDS, &[&repeats.seeds()]),
-        SeedsShown::Mixed => words.fill(p::MIXED_SEEDS, &[&repeats.seeds()]),
-    });
+    let seeds = view.run.repeats.map(|repeats| words.fill(entry.seeds, &[&repeats.seeds()]));
     let sentences = [fill(entry.subtitle)].into_iter().chain(drawing.remarks).chain(seeds);
     let subtitle = Vec::from_iter(sentences).join(" ");
 

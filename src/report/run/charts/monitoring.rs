@@ -64,11 +64,11 @@ pub fn alerts(view: &ChartView) -> Option<Drawing> {
 /// is the earliest firing of any alert for the attack. A firing on the same label must have the
 /// same value. A firing on another label must be for an attack that began at most `window` later.
 fn delay(firings: &[&Firing], (began, first): (Nanos, &Firing), window: Nanos) -> Option<Nanos> {
-    let is_for_it = |firing: &&&Firing| match firing.attack_began {
+    let is_for_it = |firing: &Firing| match firing.attack_began {
         Some(_) if firing.label == first.label => firing.value == first.value,
         other => other.is_some_and(|other| other <= began + window),
     };
-    Some(firings.iter().find(is_for_it)?.fired - began)
+    Some(firings.iter().find(|it| is_for_it(it))?.fired - began)
 }
 
 /// The periods in which an alert fires for any value. Real alarms and false ones are kept apart.

@@ -197,7 +197,7 @@ pub fn breaker(view: &ChartView) -> Option<Drawing> {
         }
     }
     let Panel { markers, spans, .. } = marks?;
-    Some(Drawing::new(Strips { markers, spans, ..Strips::new(time.axis(), rows) }))
+    Some(Drawing::new(Strips { x: time.axis(), rows, markers, spans }))
 }
 
 /// The states of `layer` over time. There are none unless it is a breaker.
@@ -241,20 +241,12 @@ pub fn ranks_classes(setup: Setup) -> bool {
         && !setup.plan.behaviours.iter().map(|class| class.priority).all_equal()
 }
 
-pub fn priority(view: &ChartView) -> Option<Drawing> {
-    view.any(ranks_classes).then(|| service_by_class(view))
-}
-
 pub fn has_regions(setup: Setup) -> bool {
     setup.plan.system.regions.len() > 1 && setup.plan.classes.len() > 1
 }
 
-pub fn regions(view: &ChartView) -> Option<Drawing> {
-    view.any(has_regions).then(|| service_by_class(view))
-}
-
 /// How the requests of each class end, and how long its successes take, by falling priority.
-fn service_by_class(view: &ChartView) -> Drawing {
+pub fn by_class(view: &ChartView) -> Drawing {
     let part = |ClassStats { name, counts, latency, .. }: &ClassStats| {
         let p99 = latency.percentile(99.0, counts[CountKind::Succeeded]);
         (name.clone(), (*counts, p99.map_or(f64::NAN, Nanos::as_millis)))

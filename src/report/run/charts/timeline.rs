@@ -182,24 +182,16 @@ impl<'v, 'a> Resampler<'v, 'a> {
         self.marked(self.view.first(), panel)
     }
 
-    /// The same for the rate of a `count` of `things`.
-    pub fn overlaid_rate(
-        &self,
-        title: Phrase,
-        things: Phrase,
-        count: fn(&TimelineRow) -> u64,
-    ) -> Panel {
-        self.overlay(title, self.rate_axis(things), &|setup| self.rate_of(setup, &count))
-    }
-
     /// `panel` with the faults of `setup` shaded and its phases marked.
     pub fn marked(&self, setup: Setup, mut panel: Panel) -> Panel {
         panel.spans.extend(setup.plan.system.faults.iter().map(|fault| {
             let (from, to) = (fault.span.start, fault.span.end.min(setup.results.end));
             Span::new(from.as_seconds(), to.as_seconds(), &fault.name, colors::FAILED)
         }));
-        let marker = |(name, start): &(String, Nanos)| Marker::opening(start.as_seconds(), name);
-        panel.markers.extend(setup.plan.layout.phases.iter().map(marker));
+        for (name, start) in &setup.plan.layout.phases {
+            let line = Marker::new(start.as_seconds(), name, Color::Neutral);
+            panel.markers.push(Marker { opens: true, ..line });
+        }
         panel
     }
 
