@@ -62,7 +62,7 @@ fn every_recording_is_reproduced() {
 
 #[test]
 fn a_mode_that_is_only_close_agrees_as_its_product_declares() {
-    let declared = PRODUCTS.iter().flat_map(|product| product.evidence.near);
+    let declared = PRODUCTS.iter().flat_map(|product| product.profile.evidence.near);
     let mut declared =
         Vec::from_iter(declared.map(|it| (it.recording.to_owned(), it.agreed, it.requests)));
     let measure = |scenario: &PathBuf| {

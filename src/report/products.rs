@@ -6,7 +6,7 @@ use crate::report::terminal;
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::settings;
 use rlsim_base::units::{Nanos, Rate};
-use rlsim_scenario::product::{Agreement, Category, Example, PRODUCTS, Product};
+use rlsim_scenario::product::{Agreement, Category, Example, PRODUCTS, Product, Profile};
 
 const EXAMPLE_LIMIT: Rate = Rate::new(100, Nanos::MINUTE);
 
@@ -28,7 +28,8 @@ pub struct Description(Vec<Element>);
 impl Description {
     pub fn list() -> Self {
         let row = |product: &Product| {
-            let Product { name, title, category, defaults, evidence, .. } = product;
+            let Product { name, title, category, profile, .. } = product;
+            let Profile { defaults, evidence, .. } = profile;
             let kind = if *category == Category::Library { "library" } else { "gateway" };
             let evidence = if evidence.recorded.is_some() { "recorded" } else { "from source" };
             let (name, key) = (format!("`{name}`"), format!("`{}`", defaults.key));
@@ -73,8 +74,8 @@ impl Description {
 }
 
 fn section(product: &'static Product) -> Result<Vec<Element>> {
-    let Product { defaults, evidence, .. } = product;
-    let parameters = product.parameters.keys.iter();
+    let Profile { defaults, evidence, unmodelled, rule, surprises, .. } = product.profile;
+    let parameters = product.parameters.iter();
     let parameters =
         parameters.map(|key| vec![format!("`{}`", key.name()), key.about.trim().to_owned()]);
     let key = match defaults.key {
@@ -88,7 +89,7 @@ fn section(product: &'static Product) -> Result<Vec<Element>> {
         "By default {key}. It rejects with status {} and {header} Retry-After header. It {costs}.",
         defaults.status,
     );
-    let unmodelled = product.unmodelled.iter().map(|(key, advice)| format!("`{key}`: {advice}."));
+    let unmodelled = unmodelled.iter().map(|(key, advice)| format!("`{key}`: {advice}."));
     let basis = match evidence.recorded {
         Some(source) => vec![
             format!("Recorded from {source}."),
@@ -106,11 +107,11 @@ fn section(product: &'static Product) -> Result<Vec<Element>> {
         product.examples_at(EXAMPLE_LIMIT).map(|it| example(product, &it)).try_collect()?;
     let mut blocks = vec![
         Element::Heading(product.title.to_owned()),
-        Element::Paragraph(product.rule.to_owned()),
+        Element::Paragraph(rule.to_owned()),
         Element::Code(examples.concat()),
         Element::Table(vec!["Parameter", "Meaning"], parameters.collect()),
         Element::Paragraph(answer),
-        Element::List("Watch out:", product.surprises.iter().map(|&it| it.to_owned()).collect()),
+        Element::List("Watch out:", surprises.iter().map(|&it| it.to_owned()).collect()),
         Element::List("Not supported (using one is an error):", unmodelled.collect()),
         Element::List("Evidence:", basis.into_iter().chain(near).collect()),
     ];

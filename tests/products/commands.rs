@@ -93,7 +93,7 @@ fn every_product_is_listed_and_described_and_only_recordings_are_called_recorded
     for product in PRODUCTS {
         let text = sandbox.succeeds(&format!("products {}", product.name));
         assert!(list.contains(product.name), "{list}");
-        for key in product.parameters.keys {
+        for key in product.parameters {
             assert!(text.contains(key.name()) && schema.contains(&format!("\"{}\"", key.name())));
         }
         let is_recorded = scenarios.contains(&format!("type = \"{}\"", product.name));

@@ -7,7 +7,7 @@ use crate::common::{Sandbox, prepare};
 #[test]
 fn every_unmodelled_parameter_is_refused_by_name() {
     for product in PRODUCTS {
-        for (key, advice) in product.unmodelled {
+        for (key, advice) in product.profile.unmodelled {
             let layer = format!("layer.l = {{ type = '{}', {key} = 1 }}", product.name);
             let error = prepare(&format!("traffic.t = {{ pattern = 'burst', size = 1 }}\n{layer}"));
             let error = error.unwrap_err().to_string();

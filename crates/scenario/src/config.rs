@@ -2,7 +2,7 @@
 
 use serde_json::{Value as Json, json};
 
-use crate::expect::keys::ExpectKeys;
+use crate::expect::ExpectKeys;
 use crate::label::LabelKeys;
 use crate::layer::{LAYERS, LayerTable};
 use crate::system::SystemKeys;

@@ -17,7 +17,6 @@ mod bind;
 mod config;
 mod document;
 mod expect;
-mod figure;
 mod input;
 mod label;
 mod layer;

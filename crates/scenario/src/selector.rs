@@ -3,7 +3,7 @@
 use crate::label::used::{Label, UsedLabels};
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::label::Filter;
-use rlsim_base::settings::{Count, Located, Named, OneOrMany};
+use rlsim_base::settings::{ConfigTable, Count, Located, Named, OneOrMany, Settings};
 
 /// A table such as `match`, which has one or more filters for each label.
 pub(crate) type FilterKeys = Named<OneOrMany<Located<String>>>;
@@ -84,12 +84,13 @@ impl Selector {
         Self { key, ip_prefix: None, matches: Vec::new(), except: Vec::new() }
     }
 
-    /// Reads `keys`. If they have no `key`, the key and its prefix come from `default`.
+    /// Reads the [`SelectorKeys`]. Without a `key`, the key and its prefix come from `default`.
     pub(crate) fn read(
-        keys: &SelectorKeys,
+        table: &ConfigTable,
         default: &Self,
         labels: &mut UsedLabels,
     ) -> Result<Self> {
+        let keys = SelectorKeys::pick(table)?;
         let mut key = match &keys.key {
             Some(parts) => read_key(parts, labels)?,
             None => default.key.clone(),

@@ -11,11 +11,11 @@ use crate::layer::{Layer, Rule};
 use crate::plan::Plan;
 use crate::product::PRODUCTS;
 use crate::size::{self, MAX_LABELS};
-use crate::system::{SystemConfig, SystemKeys};
+use crate::system::SystemConfig;
 use crate::traffic::behaviour::ClientBehaviour;
-use crate::traffic::{ClassTable, RESERVED_LABELS, UnresolvedClass};
-use rlsim_base::error::{Error, Result};
-use rlsim_base::settings::{ConfigTable, Entry, Located, Settings};
+use crate::traffic::{ClassTable, PATTERNS, RESERVED_LABELS, UnresolvedClass};
+use rlsim_base::error::Result;
+use rlsim_base::settings::{ConfigTable, Entry, Located};
 use rlsim_logs::SOURCE_LABELS;
 
 /// One setup, after fan-out.
@@ -29,29 +29,12 @@ pub(crate) struct UnresolvedSetup {
     pub classes: Vec<UnresolvedClass>,
     pub behaviours: Vec<ClientBehaviour>,
     pub layers: Vec<Layer>,
-    pub system_keys: SystemKeys,
     pub system: SystemConfig,
     pub labels: UsedLabels,
     /// The derived labels in use. Each comes after the labels that it is derived from.
     pub derived: Vec<DerivedLabel>,
     /// How many of the first labels the layers use. Only reports use the others.
     pub layer_labels: usize,
-}
-
-/// Lists the names of the other tables in `error`, if `table` lacks its tag. Such a table was
-/// probably meant to change one of them, and its name is misspelt.
-pub(crate) fn misspelt<'a>(
-    error: Error,
-    table: &ConfigTable,
-    tag: &str,
-    name: &str,
-    all: impl Iterator<Item = &'a str>,
-) -> Error {
-    let others: Vec<_> = all.filter(|it| *it != name).collect();
-    if table.has(tag) || others.is_empty() {
-        return error;
-    }
-    error.help(format!("`{name}` is a new table; the others are: {}", others.join(", ")))
 }
 
 impl UnresolvedSetup {
@@ -67,15 +50,13 @@ impl UnresolvedSetup {
             let error = settings.error_at("traffic", "the scenario has no traffic");
             return Err(error.help("add a [traffic.NAME] table; `rlsim init` writes an example"));
         }
-        let system_keys = SystemKeys::pick(&settings)?;
-        let system = SystemConfig::read(&system_keys, config.end())?;
+        let system = SystemConfig::read(&settings, config.end())?;
         let mut labels = UsedLabels::default();
         let (mut classes, mut behaviours) = (Vec::new(), Vec::new());
+        let names = Vec::from_iter(config.traffic.names());
         for (name, ClassTable(table)) in &config.traffic.0 {
             let class = UnresolvedClass::read(name, table, &config.label, &mut labels, files);
-            classes.push(class.map_err(|error| {
-                misspelt(error, table, "pattern", name, config.traffic.names())
-            })?);
+            classes.push(class.map_err(|error| PATTERNS.misspelt(error, table, name, &names))?);
             behaviours.push(ClientBehaviour::read(table, system.backend.service, &mut labels)?);
         }
         let mut picked = ConfigTable::empty(settings.span.clone());
@@ -92,8 +73,8 @@ impl UnresolvedSetup {
         product::check_names(&layers)?;
         link(&mut layers)?;
         settings.set("layer", picked.into());
-        if let Some((name, _)) = system_keys.region.0.first() {
-            labels.add("region", &name.span);
+        if let Some(first) = settings.inner("region").and_then(|regions| regions.entries.first()) {
+            labels.add("region", &first.span);
         }
         let layer_labels = labels.names.len();
         let alerted = config.alert.iter().filter_map(|(_, rule)| rule.by.as_ref());
@@ -111,7 +92,6 @@ impl UnresolvedSetup {
             classes,
             behaviours,
             layers,
-            system_keys,
             system,
             labels,
             derived,

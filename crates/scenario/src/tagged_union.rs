@@ -28,7 +28,7 @@ impl Variant {
     /// `general` variant that the product passes on to its layers.
     pub fn of_product(product: &'static Product, general: &Self) -> Self {
         let passed_on = general.keys.iter().filter(|key| product.passes_on(key.name()));
-        let keys = product.parameters.keys.iter().chain(passed_on).copied().collect();
+        let keys = product.parameters.iter().chain(passed_on).copied().collect();
         Self { name: product.name, in_all: false, product: Some(product), keys }
     }
 
@@ -51,25 +51,23 @@ impl TaggedUnion {
         self.variants.iter().any(|variant| variant.in_all)
     }
 
-    /// The positions of the variants that `node` names, and whether `node` is a list or `all`.
-    fn named(&self, node: &Node) -> Result<(Vec<usize>, bool)> {
+    /// The variants that `node` names, and whether `node` is a list or `all`.
+    fn named(&self, node: &Node) -> Result<(Vec<&Variant>, bool)> {
         let mut is_list = self.fans_out() && matches!(node.value, Value::List(_));
-        let mut positions = Vec::new();
+        let mut named = Vec::new();
         for item in if is_list { node.items() } else { std::slice::from_ref(node) } {
-            let all = self.variants.iter().positions(|variant| variant.in_all).collect_vec();
-            let each =
-                self.variants.iter().enumerate().map(|(at, it)| (it.name, (vec![at], false)));
-            let choices = each.chain(self.fans_out().then_some(("all", (all, true))));
-            let (chosen, is_all) = item.choose(self.tag, choices)?;
-            is_list |= is_all;
-            positions.extend(chosen);
+            let each = self.variants.iter().map(|variant| (variant.name, Some(variant)));
+            let one =
+                item.choose(self.tag, each.chain(self.fans_out().then_some(("all", None))))?;
+            is_list |= one.is_none();
+            named.extend(self.variants.iter().filter(|it| it.in_all && one.is_none()).chain(one));
         }
-        let positions = positions.into_iter().unique().collect_vec();
-        if positions.is_empty() { Err(node.expected("a type")) } else { Ok((positions, is_list)) }
+        let named = named.into_iter().unique_by(|variant| variant.name).collect_vec();
+        if named.is_empty() { Err(node.expected("a type")) } else { Ok((named, is_list)) }
     }
 
-    fn any_takes(&self, positions: &[usize], key: &str) -> bool {
-        key == self.tag || positions.iter().any(|&at| self.variants[at].takes(key))
+    fn any_takes(&self, variants: &[&Variant], key: &str) -> bool {
+        key == self.tag || variants.iter().any(|variant| variant.takes(key))
     }
 
     /// The variants that are not products.
@@ -83,15 +81,15 @@ impl TaggedUnion {
     }
 
     /// Whether `key` is a parameter, modelled or not, of any product.
-    pub fn has_parameter(&self, key: &str) -> bool {
+    fn has_parameter(&self, key: &str) -> bool {
         self.variants.iter().filter_map(|variant| variant.product).any(|it| it.has_parameter(key))
     }
 
     /// Whether `table` names a product that has the parameter `key`.
     pub fn names_product_with(&self, table: &ConfigTable, key: &str) -> bool {
         let named = table.get(self.tag).and_then(|tag| self.named(tag).ok());
-        let positions = named.into_iter().flat_map(|(positions, _)| positions);
-        positions.filter_map(|at| self.variants[at].product).any(|it| it.has_parameter(key))
+        let variants = named.into_iter().flat_map(|(variants, _)| variants);
+        variants.filter_map(|variant| variant.product).any(|it| it.has_parameter(key))
     }
 
     /// The tag, and the keys of every variant but the products.
@@ -104,9 +102,9 @@ impl TaggedUnion {
         self.keys().any(|known| known == key)
     }
 
-    /// The positions of the variants that `table` names, and whether it fans out. It refuses a key
-    /// that none of those variants takes.
-    pub fn check(&self, table: &ConfigTable) -> Result<(Vec<usize>, bool)> {
+    /// The variants that `table` names, and whether it fans out. It refuses a key that none of
+    /// those variants takes.
+    pub fn check(&self, table: &ConfigTable) -> Result<(Vec<&Variant>, bool)> {
         let Some(tag) = table.get(self.tag) else {
             let parameters =
                 table.entries.iter().map(|it| &*it.key).filter(|it| self.has_parameter(it));
@@ -115,56 +113,63 @@ impl TaggedUnion {
             let error = table.span.error(format!("the key `{}` is missing", self.tag));
             return Err(error.help(format!("it may be: {names}")));
         };
-        let (positions, fans_out) = self.named(tag)?;
-        let variants = || positions.iter().map(|&at| &self.variants[at]);
-        let Some(stray) =
-            table.entries.iter().find(|entry| !self.any_takes(&positions, &entry.key))
+        let (variants, fans_out) = self.named(tag)?;
+        let Some(stray) = table.entries.iter().find(|it| !self.any_takes(&variants, &it.key))
         else {
-            return Ok((positions, fans_out));
+            return Ok((variants, fans_out));
         };
         let key = &stray.key;
         let variants_taking =
             self.general().filter(|it| it.takes(key)).map(|it| it.name).join(", ");
-        let known = variants().flat_map(|variant| &variant.keys).map(Key::name);
-        let products = || variants().filter_map(|variant| variant.product);
+        let known = variants.iter().flat_map(|variant| &variant.keys).map(Key::name);
+        let products = || variants.iter().filter_map(|variant| variant.product);
         let error = if let Some(error) = products().find_map(|it| it.refuse_unmodelled(key)) {
             error
         } else if let Some(Product { name, .. }) = products().next() {
             Error::new(format!("{name} takes no `{key}`"))
                 .suggest(key, known)
                 .help(format!("`rlsim products {name}` explains its parameters"))
-        } else if key == "rate" && self.any_takes(&positions, "limit") {
+        } else if key == "rate" && self.any_takes(&variants, "limit") {
             Error::new("unknown key `rate`").help("a layer's rate is its `limit`, as in limit=10/s")
         } else if variants_taking.is_empty() {
             Error::new(format!("unknown key `{key}`"))
                 .because(Cause::UnknownKey(key.clone()))
                 .suggest(key, known)
         } else {
-            Error::new(format!("{} takes no `{key}`", variants().map(|it| it.name).join(" or ")))
-                .help(format!("`{key}` is a key of: {variants_taking}"))
+            Error::new(format!(
+                "{} takes no `{key}`",
+                variants.iter().map(|it| it.name).join(" or ")
+            ))
+            .help(format!("`{key}` is a key of: {variants_taking}"))
         };
         Err(error.at(&stray.span))
     }
 
-    pub fn name(&self, position: usize) -> &'static str {
-        self.variants[position].name
+    /// Adds the names of the other tables to `error`, if `table` lacks the tag. Such a table was
+    /// probably meant to change one of them, and its `name` is misspelt.
+    pub fn misspelt(&self, error: Error, table: &ConfigTable, name: &str, all: &[&str]) -> Error {
+        if table.has(self.tag) || all.len() == 1 {
+            return error;
+        }
+        let others = all.iter().filter(|other| **other != name).join(", ");
+        error.help(format!("`{name}` is a new table; the others are: {others}"))
     }
 
-    /// `table` as it would be written for the variant at `position` alone.
-    pub fn narrow(&self, table: &ConfigTable, position: usize) -> ConfigTable {
+    /// `table` as it would be written for `variant` alone.
+    pub fn narrow(&self, table: &ConfigTable, variant: &Variant) -> ConfigTable {
         let mut table = table.clone();
-        table.entries.retain(|entry| self.any_takes(&[position], &entry.key));
+        table.entries.retain(|entry| self.any_takes(&[variant], &entry.key));
         if let Some(tag) = table.get_mut(self.tag) {
-            tag.value = Value::Text(self.name(position).to_owned());
+            tag.value = Value::Text(variant.name.to_owned());
         }
         table
     }
 
     /// If `over` sets the tag, drops the keys of `base` that only other variants take.
     pub fn drop_foreign_keys(&self, base: &mut ConfigTable, over: &ConfigTable) {
-        if let Some(Ok((positions, _))) = over.get(self.tag).map(|tag| self.named(tag)) {
+        if let Some(Ok((variants, _))) = over.get(self.tag).map(|tag| self.named(tag)) {
             base.entries.retain(|entry| {
-                self.any_takes(&positions, &entry.key)
+                self.any_takes(&variants, &entry.key)
                     || self.variants.iter().all(|variant| !variant.takes(&entry.key))
             });
         }

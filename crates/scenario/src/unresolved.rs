@@ -10,14 +10,12 @@ use crate::config::{self, ScenarioKeys, SetupConfig, SetupKeys};
 use crate::document::Document;
 use crate::document::flag::Flag;
 use crate::document::overlay;
-
 use crate::input::files::Files;
 use crate::layer::{LAYERS, Layer, LayerTable};
-use crate::setup::{UnresolvedSetup, misspelt};
+use crate::setup::UnresolvedSetup;
 use crate::size::{self, MAX_ENTRIES, MAX_SPANS, SizeBudget};
 use rlsim_base::error::Result;
 use rlsim_base::settings::{ConfigTable, Entry, Located, OneOrMany, Settings};
-
 use rlsim_logs::CsvFile;
 
 /// A scenario whose settings have passed every check that is possible without its logs.
@@ -102,10 +100,10 @@ impl UnresolvedScenario {
 fn check_layers(settings: &ConfigTable, chosen: impl Fn(&str) -> bool) -> Result<()> {
     let Some(layers) = settings.get("layer") else { return Ok(()) };
     let layers = layers.table()?;
+    let names = layers.entries.iter().map(|entry| &*entry.key).collect_vec();
     for Entry { key, node, .. } in layers.entries.iter().filter(|entry| chosen(&entry.key)) {
         let table = node.table()?;
-        let names = layers.entries.iter().map(|entry| &*entry.key);
-        LAYERS.check(table).map_err(|error| misspelt(error, table, "type", key, names))?;
+        LAYERS.check(table).map_err(|error| LAYERS.misspelt(error, table, key, &names))?;
     }
     Ok(())
 }
@@ -119,25 +117,24 @@ fn fan_out(
     budget: &mut SizeBudget,
 ) -> Result<Vec<UnresolvedSetup>> {
     let config = SetupConfig::pick(&settings)?;
-    let chain = chain(&config, picked)?;
-    let check = |(name, LayerTable(table)): &&(Located<String>, _)| {
-        LAYERS.check(table).map_err(|it| misspelt(it, table, "type", name, config.layer.names()))
-    };
-    let kinds: Vec<_> = chain.iter().map(check).try_collect()?;
-    let mut fanned = kinds.iter().enumerate().filter(|(_, (_, fans_out))| *fans_out);
-    let (first, second) = (fanned.next(), fanned.next());
-    if let Some((at, _)) = second {
-        let (_, LayerTable(table)) = chain[at];
+    let (mut chain, names) = (Vec::new(), config.layer.names().collect_vec());
+    for (name, LayerTable(table)) in picked_layers(&config, picked)? {
+        let kinds = LAYERS.check(table).map_err(|it| LAYERS.misspelt(it, table, name, &names))?;
+        chain.push((name, table, kinds));
+    }
+    let mut fanned = chain.iter().filter(|(.., (_, fans_out))| *fans_out);
+    let fanned_kinds = fanned.next().map(|(.., (kinds, _))| kinds);
+    if let Some((_, table, _)) = fanned.next() {
         return Err(table.error_at("type", "only one layer of a setup may have several types"));
     }
-    let variants = first.map_or(1, |(_, (positions, _))| positions.len());
+    let variants = fanned_kinds.map_or(1, Vec::len);
     budget.spend(&settings, variants)?;
     let variant = |variant: usize| {
-        let layers = chain.iter().zip(&kinds).map(|((name, LayerTable(table)), (positions, _))| {
-            let position = positions[variant.min(positions.len() - 1)];
-            (name, LAYERS.name(position), LAYERS.narrow(table, position))
+        let layers = chain.iter().map(|(name, table, (kinds, _))| {
+            let kind = kinds.get(variant).unwrap_or(&kinds[0]);
+            (*name, kind.name, LAYERS.narrow(table, kind))
         });
-        let kind = first.map(|(_, (positions, _))| LAYERS.name(positions[variant]).to_owned());
+        let kind = fanned_kinds.map(|kinds| kinds[variant].name.to_owned());
         let aliases = name.map(|name| name.value.clone()).into_iter().chain(kind).collect();
         UnresolvedSetup::read(aliases, settings.clone(), config.clone(), layers.collect(), files)
     };
@@ -145,7 +142,7 @@ fn fan_out(
 }
 
 /// The layers that a setup picks, in its order.
-fn chain(
+fn picked_layers(
     config: &SetupConfig,
     picked: Option<OneOrMany<Located<String>>>,
 ) -> Result<Vec<&(Located<String>, LayerTable)>> {

@@ -17,9 +17,7 @@ use rlsim_logs::{Log, Resolution};
 pub struct Class {
     /// Its name in the scenario, from which its random streams derive.
     pub name: String,
-    /// What makes its arrivals.
     pub origin: Origin,
-    /// When it is active, and how many clients it has.
     pub extent: Extent,
     /// The number of its first client among those of all classes.
     pub first_client: u32,
@@ -40,9 +38,7 @@ pub struct Class {
 /// What makes a class's arrivals.
 #[derive(Clone, Debug)]
 pub enum Origin {
-    /// A synthetic pattern.
     Pattern(Arc<dyn Pattern>),
-    /// A recorded log.
     Log(Replay),
 }
 
@@ -59,7 +55,6 @@ choice! {
 /// How a log is played.
 #[derive(Clone, Debug)]
 pub struct Replay {
-    /// The decoded log.
     pub log: Arc<Log>,
     /// The instant of the run at which the log's time zero falls.
     pub offset: Nanos,
@@ -98,7 +93,6 @@ impl Replay {
 }
 
 impl Class {
-    /// Its log, if it is a recording.
     pub fn replay(&self) -> Option<&Replay> {
         match &self.origin {
             Origin::Log(replay) => Some(replay),
@@ -178,7 +172,6 @@ impl Class {
         Ok(())
     }
 
-    /// Its pattern, if it is synthetic.
     pub fn pattern(&self) -> Option<&dyn Pattern> {
         match &self.origin {
             Origin::Pattern(pattern) => Some(&**pattern),
@@ -214,7 +207,6 @@ impl Class {
             || self.replay().is_some_and(|replay| replay.bots[client as usize % replay.bots.len()])
     }
 
-    /// The name of its `client`.
     pub fn client_name(&self, client: u32, symbols: &SymbolTable) -> String {
         match self.replay().map(|replay| replay.client(client)) {
             None | Some(Symbol::ABSENT) => format!("{}-{}", self.name, client + 1),

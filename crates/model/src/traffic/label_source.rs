@@ -61,7 +61,6 @@ pub enum LabelSource {
 }
 
 impl LabelSource {
-    /// The source for declared `values`.
     pub fn new(scope: Scope, LabelValues(values): &LabelValues, symbols: &mut SymbolTable) -> Self {
         let total: f64 = values.iter().map(|(_, weight)| weight).sum();
         let mut so_far = 0.0;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use hashbrown::{HashMap, HashSet};
 use itertools::Itertools;
 
+use crate::bind::Binding;
 use crate::bind::label_values::MAX_ENUMERATED;
 use crate::input::Inputs;
 use crate::label::used::Label;
@@ -14,63 +15,54 @@ use crate::label::{DerivedLabel, LabelRule, TableColumn, ValueOrigin};
 use crate::layer::Layer;
 use crate::selector::Condition;
 use crate::setup::UnresolvedSetup;
+use rlsim_base::display::words::counted;
 use rlsim_base::error::Result;
 use rlsim_base::label::{
     CLIENT, Combinations, Derivation, Normalization, Output, RuleCondition, RuleIndex, Symbol,
     SymbolMap, SymbolTable, network,
 };
-use rlsim_base::units::thousands;
 use rlsim_logs::loose;
 use rlsim_model::traffic::{Class, LabelSource};
 
-impl UnresolvedSetup {
-    /// Gives `classes` the derivations of the setup's labels, and records each label's values.
-    pub(crate) fn bind_derived(
-        &mut self,
-        classes: &mut [Class],
-        inputs: &Inputs,
-        symbols: &mut SymbolTable,
-        notes: &mut Vec<String>,
-    ) -> Result<()> {
+impl Binding<'_> {
+    /// Gives the classes the derivations of the setup's labels, and records each label's values.
+    pub(super) fn bind_derived(&mut self) -> Result<()> {
+        let Self { setup, inputs, classes, symbols, notes } = self;
         let mut derivations = Vec::new();
-        for at in 0..self.derived.len() {
-            let derived = &self.derived[at];
-            self.check_name(derived, inputs, notes)?;
-            let normalization = Normalization::of(&self.labels[derived.label]);
-            let mut binder = Binder {
-                setup: self,
-                classes,
-                derived,
-                normalization,
-                symbols,
-                values: Vec::new(),
-                copied: HashSet::new(),
-            };
-            let derivation = binder.bind(&derivations, notes)?;
+        for at in 0..setup.derived.len() {
+            let derived = &setup.derived[at];
+            setup.check_name(derived, inputs, notes)?;
+            let normalization = Normalization::of(&setup.labels[derived.label]);
+            let (values, copied) = (Vec::new(), HashSet::new());
+            let mut binder =
+                LabelBinder { setup, classes, derived, normalization, symbols, values, copied };
+            derivations.push(binder.bind(&derivations, notes)?);
             let mut values = binder.values;
             values.sort_by_key(|&(value, _)| value);
             values.dedup_by_key(|&mut (value, _)| value);
-            self.derived[at].values = values;
-            derivations.push(derivation);
+            setup.derived[at].values = values;
         }
         let derivations: Arc<[_]> = derivations.into();
         classes.iter_mut().for_each(|class| class.derivations = Arc::clone(&derivations));
-        for derived in &self.derived {
+        for derived in &setup.derived {
             let Some(note) = &derived.note else { continue };
-            let (mut count, ancestors) = (0, self.ancestors(derived.label));
-            for class in classes.iter().filter(|class| self.is_logged(class, &ancestors)) {
-                let needed = self.needed(derived.label, &derivations);
-                class.for_each_logged_row(&needed, |_, row| {
-                    count += u64::from(row[derived.label.0] != Symbol::ABSENT);
-                    Ok(())
-                })?;
+            let (mut count, ancestors) = (0, setup.ancestors(derived.label));
+            for class in classes.iter().filter(|class| setup.is_logged(class, &ancestors)) {
+                class.for_each_logged_row(
+                    &setup.needed(derived.label, &derivations),
+                    |_, row| {
+                        count += u64::from(row[derived.label.0] != Symbol::ABSENT);
+                        Ok(())
+                    },
+                )?;
             }
-            let noun = if count == 1 { "request" } else { "requests" };
-            notes.extend((count > 0).then(|| format!("{} {noun} {note}", thousands(count))));
+            notes.extend((count > 0).then(|| format!("{} {note}", counted(count, "request"))));
         }
-        self.check_rules(classes, inputs, symbols, notes)
+        self.check_rules()
     }
+}
 
+impl UnresolvedSetup {
     /// Refuses a derived label that the scenario also sets in another way, and notes one that hides
     /// a field of a log.
     fn check_name(
@@ -106,16 +98,12 @@ impl UnresolvedSetup {
         found.split_off(1)
     }
 
-    /// The `derivations` that are needed to compute `label`.
-    pub(crate) fn needed<'a>(
-        &self,
-        label: Label,
-        derivations: &'a [Derivation],
-    ) -> Vec<&'a Derivation> {
+    /// Those of `all` derivations that are needed to compute `label`.
+    pub(crate) fn needed<'a>(&self, label: Label, all: &'a [Derivation]) -> Vec<&'a Derivation> {
         let ancestors = self.ancestors(label);
         let is_needed =
             |it: &&Derivation| it.cell == label.0 || ancestors.contains(&Label(it.cell));
-        derivations.iter().filter(is_needed).collect()
+        all.iter().filter(is_needed).collect()
     }
 
     /// Whether `class` plays a log, and none of its `labels` is drawn at random.
@@ -126,7 +114,7 @@ impl UnresolvedSetup {
 }
 
 /// Binds one derived label.
-struct Binder<'a> {
+struct LabelBinder<'a> {
     setup: &'a UnresolvedSetup,
     classes: &'a [Class],
     derived: &'a DerivedLabel,
@@ -138,7 +126,7 @@ struct Binder<'a> {
     copied: HashSet<Symbol>,
 }
 
-impl Binder<'_> {
+impl LabelBinder<'_> {
     /// `earlier` has the derivations of the labels before this one.
     fn bind(&mut self, earlier: &[Derivation], notes: &mut Vec<String>) -> Result<Derivation> {
         let Self { setup, classes, derived, .. } = *self;
@@ -146,12 +134,9 @@ impl Binder<'_> {
         let mut conditions = Vec::new();
         for (rule, LabelRule { matches, except, .. }) in derived.rules.iter().enumerate() {
             for (is_exception, list) in [(false, matches), (true, except)] {
-                conditions.extend(list.iter().map(|Condition { label, patterns }| RuleCondition {
-                    rule,
-                    is_exception,
-                    cell: label.0,
-                    filters: patterns,
-                }));
+                for Condition { label: Label(cell), patterns: filters } in list {
+                    conditions.push(RuleCondition { rule, is_exception, cell: *cell, filters });
+                }
             }
         }
         let values = |cell| setup.label_values(Label(cell), classes);
@@ -181,11 +166,8 @@ impl Binder<'_> {
             self.values.push((Symbol::ABSENT, ValueOrigin::Rule(0)));
         }
         if let [input] = derived.inputs()[..] {
-            derivation.tabulate(
-                input.0,
-                setup.label_values(input, classes)?,
-                setup.labels.names.len(),
-            );
+            let values = setup.label_values(input, classes)?;
+            derivation.tabulate(input.0, values, setup.labels.names.len());
         }
         Ok(derivation)
     }
@@ -241,13 +223,10 @@ impl Binder<'_> {
     fn output(&mut self, rule: usize) -> Result<Output> {
         let written = &self.derived.rules[rule];
         let inputs = written.value_inputs();
+        let is_verbatim =
+            self.normalization == Normalization::None && self.derived.ip_prefix.is_none();
         Ok(match written.value.only_label() {
-            Some(label)
-                if self.normalization == Normalization::None
-                    && self.derived.ip_prefix.is_none() =>
-            {
-                Output::Copy(label.0)
-            }
+            Some(label) if is_verbatim => Output::Copy(label.0),
             _ if inputs.is_empty() => Output::Constant(self.build(rule, &[])?),
             _ => Output::Built(Combinations::new(inputs.iter().map(|label| label.0).collect())),
         })
@@ -278,7 +257,7 @@ impl Binder<'_> {
     fn enumerate(&mut self, derivation: &mut Derivation, classes: &[&Class]) -> Result<()> {
         let Derivation { index, outputs, .. } = derivation;
         let mut groups: HashMap<usize, Vec<Vec<Symbol>>> = HashMap::new();
-        let (mut copied_groups, mut combined) = (HashSet::new(), 0usize);
+        let (mut copied, mut combined) = (HashSet::new(), 0usize);
         let has_several_inputs = self.derived.inputs().len() > 1;
         let mut row = vec![Symbol::ABSENT; self.setup.labels.names.len()];
         for (rule, output) in outputs.iter_mut().enumerate() {
@@ -290,15 +269,14 @@ impl Binder<'_> {
                     groups.insert(cell, index.group(cell, values));
                 }
                 // Many rules may copy one label. Its values need to be recorded only once.
-                let is_wanted = |group: &&Vec<Symbol>| {
-                    group.first().is_some_and(|&value| {
-                        index.may_choose(rule, cell, value)
-                            && (!matches!(output, Output::Copy(_))
-                                || copied_groups.insert((cell, value)))
-                    })
+                let is_copy = matches!(output, Output::Copy(_));
+                let mut is_wanted = |&value: &Symbol| {
+                    index.may_choose(rule, cell, value)
+                        && (!is_copy || copied.insert((cell, value)))
                 };
-                choices
-                    .push(groups[&cell].iter().filter(is_wanted).flatten().copied().collect_vec());
+                let wanted =
+                    groups[&cell].iter().filter(|it| it.first().is_some_and(&mut is_wanted));
+                choices.push(wanted.flatten().copied().collect_vec());
             }
             let count = choices.iter().fold(1usize, |count, it| count.saturating_mul(it.len()));
             if matches!(output, Output::Built(_)) && has_several_inputs {

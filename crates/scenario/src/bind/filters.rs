@@ -5,60 +5,46 @@ use std::borrow::Cow;
 
 use hashbrown::HashMap;
 
+use crate::bind::Binding;
 use crate::input::Inputs;
 use crate::label::LabelRule;
 use crate::layer::{Layer, Rule};
 use crate::selector::{Condition, Selector};
-use crate::setup::UnresolvedSetup;
 use crate::traffic::UnresolvedClass;
 use rlsim_base::error::{Error, Result};
-use rlsim_base::label::{Coverage, Filter, FilterKind, SymbolTable};
+use rlsim_base::label::{Coverage, Filter, FilterKind};
 use rlsim_base::settings::Located;
-use rlsim_model::traffic::Class;
 
-impl UnresolvedSetup {
+impl Binding<'_> {
     /// Checks every value of `match`, `except` and `bots` against the values that requests carry.
-    pub(crate) fn check_filters(
-        &self,
-        classes: &[Class],
-        inputs: &Inputs,
-        symbols: &SymbolTable,
-    ) -> Result<()> {
-        for class in &self.classes {
+    pub(super) fn check_filters(&self) -> Result<()> {
+        for class in &self.setup.classes {
             let Some((wanted, keys)) = class.log() else { continue };
-            let mut misses = keys.bot_filters().zip(&inputs.log(wanted).bot_near_misses);
-            if let Some(error) = misses
-                .find_map(|((label, text), miss)| Some(wrong_case(label, text, miss.as_ref()?)))
-            {
-                return Err(error);
+            let misses = keys.bot_filters().zip(&self.inputs.log(wanted).bot_near_misses);
+            for ((label, text), miss) in misses {
+                miss.as_ref().map_or(Ok(()), |value| Err(wrong_case(label, text, value)))?;
             }
         }
-        let selectors = self.layers.iter().flat_map(Layer::selectors);
-        let bots = self.classes.iter().flat_map(|class| &class.derived_bots);
+        let selectors = self.setup.layers.iter().flat_map(Layer::selectors);
+        let bots = self.setup.classes.iter().flat_map(|class| &class.derived_bots);
         selectors.flat_map(Selector::conditions).chain(bots).try_for_each(|condition| {
-            self.check_work(condition, classes, symbols)?;
-            self.check_table_case(condition, classes, symbols)?;
-            self.check_case(condition, inputs, symbols)
+            self.check_work(condition)?;
+            self.check_table_case(condition)?;
+            self.check_case(condition)
         })
     }
 
     /// Checks the letter case of the filters in the rules of derived labels.
-    pub(crate) fn check_rules(
-        &self,
-        classes: &[Class],
-        inputs: &Inputs,
-        symbols: &SymbolTable,
-        notes: &mut Vec<String>,
-    ) -> Result<()> {
-        let rules = self.derived.iter().flat_map(|derived| &derived.rules);
+    pub(super) fn check_rules(&mut self) -> Result<()> {
+        let rules = self.setup.derived.iter().flat_map(|derived| &derived.rules);
         for condition in rules.flat_map(LabelRule::conditions) {
-            self.check_table_case(condition, classes, symbols)?;
+            self.check_table_case(condition)?;
             // This is only a note: rules often mirror a server's configuration, and the real server
             // misses these requests too.
-            if self.has_few_values(condition, inputs)
-                && let Err(miss) = self.check_case(condition, inputs, symbols)
+            if self.has_few_values(condition)
+                && let Err(miss) = self.check_case(condition)
             {
-                notes.push(format!("in a label's rule, {}", miss.message()));
+                self.notes.push(format!("in a label's rule, {}", miss.message()));
             }
         }
         Ok(())
@@ -66,21 +52,19 @@ impl UnresolvedSetup {
 
     /// Tests each regular expression that can reach its backtracking limit against every value, so
     /// that it cannot fail during a run.
-    fn check_work(&self, it: &Condition, classes: &[Class], symbols: &SymbolTable) -> Result<()> {
-        let name = self.labels[it.label].as_str();
+    fn check_work(&self, it: &Condition) -> Result<()> {
+        let name = self.setup.labels[it.label].as_str();
         for filter in it.patterns.iter().filter(|filter| filter.can_fail()) {
-            let values: Vec<Cow<'_, str>> =
-                match self.layers.iter().find(|layer| layer.name == name) {
-                    Some(Layer { rule: Rule::Risk(risk), .. }) => {
-                        risk.levels.iter().map(|level| level.name.as_str().into()).collect()
-                    }
-                    // The number of an attempt is too short to backtrack on for long.
-                    _ if name == "attempt" => Vec::new(),
-                    _ => {
-                        let values = self.label_values(it.label, classes)?;
-                        values.into_iter().map(|it| symbols.text(it)).collect()
-                    }
-                };
+            let layer = self.setup.layers.iter().find(|layer| layer.name == name);
+            let values: Vec<Cow<'_, str>> = match layer.map(|layer| &layer.rule) {
+                Some(Rule::Risk(risk)) => risk.levels.iter().map(|it| (&it.name).into()).collect(),
+                // The number of an attempt is too short to backtrack on for long.
+                _ if name == "attempt" => Vec::new(),
+                _ => {
+                    let values = self.setup.label_values(it.label, &self.classes)?;
+                    values.into_iter().map(|it| self.symbols.text(it)).collect()
+                }
+            };
             for value in values {
                 filter.test(value.as_bytes()).map_err(|error| error.at(&filter.span))?;
             }
@@ -90,57 +74,49 @@ impl UnresolvedSetup {
 
     /// Refuses a table's value that a text filter misses only by its letter case, even if the
     /// filter matches other rows. Tables are often typed by hand.
-    fn check_table_case(
-        &self,
-        it: &Condition,
-        classes: &[Class],
-        symbols: &SymbolTable,
-    ) -> Result<()> {
-        let Some(derived) = self.derived_label(it.label).filter(|it| it.table.is_some()) else {
+    fn check_table_case(&self, it: &Condition) -> Result<()> {
+        let Some(derived) = self.setup.derived_label(it.label).filter(|it| it.table.is_some())
+        else {
             return Ok(());
         };
         let texts =
             it.patterns.iter().filter(|filter| matches!(filter.kind(), FilterKind::Glob(_)));
         let texts: HashMap<_, _> = texts.map(|it| (it.text().to_lowercase(), it.text())).collect();
         for &(symbol, _) in &derived.values {
-            let value = symbols.text(symbol);
+            let value = self.symbols.text(symbol);
             if let Some(text) = texts.get(&value.to_lowercase())
-                && !it.patterns.iter().any(|filter| filter.matches(&value))
+                && !it.fits(&value)
             {
                 let error =
                     Error::new(format!("`{value}` misses the filter `{text}` by its letter case"))
                         .help("spell both alike, or give the filter both spellings");
-                return Err(self.blame_value(it.label, symbol, classes, symbols, error));
+                return Err(self.blame_value(it.label, symbol, error));
             }
         }
         Ok(())
     }
 
     /// Whether there are so few filters and values that testing every pair takes almost no time.
-    fn has_few_values(&self, condition: &Condition, inputs: &Inputs) -> bool {
+    fn has_few_values(&self, condition: &Condition) -> bool {
         const MAX_TESTS: usize = 1000;
-        let name = &self.labels[condition.label];
-        let logs = self.classes.iter().filter_map(|class| class.decoded(inputs));
-        let derived = self.derived_label(condition.label).map_or(0, |it| it.values.len());
+        let name = &self.setup.labels[condition.label];
+        let logs = self.setup.classes.iter().filter_map(|class| class.decoded(self.inputs));
+        let derived = self.setup.derived_label(condition.label).map_or(0, |it| it.values.len());
         let values = derived + logs.map(|log| log.values(name).len()).sum::<usize>();
         condition.patterns.len() * values.max(1) <= MAX_TESTS
     }
 
-    fn check_case(
-        &self,
-        condition: &Condition,
-        inputs: &Inputs,
-        symbols: &SymbolTable,
-    ) -> Result<()> {
-        let derived = self.derived_label(condition.label);
-        let classes = if derived.is_some() { &[][..] } else { &self.classes };
-        let label = &self.labels[condition.label];
+    fn check_case(&self, condition: &Condition) -> Result<()> {
+        let derived = self.setup.derived_label(condition.label);
+        let classes = if derived.is_some() { &[][..] } else { &self.setup.classes };
+        let label = &self.setup.labels[condition.label];
         let alternatives = || condition.patterns.iter().map(|filter| &filter.value).collect();
         for filter in &condition.patterns {
             let mut coverage = Coverage::new(filter, alternatives());
-            let derived = derived.iter().flat_map(|it| &it.values).map(|it| symbols.text(it.0));
+            let derived =
+                derived.iter().flat_map(|it| &it.values).map(|it| self.symbols.text(it.0));
             let mut values =
-                classes.iter().flat_map(|it| values(it, label, filter, inputs)).chain(derived);
+                classes.iter().flat_map(|it| values(it, label, filter, self.inputs)).chain(derived);
             while coverage.is_open()
                 && let Some(value) = values.next()
             {

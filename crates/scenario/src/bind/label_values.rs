@@ -1,10 +1,11 @@
 //! Every value that a label can take in a run, and where each one came from.
 
+use crate::bind::Binding;
 use crate::label::used::Label;
 use crate::label::{DerivedLabel, ValueOrigin};
 use crate::setup::UnresolvedSetup;
 use rlsim_base::error::{Error, Result};
-use rlsim_base::label::{CLIENT, Interner, Symbol, SymbolTable};
+use rlsim_base::label::{CLIENT, Interner, Symbol};
 use rlsim_logs::{DecodeOptions, SOURCE_LABELS, Source};
 use rlsim_model::traffic::{Class, LabelSource, Scope};
 
@@ -61,35 +62,28 @@ impl UnresolvedSetup {
         values.dedup();
         Ok(values)
     }
+}
 
+impl Binding<'_> {
     /// Reads each value of `label` with `parse`. An error points at the place that the value came
     /// from.
-    pub(crate) fn parse_values<T>(
+    pub(super) fn parse_values<T>(
         &self,
         label: Label,
-        classes: &[Class],
-        symbols: &SymbolTable,
         mut parse: impl FnMut(&str) -> Result<T>,
     ) -> Result<Vec<(Symbol, T)>> {
-        let values = self.label_values(label, classes)?;
-        let read = |value| match parse(&symbols.text(value)) {
+        let values = self.setup.label_values(label, &self.classes)?;
+        let read = |value| match parse(&self.symbols.text(value)) {
             Ok(parsed) => Ok((value, parsed)),
-            Err(error) => Err(self.blame_value(label, value, classes, symbols, error)),
+            Err(error) => Err(self.blame_value(label, value, error)),
         };
         values.into_iter().filter(|&value| value != Symbol::ABSENT).map(read).collect()
     }
 
     /// Points `error` at the place from which `label` gets `value`.
-    pub(crate) fn blame_value(
-        &self,
-        label: Label,
-        value: Symbol,
-        classes: &[Class],
-        symbols: &SymbolTable,
-        error: Error,
-    ) -> Error {
-        let name = &self.labels[label];
-        if let Some(DerivedLabel { table, rules, values, .. }) = self.derived_label(label) {
+    pub(super) fn blame_value(&self, label: Label, value: Symbol, error: Error) -> Error {
+        let name = &self.setup.labels[label];
+        if let Some(DerivedLabel { table, rules, values, .. }) = self.setup.derived_label(label) {
             return match (values.iter().find(|(known, _)| *known == value), table) {
                 (Some(&(_, ValueOrigin::Row(row))), Some(column)) => {
                     column.table.file.blame(row as usize, error)
@@ -97,24 +91,24 @@ impl UnresolvedSetup {
                 (Some(&(_, ValueOrigin::Rule(rule))), _) => {
                     let template = &rules[rule as usize].value;
                     match template.only_label() {
-                        Some(source) => self.blame_value(source, value, classes, symbols, error),
+                        Some(source) => self.blame_value(source, value, error),
                         None => error.at(&template.span),
                     }
                 }
                 _ => error.at(&name.span),
             };
         }
-        let has_value =
-            |class: &Class| self.label_values(label, [class]).is_ok_and(|it| it.contains(&value));
-        let Some(class) = classes.iter().position(has_value).map(|at| &self.classes[at]) else {
-            return error.at(&name.span);
+        let has_value = |class: &Class| {
+            self.setup.label_values(label, [class]).is_ok_and(|it| it.contains(&value))
         };
+        let Some(at) = self.classes.iter().position(has_value) else { return error.at(&name.span) };
+        let class = &self.setup.classes[at];
         let declaration = |scope| class.table.inner(scope)?.get(name);
         match (declaration("client").or(declaration("request")), class.log()) {
             (Some(node), _) => error.at(&node.span),
             (None, Some((options, keys))) => {
                 let error = error.within(format_args!("in the log's `{}`", name.value));
-                match find_line(options, name, &symbols.bytes(value)) {
+                match find_line(options, name, &self.symbols.bytes(value)) {
                     Some(Source { file, line, .. }) => error.within(format_args!("{file}:{line}")),
                     None => error.at(&keys.file.span),
                 }

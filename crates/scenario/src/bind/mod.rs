@@ -1,7 +1,6 @@
 //! Binding: turns a setup into its plan, once its logs are decoded.
 //!
-//! `UnresolvedSetup::bind` lists the steps in order, and each file in this folder holds one of
-//! them.
+//! `UnresolvedSetup::bind` lists the steps in order, and each file here holds one of them.
 
 pub mod amounts;
 pub mod comparison;
@@ -21,13 +20,12 @@ use itertools::Itertools;
 use crate::input::Inputs;
 use crate::label::table::KEY_HELP;
 use crate::label::used::Label;
-use crate::layer::Rule;
 use crate::layer::links::build_zones;
-use crate::layer::product;
+use crate::layer::{Rule, product};
 use crate::plan::{CountedLabel, Plan};
 use crate::setup::UnresolvedSetup;
 use crate::size;
-use crate::traffic::{BindContext, UnresolvedClass};
+use crate::traffic::UnresolvedClass;
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::label::{PoolText, SymbolTable};
 use rlsim_base::settings::Located;
@@ -38,85 +36,91 @@ use rlsim_model::traffic::Class;
 
 const MAX_REQUESTS: f64 = 1e12;
 
+/// A setup with the parts of its plan that the steps of binding complete.
+struct Binding<'a> {
+    setup: UnresolvedSetup,
+    inputs: &'a Inputs,
+    /// In the order of the setup's classes.
+    classes: Vec<Class>,
+    symbols: SymbolTable,
+    notes: &'a mut Vec<String>,
+}
+
 impl UnresolvedSetup {
     /// Builds the plan. Anything that the user should know about it is added to `notes`.
     pub(crate) fn bind(mut self, inputs: &Inputs, notes: &mut Vec<String>) -> Result<Plan> {
         self.check_regions()?;
-        let unused = self.narrow_implied_keys(inputs, notes);
+        let known = Vec::from_iter(self.labels.names.iter().map(|it| self.has_label(it, inputs)));
+        let unused = product::narrow_implied_keys(&mut self.layers, &self.labels, &known, notes);
         self.check_labels(inputs, &unused)?;
         let counted_labels = self.counted_labels(inputs);
         let marks = self.logged_rejections(inputs);
-        let declared = self
-            .classes
-            .iter()
-            .flat_map(|class| self.labels.names.iter().filter_map(|label| class.declared(label)));
+        let names = &self.labels.names;
+        let declared =
+            self.classes.iter().flat_map(|it| names.iter().filter_map(|name| it.declared(name)));
         let pools = declared.flat_map(|(_, values)| &values.0).map(|(pool, _)| pool).collect_vec();
         let mut symbols = SymbolTable::new(Arc::clone(&inputs.interner), pools.iter().copied())?;
-        let mut context = BindContext {
-            inputs,
-            labels: &self.labels,
-            symbols: &mut symbols,
-            first_log: self.classes.iter().filter_map(|class| class.epoch(inputs)).min(),
-            duration: self.config.end(),
-            clients: 0,
-        };
-        let mut classes: Vec<_> =
-            self.classes.iter().map(|class| class.bind(&mut context)).collect::<Result<_>>()?;
-        let layout = timing::layout(&self, &classes, context.epoch())?;
-        self.check_size(&classes)?;
-        self.bind_derived(&mut classes, inputs, &mut symbols, notes)?;
-        self.check_filters(&classes, inputs, &symbols)?;
-        self.bind_amounts(&mut classes, inputs, &symbols)?;
-        self.bind_bots(&mut classes, &symbols, notes)?;
-        notes.extend(self.classes.iter().flat_map(UnresolvedClass::graph_notes));
-        notes.extend(classes.iter().flat_map(Class::notes));
-        let service = self.bind_service(&mut classes, inputs, notes)?;
-        self.bind_limits(&classes, &symbols)?;
-        self.bind_layers(&layout, &mut symbols)?;
-        build_zones(&mut self.layers, layout.epoch.unwrap_or_default())?;
-        for region in &mut self.system.regions {
-            region.symbol = symbols.symbol(&region.name);
+        let first_log = self.classes.iter().filter_map(|class| class.epoch(inputs)).min();
+        let (mut classes, end) = (Vec::new(), self.config.end());
+        for written in &self.classes {
+            let mut class =
+                written.bind(inputs, first_log.unwrap_or_default(), end, classes.last())?;
+            let mut source = |name| written.label_source(name, &class, &mut symbols);
+            class.labels = names.iter().map(|name| (name.value.clone(), source(name))).collect();
+            classes.push(class);
         }
-        let attempts =
-            self.behaviours.iter().map(|behaviour| behaviour.retry.attempts.0 as u32).max();
+        let layout =
+            timing::layout(&self, &classes, first_log.map(|(epoch, start)| epoch - start))?;
+        self.check_size(&classes)?;
+
+        let mut binding = Binding { setup: self, inputs, classes, symbols, notes };
+        binding.bind_derived()?;
+        binding.check_filters()?;
+        binding.bind_amounts()?;
+        binding.bind_bots()?;
+        binding.notes.extend(binding.setup.classes.iter().flat_map(UnresolvedClass::graph_notes));
+        binding.notes.extend(binding.classes.iter().flat_map(Class::notes));
+        let service = binding.bind_service()?;
+        binding.bind_limits()?;
+        binding.setup.bind_layers(&layout, &mut binding.symbols)?;
+        let attempts = binding.setup.behaviours.iter().map(|it| it.retry.attempts.0 as u32).max();
         let numbers = PoolText::numbered("", attempts.unwrap_or(1));
-        let attempt_numbers = self.labels.find("attempt").map(|it| (it, symbols.pool(&numbers)));
-        self.bind_copies(&mut classes, &mut symbols, notes)?;
+        let attempt = binding.setup.labels.find("attempt");
+        let attempt_numbers = attempt.map(|label| (label, binding.symbols.pool(&numbers)));
+        binding.bind_copies()?;
+
+        let Binding { setup, classes, mut symbols, .. } = binding;
         let marks =
             marks.iter().filter(|(_, value)| inputs.interner.find(value.as_bytes()).is_some());
         let marks = marks.map(|(label, value)| (*label, symbols.symbol(value)));
-        let alerts = self.config.alert.0.into_iter().map(|(name, rule)| (name.value, rule));
+        let alerts = setup.config.alert.0.into_iter().map(|(name, rule)| (name.value, rule));
         Ok(Plan {
-            name: self.name,
-            aliases: self.aliases,
+            name: setup.name,
+            aliases: setup.aliases,
             baseline: None,
             logged_rejections: marks.collect(),
-            seed: self.config.seed.0,
+            seed: setup.config.seed.0,
             layout,
             classes,
-            behaviours: self.behaviours,
-            layers: self.layers,
-            system: self.system,
+            behaviours: setup.behaviours,
+            layers: setup.layers,
+            system: setup.system,
             attempt_numbers,
-            labels: self.labels.names.into_iter().map(|label| label.value).collect(),
-            amounts: self.labels.amounts.into_iter().map(|amount| amount.value).collect(),
-            derived_labels: self.derived.iter().map(|derived| derived.label).collect(),
+            labels: setup.labels.names.into_iter().map(|label| label.value).collect(),
+            amounts: setup.labels.amounts.into_iter().map(|amount| amount.value).collect(),
+            derived_labels: setup.derived.iter().map(|derived| derived.label).collect(),
             symbols,
             service,
             counted_labels,
             alerts: alerts.collect(),
-            settings: self.settings,
+            settings: setup.settings,
         })
     }
 
-    /// Fits the products' default keys to the traffic, and returns the labels that are then unused.
-    fn narrow_implied_keys(&mut self, inputs: &Inputs, notes: &mut Vec<String>) -> Vec<Label> {
-        let is_known = |label: &Located<String>| {
-            let mut carried = self.classes.iter().flat_map(|class| class.carried(inputs));
-            carried.any(|it| *it == label.value) || self.sets(label) || self.derives(label)
-        };
-        let known = Vec::from_iter(self.labels.names.iter().map(is_known));
-        product::narrow_implied_keys(&mut self.layers, &self.labels, &known, notes)
+    /// Whether any request can have the label `name`.
+    fn has_label(&self, name: &String, inputs: &Inputs) -> bool {
+        let is_carried = self.classes.iter().any(|class| class.carried(inputs).contains(name));
+        is_carried || self.sets(name) || self.derives(name)
     }
 
     /// Refuses a label that no request has, unless it is `unused`.
@@ -130,17 +134,14 @@ impl UnresolvedSetup {
         };
         for class in &self.classes {
             let carried = || class.carried(inputs).map(String::as_str).chain(["client"]);
-            if let Some(label) =
-                class.bot_labels().find(|label| !carried().any(|it| it == label.value))
-            {
+            let mut bots = class.log().into_iter().flat_map(|(_, keys)| keys.bots.iter());
+            if let Some((label, _)) = bots.find(|(label, _)| !carried().contains(label.as_str())) {
                 return Err(unknown(label, carried().collect()));
             }
         }
         let carried = self.classes.iter().flat_map(|class| class.carried(inputs));
-        let mut known: Vec<_> = carried.map(String::as_str).chain(["client", "attempt"]).collect();
-        known.extend(self.config.label.names());
-        known.sort_unstable();
-        known.dedup();
+        let known = carried.map(String::as_str).chain(["client", "attempt"]);
+        let known = known.chain(self.config.label.names()).sorted().dedup().collect_vec();
         for (at, label) in self.labels.names.iter().enumerate() {
             // `by` may name the label of a risk layer that only other setups pick.
             let is_for_reports = at >= self.layer_labels
@@ -158,9 +159,9 @@ impl UnresolvedSetup {
 
     /// Refuses a synthetic class if any of its clients would have no region to go to.
     fn check_regions(&self) -> Result<()> {
-        let names = || self.system_keys.region.names();
-        let has_regions = names().next().is_some();
-        for class in self.classes.iter().filter(|class| has_regions && class.log().is_none()) {
+        let regions = self.settings.inner("region").map_or(&[][..], |regions| &regions.entries);
+        let names = || regions.iter().map(|region| region.key.as_str());
+        for class in self.classes.iter().filter(|it| !regions.is_empty() && it.log().is_none()) {
             let stray = match class.declared("region") {
                 Some((_, values)) => (values.0.iter().flat_map(|(pool, _)| pool.texts()))
                     .find(|text| names().all(|name| name != text)),
@@ -211,7 +212,7 @@ impl UnresolvedSetup {
     }
 
     /// Gives the layers what is known only now: the run's epoch, the span that the traffic is meant
-    /// to stress, and the symbols of risk levels.
+    /// to stress, and the symbols of risk levels and of regions.
     fn bind_layers(&mut self, layout: &TimeLayout, symbols: &mut SymbolTable) -> Result<()> {
         let focus = layout.focus.as_ref().map(|focus| focus.span.end - focus.span.start);
         for layer in &mut self.layers {
@@ -231,6 +232,7 @@ impl UnresolvedSetup {
                 _ => {}
             }
         }
-        Ok(())
+        self.system.regions.iter_mut().for_each(|it| it.symbol = symbols.symbol(&it.name));
+        build_zones(&mut self.layers, layout.epoch.unwrap_or_default())
     }
 }

@@ -1,15 +1,14 @@
 //! Where a setup's service times come from.
 
-use crate::input::Inputs;
+use crate::bind::Binding;
 use crate::label::used::Label;
 use crate::layer::{Layer, Position};
 use crate::setup::UnresolvedSetup;
 use crate::traffic::UnresolvedClass;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::label::Symbol;
-
 use rlsim_base::units::{Nanos, thousands};
-use rlsim_model::traffic::{Class, LabelSource};
+use rlsim_model::traffic::LabelSource;
 
 /// The name of the cell that holds a logged service time, among an attempt's labels.
 const CELL: &str = "(service time)";
@@ -43,24 +42,36 @@ impl UnresolvedSetup {
             || is_crossing && self.system.latency.mean() > Nanos::ZERO
     }
 
-    /// Adds a cell for logged service times to the labels of `classes`, if any class needs one.
-    pub(crate) fn bind_service(
-        &mut self,
-        classes: &mut [Class],
-        inputs: &Inputs,
-        notes: &mut Vec<String>,
-    ) -> Result<Option<Label>> {
+    /// The error for a log in which only `known` requests have a duration.
+    fn lacks_durations(&self, known: u64) -> Error {
+        let user = self.needs_service_times().unwrap_or_default();
+        let lack = match known {
+            0 => "the log has no durations",
+            _ => "most of the log's requests have no duration",
+        };
+        Error::new(format!("{user} needs to know how long requests take, but {lack}"))
+            .help(
+                "name their field with `--field service=SOURCE`, or `fields.service` in a scenario",
+            )
+            .help("or give a time, as in `--set backend.service=200ms`")
+    }
+}
+
+impl Binding<'_> {
+    /// Adds a cell for logged service times to the labels of the classes, if any class needs one.
+    pub(super) fn bind_service(&mut self) -> Result<Option<Label>> {
+        let Self { setup, inputs, classes, notes, .. } = self;
         let mut sources = vec![None; classes.len()];
-        for (class, source) in self.classes.iter().zip(&mut sources) {
-            let Some((wanted, keys)) = class.log().filter(|_| self.uses_logged_service(class))
+        for (class, source) in setup.classes.iter().zip(&mut sources) {
+            let Some((wanted, keys)) = class.log().filter(|_| setup.uses_logged_service(class))
             else {
                 continue;
             };
             let log = inputs.log(wanted);
             let known = log.service_times.unwrap_or(0);
             let missing = log.requests - known;
-            if missing > known && !self.takes_time() {
-                return Err(self.lacks_durations(known).at(&keys.file.span));
+            if missing > known && !setup.takes_time() {
+                return Err(setup.lacks_durations(known).at(&keys.file.span));
             }
             if known > 0 {
                 notes.push("each request is served for as long as the log says it took".into());
@@ -74,7 +85,7 @@ impl UnresolvedSetup {
             }
         }
         if sources.iter().all(Option::is_none) {
-            if let Some(user) = self.needs_service_times().filter(|_| !self.takes_time()) {
+            if let Some(user) = setup.needs_service_times().filter(|_| !setup.takes_time()) {
                 notes.push(format!(
                     "requests take no time, so {user} has no effect; set `backend.service`"
                 ));
@@ -85,20 +96,6 @@ impl UnresolvedSetup {
             let source = source.unwrap_or(LabelSource::Constant(Symbol::ABSENT));
             class.labels.push((CELL.to_owned(), source));
         }
-        Ok(Some(self.labels.add(CELL, &self.settings.span)))
-    }
-
-    /// The error for a log in which only `known` requests have a duration.
-    fn lacks_durations(&self, known: u64) -> Error {
-        let user = self.needs_service_times().unwrap_or_default();
-        let lack = match known {
-            0 => "the log has no durations",
-            _ => "most of the log's requests have no duration",
-        };
-        Error::new(format!("{user} needs to know how long requests take, but {lack}"))
-            .help(
-                "name their field with `--field service=SOURCE`, or `fields.service` in a scenario",
-            )
-            .help("or give a time, as in `--set backend.service=200ms`")
+        Ok(Some(setup.labels.add(CELL, &setup.settings.span)))
     }
 }

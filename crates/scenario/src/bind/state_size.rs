@@ -2,8 +2,7 @@
 
 use crate::{KeyRule, Plan};
 use rlsim_base::error::Result;
-use rlsim_base::units::{Nanos, thousands};
-use rlsim_model::traffic::Class;
+use rlsim_base::units::thousands;
 
 /// The most entries that one layer holds at once. Each takes 16 bytes.
 const MAX_ENTRIES: f64 = 2e8;
@@ -20,7 +19,10 @@ pub(crate) fn check(plan: &Plan) -> Result<()> {
         };
         let instances = if rate.store.is_some() { 1 } else { plan.instances(layer.at) };
         let room = keys * f64::from(instances) * rate.limiter.max_entries() as f64;
-        let requests = plan.classes.iter().map(|class| requests_in(class, rate.limit.period()));
+        let requests = plan.classes.iter().map(|class| {
+            let length = class.extent.stop - class.extent.start;
+            class.expected() * (rate.limit.period().0 as f64 / length.0 as f64).min(1.0)
+        });
         let entries = room.min(requests.sum());
         if entries > MAX_ENTRIES {
             let message = format!(
@@ -35,10 +37,4 @@ pub(crate) fn check(plan: &Plan) -> Result<()> {
         }
     }
     Ok(())
-}
-
-/// About how many requests `class` makes in one `period`.
-fn requests_in(class: &Class, period: Nanos) -> f64 {
-    let length = class.extent.stop - class.extent.start;
-    class.expected() * (period.0 as f64 / length.0 as f64).min(1.0)
 }

@@ -36,7 +36,8 @@ pub(crate) fn layout(
             let help = r#"put duration = "1m" above the first table, or give the class a `stop`"#;
             return Err(unresolved.name.error(message).help(help));
         }
-        class.pattern().map_or(Ok(()), |pattern| pattern.check(class.extent, &unresolved.table))?;
+        let checked = class.pattern().map_or(Ok(()), |pattern| pattern.check(class.extent));
+        checked.map_err(|error| unresolved.table.locate(error))?;
     }
     let end = setup.config.duration.as_ref().map_or(end, |duration| duration.0);
     let mut phases = setup.config.phases.0.clone();

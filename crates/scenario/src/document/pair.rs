@@ -1,8 +1,7 @@
 //! Combines two scenarios into one with the setups `old` and `new`, for `rlsim diff`.
 
-use std::path::Path;
-
 use crate::document::{Document, SCENARIO_KEYS, overlay};
+use crate::input::files::Files;
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::settings::{ConfigTable, Node, Value};
 
@@ -16,7 +15,7 @@ impl Document {
         let header = format!("title = {}\nbaseline = \"old\"", toml::Value::from(title));
         pair.overlay(&ConfigTable::parse(&SourceSpan::of("the command line", header))?);
         for (name, side) in [("old", old), ("new", new)] {
-            pair.overlay(&side.into_setup()?.under(name).under("setup"));
+            pair.overlay(&side.to_setup()?.under(name).under("setup"));
         }
         Ok(pair)
     }
@@ -24,7 +23,7 @@ impl Document {
     /// Replaces all traffic with the class `log` of `logs`. If this scenario has a class of that
     /// name too, its settings for reading the log are kept.
     pub fn replace_traffic(&mut self, logs: &Self) -> Result<()> {
-        self.table = self.clone().into_setup()?;
+        self.table = self.to_setup()?;
         self.path = None;
         self.table.entries.retain(|entry| !TIMING_KEYS.contains(&&*entry.key));
         if let Some(classes) = self.table.inner_mut("traffic") {
@@ -35,8 +34,8 @@ impl Document {
     }
 
     /// The settings as those of a setup. Names of files become relative to the working folder.
-    fn into_setup(self) -> Result<ConfigTable> {
-        let mut table = self.table;
+    fn to_setup(&self) -> Result<ConfigTable> {
+        let (mut table, files) = (self.table.clone(), self.files());
         table.entries.retain(|entry| !SCENARIO_KEYS.contains(&&*entry.key));
         if let Some(setups) = table.remove("setup") {
             match &setups.node.table()?.entries[..] {
@@ -48,13 +47,12 @@ impl Document {
                 }
             }
         }
-        let folder = self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
         for key in ["traffic", "label"] {
             for entry in table.inner_mut(key).into_iter().flat_map(|it| &mut it.entries) {
                 if let Value::Table(keys) = &mut entry.node.value
                     && let Some(file) = keys.get_mut("file")
                 {
-                    relocate(file, folder);
+                    relocate(file, files);
                 }
             }
         }
@@ -62,13 +60,11 @@ impl Document {
     }
 }
 
-/// Puts `folder` in front of each file name in `node`.
-fn relocate(node: &mut Node, folder: &Path) {
+/// Replaces each file name in `node` by the file's path.
+fn relocate(node: &mut Node, files: Files<'_>) {
     match &mut node.value {
-        Value::Text(name) if name != "-" => {
-            *name = folder.join(&name).to_string_lossy().into_owned()
-        }
-        Value::List(names) => names.iter_mut().for_each(|name| relocate(name, folder)),
+        Value::Text(name) => *name = files.path(name).to_string_lossy().into_owned(),
+        Value::List(names) => names.iter_mut().for_each(|name| relocate(name, files)),
         _ => {}
     }
 }

@@ -59,12 +59,9 @@ impl LabelReader<'_> {
         path: &mut Vec<Label>,
         derived: &mut Vec<DerivedLabel>,
     ) -> Result<()> {
-        let is_known = derived.iter().any(|known| known.label == label);
-        let Some((name, keys)) =
-            LabelKeys::find(self.definitions, &labels[label]).filter(|_| !is_known)
-        else {
-            return Ok(());
-        };
+        let is_new = derived.iter().all(|known| known.label != label);
+        let definition = LabelKeys::find(self.definitions, &labels[label]).filter(|_| is_new);
+        let Some((name, keys)) = definition else { return Ok(()) };
         if let Some(start) = path.iter().position(|&waiting| waiting == label) {
             let circle = path[start + 1..].iter().map(|&it| format!("`{}`", labels[it].value));
             let message = match circle.format(" and ").to_string() {

@@ -86,7 +86,7 @@ impl CostSum {
     }
 
     pub fn is_one(&self) -> bool {
-        self.constant == 1 && self.amounts.is_empty()
+        self.constant() == Some(Cost::ONE)
     }
 }
 

@@ -36,7 +36,7 @@ pub struct FromLabel<T> {
     pub label: Label,
     /// The setting as written, such as `{quota}`.
     written: String,
-    /// The period after the label, as in `{rpm}/m`.
+    /// The period after the label, as in `{rpm}/m` or `{rpm} per minute`.
     period: Option<Nanos>,
     /// The setting for each value of the label. It is empty until the plan is bound.
     values: SymbolMap<Option<T>>,
@@ -56,9 +56,11 @@ impl<T: Copy> FromLabel<T> {
         let Some((name, rest)) = braced else { return Ok(None) };
         let period = match (rest, &stand_in) {
             ("", _) => None,
-            (_, Value::Text(_)) => Some(period(rest).ok_or_else(|| {
-                node.expected(r#"a label with a period after it, such as "{rpm}/m""#)
-            })?),
+            (_, Value::Text(_)) => {
+                let wanted = r#"a label with a period after it, such as "{rpm}/m""#;
+                let rate: Rate = format!("1 {rest}").parse().map_err(|_| node.expected(wanted))?;
+                Some(rate.period())
+            }
             _ => return Err(node.expected(r#"a label alone, such as "{quota}""#)),
         };
         let label = labels.add(name.trim(), &node.span);
@@ -150,12 +152,6 @@ impl KeyLimits {
             shown.for_each(|(_, value)| *value = Scalar::Word(written.to_owned()));
         }
     }
-}
-
-/// The period in the part of a rate that follows its count, such as `/m` or ` per minute`.
-fn period(text: &str) -> Option<Nanos> {
-    let rate: Rate = format!("1 {text}").parse().ok()?;
-    Some(rate.period())
 }
 
 /// Reads a label's value as a whole number, `min` or above, for `key`. Spreadsheets may write it as

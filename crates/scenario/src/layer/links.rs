@@ -45,7 +45,12 @@ pub(crate) fn link(layers: &mut [Layer]) -> Result<()> {
             _ => {}
         }
     }
-    link_zones(layers)?;
+    for zone in members(layers, |it| it.zone.as_ref()).into_iter().filter(|it| it.len() > 1) {
+        for &index in &zone {
+            check_member(&layers[index], &layers[zone[0]])?;
+            layers[index].shares_state_of = Some(zone[0]);
+        }
+    }
     link_groups(layers)
 }
 
@@ -55,18 +60,7 @@ fn members(layers: &[Layer], name: impl Fn(&Layer) -> Option<&String>) -> Vec<Ve
     named.into_group_map().into_values().sorted().collect()
 }
 
-/// Checks that the layers of each zone keep their state in the same way, and links them to the
-/// first.
-fn link_zones(layers: &mut [Layer]) -> Result<()> {
-    for zone in members(layers, |it| it.zone.as_ref()).into_iter().filter(|it| it.len() > 1) {
-        for &index in &zone {
-            check_member(&layers[index], &layers[zone[0]])?;
-            layers[index].shares_state_of = Some(zone[0]);
-        }
-    }
-    Ok(())
-}
-
+/// Checks that `layer` keeps its state in the same way as the `first` layer of its zone.
 fn check_member(layer: &Layer, first: &Layer) -> Result<()> {
     let zone = layer.zone.as_deref().unwrap_or_default();
     let storage = |layer: &Layer| layer.rate().map_or((None, None), |it| (it.store, it.sync));

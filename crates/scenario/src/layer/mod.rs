@@ -211,7 +211,7 @@ impl Layer {
         let guard = GUARDS.iter().find(|guard| guard.name == kind);
         let is_global = guard.is_some() || kind == CONCURRENCY;
         let default = Selector::all(if is_global { KeyRule::Global } else { KeyRule::Client });
-        let selector = Selector::read(&SelectorKeys::pick(&table)?, &default, labels)?;
+        let selector = Selector::read(&table, &default, labels)?;
         let (key_limits, filled) = KeyLimits::read(&table, algorithm.is_some(), labels)?;
         let rule = match (algorithm, guard, kind) {
             (Some(algorithm), ..) => {
@@ -295,10 +295,6 @@ impl Layer {
         }
     }
 
-    pub fn limits_concurrency(&self) -> bool {
-        matches!(self.rule, Rule::Concurrency(_))
-    }
-
     /// Whether attempts can wait in the layer for a slot.
     pub fn has_queue(&self) -> bool {
         matches!(self.rule, Rule::Concurrency(rule) if rule.has_queue())
@@ -311,7 +307,7 @@ impl Layer {
 
     /// Whether the layer acts when an attempt's work ends, even if the client has given up by then.
     pub fn follows_work(&self) -> bool {
-        self.limits_concurrency() || self.reserves()
+        matches!(self.rule, Rule::Concurrency(_)) || self.reserves()
     }
 
     /// Whether the layer's peaks need more than the time at which an attempt leaves it: the
@@ -385,7 +381,11 @@ fn read_adapter(
     let Some((AdaptTable(table), start)) = AdaptKeys::pick(table)?.adapt.zip(level(rule)) else {
         return Ok(None);
     };
-    let kind = &adapt::CONTROLLERS[CONTROLLERS.check(&table)?.0[0]];
+    let name = CONTROLLERS.check(&table)?.0[0].name;
+    let kind = adapt::CONTROLLERS
+        .iter()
+        .find(|it| it.name == name)
+        .expect("each variant has a controller");
     if kind.input == ControlInput::Load {
         system.backend.require_workers(table.get("by").map_or(&table.span, |it| &it.span))?;
     }

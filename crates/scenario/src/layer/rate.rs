@@ -86,16 +86,6 @@ impl Deref for RateRule {
     }
 }
 
-/// Refuses the settings that need each instance to have its own state, for a `shared` layer.
-fn check_shared(table: &ConfigTable, system: &SystemConfig) -> Result<()> {
-    let written = ["store", "split", "zone", "max_keys"].into_iter().find(|key| table.has(key));
-    let Some(key) = written.or((!system.clock_skews.is_empty()).then_some("clock_skew")) else {
-        return Ok(());
-    };
-    let error = table.error_at("shared", format!("a `shared` layer cannot have `{key}`"));
-    Err(error.help("share its state through a `store` instead"))
-}
-
 impl RateRule {
     pub(crate) fn read(
         algorithm: &'static Algorithm,
@@ -108,8 +98,12 @@ impl RateRule {
         if sync.is_some() && store.is_none() {
             return Err(table.error_at("sync", "`sync` needs a `store` to exchange counts through"));
         }
-        if shared {
-            check_shared(table, system)?;
+        // These settings need each instance to have its own state.
+        let own = ["store", "split", "zone", "max_keys"].into_iter().find(|key| table.has(key));
+        let own = own.or((!system.clock_skews.is_empty()).then_some("clock_skew"));
+        if let Some(key) = own.filter(|_| shared) {
+            let error = table.error_at("shared", format!("a `shared` layer cannot have `{key}`"));
+            return Err(error.help("share its state through a `store` instead"));
         }
         let span = |span: &Located<Positive<Nanos>>| {
             PeakSpan::new(span.0, span.span.text().trim_matches(['"', '\'']))

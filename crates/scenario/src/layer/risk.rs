@@ -177,7 +177,7 @@ impl Signal {
                 return Err(table.span.error(message));
             }
         };
-        let selector = Selector::read(&SelectorKeys::pick(table)?, layer, labels)?;
+        let selector = Selector::read(table, layer, labels)?;
         Ok(Self { name, points: points.0, selector, test })
     }
 }

@@ -2,8 +2,10 @@
 
 use std::fmt::{self, Display};
 
+use crate::layer::rate::GroupCharge;
 use rlsim_base::error::Result;
-use rlsim_base::settings::{ConfigTable, Key, Settings};
+use rlsim_base::settings::{ConfigTable, Key};
+use rlsim_base::units::Rate;
 
 /// Where a product runs.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -14,7 +16,7 @@ pub enum Category {
     Gateway,
 }
 
-/// A real limiter. Its texts are Markdown, and both `rlsim products` and the manual print them.
+/// A real limiter.
 #[derive(Debug)]
 pub struct Product {
     /// The word after `type`.
@@ -22,7 +24,16 @@ pub struct Product {
     /// The name that its makers use.
     pub title: &'static str,
     pub category: Category,
-    pub parameters: ParameterSet,
+    /// The parameters, in the product's spelling.
+    pub parameters: &'static [Key],
+    /// Reads the parameters from a layer's table, and gives the general layers for them.
+    pub(super) parts: fn(&ConfigTable) -> Result<Vec<Part>>,
+    pub profile: Profile,
+}
+
+/// How a product behaves. The texts are Markdown, and `rlsim products` and the manual print them.
+#[derive(Debug)]
+pub struct Profile {
     /// The parameters that change the product's decisions but are not simulated, each with what to
     /// do instead.
     pub unmodelled: &'static [(&'static str, &'static str)],
@@ -108,27 +119,6 @@ pub struct Agreement {
     pub requests: usize,
 }
 
-/// A product's parameters, which its file declares with `settings!`.
-pub(super) trait Expand: Settings {
-    /// The general layers that decide as the product does. `written` is the layer's whole table. An
-    /// error names its key through `Error::of_key`.
-    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>>;
-}
-
-/// An [`Expand`] with its type erased.
-#[derive(Clone, Copy, Debug)]
-pub struct ParameterSet {
-    /// The parameters, in the product's spelling.
-    pub keys: &'static [Key],
-    pub(super) expand: fn(&ConfigTable) -> Result<Vec<Part>>,
-}
-
-impl ParameterSet {
-    pub(super) const fn of<P: Expand>() -> Self {
-        Self { keys: P::KEYS, expand: |table| P::pick(table)?.expand(table) }
-    }
-}
-
 /// One general layer of an expansion. It displays as a SPEC.
 #[derive(Clone, Debug)]
 pub(super) struct Part {
@@ -136,13 +126,18 @@ pub(super) struct Part {
     /// The name that tells this part from the product's other parts.
     pub name: String,
     /// The `group_charge`, if the part decides together with the other parts.
-    pub group_charge: Option<&'static str>,
+    pub group_charge: Option<GroupCharge>,
     pairs: Vec<(String, String)>,
 }
 
 impl Part {
     pub fn new(kind: &'static str, limit: impl Display) -> Self {
         Self::without_limit(kind).with("limit", limit)
+    }
+
+    /// A token bucket that holds `burst` tokens.
+    pub fn bucket(refill: Rate, burst: u64) -> Self {
+        Self::new("token-bucket", refill).with("burst", burst)
     }
 
     pub fn without_limit(kind: &'static str) -> Self {
@@ -179,14 +174,9 @@ impl Part {
         self.with_if(is_shared, "shared", true)
     }
 
-    /// The part is charged only if all parts allow the attempt.
-    pub fn charged_together(self) -> Self {
-        Self { group_charge: Some("all-or-none"), ..self }
-    }
-
-    /// The part is asked and charged whatever the other parts decide.
-    pub fn charged_alone(self) -> Self {
-        Self { group_charge: Some("each"), ..self }
+    /// Makes the part decide together with the product's other parts, if there are any.
+    pub fn grouped(self, charge: GroupCharge) -> Self {
+        Self { group_charge: Some(charge), ..self }
     }
 
     pub fn get(&self, key: &str) -> Option<&str> {

@@ -36,7 +36,7 @@ impl Product {
             ("{per_second}", per_second.count().to_string()),
             ("{count*seconds}", (count * period.as_seconds()).to_string()),
         ];
-        self.examples.iter().map(move |(mode, template)| {
+        self.profile.examples.iter().map(move |(mode, template)| {
             let fill = |text: String, (name, value): &(_, String)| text.replace(name, value);
             let spec = values.iter().fold(format!("{} {template}", self.name), fill);
             Example { name: format!("{} {mode}", self.name).trim_end().to_owned(), spec }

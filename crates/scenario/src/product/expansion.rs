@@ -2,6 +2,8 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
+
 use super::declaration::{Defaults, Part, Product};
 use super::parameters::written_key;
 use rlsim_base::error::{Error, Result, SourceSpan};
@@ -51,31 +53,32 @@ impl Product {
     /// Whether the product takes the general `key`, and passes it on to its layers.
     pub fn passes_on(&self, key: &str) -> bool {
         match key {
-            "cost" => self.defaults.weighs_cost,
-            "status" => !self.defaults.has_status_parameter,
+            "cost" => self.profile.defaults.weighs_cost,
+            "status" => !self.profile.defaults.has_status_parameter,
             _ => LAYER_KEYS.contains(&key),
         }
     }
 
     /// Whether `key` is one of the product's own parameters, simulated or not.
     pub fn has_parameter(&self, key: &str) -> bool {
-        self.parameters.keys.iter().any(|known| known.name() == key)
-            || self.unmodelled.iter().any(|known| known.0 == key)
+        self.parameters.iter().any(|known| known.name() == key)
+            || self.profile.unmodelled.iter().any(|known| known.0 == key)
     }
 
     /// The refusal of `key`, if that is a parameter that is not modelled.
     pub fn refuse_unmodelled(&self, key: &str) -> Option<Error> {
-        let (_, advice) = self.unmodelled.iter().find(|known| known.0 == key)?;
+        let (_, advice) = self.profile.unmodelled.iter().find(|known| known.0 == key)?;
         let message = format!("`{key}` is not modelled, and it changes what {} decides", self.name);
         Some(Error::new(message).help(*advice))
     }
 
     /// The general layers for the layer `name`, whose `table` holds only keys that the product takes.
     pub fn expand(&'static self, name: &str, table: ConfigTable) -> Result<Vec<ExpandedLayer>> {
-        let parts = (self.parameters.expand)(&table).map_err(|error| table.locate(error))?;
+        let parts = (self.parts)(&table).map_err(|error| table.locate(error))?;
         let mut passed_on = table.clone();
         passed_on.entries.retain(|entry| self.passes_on(&entry.key));
-        let key = written_key(&table).and_then(|key| self.defaults.translated(key));
+        let defaults = self.profile.defaults;
+        let key = written_key(&table).and_then(|key| defaults.translated(key));
         if key.is_some() {
             passed_on.remove("key");
         }
@@ -85,21 +88,18 @@ impl Product {
             let group = charge.map(|_| toml::Value::from(name));
             let part = part.with_some("group", group).with_some("group_charge", charge);
             let part = if table.has("store") { part.without("shared") } else { part };
-            let part = self.defaults.fill(part, key.as_deref());
+            let part = defaults.fill(part, key.as_deref());
             passed_on.entries.iter().fold(part, |part, written| part.without(&written.key))
         };
         let parts = Vec::from_iter(parts.into_iter().map(complete));
-        let written_labels = Vec::from_iter(
-            written_key(&table).iter().flat_map(|key| self.defaults.word(key).split('|')),
-        );
+        let written = written_key(&table).map_or("", |key| defaults.word(key));
         let labels = parts.iter().filter_map(|part| part.get("key")).flat_map(|key| key.split('|'));
-        let implied_labels =
-            labels.filter(|it| !written_labels.contains(it)).map(str::to_owned).collect();
+        let implied = labels.filter(|label| !written.split('|').contains(label));
         let origin = Arc::new(ProductUse {
             name: name.to_owned(),
             product: self,
             expansion: parts.iter().map(Part::to_string).collect(),
-            implied_labels,
+            implied_labels: implied.map(str::to_owned).collect(),
             table,
         });
         let layer = |part: &Part| {

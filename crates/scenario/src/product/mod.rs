@@ -12,7 +12,7 @@ mod parameters;
 mod prelude;
 
 pub use catalog::PRODUCTS;
-pub use declaration::{Agreement, Category, Product};
+pub use declaration::{Agreement, Category, Product, Profile};
 pub use example::Example;
 pub use expansion::{ExpandedLayer, ProductUse};
 

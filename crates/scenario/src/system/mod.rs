@@ -10,7 +10,7 @@ use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::label::Symbol;
 use rlsim_base::random::RandomDuration;
 use rlsim_base::settings::{
-    Count, Located, Named, Node, OneOrMany, Positive, Setting, Settings, Share,
+    ConfigTable, Count, Located, Named, Node, OneOrMany, Positive, Setting, Settings, Share,
 };
 use rlsim_base::units::{Nanos, Rate};
 use rlsim_model::control::autoscale::{Autoscale, Replicas};
@@ -99,6 +99,21 @@ impl BackendConfig {
             span.error("this setting depends on the backend's load, so the backend needs a number of `workers`")
         };
         self.workers.map(drop).ok_or_else(error)
+    }
+
+    fn check_autoscale(&self, regions: &[RegionConfig]) -> Result<()> {
+        let Some(Located { value, span }) = &self.autoscale else { return Ok(()) };
+        let Autoscale { min, max, target, .. } = value;
+        self.require_workers(span)?;
+        if target.0 == 0.0 {
+            return Err(span.error("the autoscaler's `target` must be above zero"));
+        }
+        match regions.iter().find(|it| !(min.0..=max.0).contains(&it.replicas.into())) {
+            Some(RegionConfig { replicas, .. }) => Err(span.error(format!(
+                "the backend starts with {replicas} replicas, which is not between `min` and `max`"
+            ))),
+            None => Ok(()),
+        }
     }
 }
 
@@ -262,21 +277,17 @@ pub struct SystemConfig {
 
 impl SystemConfig {
     /// `end` is when arrivals stop, which may be never.
-    pub(crate) fn read(config: &SystemKeys, end: Nanos) -> Result<Self> {
-        let backend = BackendConfig::or_defaults(config.backend.clone())?;
-        let gateway = GatewayKeys::or_defaults(config.gateway.clone())?;
-        let stores = config.store.iter().map(|(name, store)| (name.value.clone(), store.clone()));
-        let mut system = Self {
-            regions: read_regions(&config.region, &backend)?,
-            backend,
-            gateways: gateway.replicas.0 as u32,
-            gateway_balance: gateway.balance,
-            clock_skews: Vec::new(),
-            latency: NetworkKeys::or_defaults(config.network.clone())?.latency,
-            stores: stores.collect(),
-            faults: Vec::new(),
-        };
-        system.set_clock_skews(&gateway.clock_skew.0)?;
+    pub(crate) fn read(settings: &ConfigTable, end: Nanos) -> Result<Self> {
+        let config = SystemKeys::pick(settings)?;
+        let backend = BackendConfig::or_defaults(config.backend)?;
+        let GatewayKeys { replicas, balance, clock_skew } =
+            GatewayKeys::or_defaults(config.gateway)?;
+        let (gateways, regions) = (replicas.0 as u32, read_regions(&config.region, &backend));
+        let clocks = gateways as usize * regions.len();
+        if let Some(extra) = clock_skew.get(clocks) {
+            let message = format!("there are more clocks than the gateway's {clocks} replicas");
+            return Err(extra.error(message));
+        }
         let mut atomic = config.store.iter().filter(|(_, store)| store.atomic);
         if let Some(write) = atomic.find_map(|(_, store)| store.write.as_ref()) {
             let error = write.error(
@@ -284,20 +295,24 @@ impl SystemConfig {
             );
             return Err(error.help("set `atomic = false`"));
         }
-        let max_replicas =
-            system.backend.autoscale.as_ref().map_or(0, |it| it.max.0 as u32).max(system.gateways);
         if let Some((name, _)) = config.region.0.last() {
-            let replicas = system.regions.iter().map(|it| it.replicas.max(max_replicas) as usize);
-            size::check(
-                replicas.sum(),
-                MAX_REPLICAS,
-                "the regions have more replicas",
-                &name.span,
-            )?;
+            let most = backend.autoscale.as_ref().map_or(0, |it| it.max.0 as u32).max(gateways);
+            let replicas = regions.iter().map(|it| it.replicas.max(most) as usize).sum();
+            size::check(replicas, MAX_REPLICAS, "the regions have more replicas", &name.span)?;
         }
-        if let Some(autoscale) = &system.backend.autoscale {
-            system.check_autoscale(autoscale, &autoscale.span)?;
-        }
+        backend.check_autoscale(&regions)?;
+        let stores = config.store.iter().map(|(name, store)| (name.value.clone(), store.clone()));
+        let is_skewed = clock_skew.iter().any(|skew| skew.value != ClockSkew::default());
+        let mut system = Self {
+            backend,
+            gateways,
+            gateway_balance: balance,
+            clock_skews: clock_skew.iter().filter(|_| is_skewed).map(|skew| skew.value).collect(),
+            latency: NetworkKeys::or_defaults(config.network)?.latency,
+            regions,
+            stores: stores.collect(),
+            faults: Vec::new(),
+        };
         let faults = config.fault.iter().map(|(name, keys)| system.read_fault(name, keys, end));
         system.faults = faults.collect::<Result<_>>()?;
         Ok(system)
@@ -309,35 +324,6 @@ impl SystemConfig {
         names().position(|known| *known == name.value).ok_or_else(|| {
             name.unknown("store", names()).help(format!("declare it with [store.{}]", name.value))
         })
-    }
-
-    fn set_clock_skews(&mut self, skews: &[Located<ClockSkew>]) -> Result<()> {
-        let replicas = self.gateways as usize * self.regions.len();
-        if let Some(extra) = skews.get(replicas) {
-            let message = format!("there are more clocks than the gateway's {replicas} replicas");
-            return Err(extra.error(message));
-        }
-        if skews.iter().any(|skew| skew.value != ClockSkew::default()) {
-            self.clock_skews = skews.iter().map(|skew| skew.value).collect();
-        }
-        Ok(())
-    }
-
-    fn check_autoscale(
-        &self,
-        &Autoscale { min, max, target, .. }: &Autoscale,
-        span: &SourceSpan,
-    ) -> Result<()> {
-        self.backend.require_workers(span)?;
-        if target.0 == 0.0 {
-            return Err(span.error("the autoscaler's `target` must be above zero"));
-        }
-        match self.regions.iter().find(|it| !(min.0..=max.0).contains(&it.replicas.into())) {
-            Some(RegionConfig { replicas, .. }) => Err(span.error(format!(
-                "the backend starts with {replicas} replicas, which is not between `min` and `max`"
-            ))),
-            None => Ok(()),
-        }
     }
 
     fn read_fault(&self, name: &Located<String>, keys: &FaultKeys, end: Nanos) -> Result<Fault> {
@@ -364,10 +350,7 @@ impl SystemConfig {
     }
 }
 
-fn read_regions(
-    Named(written): &Named<RegionKeys>,
-    backend: &BackendConfig,
-) -> Result<Vec<RegionConfig>> {
+fn read_regions(Named(written): &Named<RegionKeys>, backend: &BackendConfig) -> Vec<RegionConfig> {
     let least = backend.autoscale.as_ref().map(|autoscale| autoscale.min);
     let region = |name: &str, keys: &RegionKeys| RegionConfig {
         name: name.to_owned(),
@@ -376,7 +359,7 @@ fn read_regions(
         store_latency: keys.store_latency,
     };
     if written.is_empty() {
-        return Ok(vec![region("", &RegionKeys::or_defaults(None)?)]);
+        return vec![region("", &RegionKeys { replicas: None, store_latency: None })];
     }
-    Ok(written.iter().map(|(name, keys)| region(name, keys)).collect())
+    written.iter().map(|(name, keys)| region(name, keys)).collect()
 }

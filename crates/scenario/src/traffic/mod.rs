@@ -10,8 +10,7 @@ use crate::input::Inputs;
 use crate::input::files::Files;
 use crate::label::LabelKeys;
 use crate::label::used::UsedLabels;
-use crate::selector::Condition;
-use crate::selector::FilterKeys;
+use crate::selector::{Condition, FilterKeys};
 use crate::tagged_union::{TaggedUnion, Variant};
 use crate::traffic::behaviour::BehaviourKeys;
 use crate::traffic::graph::GraphKeys;
@@ -29,7 +28,7 @@ use rlsim_model::traffic::{
 };
 
 /// The most clients of a setup.
-pub(crate) const MAX_CLIENTS: u64 = 100_000_000;
+const MAX_CLIENTS: u64 = 100_000_000;
 
 /// The labels that rlsim sets itself. No class may declare them.
 pub const RESERVED_LABELS: [&str; 3] = ["client", "attempt", "global"];
@@ -119,7 +118,7 @@ impl LogKeys {
 
 tagged_union!(PATTERNS, ClassTable, "pattern", pattern_types());
 
-/// Every pattern with its keys. `log` comes last.
+/// Every pattern with its keys.
 fn pattern_types() -> Vec<Variant> {
     let kind = |name, own, more| {
         let graph = if name == CURVE { GraphKeys::KEYS } else { &[] };
@@ -159,11 +158,10 @@ impl UnresolvedClass {
         used: &mut UsedLabels,
         files: Files<'_>,
     ) -> Result<Self> {
-        let kind = pattern::PATTERNS.get(PATTERNS.check(table)?.0[0]);
-        let is_curve = kind.is_some_and(|kind| kind.name == CURVE);
-        let graph = if is_curve { graph::read(table, files)?.map(Arc::new) } else { None };
+        let kind = PATTERNS.check(table)?.0[0].name;
+        let graph = if kind == CURVE { graph::read(table, files)?.map(Arc::new) } else { None };
         let mut derived_bots = Vec::new();
-        let source = match kind {
+        let source = match pattern::PATTERNS.iter().find(|pattern| pattern.name == kind) {
             _ if let Some(graph) = graph.clone() => {
                 ClassSource::Pattern(Arc::new(GraphCurve(graph)), PopulationKeys::pick(table)?)
             }
@@ -229,24 +227,15 @@ impl UnresolvedClass {
         self.keys.client.names().chain(self.keys.request.names()).chain(fields)
     }
 
-    /// The amount called `name`, if it declares one.
-    pub fn amount(&self, name: &str) -> Option<RandomCount<0>> {
-        self.keys.amount.get(name).map(|&(_, count)| count)
-    }
-
-    pub fn amount_names(&self) -> impl Iterator<Item = &str> {
-        self.keys.amount.names()
+    /// The amounts that the class declares.
+    pub fn amounts(&self) -> &Named<RandomCount<0>> {
+        &self.keys.amount
     }
 
     /// Every label that its requests can carry.
     pub fn carried<'a>(&'a self, inputs: &'a Inputs) -> impl Iterator<Item = &'a String> {
         let logged = self.decoded(inputs).into_iter().flat_map(|log| &log.available);
         self.labels.iter().map(|label| &label.0).chain(logged)
-    }
-
-    /// The labels that `bots` asks about.
-    pub fn bot_labels(&self) -> impl Iterator<Item = &Located<String>> {
-        self.log().into_iter().flat_map(|(_, keys)| keys.bots.iter()).map(|(label, _)| label)
     }
 
     /// If the log or graph has dates: the Unix time of its start, and the time in the run at which
@@ -268,19 +257,25 @@ impl UnresolvedClass {
         graph.notes.iter().cloned().chain(one_client).collect()
     }
 
-    /// Completes the class. Its clients are numbered after those of the classes before it.
-    pub fn bind(&self, context: &mut BindContext<'_>) -> Result<Class> {
+    /// Builds the class without its labels. `first_log` is the earliest [`Self::epoch`] in the
+    /// setup, and `end` is when arrivals stop. Its clients are numbered after those of `last`.
+    pub fn bind(
+        &self,
+        inputs: &Inputs,
+        first_log: (Nanos, Nanos),
+        end: Nanos,
+        last: Option<&Class>,
+    ) -> Result<Class> {
         let ClassKeys { mut start, stop, cost, bot, .. } = self.keys;
         // Dated logs and graphs share one clock.
-        let (epoch, _) = self.epoch(context.inputs).unwrap_or_default();
-        let lag = epoch - context.first_log.unwrap_or_default().0;
+        let lag = self.epoch(inputs).unwrap_or_default().0 - first_log.0;
         let (origin, clients, skew) = match &self.source {
             ClassSource::Pattern(pattern, population) => {
                 start += lag;
                 (Origin::Pattern(Arc::clone(pattern)), population.clients.0, population.skew)
             }
             ClassSource::Log(options, LogKeys { speed: Positive(speed), stamps, copies, .. }) => {
-                let log = Arc::clone(context.inputs.log(options));
+                let log = Arc::clone(inputs.log(options));
                 let clients = log.clients.len() as u64 * copies.0;
                 let (bots, copies) = (log.bots[..].into(), Copies::new(copies.0 as u32, &log));
                 let spacing = if log.whole_seconds { *stamps } else { Some(Spacing::Bunched) };
@@ -289,37 +284,33 @@ impl UnresolvedClass {
                 (Origin::Log(replay), clients, 0.0)
             }
         };
-        let stop = stop.unwrap_or(Nanos::NEVER).min(context.duration).max(start);
-        let epoch = context.epoch().unwrap_or_default();
-        let extent = Extent { start, stop, clients: clients as u32, epoch };
-        let first_client = context.clients as u32;
-        context.clients += clients;
-        if context.clients > MAX_CLIENTS {
+        let stop = stop.unwrap_or(Nanos::NEVER).min(end).max(start);
+        let first_client = last.map_or(0, |last| last.first_client + last.extent.clients);
+        if u64::from(first_client) + clients > MAX_CLIENTS {
             let message = "the classes have more clients than the limit of 100,000,000";
             return Err(self.table.error_at("clients", message));
         }
-        let labels = (context.labels.names.iter())
-            .map(|label| (label.value.clone(), self.label_source(label, &origin, context.symbols)))
-            .collect();
+        let (epoch, clients) = (first_log.0 - first_log.1, clients as u32);
         Ok(Class {
             name: self.name.value.clone(),
             origin,
-            extent,
+            extent: Extent { start, stop, clients, epoch },
             first_client,
             skew,
             cost,
             bot,
-            labels,
+            labels: Vec::new(),
             derivations: Arc::default(),
             amounts: Vec::new(),
         })
     }
 
-    fn label_source(&self, label: &str, origin: &Origin, symbols: &mut SymbolTable) -> LabelSource {
-        match (self.declared(label), origin) {
+    /// Where the class gets `label` from. `of` is the result of [`Self::bind`].
+    pub fn label_source(&self, label: &str, of: &Class, symbols: &mut SymbolTable) -> LabelSource {
+        match (self.declared(label), of.replay()) {
             (Some((scope, values)), _) => LabelSource::new(scope, values, symbols),
             (None, _) if label == "global" => LabelSource::Constant(symbols.symbol(label)),
-            (None, Origin::Log(Replay { log, .. })) if label == "client" => {
+            (None, Some(Replay { log, .. })) if label == "client" => {
                 let name = |(&symbol, number)| match symbol {
                     Symbol::ABSENT => symbols.symbol(&format!("{}-{number}", self.name.value)),
                     symbol => symbol,
@@ -327,31 +318,10 @@ impl UnresolvedClass {
                 let names = Pool::Listed(log.clients.iter().zip(1..).map(name).collect());
                 LabelSource::Drawn(Scope::Client, vec![(names, 1.0)])
             }
-            (None, Origin::Log(Replay { log, .. })) => (log.columns.iter())
-                .position(|column| column == label)
+            (None, replay) => replay
+                .and_then(|it| it.log.columns.iter().position(|column| column == label))
                 .map_or(LabelSource::Constant(Symbol::ABSENT), LabelSource::Logged),
-            (None, Origin::Pattern(_)) => LabelSource::Constant(Symbol::ABSENT),
         }
-    }
-}
-
-/// The state that the classes of a setup share while they are bound, one after another.
-pub(crate) struct BindContext<'a> {
-    pub inputs: &'a Inputs,
-    pub labels: &'a UsedLabels,
-    pub symbols: &'a mut SymbolTable,
-    /// The [`UnresolvedClass::epoch`] of the earliest dated log.
-    pub first_log: Option<(Nanos, Nanos)>,
-    /// When arrivals stop. It may be [`Nanos::NEVER`].
-    pub duration: Nanos,
-    /// How many clients the classes bound so far have.
-    pub clients: u64,
-}
-
-impl BindContext<'_> {
-    /// The Unix time of the run's start, if a log is dated.
-    pub fn epoch(&self) -> Option<Nanos> {
-        self.first_log.map(|(epoch, start)| epoch - start)
     }
 }
 

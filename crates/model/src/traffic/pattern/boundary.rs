@@ -2,9 +2,9 @@
 
 use super::burst::Burst;
 use super::{Extent, Focus, Generator, Pattern};
-use rlsim_base::error::Result;
+use rlsim_base::error::{Error, Result};
 use rlsim_base::random::Stream;
-use rlsim_base::settings::{ConfigTable, Count, Positive};
+use rlsim_base::settings::{Count, Positive};
 use rlsim_base::units::Nanos;
 
 settings! {
@@ -52,11 +52,11 @@ impl Pattern for Boundary {
         self.burst().expected(Extent { start: self.edge(extent) - self.spread(), ..extent })
     }
 
-    fn check(&self, extent: Extent, table: &ConfigTable) -> Result<()> {
+    fn check(&self, extent: Extent) -> Result<()> {
         if self.spread() > self.window.0 {
-            return Err(table.error_at("spread", "the spread is longer than the window"));
+            return Err(Error::of_key("spread", "the spread is longer than the window"));
         }
-        self.burst().check(extent, table)
+        self.burst().check(extent)
     }
 
     fn in_turn(&self) -> bool {

@@ -1,9 +1,9 @@
 //! A number of requests at once, or spread over a short time, again and again.
 
 use super::{Arrival, Extent, Generator, Pattern, Picker};
-use rlsim_base::error::Result;
+use rlsim_base::error::{Error, Result};
 use rlsim_base::random::{Seed, Stream};
-use rlsim_base::settings::{ConfigTable, Count, Positive};
+use rlsim_base::settings::{Count, Positive};
 use rlsim_base::units::{Nanos, Pacer};
 
 settings! {
@@ -76,17 +76,14 @@ impl Pattern for Burst {
         bursts as f64 * self.size.0 as f64
     }
 
-    fn check(&self, _: Extent, table: &ConfigTable) -> Result<()> {
-        match self.every {
-            Some(Positive(every)) if every < self.spread => Err(table.error_at(
-                "spread",
-                format!(
-                    "bursts that last {} would overlap when they come every {every}",
-                    self.spread
-                ),
-            )),
-            _ => Ok(()),
+    fn check(&self, _: Extent) -> Result<()> {
+        let Self { every: Some(Positive(every)), spread, .. } = *self else { return Ok(()) };
+        if every < spread {
+            let message =
+                format!("bursts that last {spread} would overlap when they come every {every}");
+            return Err(Error::of_key("spread", message));
         }
+        Ok(())
     }
 
     fn end(&self, start: Nanos) -> Option<Nanos> {

@@ -7,9 +7,9 @@ use rand_distr::Exp1;
 use serde_json::{Value as Json, json};
 
 use super::{Extent, Generator, Pattern};
-use rlsim_base::error::Result;
+use rlsim_base::error::{Error, Result};
 use rlsim_base::random::Stream;
-use rlsim_base::settings::{ConfigTable, Node, OneOrMany, Positive, Setting, Value};
+use rlsim_base::settings::{Node, OneOrMany, Positive, Setting, Value};
 use rlsim_base::units::{Nanos, Rate};
 
 settings! {
@@ -92,10 +92,6 @@ impl Curve {
     }
 }
 
-fn area_until(segments: &[Segment], time: Nanos) -> f64 {
-    segments.iter().map(|segment| segment.area_until(time)).sum()
-}
-
 impl Pattern for Curve {
     fn generator(&self, extent: Extent, mut rng: Stream) -> Box<dyn Generator> {
         let (segments, period) = (self.segments(), self.period());
@@ -121,23 +117,21 @@ impl Pattern for Curve {
 
     fn expected(&self, extent: Extent) -> f64 {
         let (segments, period, length) = (self.segments(), self.period(), extent.length().0);
-        area_until(&segments, period) * (length / period.0) as f64
-            + area_until(&segments, Nanos(length % period.0))
+        let area_until = |time| segments.iter().map(|it| it.area_until(time)).sum::<f64>();
+        area_until(period) * (length / period.0) as f64 + area_until(Nanos(length % period.0))
     }
 
-    fn check(&self, _: Extent, table: &ConfigTable) -> Result<()> {
+    fn check(&self, _: Extent) -> Result<()> {
         let points = &self.points.0;
         if points.is_empty() {
             let example = r#"give them like points = [["0s", "10/s"], ["1m", "500/s"]]"#;
-            return Err(table
-                .error_at("points", "a curve needs `points` or a `file`")
-                .help(example));
+            return Err(Error::of_key("points", "a curve needs `points` or a `file`").help(example));
         }
         if !points.is_sorted_by_key(|&(time, _)| time) {
-            return Err(table.error_at("points", "the points are not in order of time"));
+            return Err(Error::of_key("points", "the points are not in order of time"));
         }
         if self.period() < self.last_time().max(Nanos(1)) {
-            return Err(table.error_at("repeat", "a cycle must take time and hold all the points"));
+            return Err(Error::of_key("repeat", "a cycle must take time and hold all the points"));
         }
         Ok(())
     }

@@ -3,16 +3,15 @@
 use std::fmt::Debug;
 use std::ops::Range;
 
-use super::{Generator, Workers};
+use crate::traffic::picker::Picker;
 use rlsim_base::error::Result;
-use rlsim_base::random::Stream;
-use rlsim_base::settings::ConfigTable;
+use rlsim_base::random::{RandomDuration, Stream};
+use rlsim_base::settings::Count;
 use rlsim_base::units::Nanos;
 
 /// When a class is active, and how many clients it has.
 #[derive(Clone, Copy, Debug)]
 pub struct Extent {
-    /// The first instant.
     pub start: Nanos,
     /// The end, which is exclusive and not before `start`.
     pub stop: Nanos,
@@ -45,8 +44,8 @@ pub trait Pattern: Debug + Send + Sync {
     /// About how many requests it makes.
     fn expected(&self, extent: Extent) -> f64;
 
-    /// Refuses settings that do not fit together. `table` says where each was written.
-    fn check(&self, _extent: Extent, _table: &ConfigTable) -> Result<()> {
+    /// Refuses settings that do not fit together. An error names its key.
+    fn check(&self, _extent: Extent) -> Result<()> {
         Ok(())
     }
 
@@ -73,5 +72,46 @@ pub trait Pattern: Debug + Send + Sync {
     /// The settings of its closed loop, if later requests wait for earlier ones.
     fn closed_loop(&self) -> Option<&Workers> {
         None
+    }
+}
+
+/// A request's instant, and its client within the class.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Arrival {
+    pub time: Nanos,
+    pub client: u32,
+}
+
+/// Generates a pattern's arrivals, a batch at a time.
+pub trait Generator: Send {
+    /// Adds up to `count` arrivals to `arrivals`, which is empty. Adding none marks the end.
+    fn fill(&mut self, count: usize, picker: &mut Picker, arrivals: &mut Vec<Arrival>);
+}
+
+/// An iterator of instants is a generator that picks a client for each.
+impl<I: Iterator<Item = Nanos> + Send> Generator for I {
+    fn fill(&mut self, count: usize, picker: &mut Picker, arrivals: &mut Vec<Arrival>) {
+        arrivals.resize(count, Arrival::default());
+        let filled =
+            arrivals.iter_mut().zip(self).map(|(arrival, time)| arrival.time = time).count();
+        arrivals.truncate(filled);
+        picker.pick_each(arrivals.iter_mut().map(|arrival| &mut arrival.client));
+    }
+}
+
+settings! {
+    /// The settings of the `workers` pattern, with which the engine makes the later requests.
+    pub struct Workers {
+        /// The pause between one request's end and the client's next. Default: 0.
+        pub think: RandomDuration = RandomDuration::ZERO,
+        /// The requests that the whole class makes before it stops.
+        pub total: Option<Count>,
+    }
+}
+
+impl Workers {
+    /// How many requests are left for the loop once every client has made its first.
+    pub fn after_the_first(&self, clients: u32) -> u64 {
+        self.total.map_or(u64::MAX, |Count(total)| total.saturating_sub(clients.into()))
     }
 }

@@ -2,9 +2,7 @@
 
 mod boundary;
 mod burst;
-mod closed_loop;
 mod curve;
-mod generator;
 mod graph;
 mod interface;
 mod on_off;
@@ -16,10 +14,8 @@ mod workers;
 
 use std::sync::Arc;
 
-pub use closed_loop::Workers;
-pub use generator::{Arrival, Generator};
 pub use graph::GraphCurve;
-pub use interface::{Extent, Focus, Pattern};
+pub use interface::{Arrival, Extent, Focus, Generator, Pattern, Workers};
 
 use super::picker::Picker;
 use rlsim_base::error::Result;
@@ -44,9 +40,7 @@ pub const PATTERNS: &[PatternKind] = &[
 /// A value of `pattern`.
 #[derive(Clone, Copy, Debug)]
 pub struct PatternKind {
-    /// Its name in a scenario.
     pub name: &'static str,
-    /// Its own keys.
     pub keys: &'static [Key],
     /// Reads it from a class's table.
     pub read: fn(&ConfigTable) -> Result<Arc<dyn Pattern>>,

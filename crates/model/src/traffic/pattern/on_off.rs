@@ -1,9 +1,8 @@
 //! Poisson requests during periods of random length, with silence between them.
 
 use super::{Extent, Generator, Pattern, poisson};
-use rlsim_base::error::Result;
+use rlsim_base::error::{Error, Result};
 use rlsim_base::random::{RandomDuration, Stream};
-use rlsim_base::settings::ConfigTable;
 use rlsim_base::units::{Nanos, Rate};
 
 const MAX_CYCLES: f64 = 1e9;
@@ -44,12 +43,12 @@ impl Pattern for OnOff {
         self.rate.over(self.on.mean()) * self.cycles(extent)
     }
 
-    fn check(&self, extent: Extent, table: &ConfigTable) -> Result<()> {
+    fn check(&self, extent: Extent) -> Result<()> {
         if self.on.mean() < Nanos(1_000) {
-            return Err(table.error_at("on", "a spell must last at least 1us on average"));
+            return Err(Error::of_key("on", "a spell must last at least 1us on average"));
         }
         if self.cycles(extent) > MAX_CYCLES {
-            return Err(table.error_at("on", "this makes more spells than the limit of 10^9"));
+            return Err(Error::of_key("on", "this makes more spells than the limit of 10^9"));
         }
         Ok(())
     }

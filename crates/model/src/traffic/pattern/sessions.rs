@@ -7,9 +7,8 @@ use std::iter::Peekable;
 use rand::SeedableRng;
 
 use super::{Arrival, Extent, Generator, Pattern, Picker, poisson};
-use rlsim_base::error::Result;
+use rlsim_base::error::{Error, Result};
 use rlsim_base::random::{RandomCount, RandomDuration, Stream};
-use rlsim_base::settings::ConfigTable;
 use rlsim_base::units::{Nanos, Rate};
 
 const MAX_OPEN: f64 = 1e7;
@@ -100,11 +99,11 @@ impl Pattern for Sessions {
         self.rate.over(extent.length()) * self.pages.mean().min(pages_that_fit) * self.size.mean()
     }
 
-    fn check(&self, extent: Extent, table: &ConfigTable) -> Result<()> {
+    fn check(&self, extent: Extent) -> Result<()> {
         let length = self.think.mean().max(self.spread).scaled(self.pages.mean());
         if self.rate.over(length.min(extent.length())) > MAX_OPEN {
             let message = "more sessions would be open at once than the limit of 10,000,000";
-            return Err(table.error_at("rate", message));
+            return Err(Error::of_key("rate", message));
         }
         Ok(())
     }

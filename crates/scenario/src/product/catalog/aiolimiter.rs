@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "aiolimiter",
-    title: "aiolimiter",
-    category: Category::Library,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[],
     defaults: Defaults { key: "global", tells_retry: false, ..Defaults::CALLER },
     rule: "Requests raise a level that drains by `max_rate` in each `time_period`. `acquire()` waits \
@@ -28,7 +24,7 @@ pub const PRODUCT: Product = Product {
 };
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// The cost that may pass in a period, as a whole number.
         max_rate: Count<1>,
         /// The length of a period, in seconds. Default: 60.
@@ -38,9 +34,7 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, _written: &ConfigTable) -> Result<Vec<Part>> {
-        let part = Part::new("token-bucket", Rate::new(self.max_rate.0, self.time_period.0.0));
-        Ok(vec![part.with_if(!self.has_capacity, "max_wait", "forever")])
-    }
+pub fn expand(params: Parameters, _written: &ConfigTable) -> Result<Vec<Part>> {
+    let part = Part::new("token-bucket", Rate::new(params.max_rate.0, params.time_period.0.0));
+    Ok(vec![part.with_if(!params.has_capacity, "max_wait", "forever")])
 }

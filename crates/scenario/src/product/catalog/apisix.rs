@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "apisix",
-    title: "Apache APISIX",
-    category: Category::Gateway,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[
         ("key_type", "name a label, or a list of labels, in `key`"),
         ("rules", "write a layer for each rule"),
@@ -62,7 +58,7 @@ choice! {
 }
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// `limit-req` or `limit-count`.
         plugin: Plugin,
         /// For `limit-req`: the requests a second.
@@ -84,28 +80,26 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>> {
-        let part = if self.plugin == Plugin::Req {
-            refuse_unused(written, &["count", "time_window", "window_type"], self.plugin)?;
-            let rate = per_second(required(self.rate, "rate")?, "rate")?;
-            let Count(burst) = required(self.burst, "burst")?;
-            match self.nodelay {
-                true => Part::new("token-bucket", rate).with("burst", burst + 1),
-                false => Part::new("leaky-bucket", rate).with("queue", burst),
-            }
-        } else {
-            refuse_unused(written, &["rate", "burst", "nodelay"], self.plugin)?;
-            let window =
-                whole_seconds(required(self.time_window, "time_window")?.0.0, "time_window")?;
-            let limit = Rate::new(required(self.count, "count")?.0, window);
-            match self.window_type {
-                WindowType::Sliding => Part::new("sliding-counter", limit),
-                WindowType::Fixed => Part::new("fixed-window", limit)
-                    .with("anchor", "first")
-                    .with("count_rejected", true),
-            }
-        };
-        Ok(vec![part.with("status", self.rejected_code.0).shared_if(self.policy != Policy::Local)])
-    }
+pub fn expand(params: Parameters, written: &ConfigTable) -> Result<Vec<Part>> {
+    let part = if params.plugin == Plugin::Req {
+        refuse_unused(written, &["count", "time_window", "window_type"], params.plugin)?;
+        let rate = per_second(required(params.rate, "rate")?, "rate")?;
+        let Count(burst) = required(params.burst, "burst")?;
+        match params.nodelay {
+            true => Part::bucket(rate, burst + 1),
+            false => Part::new("leaky-bucket", rate).with("queue", burst),
+        }
+    } else {
+        refuse_unused(written, &["rate", "burst", "nodelay"], params.plugin)?;
+        let window =
+            whole_seconds(required(params.time_window, "time_window")?.0.0, "time_window")?;
+        let limit = Rate::new(required(params.count, "count")?.0, window);
+        match params.window_type {
+            WindowType::Sliding => Part::new("sliding-counter", limit),
+            WindowType::Fixed => Part::new("fixed-window", limit)
+                .with("anchor", "first")
+                .with("count_rejected", true),
+        }
+    };
+    Ok(vec![part.with("status", params.rejected_code.0).shared_if(params.policy != Policy::Local)])
 }

@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "bucket4j",
-    title: "Bucket4j",
-    category: Category::Library,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[(
         "refillIntervallyAlignedWithAdaptiveInitialTokens",
         "use `refillIntervallyAligned` with `initialTokens`",
@@ -26,7 +22,7 @@ pub const PRODUCT: Product = Product {
 };
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// The most tokens that a bucket holds. A list stands for several bandwidths.
         capacity: OneOrMany<Count<1>>,
         /// For each bandwidth, tokens per period that come back steadily, such as "100/m".
@@ -42,35 +38,32 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>> {
-        const REFILLS: [&str; 3] = ["refillGreedy", "refillIntervally", "refillIntervallyAligned"];
-        let (OneOrMany(capacities), OneOrMany(initial)) = (self.capacity, self.initial);
-        required(capacities.first(), "capacity")?;
-        let refills = [self.greedy.0, self.intervally.0, self.aligned.0];
-        let kind = required(refills.iter().position(|rates| !rates.is_empty()), REFILLS[0])?;
-        refuse_unused(
-            written,
-            &REFILLS[kind + 1..],
-            format_args!("a bucket with `{}`", REFILLS[kind]),
-        )?;
-        let one_each = "one value for each `capacity`";
-        demand(refills[kind].len() == capacities.len(), REFILLS[kind], one_each)?;
-        demand([0, capacities.len()].contains(&initial.len()), "initialTokens", one_each)?;
-        let bandwidth = |at: usize| {
-            let (Positive(rate), Count(capacity)) = (refills[kind][at], capacities[at]);
-            let initial = initial.get(at).map(|it| it.0);
-            demand(rate.is_whole(), REFILLS[kind], "a whole count per period")?;
-            demand(initial <= Some(capacity), "initialTokens", "at most the `capacity`")?;
-            Ok(Part::new("token-bucket", rate)
-                .with("burst", capacity)
-                .with_if(kind > 0, "refill", "tick")
-                .with_if(kind == 1, "ticks_from", "created")
-                .with_some("initial", initial)
-                .with_some("max_wait", self.max_wait)
-                .named(at + 1)
-                .charged_together())
-        };
-        (0..capacities.len()).map(bandwidth).collect()
-    }
+pub fn expand(params: Parameters, written: &ConfigTable) -> Result<Vec<Part>> {
+    const REFILLS: [&str; 3] = ["refillGreedy", "refillIntervally", "refillIntervallyAligned"];
+    let (OneOrMany(capacities), OneOrMany(initial)) = (params.capacity, params.initial);
+    required(capacities.first(), "capacity")?;
+    let refills = [params.greedy.0, params.intervally.0, params.aligned.0];
+    let kind = required(refills.iter().position(|rates| !rates.is_empty()), REFILLS[0])?;
+    refuse_unused(
+        written,
+        &REFILLS[kind + 1..],
+        format_args!("a bucket with `{}`", REFILLS[kind]),
+    )?;
+    let one_each = "one value for each `capacity`";
+    demand(refills[kind].len() == capacities.len(), REFILLS[kind], one_each)?;
+    demand([0, capacities.len()].contains(&initial.len()), "initialTokens", one_each)?;
+    let bandwidth = |at: usize| {
+        let (Positive(rate), Count(capacity)) = (refills[kind][at], capacities[at]);
+        let initial = initial.get(at).map(|it| it.0);
+        demand(rate.is_whole(), REFILLS[kind], "a whole count per period")?;
+        demand(initial <= Some(capacity), "initialTokens", "at most the `capacity`")?;
+        Ok(Part::bucket(rate, capacity)
+            .with_if(kind > 0, "refill", "tick")
+            .with_if(kind == 1, "ticks_from", "created")
+            .with_some("initial", initial)
+            .with_some("max_wait", params.max_wait)
+            .named(at + 1)
+            .grouped(GroupCharge::AllOrNone))
+    };
+    (0..capacities.len()).map(bandwidth).collect()
 }

@@ -4,11 +4,7 @@ use itertools::Itertools;
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "django-ratelimit",
-    title: "django-ratelimit",
-    category: Category::Library,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[("group", "write one layer for the group, with all its views in `match`")],
     defaults: Defaults {
         key_words: &[("user_or_ip", "user|ip")],
@@ -27,7 +23,7 @@ pub const PRODUCT: Product = Product {
 };
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// A count per period, such as "100/5m".
         rate: Positive<Rate>,
         /// The methods that are limited: a list, `UNSAFE` or `ALL` (the default).
@@ -51,24 +47,19 @@ choice! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>> {
-        let (Positive(rate), OneOrMany(methods)) = (self.rate, self.method);
-        demand(rate.is_whole(), "rate", "a whole count")?;
-        refuse_unused(written, &["sync"], PRODUCT.name)?;
-        whole_seconds(rate.period(), "rate")?;
-        let name = |it: &Method| {
-            if *it == Method::Unsafe { "DELETE,PATCH,POST,PUT".to_owned() } else { it.to_string() }
-        };
-        let is_filtered = !methods.is_empty() && !methods.contains(&Method::All);
-        let part = Part::new("django-window", rate)
-            .with_if(
-                matches!(written_key(written), Some("ip" | "user_or_ip" | "user|ip")),
-                "ip_prefix",
-                "32,64",
-            )
-            .with_if(is_filtered, "match.method", methods.iter().map(name).join(","))
-            .with_if(!self.block, "shadow", true);
-        Ok(vec![part])
-    }
+pub fn expand(params: Parameters, written: &ConfigTable) -> Result<Vec<Part>> {
+    let (Positive(rate), OneOrMany(methods)) = (params.rate, params.method);
+    demand(rate.is_whole(), "rate", "a whole count")?;
+    refuse_unused(written, &["sync"], "django-ratelimit")?;
+    whole_seconds(rate.period(), "rate")?;
+    let name = |it: &Method| {
+        if *it == Method::Unsafe { "DELETE,PATCH,POST,PUT".to_owned() } else { it.to_string() }
+    };
+    let is_filtered = !methods.is_empty() && !methods.contains(&Method::All);
+    let is_by_address = matches!(written_key(written), Some("ip" | "user_or_ip" | "user|ip"));
+    let part = Part::new("django-window", rate)
+        .with_if(is_by_address, "ip_prefix", "32,64")
+        .with_if(is_filtered, "match.method", methods.iter().map(name).join(","))
+        .with_if(!params.block, "shadow", true);
+    Ok(vec![part])
 }

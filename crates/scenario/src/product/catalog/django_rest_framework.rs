@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "django-rest-framework",
-    title: "Django REST framework",
-    category: Category::Library,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[
         ("NUM_PROXIES", "name your proxies in the log's `trusted_proxies`"),
         ("scope", "write a layer for each scope, with its views in `match`"),
@@ -25,21 +21,19 @@ pub const PRODUCT: Product = Product {
 };
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// A count per sec, min, hour or day, such as "100/min". A list stands for several throttles.
         rate: OneOrMany<Positive<Rate>>,
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, _written: &ConfigTable) -> Result<Vec<Part>> {
-        required(self.rate.0.first(), "rate")?;
-        let throttle = |(&Positive(rate), number): (&Positive<Rate>, u32)| {
-            let has_unit =
-                [Nanos::SECOND, Nanos::MINUTE, Nanos::HOUR, Nanos::DAY].contains(&rate.period());
-            demand(has_unit && rate.is_whole(), "rate", "a whole count per sec, min, hour or day")?;
-            Ok(Part::new("sliding-log", rate).named(number).charged_alone())
-        };
-        self.rate.0.iter().zip(1..).map(throttle).collect()
-    }
+pub fn expand(params: Parameters, _written: &ConfigTable) -> Result<Vec<Part>> {
+    required(params.rate.0.first(), "rate")?;
+    let throttle = |(&Positive(rate), number): (&Positive<Rate>, u32)| {
+        let has_unit =
+            [Nanos::SECOND, Nanos::MINUTE, Nanos::HOUR, Nanos::DAY].contains(&rate.period());
+        demand(has_unit && rate.is_whole(), "rate", "a whole count per sec, min, hour or day")?;
+        Ok(Part::new("sliding-log", rate).named(number).grouped(GroupCharge::Each))
+    };
+    params.rate.0.iter().zip(1..).map(throttle).collect()
 }

@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "dotnet",
-    title: ".NET",
-    category: Category::Library,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[],
     defaults: Defaults {
         status: 503,
@@ -81,7 +77,7 @@ choice! {
 }
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// `FixedWindow`, `SlidingWindow`, `TokenBucket` or `Concurrency`.
         limiter: Limiter,
         /// The permits of a window, or the requests in flight.
@@ -107,64 +103,46 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>> {
-        let Count(queue) = self.queue;
-        demand(
-            queue == 0 || self.order == Order::OldestFirst,
-            "QueueProcessingOrder",
-            "`OldestFirst`, since `NewestFirst` is not modelled",
-        )?;
-        let unused = |keys: &[&'static str]| refuse_unused(written, keys, self.limiter);
-        if self.limiter != Limiter::Bucket {
-            unused(&["TokenLimit", "TokensPerPeriod", "ReplenishmentPeriod"])?;
-        }
-        if self.limiter != Limiter::Sliding {
-            unused(&["SegmentsPerWindow"])?;
-        }
-        let permits = || required(self.permits, "PermitLimit").map(|it| it.0);
-        let window = || Ok::<_, Error>(Rate::new(permits()?, required(self.window, "Window")?.0));
-        let queued = |part: Part| {
-            part.with_if(queue > 0, "max_wait", "forever").with_if(queue > 0, "max_queued", queue)
-        };
-        let part = match self.limiter {
-            Limiter::Fixed => {
-                queued(Part::new("fixed-window", window()?).with("anchor", "created"))
-            }
-            Limiter::Sliding => {
-                let Count(segments) = required(self.segments, "SegmentsPerWindow")?;
-                queued(
-                    Part::new("sliding-buckets", window()?)
-                        .with("buckets", segments)
-                        .with("anchor", "created"),
-                )
-            }
-            Limiter::Bucket => {
-                unused(&["PermitLimit", "Window"])?;
-                let Count(capacity) = required(self.capacity, "TokenLimit")?;
-                let rate = Rate::new(
-                    required(self.tokens, "TokensPerPeriod")?.0,
-                    required(self.period, "ReplenishmentPeriod")?.0,
-                );
-                match self.has_timer {
-                    true => queued(
-                        Part::new("token-bucket", rate)
-                            .with("burst", capacity)
-                            .with("refill", "tick")
-                            .with("ticks_from", "created"),
-                    ),
-                    false => Part::new("dotnet-bucket", rate).with("burst", capacity).with_if(
-                        queue > 0,
-                        "max_queued",
-                        queue,
-                    ),
-                }
-            }
-            Limiter::Concurrency => {
-                unused(&["Window", "AutoReplenishment"])?;
-                Part::new("concurrency", permits()?).with_if(queue > 0, "queue", queue)
-            }
-        };
-        Ok(vec![part.with("status", self.status.0)])
+pub fn expand(params: Parameters, written: &ConfigTable) -> Result<Vec<Part>> {
+    let Count(queue) = params.queue;
+    demand(
+        queue == 0 || params.order == Order::OldestFirst,
+        "QueueProcessingOrder",
+        "`OldestFirst`, since `NewestFirst` is not modelled",
+    )?;
+    let unused = |keys: &[&'static str]| refuse_unused(written, keys, params.limiter);
+    if params.limiter != Limiter::Bucket {
+        unused(&["TokenLimit", "TokensPerPeriod", "ReplenishmentPeriod"])?;
     }
+    if params.limiter != Limiter::Sliding {
+        unused(&["SegmentsPerWindow"])?;
+    }
+    let permits = || required(params.permits, "PermitLimit").map(|it| it.0);
+    let window = || Ok::<_, Error>(Rate::new(permits()?, required(params.window, "Window")?.0));
+    let queued = |part: Part| part.with_if(queue > 0, "max_queued", queue);
+    let waiting = |part: Part| queued(part.with_if(queue > 0, "max_wait", "forever"));
+    let part = match params.limiter {
+        Limiter::Fixed => waiting(Part::new("fixed-window", window()?).with("anchor", "created")),
+        Limiter::Sliding => {
+            let Count(segments) = required(params.segments, "SegmentsPerWindow")?;
+            let part = Part::new("sliding-buckets", window()?).with("buckets", segments);
+            waiting(part.with("anchor", "created"))
+        }
+        Limiter::Bucket => {
+            unused(&["PermitLimit", "Window"])?;
+            let Count(capacity) = required(params.capacity, "TokenLimit")?;
+            let Count(tokens) = required(params.tokens, "TokensPerPeriod")?;
+            let rate = Rate::new(tokens, required(params.period, "ReplenishmentPeriod")?.0);
+            let bucket = Part::bucket(rate, capacity);
+            match params.has_timer {
+                true => waiting(bucket.with("refill", "tick").with("ticks_from", "created")),
+                false => queued(Part::new("dotnet-bucket", rate).with("burst", capacity)),
+            }
+        }
+        Limiter::Concurrency => {
+            unused(&["Window", "AutoReplenishment"])?;
+            Part::new("concurrency", permits()?).with_if(queue > 0, "queue", queue)
+        }
+    };
+    Ok(vec![part.with("status", params.status.0)])
 }

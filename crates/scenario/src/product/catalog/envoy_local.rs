@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "envoy-local",
-    title: "Envoy's local rate limit",
-    category: Category::Gateway,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[
         (
             "descriptors",
@@ -42,7 +38,7 @@ pub const PRODUCT: Product = Product {
 };
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// The most tokens that the bucket holds.
         max_tokens: Count<1>,
         /// The tokens that it gains in an interval. Default: 1.
@@ -61,20 +57,17 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>> {
-        let Positive(interval) = self.fill_interval;
-        demand(interval >= Nanos::millis(50), "fill_interval", "at least 50ms")?;
-        let is_keyed = written.get("key").is_some() && written_key(written) != Some("global");
-        if !is_keyed {
-            refuse_unused(written, &["max_dynamic_descriptors"], "a layer without a `key`")?;
-        }
-        let part = Part::new("token-bucket", Rate::new(self.tokens_per_fill.0, interval))
-            .with("burst", self.max_tokens.0)
-            .with_if(!self.no_timer_based_rate_limit_token_bucket, "refill", "tick")
-            .with_if(is_keyed, "max_keys", self.max_dynamic_descriptors.0)
-            .with_if(self.local_cluster_rate_limit, "split", true)
-            .with_if(!self.filter_enforced, "shadow", true);
-        Ok(vec![part])
+pub fn expand(params: Parameters, written: &ConfigTable) -> Result<Vec<Part>> {
+    let Positive(interval) = params.fill_interval;
+    demand(interval >= Nanos::millis(50), "fill_interval", "at least 50ms")?;
+    let is_keyed = written.get("key").is_some() && written_key(written) != Some("global");
+    if !is_keyed {
+        refuse_unused(written, &["max_dynamic_descriptors"], "a layer without a `key`")?;
     }
+    let part = Part::bucket(Rate::new(params.tokens_per_fill.0, interval), params.max_tokens.0)
+        .with_if(!params.no_timer_based_rate_limit_token_bucket, "refill", "tick")
+        .with_if(is_keyed, "max_keys", params.max_dynamic_descriptors.0)
+        .with_if(params.local_cluster_rate_limit, "split", true)
+        .with_if(!params.filter_enforced, "shadow", true);
+    Ok(vec![part])
 }

@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "envoy-ratelimit",
-    title: "Envoy's rate limit service",
-    category: Category::Gateway,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[
         ("descriptors", "write a layer for each, with `key` and `match`"),
         ("value", "write it in `match`"),
@@ -44,7 +40,7 @@ choice! {
 }
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// `second`, `minute`, `hour`, `day`, `week`, `month` or `year`.
         unit: Unit,
         /// The requests that a key may make in a unit.
@@ -54,22 +50,20 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, _written: &ConfigTable) -> Result<Vec<Part>> {
-        let period = match self.unit {
-            Unit::Second => Nanos::SECOND,
-            Unit::Minute => Nanos::MINUTE,
-            Unit::Hour => Nanos::HOUR,
-            Unit::Day => Nanos::DAY,
-            Unit::Week => Nanos::DAY * 7,
-            Unit::Month => Nanos::DAY * 30,
-            Unit::Year => Nanos::DAY * 365,
-        };
-        let part = Part::new("fixed-window", Rate::new(self.requests_per_unit.0, period))
-            .with("count_rejected", true)
-            .with_if(self.shadow_mode, "shadow", true)
-            .with("group", PRODUCT.name)
-            .with("group_charge", "each");
-        Ok(vec![part.shared_if(true)])
-    }
+pub fn expand(params: Parameters, _written: &ConfigTable) -> Result<Vec<Part>> {
+    let period = match params.unit {
+        Unit::Second => Nanos::SECOND,
+        Unit::Minute => Nanos::MINUTE,
+        Unit::Hour => Nanos::HOUR,
+        Unit::Day => Nanos::DAY,
+        Unit::Week => Nanos::DAY * 7,
+        Unit::Month => Nanos::DAY * 30,
+        Unit::Year => Nanos::DAY * 365,
+    };
+    let part = Part::new("fixed-window", Rate::new(params.requests_per_unit.0, period))
+        .with("count_rejected", true)
+        .with_if(params.shadow_mode, "shadow", true)
+        .with("group", "envoy-ratelimit")
+        .with("group_charge", "each");
+    Ok(vec![part.shared_if(true)])
 }

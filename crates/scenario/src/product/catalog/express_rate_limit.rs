@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "express-rate-limit",
-    title: "express-rate-limit",
-    category: Category::Library,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[
         ("skipFailedRequests", "use a `fixed-window` layer with `charge`"),
         ("skipSuccessfulRequests", "use a `fixed-window` layer with `charge`"),
@@ -25,7 +21,7 @@ pub const PRODUCT: Product = Product {
 };
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// The length of a window, in milliseconds. Default: 60000.
         window as "windowMs": Positive<Millis> = Positive(DurationIn(Nanos::MINUTE)),
         /// The requests that a key may make in a window. Default: 5.
@@ -39,21 +35,19 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>> {
-        if self.max.is_some() {
-            refuse_unused(written, &["limit"], "a limiter with `max`")?;
-        }
-        let is_by_address = written.get("key").is_none() || written_key(written) == Some("ip");
-        if !is_by_address {
-            refuse_unused(written, &["ipv6Subnet"], "a key other than `ip`")?;
-        }
-        let part =
-            Part::new("fixed-window", Rate::new(self.max.unwrap_or(self.limit).0, self.window.0.0))
-                .with("anchor", "first")
-                .with("count_rejected", true)
-                .with_if(is_by_address, "ip_prefix", format!("32,{}", self.subnet.0))
-                .with("status", self.status.0);
-        Ok(vec![part])
+pub fn expand(params: Parameters, written: &ConfigTable) -> Result<Vec<Part>> {
+    if params.max.is_some() {
+        refuse_unused(written, &["limit"], "a limiter with `max`")?;
     }
+    let is_by_address = written.get("key").is_none() || written_key(written) == Some("ip");
+    if !is_by_address {
+        refuse_unused(written, &["ipv6Subnet"], "a key other than `ip`")?;
+    }
+    let Count(limit) = params.max.unwrap_or(params.limit);
+    let part = Part::new("fixed-window", Rate::new(limit, params.window.0.0))
+        .with("anchor", "first")
+        .with("count_rejected", true)
+        .with_if(is_by_address, "ip_prefix", format!("32,{}", params.subnet.0))
+        .with("status", params.status.0);
+    Ok(vec![part])
 }

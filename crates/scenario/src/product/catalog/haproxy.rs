@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "haproxy",
-    title: "HAProxy",
-    category: Category::Gateway,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[
         ("size", "leave it out if the table has room for all keys"),
         ("len", "derive the shortened key as a label"),
@@ -38,7 +34,7 @@ pub const PRODUCT: Product = Product {
 };
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// The period of the stored `http_req_rate`; a number means milliseconds.
         period as "http_req_rate": Positive<Millis>,
         /// A request is denied if the rate is greater than this.
@@ -52,20 +48,18 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>> {
-        if self.gt.is_some() {
-            refuse_unused(written, &["ge"], "a rule with `gt`")?;
-        }
-        let count = required(self.gt.map(|it| it.0).or(self.ge.map(|it| it.0 - 1)), "gt")?;
-        let period = self.period.0.0;
-        // After two idle periods a key starts from zero anyway.
-        let expire = self.expire.map(|it| it.0.0).filter(|&expire| expire < period * 2);
-        let part = Part::new("sliding-counter", Rate::new(count, period))
-            .with("anchor", "first")
-            .with("count_rejected", true)
-            .with_some("expire", expire)
-            .with("status", self.deny_status.0);
-        Ok(vec![part])
+pub fn expand(params: Parameters, written: &ConfigTable) -> Result<Vec<Part>> {
+    if params.gt.is_some() {
+        refuse_unused(written, &["ge"], "a rule with `gt`")?;
     }
+    let count = required(params.gt.map(|it| it.0).or(params.ge.map(|it| it.0 - 1)), "gt")?;
+    let period = params.period.0.0;
+    // After two idle periods a key starts from zero anyway.
+    let expire = params.expire.map(|it| it.0.0).filter(|&expire| expire < period * 2);
+    let part = Part::new("sliding-counter", Rate::new(count, period))
+        .with("anchor", "first")
+        .with("count_rejected", true)
+        .with_some("expire", expire)
+        .with("status", params.deny_status.0);
+    Ok(vec![part])
 }

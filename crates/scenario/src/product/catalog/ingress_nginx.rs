@@ -4,11 +4,7 @@ use itertools::Itertools;
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "ingress-nginx",
-    title: "ingress-nginx",
-    category: Category::Gateway,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[
         ("limit-conn-zone-variable", "name the variable's label in `key`"),
         ("limit-rate", "the speed of responses is not simulated"),
@@ -39,7 +35,7 @@ pub const PRODUCT: Product = Product {
 };
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// The requests that an address may make in a second.
         per_second as "limit-rps": Option<Count<1, 1_000_000>>,
         /// The requests that an address may make in a minute.
@@ -59,45 +55,36 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>> {
-        let exempt = Vec::from_iter(
-            self.allowlist
-                .0
-                .iter()
-                .chain(&self.whitelist.0)
-                .flat_map(|it| it.split(','))
-                .map(str::trim),
-        );
-        let is_range = |it: &&str| {
-            it.parse::<ipnet::IpNet>().is_ok() || it.parse::<std::net::IpAddr>().is_ok()
-        };
-        demand(exempt.iter().all(is_range), "limit-allowlist", "addresses or ranges")?;
-        if !exempt.is_empty() {
-            refuse_unused(written, &["except"], "a layer with `limit-allowlist`")?;
-        }
-        let rates =
-            [("rps", self.per_second, Nanos::SECOND), ("rpm", self.per_minute, Nanos::MINUTE)];
-        let zones = rates.into_iter().filter_map(|(name, count, period)| {
-            let Count(count) = count?;
-            let part = Part::new("nginx", Rate::new(count, period))
-                .with("burst", count * self.multiplier.0)
-                .with("nodelay", true);
-            Some(part.with("status", self.rate_status.0).named(name))
-        });
-        let connections = self.connections.map(|Count(limit)| {
-            Part::new("concurrency", limit)
-                .with("status", self.connections_status.0)
-                .named("connections")
-        });
-        let exempted =
-            |part: Part| part.with_if(!exempt.is_empty(), "except.ip", exempt.iter().join(","));
-        let parts = Vec::from_iter(zones.chain(connections).map(exempted));
-        if parts.is_empty() {
-            return Err(Error::new(
-                "ingress-nginx needs one of `limit-rps`, `limit-rpm` and `limit-connections`",
-            ));
-        }
-        Ok(parts)
+pub fn expand(params: Parameters, written: &ConfigTable) -> Result<Vec<Part>> {
+    let lists = params.allowlist.iter().chain(params.whitelist.iter());
+    let exempt = lists.flat_map(|list| list.split(',')).map(str::trim).collect_vec();
+    let is_range =
+        |it: &&str| it.parse::<ipnet::IpNet>().is_ok() || it.parse::<std::net::IpAddr>().is_ok();
+    demand(exempt.iter().all(is_range), "limit-allowlist", "addresses or ranges")?;
+    if !exempt.is_empty() {
+        refuse_unused(written, &["except"], "a layer with `limit-allowlist`")?;
     }
+    let rates =
+        [("rps", params.per_second, Nanos::SECOND), ("rpm", params.per_minute, Nanos::MINUTE)];
+    let zones = rates.into_iter().filter_map(|(name, count, period)| {
+        let Count(count) = count?;
+        let part = Part::new("nginx", Rate::new(count, period))
+            .with("burst", count * params.multiplier.0)
+            .with("nodelay", true);
+        Some(part.with("status", params.rate_status.0).named(name))
+    });
+    let connections = params.connections.map(|Count(limit)| {
+        Part::new("concurrency", limit)
+            .with("status", params.connections_status.0)
+            .named("connections")
+    });
+    let exempted =
+        |part: Part| part.with_if(!exempt.is_empty(), "except.ip", exempt.iter().join(","));
+    let parts = Vec::from_iter(zones.chain(connections).map(exempted));
+    if parts.is_empty() {
+        return Err(Error::new(
+            "ingress-nginx needs one of `limit-rps`, `limit-rpm` and `limit-connections`",
+        ));
+    }
+    Ok(parts)
 }

@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "kong",
-    title: "Kong",
-    category: Category::Gateway,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[
         ("month", "calendar months are not simulated; a `fixed-window` layer can count 30 days"),
         ("year", "calendar years are not simulated; a `fixed-window` layer can count 365 days"),
@@ -53,7 +49,7 @@ choice! {
 }
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// The requests that a key may make in a second.
         second: Option<Count<1>>,
         /// The requests that a key may make in a minute.
@@ -74,36 +70,35 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>> {
-        let key = match self.limit_by {
-            LimitBy::Consumer => None,
-            LimitBy::Ip => Some("ip"),
-            LimitBy::Service => Some("global"),
-            LimitBy::Credential | LimitBy::Header => {
-                required(written.get("key"), "key").map(|_| None)?
-            }
-        };
-        if key.is_some() {
-            refuse_unused(written, &["key"], format_args!("`limit_by = \"{}\"`", self.limit_by))?;
+pub fn expand(params: Parameters, written: &ConfigTable) -> Result<Vec<Part>> {
+    let key = match params.limit_by {
+        LimitBy::Consumer => None,
+        LimitBy::Ip => Some("ip"),
+        LimitBy::Service => Some("global"),
+        LimitBy::Credential | LimitBy::Header => {
+            required(written.get("key"), "key").map(|_| None)?
         }
-        let limits = [
-            ("second", self.second, Nanos::SECOND),
-            ("minute", self.minute, Nanos::MINUTE),
-            ("hour", self.hour, Nanos::HOUR),
-            ("day", self.day, Nanos::DAY),
-        ];
-        let window = |(name, count, period): (&str, Option<Count<1>>, Nanos)| {
-            let part = Part::new("fixed-window", Rate::new(count?.0, period))
-                .with_some("key", key)
-                .with("status", self.error_code.0)
-                .with_if(self.hide_client_headers, "retry_after", false);
-            Some(part.named(name).charged_together().shared_if(self.policy != Policy::Local))
-        };
-        let parts = Vec::from_iter(limits.into_iter().filter_map(window));
-        if parts.is_empty() {
-            return Err(Error::new("kong needs one of `second`, `minute`, `hour` and `day`"));
-        }
-        Ok(parts)
+    };
+    if key.is_some() {
+        refuse_unused(written, &["key"], format_args!("`limit_by = \"{}\"`", params.limit_by))?;
     }
+    let limits = [
+        ("second", params.second, Nanos::SECOND),
+        ("minute", params.minute, Nanos::MINUTE),
+        ("hour", params.hour, Nanos::HOUR),
+        ("day", params.day, Nanos::DAY),
+    ];
+    let window = |(name, count, period): (&str, Option<Count<1>>, Nanos)| {
+        let part = Part::new("fixed-window", Rate::new(count?.0, period))
+            .with_some("key", key)
+            .with("status", params.error_code.0)
+            .with_if(params.hide_client_headers, "retry_after", false)
+            .shared_if(params.policy != Policy::Local);
+        Some(part.named(name).grouped(GroupCharge::AllOrNone))
+    };
+    let parts = Vec::from_iter(limits.into_iter().filter_map(window));
+    if parts.is_empty() {
+        return Err(Error::new("kong needs one of `second`, `minute`, `hour` and `day`"));
+    }
+    Ok(parts)
 }

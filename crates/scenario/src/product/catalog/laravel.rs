@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "laravel",
-    title: "Laravel",
-    category: Category::Library,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[
         ("by", "name the label that it is given in `key`"),
         ("after", "use a `fixed-window` layer with `charge`"),
@@ -34,7 +30,7 @@ choice! {
 }
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// The requests that a key may make in a window. Default: 60.
         limit as "maxAttempts": Count<1> = Count(60),
         /// The length of a window, in minutes. Default: 1.
@@ -46,21 +42,18 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>> {
-        let window = match self.seconds {
-            Some(Positive(seconds)) => {
-                refuse_unused(written, &["decayMinutes"], "a limit with `decaySeconds`")?;
-                whole_seconds(seconds.0, "decaySeconds")?
-            }
-            None => whole_seconds(self.minutes.0.0, "decayMinutes")?,
-        };
-        let part =
-            Part::new("fixed-window", Rate::new(self.limit.0, window)).with("anchor", "first");
-        let part = match self.cache {
-            Cache::Redis => part.with("edge", "closed"),
-            Cache::Database | Cache::File => part.with("resolution", Nanos::SECOND),
-        };
-        Ok(vec![part.shared_if(self.cache != Cache::File)])
-    }
+pub fn expand(params: Parameters, written: &ConfigTable) -> Result<Vec<Part>> {
+    let window = match params.seconds {
+        Some(Positive(seconds)) => {
+            refuse_unused(written, &["decayMinutes"], "a limit with `decaySeconds`")?;
+            whole_seconds(seconds.0, "decaySeconds")?
+        }
+        None => whole_seconds(params.minutes.0.0, "decayMinutes")?,
+    };
+    let part = Part::new("fixed-window", Rate::new(params.limit.0, window)).with("anchor", "first");
+    let part = match params.cache {
+        Cache::Redis => part.with("edge", "closed"),
+        Cache::Database | Cache::File => part.with("resolution", Nanos::SECOND),
+    };
+    Ok(vec![part.shared_if(params.cache != Cache::File)])
 }

@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "rack-attack",
-    title: "Rack::Attack",
-    category: Category::Library,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[
         ("safelist", "write those requests in `except`"),
         ("blocklist", "put a `block` layer first"),
@@ -21,7 +17,7 @@ pub const PRODUCT: Product = Product {
 };
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// The requests that a key may make in a period.
         limit: Count<1>,
         /// The length of a period, in whole seconds.
@@ -31,12 +27,10 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, _written: &ConfigTable) -> Result<Vec<Part>> {
-        let limit = Rate::new(self.limit.0, whole_seconds(self.period.0.0, "period")?);
-        let part = Part::new("fixed-window", limit)
-            .with("count_rejected", true)
-            .with("retry_after", self.throttled_response_retry_after_header);
-        Ok(vec![part])
-    }
+pub fn expand(params: Parameters, _written: &ConfigTable) -> Result<Vec<Part>> {
+    let limit = Rate::new(params.limit.0, whole_seconds(params.period.0.0, "period")?);
+    let part = Part::new("fixed-window", limit)
+        .with("count_rejected", true)
+        .with("retry_after", params.throttled_response_retry_after_header);
+    Ok(vec![part])
 }

@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "rate-limiter-flexible",
-    title: "rate-limiter-flexible",
-    category: Category::Library,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[
         ("inMemoryBlockOnConsumed", "leave it out to simulate the store's own decisions"),
         ("inMemoryBlockDuration", "leave it out to simulate the store's own decisions"),
@@ -30,7 +26,7 @@ pub const PRODUCT: Product = Product {
 };
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// The cost that a key may consume in a window.
         points: Count<1>,
         /// The length of a window, in seconds.
@@ -45,21 +41,20 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>> {
-        let (limit, block) = (Rate::new(self.points.0, self.duration.0.0), self.block.0);
-        if !self.evenly {
-            refuse_unused(written, &["execEvenlyMinDelayMs"], "a limiter without `execEvenly`")?;
-        }
-        let even_gap =
-            Nanos::millis(limit.period().0.div_ceil(Nanos::MILLISECOND.0).div_ceil(limit.floor()));
-        let part = if self.evenly || block > Nanos::ZERO {
+pub fn expand(params: Parameters, written: &ConfigTable) -> Result<Vec<Part>> {
+    let (limit, block) = (Rate::new(params.points.0, params.duration.0.0), params.block.0);
+    if !params.evenly {
+        refuse_unused(written, &["execEvenlyMinDelayMs"], "a limiter without `execEvenly`")?;
+    }
+    let even_gap =
+        Nanos::millis(limit.period().0.div_ceil(Nanos::MILLISECOND.0).div_ceil(limit.floor()));
+    let part =
+        if params.evenly || block > Nanos::ZERO {
             Part::new("flexible-window", limit)
                 .with_if(block > Nanos::ZERO, "block", block)
-                .with_if(self.evenly, "min_delay", self.min_delay.map_or(even_gap, |it| it.0))
+                .with_if(params.evenly, "min_delay", params.min_delay.map_or(even_gap, |it| it.0))
         } else {
             Part::new("fixed-window", limit).with("anchor", "first").with("count_rejected", true)
         };
-        Ok(vec![part])
-    }
+    Ok(vec![part])
 }

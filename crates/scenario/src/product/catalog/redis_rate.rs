@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "redis-rate",
-    title: "redis_rate",
-    category: Category::Library,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[],
     defaults: Defaults::CALLER,
     rule: "GCRA: a key earns `Rate` requests in each `Period`, steadily, and saves up to `Burst`.",
@@ -30,7 +26,7 @@ pub const PRODUCT: Product = Product {
 };
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// The requests in a period.
         rate as "Rate": Count<1>,
         /// The most that pass at once. Default: the `Rate`, as with `PerSecond` and `PerMinute`.
@@ -40,9 +36,7 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, _written: &ConfigTable) -> Result<Vec<Part>> {
-        let part = Part::new("gcra", Rate::new(self.rate.0, self.period.0));
-        Ok(vec![part.with("burst", self.burst.unwrap_or(self.rate).0).shared_if(true)])
-    }
+pub fn expand(params: Parameters, _written: &ConfigTable) -> Result<Vec<Part>> {
+    let part = Part::new("gcra", Rate::new(params.rate.0, params.period.0));
+    Ok(vec![part.with("burst", params.burst.unwrap_or(params.rate).0).shared_if(true)])
 }

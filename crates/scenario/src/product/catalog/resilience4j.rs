@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "resilience4j",
-    title: "Resilience4j",
-    category: Category::Library,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[("drainPermissionsOnResult", "leave it out to simulate the limit alone")],
     defaults: Defaults { key: "global", tells_retry: false, ..Defaults::CALLER },
     rule: "Each `limitRefreshPeriod` brings `limitForPeriod` permits, and unused ones expire. A call \
@@ -31,7 +27,7 @@ choice! {
 }
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// The permits of a period. Default: 50.
         permits as "limitForPeriod": Count<1> = Count(50),
         /// The length of a period; a number means milliseconds. Default: 500ns.
@@ -44,16 +40,14 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, _written: &ConfigTable) -> Result<Vec<Part>> {
-        let DurationIn(timeout) = self.timeout;
-        let waits = timeout > Nanos::ZERO;
-        let part = Part::new("token-bucket", Rate::new(self.permits.0, self.period.0.0))
-            .with("refill", "tick")
-            .with_if(self.anchor == Anchor::First, "ticks_from", "created")
-            .with_if(waits, "max_wait", timeout)
-            .with_if(waits, "oversize", true)
-            .with_if(waits, "reject_delay", timeout);
-        Ok(vec![part])
-    }
+pub fn expand(params: Parameters, _written: &ConfigTable) -> Result<Vec<Part>> {
+    let DurationIn(timeout) = params.timeout;
+    let waits = timeout > Nanos::ZERO;
+    let part = Part::new("token-bucket", Rate::new(params.permits.0, params.period.0.0))
+        .with("refill", "tick")
+        .with_if(params.anchor == Anchor::First, "ticks_from", "created")
+        .with_if(waits, "max_wait", timeout)
+        .with_if(waits, "oversize", true)
+        .with_if(waits, "reject_delay", timeout);
+    Ok(vec![part])
 }

@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "sentinel",
-    title: "Alibaba Sentinel",
-    category: Category::Library,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[
         ("grade", "leave it out for QPS; for threads, use a `concurrency` layer"),
         ("strategy", "only the direct strategy is simulated"),
@@ -39,7 +35,7 @@ choice! {
 }
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// The requests a second.
         count: f64,
         /// `default`, `warm_up` or `rate_limiter`.
@@ -51,31 +47,28 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>> {
-        let (rate, mode) =
-            (per_second(self.count, "count")?, format!("the behaviour `{}`", self.behavior));
-        let part = match self.behavior {
-            Behavior::Default => {
-                refuse_unused(written, &["maxQueueingTimeMs", "warmUpPeriodSec"], mode)?;
-                demand(rate.floor() >= 1, "count", "at least 1, or Sentinel rejects everything")?;
-                Part::new("sliding-buckets", Rate::new(rate.floor(), Nanos::SECOND))
-                    .with("buckets", 2)
-            }
-            Behavior::WarmUp => {
-                refuse_unused(written, &["maxQueueingTimeMs"], mode)?;
-                demand(
-                    rate.floor() >= 3,
-                    "count",
-                    "at least 3, or a cold Sentinel rejects everything",
-                )?;
-                Part::new("sentinel-warm-up", rate).with("seconds", self.warm_up.0)
-            }
-            Behavior::RateLimiter => {
-                refuse_unused(written, &["warmUpPeriodSec"], mode)?;
-                Part::new("sentinel-pacer", rate).with("max_wait", self.max_wait.0)
-            }
-        };
-        Ok(vec![part])
-    }
+pub fn expand(params: Parameters, written: &ConfigTable) -> Result<Vec<Part>> {
+    let (rate, mode) =
+        (per_second(params.count, "count")?, format!("the behaviour `{}`", params.behavior));
+    let part = match params.behavior {
+        Behavior::Default => {
+            refuse_unused(written, &["maxQueueingTimeMs", "warmUpPeriodSec"], mode)?;
+            demand(rate.floor() >= 1, "count", "at least 1, or Sentinel rejects everything")?;
+            Part::new("sliding-buckets", Rate::new(rate.floor(), Nanos::SECOND)).with("buckets", 2)
+        }
+        Behavior::WarmUp => {
+            refuse_unused(written, &["maxQueueingTimeMs"], mode)?;
+            demand(
+                rate.floor() >= 3,
+                "count",
+                "at least 3, or a cold Sentinel rejects everything",
+            )?;
+            Part::new("sentinel-warm-up", rate).with("seconds", params.warm_up.0)
+        }
+        Behavior::RateLimiter => {
+            refuse_unused(written, &["warmUpPeriodSec"], mode)?;
+            Part::new("sentinel-pacer", rate).with("max_wait", params.max_wait.0)
+        }
+    };
+    Ok(vec![part])
 }

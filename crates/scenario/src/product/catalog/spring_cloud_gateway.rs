@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "spring-cloud-gateway",
-    title: "Spring Cloud Gateway",
-    category: Category::Library,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[("key-resolver", "name the label that it returns in `key`")],
     defaults: Defaults { key: "user", tells_retry: false, ..Defaults::MIDDLEWARE },
     rule: "A bucket of `burstCapacity` tokens gains `replenishRate` as each second of the clock \
@@ -27,7 +23,7 @@ pub const PRODUCT: Product = Product {
 };
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// The tokens that each second adds.
         rate as "replenishRate": Count<1>,
         /// The most tokens that a bucket holds, which is at least the rate. Default: 1.
@@ -39,28 +35,24 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>> {
-        let Self { rate: Count(rate), capacity: Count(capacity), cost: Count(cost), .. } = self;
-        demand(capacity >= rate, "burstCapacity", "at least the `replenishRate`")?;
-        demand(cost <= capacity, "requestedTokens", "at most the `burstCapacity`")?;
-        let bucket = Part::new("token-bucket", Rate::new(rate, Nanos::SECOND))
-            .with("burst", capacity)
-            .with("refill", "tick")
-            .with("cost", cost)
-            .named("bucket")
-            .shared_if(true);
-        let key = if written.get("key").is_some() { written_key(written) } else { Some("user") };
-        let labels = Vec::from_iter(key.into_iter().flat_map(|key| key.split('|')));
-        let can_be_empty =
-            !labels.is_empty() && !labels.iter().any(|it| ["ip", "client", "global"].contains(it));
-        if !(self.denies_empty_key && can_be_empty) {
-            return Ok(vec![bucket]);
-        }
-        let guard = Part::without_limit("block").named("empty-key").with("status", 403);
-        let guard = labels
-            .iter()
-            .fold(guard, |part, label| part.with(&format!("match.\"{label}\""), "\"\""));
-        Ok(vec![guard, bucket])
+pub fn expand(params: Parameters, written: &ConfigTable) -> Result<Vec<Part>> {
+    let Parameters { rate: Count(rate), capacity: Count(capacity), cost: Count(cost), .. } = params;
+    demand(capacity >= rate, "burstCapacity", "at least the `replenishRate`")?;
+    demand(cost <= capacity, "requestedTokens", "at most the `burstCapacity`")?;
+    let bucket = Part::bucket(Rate::new(rate, Nanos::SECOND), capacity)
+        .with("refill", "tick")
+        .with("cost", cost)
+        .named("bucket")
+        .shared_if(true);
+    let key = if written.get("key").is_some() { written_key(written) } else { Some("user") };
+    let labels = Vec::from_iter(key.into_iter().flat_map(|key| key.split('|')));
+    let can_be_empty =
+        !labels.is_empty() && !labels.iter().any(|it| ["ip", "client", "global"].contains(it));
+    if !(params.denies_empty_key && can_be_empty) {
+        return Ok(vec![bucket]);
     }
+    let guard = Part::without_limit("block").named("empty-key").with("status", 403);
+    let guard =
+        labels.iter().fold(guard, |part, label| part.with(&format!("match.\"{label}\""), "\"\""));
+    Ok(vec![guard, bucket])
 }

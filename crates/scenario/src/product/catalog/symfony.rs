@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "symfony",
-    title: "Symfony RateLimiter",
-    category: Category::Library,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[
         ("limiters", "write a layer for each limiter"),
         (
@@ -63,7 +59,7 @@ settings! {
 }
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// `fixed_window`, `sliding_window` or `token_bucket`.
         policy: Policy,
         /// The cost that a window allows, or that the bucket holds.
@@ -77,33 +73,30 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>> {
-        let Count(limit) = self.limit;
-        if self.policy == Policy::Bucket {
-            refuse_unused(written, &["interval", "storage"], self.policy)?;
-            let Refill { interval, amount: Count(amount) } = required(self.rate, "rate")?;
-            let interval = whole_seconds(interval.0, "rate")?;
-            let part = Part::new("token-bucket", Rate::new(amount, interval))
-                .with("burst", limit)
-                .with("refill", "tick")
-                .with("ticks_from", "created")
-                .with("expire", (interval * limit.div_ceil(amount)).min(Nanos::LONGEST))
-                .with("expire_from", "charge");
-            return Ok(vec![part]);
-        }
-        refuse_unused(written, &["rate"], self.policy)?;
-        let interval = whole_seconds(required(self.interval, "interval")?.0, "interval")?;
-        if self.policy == Policy::Sliding {
-            refuse_unused(written, &["storage"], self.policy)?;
-            return Ok(vec![Part::new("symfony-window", Rate::new(limit, interval))]);
-        }
-        let is_in_memory = self.storage == Storage::Memory;
-        let part = Part::new("fixed-window", Rate::new(limit, interval))
-            .with("anchor", "first")
-            .with("edge", "closed")
-            .with_if(is_in_memory, "expire", interval)
-            .with_if(is_in_memory, "expire_from", "charge");
-        Ok(vec![part])
+pub fn expand(params: Parameters, written: &ConfigTable) -> Result<Vec<Part>> {
+    let Count(limit) = params.limit;
+    if params.policy == Policy::Bucket {
+        refuse_unused(written, &["interval", "storage"], params.policy)?;
+        let Refill { interval, amount: Count(amount) } = required(params.rate, "rate")?;
+        let interval = whole_seconds(interval.0, "rate")?;
+        let part = Part::bucket(Rate::new(amount, interval), limit)
+            .with("refill", "tick")
+            .with("ticks_from", "created")
+            .with("expire", (interval * limit.div_ceil(amount)).min(Nanos::LONGEST))
+            .with("expire_from", "charge");
+        return Ok(vec![part]);
     }
+    refuse_unused(written, &["rate"], params.policy)?;
+    let interval = whole_seconds(required(params.interval, "interval")?.0, "interval")?;
+    if params.policy == Policy::Sliding {
+        refuse_unused(written, &["storage"], params.policy)?;
+        return Ok(vec![Part::new("symfony-window", Rate::new(limit, interval))]);
+    }
+    let is_in_memory = params.storage == Storage::Memory;
+    let part = Part::new("fixed-window", Rate::new(limit, interval))
+        .with("anchor", "first")
+        .with("edge", "closed")
+        .with_if(is_in_memory, "expire", interval)
+        .with_if(is_in_memory, "expire_from", "charge");
+    Ok(vec![part])
 }

@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "traefik",
-    title: "Traefik",
-    category: Category::Gateway,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[
         (
             "sourceCriterion",
@@ -36,7 +32,7 @@ pub const PRODUCT: Product = Product {
 const MAX_KEYS: u64 = 65_536;
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// The requests in a period. Traefik's default, 0, is no limit, and is refused here.
         average: Count = Count(0),
         /// The length of a period; a number means seconds. Default: 1s.
@@ -46,28 +42,18 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, _written: &ConfigTable) -> Result<Vec<Part>> {
-        let (average, period) = (self.average.0, self.period.0.0);
-        demand(
-            average > 0,
-            "average",
-            "at least 1: with its default of 0, Traefik limits nothing",
-        )?;
-        let per_second = u128::from(average) * u128::from(Nanos::SECOND.0) / u128::from(period.0);
-        let (max_wait, expire) = match per_second {
-            0 => (Nanos::millis(500), Nanos::seconds(1 + period.0 / average / Nanos::SECOND.0)),
-            _ => (
-                Nanos::saturating(u128::from(Nanos::SECOND.0) / (2 * per_second)),
-                Nanos::seconds(2),
-            ),
-        };
-        let part = Part::new("token-bucket", Rate::new(average, period))
-            .with("burst", self.burst.0.max(1))
-            .with("max_wait", max_wait)
-            .with("expire", expire)
-            .with("resolution", Nanos::SECOND)
-            .with("max_keys", MAX_KEYS);
-        Ok(vec![part])
-    }
+pub fn expand(params: Parameters, _written: &ConfigTable) -> Result<Vec<Part>> {
+    let (average, period) = (params.average.0, params.period.0.0);
+    demand(average > 0, "average", "at least 1: with its default of 0, Traefik limits nothing")?;
+    let per_second = u128::from(average) * u128::from(Nanos::SECOND.0) / u128::from(period.0);
+    let (max_wait, expire) = match per_second {
+        0 => (Nanos::millis(500), Nanos::seconds(1 + period.0 / average / Nanos::SECOND.0)),
+        _ => (Nanos::saturating(u128::from(Nanos::SECOND.0) / (2 * per_second)), Nanos::seconds(2)),
+    };
+    let part = Part::bucket(Rate::new(average, period), params.burst.0.max(1))
+        .with("max_wait", max_wait)
+        .with("expire", expire)
+        .with("resolution", Nanos::SECOND)
+        .with("max_keys", MAX_KEYS);
+    Ok(vec![part])
 }

@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "uber-ratelimit",
-    title: "Uber's ratelimit",
-    category: Category::Library,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[],
     defaults: Defaults { key: "global", tells_retry: false, ..Defaults::MIDDLEWARE },
     rule: "`Take()` sleeps until the caller's turn, and never refuses. Turns are evenly spaced, and \
@@ -19,7 +15,7 @@ pub const PRODUCT: Product = Product {
 };
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// The calls in a period.
         rate: Count<1>,
         /// The length of a period, as given to `Per`. Default: 1s.
@@ -29,12 +25,9 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, _written: &ConfigTable) -> Result<Vec<Part>> {
-        let part = Part::new("token-bucket", Rate::new(self.rate.0, self.per.0))
-            .with("burst", self.slack.0 + 1)
-            .with_if(self.slack.0 > 0, "initial", 1)
-            .with("max_wait", "forever");
-        Ok(vec![part])
-    }
+pub fn expand(params: Parameters, _written: &ConfigTable) -> Result<Vec<Part>> {
+    let part = Part::bucket(Rate::new(params.rate.0, params.per.0), params.slack.0 + 1)
+        .with_if(params.slack.0 > 0, "initial", 1)
+        .with("max_wait", "forever");
+    Ok(vec![part])
 }

@@ -2,11 +2,7 @@
 
 use crate::product::prelude::*;
 
-pub const PRODUCT: Product = Product {
-    name: "upstash",
-    title: "Upstash Ratelimit",
-    category: Category::Library,
-    parameters: ParameterSet::of::<Parameters>(),
+pub const PROFILE: Profile = Profile {
     unmodelled: &[
         ("timeout", "set `timeout` in the layer's store"),
         ("enableProtection", "write the deny list as a `block` layer"),
@@ -47,7 +43,7 @@ choice! {
 }
 
 settings! {
-    struct Parameters {
+    pub struct Parameters {
         /// `fixedWindow`, `slidingWindow` or `tokenBucket`.
         limiter: Limiter,
         /// For the windows: the cost that a key may use in one.
@@ -65,28 +61,24 @@ settings! {
     }
 }
 
-impl Expand for Parameters {
-    fn expand(self, written: &ConfigTable) -> Result<Vec<Part>> {
-        let own = |limit, rule| {
-            Part::new("upstash-script", limit).with("script", rule).with("cache", self.cache)
-        };
-        let part = if self.limiter == Limiter::Bucket {
-            refuse_unused(written, &["tokens", "window"], self.limiter)?;
-            let limit = Rate::new(
-                required(self.refill, "refillRate")?.0,
-                required(self.interval, "interval")?.0,
-            );
-            own(limit, "bucket").with("burst", required(self.capacity, "maxTokens")?.0)
-        } else {
-            refuse_unused(written, &["refillRate", "interval", "maxTokens"], self.limiter)?;
-            let limit =
-                Rate::new(required(self.tokens, "tokens")?.0, required(self.window, "window")?.0);
-            match self.limiter {
-                Limiter::Sliding => own(limit, "sliding"),
-                _ if self.cache => own(limit, "fixed"),
-                _ => Part::new("fixed-window", limit).with("count_rejected", true),
-            }
-        };
-        Ok(vec![part.shared_if(true)])
-    }
+pub fn expand(params: Parameters, written: &ConfigTable) -> Result<Vec<Part>> {
+    let own = |limit, rule| {
+        Part::new("upstash-script", limit).with("script", rule).with("cache", params.cache)
+    };
+    let part = if params.limiter == Limiter::Bucket {
+        refuse_unused(written, &["tokens", "window"], params.limiter)?;
+        let Count(refill) = required(params.refill, "refillRate")?;
+        let limit = Rate::new(refill, required(params.interval, "interval")?.0);
+        own(limit, "bucket").with("burst", required(params.capacity, "maxTokens")?.0)
+    } else {
+        refuse_unused(written, &["refillRate", "interval", "maxTokens"], params.limiter)?;
+        let limit =
+            Rate::new(required(params.tokens, "tokens")?.0, required(params.window, "window")?.0);
+        match params.limiter {
+            Limiter::Sliding => own(limit, "sliding"),
+            _ if params.cache => own(limit, "fixed"),
+            _ => Part::new("fixed-window", limit).with("count_rejected", true),
+        }
+    };
+    Ok(vec![part.shared_if(true)])
 }
