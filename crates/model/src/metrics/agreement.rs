@@ -12,7 +12,6 @@ pub struct Mismatch {
     pub time: Nanos,
     /// The same on the log's clock, if the log has dates.
     pub clock: Option<String>,
-    /// Its client's name.
     pub client: String,
     /// Its path, if the log has one.
     pub path: String,
@@ -23,15 +22,11 @@ pub struct Mismatch {
 /// A log's requests, by who rejected them.
 #[derive(Clone, Debug, Default)]
 pub struct Agreement {
-    /// Those that both the server and the simulation let through.
     pub by_neither: u64,
-    /// Those that only the server rejected.
     pub by_server: u64,
-    /// Those that only the simulation rejected.
     pub by_simulation: u64,
-    /// Those that both rejected.
     pub by_both: u64,
-    /// The first of those on which they differ, in order of time.
+    /// The first requests on which the two differ, in order of time.
     pub mismatches: Vec<Mismatch>,
 }
 

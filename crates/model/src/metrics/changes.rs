@@ -9,9 +9,7 @@ use hashbrown::HashMap;
 pub struct LimitedClient {
     /// Its name, which is the same in every setup.
     pub name: String,
-    /// Whether it is a bot.
     pub is_bot: bool,
-    /// The requests that it made.
     pub requests: u64,
     /// Its attempts that a layer rejected.
     pub rejected: u64,
@@ -20,11 +18,8 @@ pub struct LimitedClient {
 /// A client whose rejections differ from those in the baseline.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct ClientChange {
-    /// Its name.
     pub client: String,
-    /// Whether it is a bot.
     pub is_bot: bool,
-    /// The requests that it made.
     pub requests: u64,
     /// Its rejected attempts in the baseline.
     pub rejected_before: u64,

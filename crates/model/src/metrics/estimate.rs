@@ -94,7 +94,7 @@ fn central_probability(angle: f64, freedom: u32) -> f64 {
 
 /// A table whose figures are estimated from several tables of the same shape. Text is copied.
 /// A seed on which a figure has no value is left out of its mean.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Estimates {
     first: Table,
     /// By row and column.
@@ -102,16 +102,12 @@ pub struct Estimates {
 }
 
 impl Estimates {
-    pub fn new(first: Table) -> Self {
-        let cells = vec![vec![Estimate::default(); first.columns.len()]; first.rows.len()];
-        let rows = first.rows.clone();
-        let mut estimates = Self { first, cells };
-        estimates.add(&rows);
-        estimates
-    }
-
-    pub fn add(&mut self, rows: &[Row]) {
-        for (estimate, cell) in self.cells.iter_mut().flatten().zip(rows.iter().flatten()) {
+    fn add(&mut self, table: &Table) {
+        if self.first.columns.is_empty() {
+            self.cells = vec![vec![Estimate::default(); table.columns.len()]; table.rows.len()];
+            self.first = table.clone();
+        }
+        for (estimate, cell) in self.cells.iter_mut().flatten().zip(table.rows.iter().flatten()) {
             cell.number().into_iter().for_each(|value| estimate.add(value));
         }
     }
@@ -152,7 +148,7 @@ impl Estimates {
 
 /// The statistics of a scenario's setups over several seeds. The memory that it needs does not grow
 /// with the number of seeds.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Repeats {
     seeds: u32,
     /// For each of [`Repeats::TABLES`].
@@ -175,28 +171,20 @@ impl Repeats {
 
     /// Starts from each setup's results on the first seed.
     pub fn new(first: &[Results]) -> Self {
-        let tables = Self::TABLES.map(|definition| definition.table(first));
-        let timeline = |run: &Results| MeanTimeline { step: run.step, steps: Vec::new() };
-        let mut repeats = Self {
-            seeds: 0,
-            differences: Estimates::new(differences(&tables[0])),
-            estimates: tables.map(Estimates::new),
-            timelines: first.iter().map(timeline).collect(),
-            bunched: bunched_ends(first).map(|ends| Box::new(Self::new(&ends))),
-        };
-        repeats.add_timelines(first);
+        let mut repeats = Self::default();
+        repeats.add(first);
         repeats
     }
 
     /// Adds each setup's results on one more seed.
     pub fn add(&mut self, runs: &[Results]) {
         let tables = Self::TABLES.map(|definition| definition.table(runs));
-        self.differences.add(&differences(&tables[0]).rows);
+        self.differences.add(&differences(&tables[0]));
         for (estimates, table) in self.estimates.iter_mut().zip(tables) {
-            estimates.add(&table.rows);
+            estimates.add(&table);
         }
-        if let Some((bunched, ends)) = self.bunched.as_mut().zip(bunched_ends(runs)) {
-            bunched.add(&ends);
+        if let Some(ends) = bunched_ends(runs) {
+            self.bunched.get_or_insert_default().add(&ends);
         }
         self.add_timelines(runs);
     }
@@ -204,6 +192,10 @@ impl Repeats {
     /// Adds the timelines of one seed. Steps after the end of a run's timeline count as zeros,
     /// since nothing happens in them.
     fn add_timelines(&mut self, runs: &[Results]) {
+        if self.seeds == 0 {
+            let empty = |run: &Results| MeanTimeline { step: run.step, steps: Vec::new() };
+            self.timelines = runs.iter().map(empty).collect();
+        }
         let zeros = Estimate { count: self.seeds, ..Estimate::default() };
         for (MeanTimeline { step, steps }, run) in self.timelines.iter_mut().zip(runs) {
             // A seed that runs much longer can have a longer step. Its rows are then placed by

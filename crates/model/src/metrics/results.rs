@@ -10,13 +10,10 @@ use rlsim_base::units::Nanos;
 /// One class of traffic over the whole run.
 #[derive(Clone, Debug, Default)]
 pub struct ClassStats {
-    /// Its name.
     pub name: String,
-    /// What happened to its requests.
     pub counts: Counts,
     /// The latencies of its successes.
     pub latency: Latency,
-    /// Its clients.
     pub clients: ClientStats,
 }
 
@@ -32,11 +29,8 @@ pub struct ReplicaStats {
 /// One store over the whole run.
 #[derive(Clone, Debug, Default)]
 pub struct StoreStats {
-    /// Its name.
     pub name: String,
-    /// The calls to it.
     pub usage: StoreUsage,
-    /// The longest wait for it.
     pub longest_wait: Nanos,
 }
 
@@ -45,7 +39,6 @@ pub struct StoreStats {
 pub struct SignalStats {
     /// The risk layer.
     pub layer: String,
-    /// The signal's name.
     pub name: String,
     /// The people for whom it held at least once.
     pub people: u64,
@@ -56,7 +49,6 @@ pub struct SignalStats {
 /// The outcome of running one setup with one seed.
 #[derive(Clone, Debug, Default)]
 pub struct Results {
-    /// The setup's name.
     pub setup: String,
     /// The length of a row of the timeline.
     pub step: Nanos,
@@ -74,7 +66,6 @@ pub struct Results {
     pub bots: Counts,
     /// The latencies of all successes.
     pub latency: Latency,
-    /// All clients.
     pub clients: ClientStats,
     /// The backend's load until arrivals stopped, if its workers are limited.
     pub load: Option<f64>,
@@ -84,19 +75,16 @@ pub struct Results {
     pub classes: Vec<ClassStats>,
     /// By layer, in the order of the pipeline.
     pub layers: Vec<LayerStats>,
-    /// By store.
     pub stores: Vec<StoreStats>,
     /// By step, to the end of the drain.
     pub timeline: Vec<TimelineRow>,
     /// A finer timeline, if the traffic has a focus.
     pub zoom: Option<Zoom>,
-    /// By phase.
     pub phases: Vec<PhaseStats>,
     /// By each label of `by`.
     pub breakdowns: Vec<Breakdown>,
     /// The most rejected values of each counted label, and for a dated log the hours.
     pub affected: Vec<Affected>,
-    /// By risk signal.
     pub signals: Vec<SignalStats>,
     /// The firings of all alerts, if the setup has any alert.
     pub firings: Option<Vec<Firing>>,

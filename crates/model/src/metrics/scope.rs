@@ -7,13 +7,9 @@ use rlsim_base::table::{Cell, Row, Table};
 /// The part of a setup that a metric is measured over. It selects one row of one table.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum MetricScope {
-    /// The whole setup.
     Setup,
-    /// The class of traffic with this name.
     Traffic(String),
-    /// The layer with this name.
     Layer(String),
-    /// The phase with this name.
     Phase(String),
 }
 

@@ -72,7 +72,6 @@ impl LogClock {
 /// Calls to a store.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct StoreUsage {
-    /// The calls made.
     pub calls: u64,
     /// The calls that were waited for.
     pub awaited: u64,
@@ -104,14 +103,12 @@ pub struct Gauges {
     pub replicas: u32,
     /// Busy worker time over total worker time, if workers are limited.
     pub load: Option<f64>,
-    /// The calls to all stores.
     pub store: StoreUsage,
 }
 
 /// One step of the timeline.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct TimelineRow {
-    /// What happened in it.
     pub counts: Counts,
     /// The bots' attempts that were admitted, rejected or dropped.
     pub bot_attempts: u64,
@@ -119,18 +116,14 @@ pub struct TimelineRow {
     pub p50: Option<Nanos>,
     /// Their 99th percentile.
     pub p99: Option<Nanos>,
-    /// The state of the system.
     pub gauges: Gauges,
 }
 
-/// One phase.
 #[derive(Clone, Debug, Default)]
 pub struct PhaseStats {
-    /// Its name.
     pub name: String,
     /// Its span. The last phase ends when arrivals stop, but its counts include the drain.
     pub span: Range<Nanos>,
-    /// What happened in it.
     pub counts: Counts,
     /// The latencies of its successes.
     pub latency: Latency,
@@ -139,11 +132,8 @@ pub struct PhaseStats {
 /// A fine timeline around a [`Focus`], with half its length to spare on each side.
 #[derive(Clone, Debug)]
 pub struct Zoom {
-    /// The span that it magnifies.
     pub focus: Focus,
-    /// The start of its first step.
     pub start: Nanos,
-    /// The length of its steps.
     pub step: Nanos,
     /// What happened in each.
     pub steps: Vec<Counts>,
