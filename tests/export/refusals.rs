@@ -40,6 +40,7 @@ pub const NGINX: &[(&str, &str)] = &[
 const REDIS: &[(&str, &str)] = &[
     ("sliding-buckets limit=100/m", "no script"),
     ("leaky-bucket limit=3/s", "no script"),
+    ("leaky-bucket limit=1/100y", "no script"),
     ("nginx limit=100/m burst=5 delay=2", "no script"),
     ("guava limit=10/s max_wait=forever", "no script"),
     ("token-bucket limit=10/s initial=empty", "whole burst"),

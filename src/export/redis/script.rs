@@ -38,7 +38,7 @@ pub struct LuaLayer {
     rate: Rate,
     /// A window's options that are not at their defaults. A bucket has none.
     options: OptionValues,
-    /// The settings of a bucket. For a window, they are those of the bucket that is most like it.
+    /// The settings of a bucket. A window ignores them, and keeps them to be turned into a bucket.
     burst: u64,
     max_wait: Nanos,
     refill: Refill,
@@ -88,10 +88,9 @@ impl LuaLayer {
         let variant = |function, rate| Self { function, rate, options: Vec::new(), ..like };
         let bucket = if like.is_bucket() { like.function } else { Function::Gcra };
         // A rounder count divides the period into fewer units.
-        let steps =
-            successors(Some(1e-6), |step| Some(step * 10.0)).take_while(|&it: &f64| it <= count);
-        let rounded =
-            steps.map(|step| variant(bucket, Rate::nearest((count / step).round() * step, period)));
+        let steps = successors(Some(1e-6), |step| Some(step * 10.0)).take_while(|&it| it <= count);
+        let counts = steps.map(|step: f64| (count / step).round() * step);
+        let rounded = counts.map(|count| variant(bucket, Rate::nearest(count, period)));
         let window = variant(Function::FixedWindow, Rate::new(like.rate.floor().max(1), period));
         let same = Self { rate: Rate::nearest(count, period), ..like.clone() };
         let mut candidates = [like.clone(), same].into_iter().chain(rounded);

@@ -101,11 +101,6 @@ impl ConfigBlock {
         self.handler.as_ref().is_some_and(|name| BACKENDS.contains(&name.text.as_str()))
     }
 
-    /// The handler, if it is a Lua, JavaScript or Perl program, which could redirect a request.
-    pub fn content_program(&self) -> Option<&Word> {
-        self.handler.as_ref().filter(|name| is_content_program(&name.text))
-    }
-
     /// Whether this block or any location inside it has a limit of `kind`.
     pub fn has_limits(&self, kind: LimitKind) -> bool {
         !self.settings.limits(kind).list.is_empty()
@@ -113,7 +108,8 @@ impl ConfigBlock {
     }
 }
 
-fn is_content_program(name: &str) -> bool {
+/// Whether the handler `name` is a Lua, JavaScript or Perl program, which could redirect a request.
+pub fn is_content_program(name: &str) -> bool {
     name.starts_with("content_by_lua") || ["js_content", "perl"].contains(&name)
 }
 

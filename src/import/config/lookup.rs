@@ -173,6 +173,7 @@ impl Geo {
 /// The networks that make up a span such as `10.0.0.5-10.0.0.20`.
 fn read_span(word: &Word) -> Result<Vec<IpNet>> {
     let mut ends = word.text.split('-').map_while(|end| end.parse::<Ipv4Addr>().ok());
-    let span = ends.next_tuple().map(|(first, last)| Ipv4Subnets::new(first, last, 0));
-    Ok(span.ok_or_else(|| word.unexpected("a span like 10.0.0.5-10.0.0.20"))?.map_into().collect())
+    let malformed = || word.unexpected("a span like 10.0.0.5-10.0.0.20");
+    let (first, last) = ends.next_tuple().ok_or_else(malformed)?;
+    Ok(Ipv4Subnets::new(first, last, 0).map(IpNet::from).collect())
 }

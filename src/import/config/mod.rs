@@ -11,7 +11,7 @@ mod script;
 mod server;
 
 pub use arguments::{ComplexValue, Segment, read_range};
-pub use block::{ConfigBlock, Location, LocationKind};
+pub use block::{ConfigBlock, Location, LocationKind, is_content_program};
 pub use http::{Config, Definition};
 pub use inherited::Root;
 pub use limits::{LimitDirective, LimitKind, LimitSettings, Zone};

@@ -10,6 +10,8 @@ use rlsim_base::error::{Error, Result};
 
 /// Marks `limit_conn` as checked once its layers have moved to [`Register::EarlyConnections`].
 const EARLIER: &str = "(earlier)";
+/// The status of a rejection, unless a directive sets another.
+const DEFAULT_STATUS: u16 = 503;
 /// The status of a request whose subrequest was rejected.
 const FAILED_SUBREQUEST: u16 = 500;
 
@@ -38,7 +40,7 @@ impl Router<'_> {
         for limit in limits.list.iter() {
             keys.push((limit.zone, self.evaluate(&self.config.zones[limit.zone].key)?));
         }
-        let status = limits.status.unwrap_or(503);
+        let status = limits.status.unwrap_or(DEFAULT_STATUS);
         let status = if self.request.is_subrequest { FAILED_SUBREQUEST } else { status };
         let name = Term::text(&self.layers.add(limits, status));
         let apply = |router: &mut Self| {

@@ -6,7 +6,7 @@ use super::checks::program_error;
 use super::disk::{DIRECTORY, FILE};
 use super::router::{Next, Router};
 use super::state::Register;
-use crate::import::config::{ComplexValue, FileCheck, Root, Segment};
+use crate::import::config::{ComplexValue, FileCheck, Root, Segment, is_content_program};
 use crate::import::labels::{Expression, Matcher, Predicate, Term};
 use rlsim_base::error::Result;
 use rlsim_base::label::{METHOD, escape};
@@ -61,11 +61,10 @@ impl Router<'_> {
     }
 
     fn serve(&mut self) -> Result<()> {
-        if let Some(program) = self.block.content_program() {
-            return Err(program_error(program));
-        }
-        if self.block.handler.is_some() {
-            return self.pass_to_backend();
+        match &self.block.handler {
+            Some(name) if is_content_program(&name.text) => return Err(program_error(name)),
+            Some(_) => return self.pass_to_backend(),
+            None => {}
         }
         let reads = self.method_is(&["GET", "HEAD", "POST"]);
         self.when(self.labels.not(reads), |it| it.fail(405))?;

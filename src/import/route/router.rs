@@ -36,7 +36,7 @@ pub struct Router<'a> {
     /// The stack of variables that are being evaluated, to detect a loop.
     pub(super) open_maps: Vec<String>,
     /// Caches each `geo` by its name and its address, because a large one is slow to build.
-    pub(super) geo_values: HashMap<(Rc<str>, Term), Term>,
+    pub(super) geo_values: HashMap<(String, Term), Term>,
     /// The places of the `access_log` directives that leave limited requests out of the log.
     pub(super) unlogged: BTreeSet<String>,
     steps: usize,
@@ -61,7 +61,7 @@ pub enum Next {
     Pass(u8),
 }
 
-/// Some of nginx's work on the router's current request.
+/// A closure or a method that takes the router's current request some way along its route.
 pub trait Step<'a>: FnOnce(&mut Router<'a>) -> Result<()> {}
 impl<'a, F: FnOnce(&mut Router<'a>) -> Result<()>> Step<'a> for F {}
 

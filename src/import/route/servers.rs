@@ -151,12 +151,12 @@ impl<'a> Router<'a> {
             // On each socket, a name belongs to the first server that has it.
             claims.extend(names.into_iter().unique_by(|(name, _)| name.clone()));
         }
-        let owners = claims.iter().cloned().into_group_map();
         let host = self.logged(HOST, HOST, &all[0].server.word);
         let mut rules = Vec::new();
-        for name in claims.into_iter().map(|it| it.0).unique().sorted_by_key(host_precedence) {
-            let owner = one_of(&owners[&name], NO_PORT)?;
-            if owners[&name].iter().any(|it| it.is_limited() != owner.is_limited()) {
+        for name in claims.iter().map(|it| it.0.clone()).unique().sorted_by_key(host_precedence) {
+            let owners = Vec::from_iter(claims.iter().filter(|it| it.0 == name).map(|it| it.1));
+            let owner = one_of(&owners, NO_PORT)?;
+            if owners.iter().any(|it| it.is_limited() != owner.is_limited()) {
                 self.note_choice(owner, NO_PORT);
             }
             let test = self.labels.test(&host, [name]);

@@ -1,7 +1,5 @@
 //! Evaluates the variables that a configuration defines with `set`, `map`, `geo` and groups.
 
-use std::rc::Rc;
-
 use super::router::Router;
 use super::state::{Branch, Register};
 use crate::import::config::{ComplexValue, Definition, Geo, Map, Segment};
@@ -84,8 +82,8 @@ impl Router<'_> {
             Ok(())
         })?;
         // A request's own header or argument is read anew each time, until something assigns it.
-        if let Definition::Geo(_) | Definition::Map(Ok(Map { is_volatile: false, .. })) = definition
-        {
+        let is_kept = matches!(definition, Definition::Map(Ok(map)) if !map.is_volatile);
+        if is_kept || matches!(definition, Definition::Geo(_)) {
             self.set(Register::IsCached(name.into()), Term::yes());
         }
         Ok(self.get(Register::Cached(name.into())))
@@ -150,7 +148,7 @@ impl Router<'_> {
             Some(source) => self.evaluate(source)?,
             None => self.address.clone(),
         };
-        let key = (Rc::from(name), address.clone());
+        let key = (name.to_owned(), address.clone());
         if let Some(value) = self.geo_values.get(&key) {
             return Ok(value.clone());
         }
