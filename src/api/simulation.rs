@@ -9,7 +9,7 @@ use rlsim_base::settings;
 use rlsim_base::table::Table;
 use rlsim_model::metrics::estimate::bunched_ends;
 use rlsim_model::metrics::tables::TABLES;
-use rlsim_model::metrics::{ExpectationResult, Results, TableDefinition};
+use rlsim_model::metrics::{Results, TableDefinition};
 use rlsim_scenario::{Document, Scenario};
 
 /// A scenario, which can be changed and run any number of times.
@@ -54,7 +54,8 @@ impl Simulation {
     pub fn run(&self) -> Result<Simulated> {
         let scenario = Scenario::prepare(&self.0)?;
         let runs = Runner::SILENT.run(&scenario.plans)?;
-        Ok(Simulated { checks: scenario.check_expectations(&runs), runs })
+        let unmet = scenario.check_expectations(&runs).into_iter().filter(|check| !check.is_met());
+        Ok(Simulated { unmet: unmet.map(|check| check.to_string()).collect(), runs })
     }
 }
 
@@ -62,7 +63,7 @@ impl Simulation {
 #[derive(Clone, Debug)]
 pub struct Simulated {
     runs: Vec<Results>,
-    checks: Vec<ExpectationResult>,
+    unmet: Vec<String>,
 }
 
 impl Simulated {
@@ -80,11 +81,7 @@ impl Simulated {
 
     /// A sentence for each expectation that is not met.
     pub fn unmet(&self) -> Vec<String> {
-        self.checks
-            .iter()
-            .filter(|check| !check.is_met())
-            .map(ExpectationResult::to_string)
-            .collect()
+        self.unmet.clone()
     }
 }
 

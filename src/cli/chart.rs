@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use super::figure::{ChartFlags, ViewFlags, check_words};
 use super::options::Overrides;
 use super::output::Status;
-use super::progress::Progress;
 use super::run::RunResults;
 use super::{console, source};
 use crate::lab::repeat::Repeat;
@@ -84,7 +83,11 @@ impl Args {
         if self.chart.is_some() && !self.y.is_empty() && written.y.0.is_empty() {
             return Err(Error::new(format!("give the chart `{name}` or --y, not both")));
         }
-        let config = self.flags.config(self.data()?.or(written))?;
+        let data = (self.view.table().list("y", &self.y))
+            .switch("cumulative", self.cumulative.then_some(true))
+            .switch("overlay", (self.overlay || self.side_by_side).then_some(self.overlay));
+        let config =
+            self.flags.config(ChartConfig { theme: self.theme, ..data.read()? }.or(written))?;
         check_words(&scenario, &config)?;
         if !name.is_empty() {
             let name = Located { value: name.clone(), span: SourceSpan::of_flag("CHART", &name) };
@@ -92,7 +95,7 @@ impl Args {
         }
 
         let (plans, repeat) = (&scenario.plans, self.repeat);
-        let results = Progress::new("simulating", self.quiet).over(|runner| {
+        let results = console::progress("simulating", self.quiet, |runner| {
             RunResults::complete(runner, plans, runner.part(repeat.share()).run(plans)?, repeat)
         })?;
         let run = results.report(&document, &scenario);
@@ -105,17 +108,6 @@ impl Args {
         let notes = scenario.notes.iter().cloned().chain(run.warnings()).chain(unmet);
         notes.for_each(|note| console::note(&note, self.quiet));
         Ok(Status::Done)
-    }
-
-    /// The settings that only this command has flags for.
-    fn data(&self) -> Result<ChartConfig> {
-        let flags = self
-            .view
-            .table()
-            .list("y", &self.y)
-            .switch("cumulative", self.cumulative.then_some(true))
-            .switch("overlay", (self.overlay || self.side_by_side).then_some(self.overlay));
-        Ok(ChartConfig { theme: self.theme, ..flags.read()? })
     }
 }
 

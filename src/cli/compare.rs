@@ -74,10 +74,9 @@ impl Args {
         let mut settings = CompareConfig::defaults();
         let limit = self.limit(|_| Ok(()))?.map(|limit| limit.to_string());
         for (key, value) in [("limit", &limit), ("burst", &self.burst)] {
-            if let Some(value) = value {
-                let place = SourceSpan::of_flag(format!("--{key}"), format!("{key}={value}"));
-                settings.set(settings::assignment(&place)?);
-            }
+            let Some(value) = value else { continue };
+            let place = SourceSpan::of_flag(format!("--{key}"), format!("{key}={value}"));
+            settings.set(settings::assignment(&place)?);
         }
         self.options.overrides.apply(&mut settings)?;
         let comparison = AlgorithmComparison::new(&settings)?;
@@ -90,7 +89,7 @@ impl Args {
                 self.options.simulate(runner.part(0.5), &comparison.scenario.plans, &mut folder)?;
             Scorecard::new(runner.part(0.5), comparison, runs, self.options.repeat)
         })?;
-        let charts = scorecard.configured_charts(&self.chart, config)?;
+        let charts = scorecard.charts(&self.chart, config)?;
         let mut notes = scorecard.warnings();
         for (file, chart) in &charts {
             if file.strip_suffix(".svg") == Some(&self.chart) {
@@ -101,8 +100,9 @@ impl Args {
         if self.flags.list_words {
             return Ok(Status::Done);
         }
+        let page = scorecard.page(charts, &options::command_line()).artifacts(output.theme());
         let report = Report {
-            artifacts: scorecard.artifacts(charts, output.theme(), &options::command_line()),
+            artifacts: scorecard.tables().into_iter().chain(page).collect(),
             manifest,
             show: &|screen| scorecard.show(screen),
             render: &|format| match format {
@@ -122,7 +122,7 @@ impl Args {
 
         let comparison = output
             .with_progress("comparing", |runner| ProductComparison::measure(runner, limit))?;
-        let chart = comparison.configured_chart(config)?;
+        let chart = comparison.chart(config)?;
         self.flags.deliver(&chart, output.theme())?;
         if self.flags.list_words {
             return Ok(Status::Done);

@@ -2,7 +2,12 @@
 
 use std::env;
 use std::io::{self, ErrorKind, IsTerminal, Write};
+use std::sync::Once;
+use std::time::Duration;
 
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+
+use crate::lab::runner::Runner;
 use crate::report::run::Paint;
 use rlsim_base::error::{Error, Result, printable};
 
@@ -35,4 +40,24 @@ pub fn paint() -> Paint {
     let is_refused = env::var_os("NO_COLOR").is_some_and(|value| !value.is_empty())
         || env::var_os("TERM").is_some_and(|name| name == "dumb");
     if io::stdout().is_terminal() && !is_refused { Paint::Color } else { Paint::Plain }
+}
+
+/// Does `work` under a progress bar, which appears after a second and only on a terminal.
+pub fn progress<T>(doing: &'static str, quiet: bool, work: impl FnOnce(Runner<'_>) -> T) -> T {
+    // There are enough steps that one of a billion runs still moves the bar.
+    const STEPS: u64 = 1 << 48;
+    let template = "{msg} [{bar:40}] {percent:>3}%  {eta} left";
+    let style = ProgressStyle::with_template(template).expect("the template is valid");
+    let bar = ProgressBar::with_draw_target(Some(STEPS), ProgressDrawTarget::hidden())
+        .with_style(style.progress_chars("=> "))
+        .with_message(doing)
+        .with_finish(ProgressFinish::AndClear);
+    let reveal = Once::new();
+    let advance = |share: f64| {
+        if bar.elapsed() > Duration::from_secs(1) {
+            reveal.call_once(|| bar.set_draw_target(ProgressDrawTarget::stderr()));
+        }
+        bar.inc((share * STEPS as f64) as u64);
+    };
+    work(if quiet { Runner::SILENT } else { Runner::new(&advance) })
 }

@@ -52,23 +52,19 @@ impl Args {
 
     /// The scenario of the limits at `path`, with the traffic that they are compared on.
     fn side(&self, path: &Path) -> Result<Document> {
-        match (is_scenario(path), &self.log[..]) {
-            (true, []) => source::scenario(path),
-            (true, logs) => {
-                let mut document = source::scenario(path)?;
-                document.replace_traffic(&self.log_flags.document(logs)?).map(|()| document)
+        if is_scenario(path) {
+            let mut document = source::scenario(path)?;
+            if !self.log.is_empty() {
+                document.replace_traffic(&self.log_flags.document(&self.log)?)?;
             }
-            (false, []) => {
-                let path = path.display();
-                Err(Error::new(format!(
-                    "{path} is read as an nginx configuration, which has no traffic"
-                ))
-                .help("add --log access.log; the name of a scenario ends in .toml"))
-            }
-            (false, logs) => {
-                self.nginx.document(path, logs, &self.log_flags, self.options.output.quiet)
-            }
+            return Ok(document);
+        } else if self.log.is_empty() {
+            let path = path.display();
+            let message = format!("{path} is read as an nginx configuration, which has no traffic");
+            let help = "add --log access.log; the name of a scenario ends in .toml";
+            return Err(Error::new(message).help(help));
         }
+        self.nginx.document(path, &self.log, &self.log_flags, self.options.output.quiet)
     }
 }
 

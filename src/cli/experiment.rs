@@ -1,4 +1,4 @@
-//! What `sweep` and `tune` share: their flags, and how they show a long table.
+//! The flags that `sweep` and `tune` share.
 
 use std::path::PathBuf;
 
@@ -7,10 +7,7 @@ use super::options::Overrides;
 use super::output::OutputFlags;
 use super::replay::ReplayFlags;
 use crate::lab::experiment::Experiment;
-use crate::report::run::screen::{Screen, Tone};
-use rlsim_base::display::words::counted;
 use rlsim_base::error::Result;
-use rlsim_base::table::Table;
 use rlsim_scenario::Document;
 
 /// What is simulated: a scenario or logs, with layers to add; and where its results go.
@@ -54,16 +51,5 @@ impl ExperimentFlags {
         document.keeps_sources = writes_decisions;
         self.overrides.apply(&mut document)?;
         Ok(document)
-    }
-}
-
-/// Shows the first rows of `table`, all of which are in `file`.
-pub fn show_table(screen: &mut Screen, table: &Table, file: &str) {
-    const MAX_ROWS: usize = 40;
-    let rows = table.rows.iter().take(MAX_ROWS).cloned().collect();
-    screen.table("", &Table { columns: table.columns.clone(), rows });
-    if table.rows.len() > MAX_ROWS {
-        let more = counted((table.rows.len() - MAX_ROWS) as u64, "more row");
-        screen.paragraph(Tone::Faint, &format!("… and {more} in {file}"));
     }
 }

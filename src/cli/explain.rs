@@ -14,7 +14,6 @@ use super::source;
 use crate::lab::explain::{Explanation, Question, TimeFlag};
 use crate::report::Artifact;
 use rlsim_base::error::{Error, Result, SourceSpan};
-use rlsim_base::settings::Located;
 use rlsim_base::units::Nanos;
 use rlsim_model::traffic::{Class, Origin, Spacing};
 use rlsim_scenario::Scenario;
@@ -101,7 +100,8 @@ impl Args {
         scenario.check_names(&config)?;
         check_words(&scenario, &config)?;
         scenario.keep_only(&config.only.0)?;
-        let question = self.question(config.from.take(), config.to.take())?;
+        let [from, to] = [config.from.take(), config.to.take()].map(|end| Some(end?.value));
+        let question = self.question(from, to)?;
         spread_coarse_stamps(&mut scenario);
         scenario.notes.iter().for_each(|note| output.note(note));
         let explanation = output.with_progress("simulating", |runner| {
@@ -131,11 +131,7 @@ impl Args {
 
     /// The client and the times that the flags ask for. Flags override `from` and `to`, which come
     /// from the scenario's chart table.
-    fn question(
-        &self,
-        from: Option<Located<Nanos>>,
-        to: Option<Located<Nanos>>,
-    ) -> Result<Question> {
+    fn question(&self, from: Option<Nanos>, to: Option<Nanos>) -> Result<Question> {
         let time = |flag: &str, text: &Option<String>| {
             let parse = |text: &String| {
                 TimeFlag::parse(text).map_err(|it| it.at(&SourceSpan::of_flag(flag, text)))
@@ -143,13 +139,13 @@ impl Args {
             text.as_ref().map(parse).transpose()
         };
         // Requests that were typed are all shown, from the start.
-        let from = from.map(|it| it.value).or(self.is_typed().then_some(Nanos::ZERO));
+        let from = from.or(self.is_typed().then_some(Nanos::ZERO));
         let elapsed =
             |end: Option<Nanos>| end.filter(|_| self.around.is_none()).map(TimeFlag::Elapsed);
         Ok(Question {
             client: self.client.clone(),
             from: time("--from", &self.from)?.or(elapsed(from)),
-            to: time("--to", &self.to)?.or(elapsed(to.map(|it| it.value))),
+            to: time("--to", &self.to)?.or(elapsed(to)),
             around: time("--around", &self.around)?,
             layers: self.show.clone(),
         })
@@ -191,10 +187,9 @@ impl Args {
         if times.is_empty() {
             return Err(Error::new("--at names no time").help("write it like --at 0.5,1,1.2"));
         }
+        let mut overrides = self.overrides.clone();
         let at = format!("traffic.any.at={}", times.iter().join(","));
-        let set =
-            [vec!["traffic.any.pattern=times".to_owned(), at], self.overrides.set.clone()].concat();
-        let overrides = Overrides { set, ..self.overrides.clone() };
+        overrides.set.splice(..0, ["traffic.any.pattern=times".to_owned(), at]);
         let layers = or_classic(&self.layer, CLASSIC_LAYERS);
         Scenario::prepare(&source::layers_alone(&layers, &overrides)?)
     }

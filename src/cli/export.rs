@@ -2,11 +2,8 @@
 
 use std::path::PathBuf;
 
-use clap::ValueEnum;
-
 use super::options::Overrides;
-use super::output::Status;
-use super::{console, source};
+use super::source;
 use crate::export::{self, Chain, Variable};
 use rlsim_base::error::{Error, Result};
 use rlsim_scenario::{Flag, Plan, Scenario};
@@ -48,7 +45,7 @@ pub struct Args {
     set: Vec<String>,
 }
 
-#[derive(Clone, Copy, Debug, ValueEnum)]
+#[derive(Clone, Copy, Debug, clap::ValueEnum)]
 enum ExportFormat {
     /// limit_req zones for nginx's http block
     Nginx,
@@ -57,17 +54,15 @@ enum ExportFormat {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Status> {
+    pub fn run(self) -> Result<String> {
         let overrides = Overrides { set: self.set, seed: None };
-        let (scenario, document) = match &self.scenario {
-            None => {
-                let document = source::layers_alone(&self.layer, &overrides)?;
-                (Scenario::prepare(&document)?, document)
-            }
-            Some(path) => {
-                let mut document = source::scenario(path)?;
-                (overrides.prepare(&mut document, false)?.0, document)
-            }
+        let mut document = match &self.scenario {
+            None => source::layers_alone(&self.layer, &overrides)?,
+            Some(path) => source::scenario(path)?,
+        };
+        let scenario = match self.scenario {
+            None => Scenario::prepare(&document)?,
+            Some(_) => overrides.prepare(&mut document, false)?.0,
         };
         if let Some(flag) = Flag::all_where(&document.table, |path| !affects_export(path)).first() {
             return Err(Error::new(format!("{flag} has no effect"))
@@ -81,14 +76,11 @@ impl Args {
             _ => true,
         });
         Flag::check_used(&Vec::from_iter(given), &exported)?;
-        console::print(&match self.target {
-            ExportFormat::Nginx => export::nginx(&chain, &self.var)?,
-            ExportFormat::RedisLua if self.var.is_empty() => export::redis_lua(&chain)?,
-            ExportFormat::RedisLua => {
-                return Err(Error::new("--var is for nginx: a script's caller builds its keys"));
-            }
-        })?;
-        Ok(Status::Done)
+        match self.target {
+            ExportFormat::Nginx => export::nginx(&chain, &self.var),
+            ExportFormat::RedisLua if self.var.is_empty() => export::redis_lua(&chain),
+            _ => Err(Error::new("--var is for nginx: a script's caller builds its keys")),
+        }
     }
 }
 

@@ -8,7 +8,7 @@ use super::{console, files};
 use crate::lab::explain;
 use crate::report::run::words;
 use rlsim_base::error::{Error, Result, SourceSpan, printable};
-use rlsim_base::settings::{ConfigTable, Entry, Located, Node, Value};
+use rlsim_base::settings::{ConfigTable, Located, Node, Value};
 use rlsim_chart::{Chart, ChartConfig, Theme};
 use rlsim_scenario::{Document, Scenario};
 
@@ -116,13 +116,12 @@ pub struct FlagTable(ConfigTable);
 
 impl FlagTable {
     pub fn new() -> Self {
-        Self(ConfigTable::empty(SourceSpan::of("", "")))
+        Self(ConfigTable::empty(SourceSpan::unwritten()))
     }
 
     fn add(mut self, key: &str, text: &str, value: impl FnOnce(&SourceSpan) -> Value) -> Self {
         let span = SourceSpan::of_flag(format!("--{}", key.replace('_', "-")), text);
-        let node = Node { value: value(&span), span: span.clone() };
-        self.0.insert(Entry { key: key.to_owned(), span, node });
+        self.0.set(key, Node { value: value(&span), span });
         self
     }
 
@@ -138,13 +137,10 @@ impl FlagTable {
             return self;
         }
         let text = &values.join(",");
-        self.add(key, text, |span| match items(span) {
-            one if one.len() == 1 => Value::Text(text.trim().to_owned()),
-            all => {
-                let node =
-                    |it: Located<String>| Node { value: Value::Text(it.value), span: it.span };
-                Value::List(all.into_iter().map(node).collect())
-            }
+        let node = |it: Located<String>| Node { value: Value::Text(it.value), span: it.span };
+        self.add(key, text, |span| match text.contains(',') {
+            true => Value::List(items(span).into_iter().map(node).collect()),
+            false => Value::Text(text.trim().to_owned()),
         })
     }
 
@@ -160,8 +156,7 @@ impl FlagTable {
         for pair in pairs {
             let span = SourceSpan::of_flag(flag, pair);
             let (old, new) = pair.split_once('=').ok_or_else(|| span.error("expected OLD=NEW"))?;
-            let node = Node { value: Value::Text(new.to_owned()), span: span.clone() };
-            table.insert(Entry { key: old.to_owned(), span, node });
+            table.set(old, Node { value: Value::Text(new.to_owned()), span: span.clone() });
         }
         Ok(self.add(key, "", |_| Value::Table(table)))
     }

@@ -41,11 +41,8 @@ pub fn write_atomically(
 
 /// Like [`write_atomically`], for contents that are already in memory.
 pub fn write_bytes(path: &Path, bytes: &[u8], check: &dyn Fn() -> Result<()>) -> Result<()> {
-    write_atomically(
-        path,
-        &|file| file.write_all(bytes).map_err(|it| cannot_write(path, it)),
-        check,
-    )
+    let write = |file: &mut dyn Write| file.write_all(bytes).map_err(|it| cannot_write(path, it));
+    write_atomically(path, &write, check)
 }
 
 /// The refusal to replace the file at `path`, which the user named with `flag`.

@@ -91,13 +91,8 @@ impl Folder {
     }
 
     /// Adds a file that holds `head` and then each of `parts`.
-    pub fn add_parts(
-        &mut self,
-        name: impl Into<String>,
-        head: impl Into<Vec<u8>>,
-        parts: Vec<File>,
-    ) {
-        self.outputs.push(PendingFile { name: name.into(), head: head.into(), parts });
+    pub fn add_parts(&mut self, name: &str, head: impl Into<Vec<u8>>, parts: Vec<File>) {
+        self.outputs.push(PendingFile { name: name.to_owned(), head: head.into(), parts });
     }
 
     /// Writes the files and `run.json`, which gains the members of the object `details`, and

@@ -4,8 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::console;
 use super::log_flags::LogFlags;
-use super::output::Status;
-use crate::import::{self, Imported};
+use crate::import;
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_logs::DecodeOptions;
 use rlsim_scenario::Document;
@@ -31,10 +30,8 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Status> {
-        let imported = self.nginx.import(&self.config, &self.log, &LogFlags::default(), false)?;
-        console::print(&imported.scenario)?;
-        Ok(Status::Done)
+    pub fn run(self) -> Result<String> {
+        self.nginx.import(&self.config, &self.log, &LogFlags::default(), false)
     }
 }
 
@@ -57,23 +54,20 @@ pub struct NginxFlags {
 }
 
 fn assumption(text: &str) -> Result<(String, String), &'static str> {
-    match text.trim_start_matches('$').split_once('=') {
-        Some((name, value)) if !name.is_empty() => {
-            Ok((name.to_ascii_lowercase(), value.to_owned()))
-        }
-        _ => Err("expected a variable and a value in single quotes, such as '$scheme=https'"),
-    }
+    let pair = text.trim_start_matches('$').split_once('=').filter(|(name, _)| !name.is_empty());
+    pair.map(|(name, value)| (name.to_ascii_lowercase(), value.to_owned()))
+        .ok_or("expected a variable and a value in single quotes, such as '$scheme=https'")
 }
 
 impl NginxFlags {
-    /// Imports the configuration at `path` for `logs`, and prints its notes unless `quiet`.
+    /// The configuration at `path` as a scenario for `logs`. Prints its notes unless `quiet`.
     fn import(
         &self,
         path: &Path,
         logs: &[PathBuf],
         flags: &LogFlags,
         quiet: bool,
-    ) -> Result<Imported> {
+    ) -> Result<String> {
         let fields = flags.field.iter().filter_map(|pair| pair.split_once('='));
         let log = DecodeOptions {
             files: logs.to_vec(),
@@ -82,11 +76,10 @@ impl NginxFlags {
             ..DecodeOptions::default()
         };
         let (server, files) = (self.server.clone(), self.files.clone());
-        let options =
-            import::Options { log, server, files, assumed: self.assume.iter().cloned().collect() };
-        let imported = import::nginx(path, &options)?;
+        let assumed = self.assume.iter().cloned().collect();
+        let imported = import::nginx(path, &import::Options { log, server, files, assumed })?;
         imported.notes.iter().for_each(|note| console::note(note, quiet));
-        Ok(imported)
+        Ok(imported.scenario)
     }
 
     /// The scenario in which `logs` meet the limits of `config`. It is named after the first log.
@@ -98,7 +91,7 @@ impl NginxFlags {
         quiet: bool,
     ) -> Result<Document> {
         let of_logs = flags.document(logs)?;
-        let text = self.import(config, logs, flags, quiet)?.scenario;
+        let text = self.import(config, logs, flags, quiet)?;
         let place = SourceSpan::of(format!("the import of {}", config.display()), text);
         let mut document = Document::parse(&of_logs.name, &place)?;
         document.overlay(&of_logs.table);

@@ -2,8 +2,7 @@
 
 use std::path::Path;
 
-use super::output::Status;
-use super::{console, editor, files};
+use super::files;
 use crate::built_in::{BUILT_IN, BuiltIn};
 use rlsim_base::error::{Error, Result};
 
@@ -27,22 +26,24 @@ pub struct Args {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Status> {
+    pub fn run(self) -> Result<String> {
         if self.list {
-            console::print(&list()?)?;
-            return Ok(Status::Done);
+            return list();
         }
         let BuiltIn { name, text } = BuiltIn::find(self.name.trim_end_matches(".toml"))?;
         let file = format!("{name}.toml");
         create(&file, &format!("#:schema ./{SCHEMA_FILE}\n{text}"))?;
         let mut also = String::new();
         if Path::new(SCHEMA_FILE).symlink_metadata().is_err() {
-            create(SCHEMA_FILE, &editor::schema())?;
+            create(SCHEMA_FILE, &schema())?;
             also = format!(", and {SCHEMA_FILE} for your editor");
         }
-        console::print(&format!("Wrote {file}{also}. Next:\n  rlsim run {file}\n"))?;
-        Ok(Status::Done)
+        Ok(format!("Wrote {file}{also}. Next:\n  rlsim run {file}\n"))
     }
+}
+
+pub fn schema() -> String {
+    format!("{:#}\n", rlsim_scenario::schema())
 }
 
 fn list() -> Result<String> {

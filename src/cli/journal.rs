@@ -6,9 +6,7 @@ use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
 
-use crate::lab::sweep::{
-    Design, PointResult, Shard, SweepResults, VERSION, read_points, write_line,
-};
+use crate::lab::sweep::{Design, PointResult, Shard, VERSION, read_points, write_line};
 use rlsim_base::error::{Error, Result};
 use rlsim_base::random::Seed;
 
@@ -20,9 +18,6 @@ pub struct Journal {
     /// The prefix of the file names of this sweep's journals, which all shards share.
     stem: String,
     file: File,
-    shard: Shard,
-    grid_points: usize,
-    points: Vec<PointResult>,
 }
 
 /// Identifies this executable, because a new build of the same version may simulate differently.
@@ -34,7 +29,7 @@ fn build() -> String {
 
 impl Journal {
     /// Opens the journal of `shard` in `folder`, with the points that an interrupted run left there.
-    pub fn open(folder: &Path, design: &Design, shard: Shard) -> Result<Self> {
+    pub fn open(folder: &Path, design: &Design, shard: Shard) -> Result<(Self, Vec<PointResult>)> {
         let id = Seed(0).named(&format!("{} {}", design.fingerprint, build()));
         let stem = format!("sweep-{:016x}-", id.0);
         let path = folder.join(format!("{stem}{}.partial", shard.file_stem()));
@@ -49,7 +44,7 @@ impl Journal {
         }
         let (points, length) = read_points(BufReader::new(&file), design, shard).map_err(failed)?;
         file.set_len(length).and_then(|()| file.seek(SeekFrom::End(0))).map_err(failed)?;
-        Ok(Self { path, stem, file, shard, grid_points: design.grid.points(), points })
+        Ok((Self { path, stem, file }, points))
     }
 
     /// The journals of other sweeps or builds in the same folder, each with its number of points.
@@ -68,24 +63,9 @@ impl Journal {
         entries.into_iter().flatten().flatten().filter_map(other).sorted_unstable().collect()
     }
 
-    pub fn done(&self) -> usize {
-        self.points.len()
-    }
-
-    /// The points of the shard that have not been run.
-    pub fn remaining(&self) -> Vec<usize> {
-        self.shard.points(self.grid_points).skip(self.done()).collect()
-    }
-
-    pub fn add(&mut self, point: PointResult) -> Result<()> {
-        let written = write_line(&mut self.file, &point);
-        self.points.push(point);
-        written.map_err(|cause| Error::io(format_args!("write {}", self.path.display()), cause))
-    }
-
-    /// Moves the finished points out, as the results of the sweep that `design` describes.
-    pub fn take_results(&mut self, design: &Design) -> SweepResults {
-        SweepResults::new(design.clone(), std::mem::take(&mut self.points))
+    pub fn add(&mut self, point: &PointResult) -> Result<()> {
+        write_line(&mut self.file, point)
+            .map_err(|cause| Error::io(format_args!("write {}", self.path.display()), cause))
     }
 
     /// Removes the file, once the results are safe elsewhere.

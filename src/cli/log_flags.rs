@@ -62,41 +62,39 @@ impl LogFlags {
         let typed = |text: &str| SourceSpan::of("the command line", text);
         let names: Vec<_> = files.iter().map(|file| file.to_string_lossy()).collect();
         let mut class = ConfigTable::empty(typed("log"));
-        let mut set = |key: &str, node: Node| {
-            class.insert(Entry { key: key.to_owned(), span: node.span.clone(), node })
-        };
-        set("pattern", text(typed("log")));
+        class.set("pattern", text(typed("log")));
         let list = Value::List(names.iter().map(|name| text(typed(name))).collect());
-        set("file", Node { value: list, span: typed(&names.join(" ")) });
+        class.set("file", Node { value: list, span: typed(&names.join(" ")) });
         for (key, column) in [("counts", &self.counts), ("rates", &self.rates)] {
             let Some(column) = column else { continue };
             let [name] = &names[..] else {
                 return Err(Error::new(format!("--{key} reads one file, but there are several")));
             };
-            set("pattern", text(typed("curve")));
-            set("file", text(typed(name)));
-            set(key, text(SourceSpan::of_flag(format!("--{key}"), column)));
+            class.set("pattern", text(typed("curve")));
+            class.set("file", text(typed(name)));
+            class.set(key, text(SourceSpan::of_flag(format!("--{key}"), column)));
         }
         if let Some(copies) = &self.copies {
-            set("copies", settings::value(&SourceSpan::of_flag("--copies", copies))?);
+            class.set("copies", settings::value(&SourceSpan::of_flag("--copies", copies))?);
         }
         if let Some(format) = &self.log_format {
-            set("format", text(SourceSpan::of_flag("--log-format", format)));
+            class.set("format", text(SourceSpan::of_flag("--log-format", format)));
         }
         if !self.field.is_empty() {
-            set("fields", pairs_table("--field", &self.field)?);
+            class.set("fields", pairs_table("--field", &self.field)?);
         }
         if !self.bots.is_empty() {
-            set("bots", pairs_table("--bots", &self.bots)?);
+            class.set("bots", pairs_table("--bots", &self.bots)?);
         }
         if !self.trusted_proxy.is_empty() {
             let place = |text: &str| SourceSpan::of_flag("--trusted-proxy", text);
             let value = Value::List(self.trusted_proxy.iter().map(|it| text(place(it))).collect());
-            set("trusted_proxies", Node { value, span: place(&self.trusted_proxy.join(",")) });
+            let span = place(&self.trusted_proxy.join(","));
+            class.set("trusted_proxies", Node { value, span });
         }
         let first = files.first().and_then(|file| file.file_prefix()).filter(|&name| name != "-");
         let name = first.unwrap_or("log".as_ref()).to_string_lossy();
-        let mut document = Document::parse(&name, &SourceSpan::of("", ""))?;
+        let mut document = Document::parse(&name, &SourceSpan::unwritten())?;
         document.overlay(&class.under("log").under("traffic"));
         for file in &self.join {
             document.join(&SourceSpan::of_flag("--join", file))?;
@@ -127,5 +125,5 @@ fn pairs_table(flag: &str, pairs: &[String]) -> Result<Node> {
         }
         table.insert(Entry { key: name.to_owned(), span: span.part(0..name.len()), node });
     }
-    Ok(Node { span: table.span.clone(), value: Value::Table(table) })
+    Ok(table.into())
 }

@@ -5,7 +5,6 @@ mod check;
 mod compare;
 mod console;
 mod diff;
-mod editor;
 mod experiment;
 mod explain;
 mod export;
@@ -20,7 +19,6 @@ mod merge;
 mod options;
 mod output;
 mod products;
-mod progress;
 mod replay;
 mod run;
 mod source;
@@ -78,12 +76,26 @@ enum Command {
     Products(products::Args),
     Init(init::Args),
     Check(check::Args),
-    #[command(flatten)]
-    Editor(editor::Command),
+    /// Print the JSON Schema of scenario files, for completion and checks in your editor
+    #[command(after_help = "\
+Examples:
+  rlsim schema > rlsim.schema.json
+  then start a scenario with the line  #:schema ./rlsim.schema.json")]
+    Schema,
+    /// Print a shell's completion script
+    #[command(after_help = "\
+Examples:
+  source <(rlsim completions bash)
+  rlsim completions fish > ~/.config/fish/completions/rlsim.fish")]
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Command {
     fn run(self) -> Result<Status> {
+        let print = |text: String| console::print(&text).map(|()| Status::Done);
         match self {
             Self::Run(args) => args.run(),
             Self::Compare(args) => args.run(),
@@ -95,12 +107,17 @@ impl Command {
             Self::Merge(args) => args.run(),
             Self::Tune(args) => args.run(),
             Self::WorstCase(args) => args.run(),
-            Self::Import(args) => args.run(),
-            Self::Export(args) => args.run(),
-            Self::Products(args) => args.run(),
-            Self::Init(args) => args.run(),
+            Self::Import(args) => print(args.run()?),
+            Self::Export(args) => print(args.run()?),
+            Self::Products(args) => print(args.run()?),
+            Self::Init(args) => print(args.run()?),
             Self::Check(args) => args.run(),
-            Self::Editor(command) => command.run(Cli::command()),
+            Self::Schema => print(init::schema()),
+            Self::Completions { shell } => {
+                let mut script = Vec::new();
+                clap_complete::generate(shell, &mut Cli::command(), "rlsim", &mut script);
+                print(String::from_utf8_lossy(&script).into_owned())
+            }
         }
     }
 }
@@ -110,8 +127,7 @@ pub fn main() -> ExitCode {
     let cli = Cli::parse();
     folder::exit_cleanly_on_ctrl_c();
     match cli.command.run() {
-        Ok(Status::Done) => ExitCode::SUCCESS,
-        Ok(Status::NotMet) => ExitCode::from(1),
+        Ok(status) => ExitCode::from(status as u8),
         Err(error) => {
             console::tell(&error.to_string());
             ExitCode::from(2)

@@ -2,8 +2,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::console;
 use super::figure::check_words;
-use super::progress::Progress;
 use crate::report::run::figure;
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_chart::ChartConfig;
@@ -34,7 +34,7 @@ impl Overrides {
     pub fn prepare(&self, document: &mut Document, quiet: bool) -> Result<(Scenario, Inputs)> {
         self.apply(document)?;
         let unresolved = UnresolvedScenario::read(document)?;
-        let inputs = load([&unresolved], quiet)?;
+        let inputs = load(std::slice::from_ref(&unresolved), quiet)?;
         let mut scenario = unresolved.bind(&inputs)?;
         figure::prepare_all(&mut scenario)?;
         check_words(&scenario, &ChartConfig::default())?;
@@ -44,14 +44,13 @@ impl Overrides {
 }
 
 /// Decodes the logs of `scenarios` under a progress bar.
-pub fn load<'a>(
-    scenarios: impl IntoIterator<Item = &'a UnresolvedScenario>,
-    quiet: bool,
-) -> Result<Inputs> {
-    let (progress, reported) = (Progress::new("reading", quiet), AtomicU64::new(0));
-    Inputs::load(scenarios, &|read, total| {
-        let advance = read.saturating_sub(reported.fetch_max(read, Ordering::Relaxed));
-        progress.advance(if total == 0 { 0.0 } else { advance as f64 / total as f64 });
+pub fn load(scenarios: &[UnresolvedScenario], quiet: bool) -> Result<Inputs> {
+    let reported = AtomicU64::new(0);
+    console::progress("reading", quiet, |runner| {
+        Inputs::load(scenarios, &|read, total| {
+            let advance = read.saturating_sub(reported.fetch_max(read, Ordering::Relaxed));
+            runner.advance(if total == 0 { 0.0 } else { advance as f64 / total as f64 });
+        })
     })
 }
 

@@ -4,19 +4,18 @@ use std::path::{Path, PathBuf};
 
 use super::console;
 use super::folder::Folder;
-use super::progress::Progress;
 use crate::lab::runner::Runner;
 use crate::report::run::screen::{Screen, show_files};
 use crate::report::{Artifact, Format, file_name};
 use rlsim_base::error::Result;
 use rlsim_chart::Theme;
 
-/// How a command ended, if not with an error.
+/// How a command ended, if not with an error. The value is its exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Status {
-    Done,
+    Done = 0,
     /// An expectation or a goal is not met.
-    NotMet,
+    NotMet = 1,
 }
 
 /// All that a command has to write and to say.
@@ -72,7 +71,7 @@ impl OutputFlags {
 
     /// Does `work` under a progress bar that says what it is `doing`.
     pub fn with_progress<T>(&self, doing: &'static str, work: impl FnOnce(Runner<'_>) -> T) -> T {
-        Progress::new(doing, self.quiet).over(work)
+        console::progress(doing, self.quiet, work)
     }
 
     /// Whether results are printed for a person, and not for a program or for nobody.

@@ -1,9 +1,5 @@
 //! `rlsim products`.
 
-use itertools::Itertools;
-
-use super::console;
-use super::output::Status;
 use crate::report::products::Description;
 use rlsim_base::error::Result;
 use rlsim_scenario::product::{self, PRODUCTS};
@@ -34,21 +30,20 @@ enum TextFormat {
 }
 
 impl Args {
-    pub fn run(self) -> Result<Status> {
+    pub fn run(self) -> Result<String> {
         let description = match &self.names[..] {
             [] => Description::list(),
             [name] if name == "all" => Description::of(&Vec::from_iter(PRODUCTS))?,
-            names => Description::of(
-                &names.iter().map(|it| product::find(it)).try_collect::<_, Vec<_>, _>()?,
-            )?,
-        };
-        console::print(&match self.format {
-            TextFormat::Markdown => description.markdown(),
-            TextFormat::Text if self.names.is_empty() => {
-                description.text() + "\n`rlsim products NAME` describes one.\n"
+            names => {
+                let products: Result<Vec<_>> = names.iter().map(|it| product::find(it)).collect();
+                Description::of(&products?)?
             }
-            TextFormat::Text => description.text(),
-        })?;
-        Ok(Status::Done)
+        };
+        let hint =
+            if self.names.is_empty() { "\n`rlsim products NAME` describes one.\n" } else { "" };
+        Ok(match self.format {
+            TextFormat::Markdown => description.markdown(),
+            TextFormat::Text => description.text() + hint,
+        })
     }
 }

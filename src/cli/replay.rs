@@ -69,9 +69,8 @@ impl ReplayFlags {
             (Some(path), _) => source::scenario(path)?,
             (None, Some(config)) => self.nginx.document(config, logs, &self.log, quiet)?,
             (None, None) if layers.is_empty() => {
-                return Err(Error::new("there is no limit to apply to the log").help(
-                    "add --layer 'nginx limit=10/s burst=20 key=ip', or --config nginx.conf",
-                ));
+                let help = "add --layer 'nginx limit=10/s burst=20 key=ip', or --config nginx.conf";
+                return Err(Error::new("there is no limit to apply to the log").help(help));
             }
             (None, None) => self.log.document(logs)?,
         };

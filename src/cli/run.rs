@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde_json::json;
 
 use super::folder::Folder;
@@ -15,8 +16,8 @@ use crate::report::run::Run;
 use crate::report::{Format, file_name};
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::table::{Column, Table, Unit};
+use rlsim_model::metrics::Results;
 use rlsim_model::metrics::estimate::{Repeats, bunched_ends};
-use rlsim_model::metrics::{ExpectationResult, Results};
 use rlsim_scenario::{Document, Plan, Scenario};
 
 /// Simulate scenarios, print how their setups compare, and write tables and charts
@@ -166,18 +167,14 @@ fn finish_all(jobs: Vec<Job>, names: &[String], options: &RunOptions) -> Result<
             [(_, only)] => format.render(only),
             several => format.render(&stacked(several)),
         };
+        let unmet = run.checks.iter().filter(|it| !it.is_met());
         let report = Report {
             artifacts: run.artifacts(output.theme()),
             manifest: options.manifest(&scenario),
             show: &|screen| run.show(screen),
             render: &render,
             notes: run.warnings(),
-            unmet: run
-                .checks
-                .iter()
-                .filter(|it| !it.is_met())
-                .map(ExpectationResult::to_string)
-                .collect(),
+            unmet: Vec::from_iter(unmet.map(ToString::to_string)),
         };
         status = status.max(output.finish(folder, report)?);
     }
@@ -186,12 +183,10 @@ fn finish_all(jobs: Vec<Job>, names: &[String], options: &RunOptions) -> Result<
 
 /// Joins the summaries into one table, whose first column names each row's scenario.
 fn stacked(summaries: &[(&str, Table)]) -> Table {
-    let mut all = Table { columns: vec![Column::new("scenario", Unit::Text)], rows: Vec::new() };
-    for column in summaries.iter().flat_map(|(_, table)| &table.columns) {
-        if all.position(&column.name).is_none() {
-            all.columns.push(column.clone());
-        }
-    }
+    let first = Column::new("scenario", Unit::Text);
+    let columns = [&first].into_iter().chain(summaries.iter().flat_map(|(_, it)| &it.columns));
+    let columns = columns.unique_by(|column| &column.name).cloned().collect();
+    let mut all = Table { columns, rows: Vec::new() };
     for (name, table) in summaries {
         for row in &table.rows {
             let cells = all.columns[1..].iter().map(|it| table.cell(row, &it.name).clone());

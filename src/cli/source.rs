@@ -7,7 +7,7 @@ use crate::built_in::{BUILT_IN, BuiltIn};
 use crate::import;
 use rlsim_base::error::{Error, Result, SourceSpan};
 use rlsim_base::settings::{self, ConfigTable, Node};
-use rlsim_scenario::Document;
+use rlsim_scenario::{Document, RESERVED_LABELS};
 
 /// The file at `path`, or else the built-in scenario of that name.
 pub fn scenario(path: &Path) -> Result<Document> {
@@ -49,27 +49,21 @@ pub fn add_layers(document: &mut Document, specs: &[String]) -> Result<()> {
 pub fn layers_alone(specs: &[String], overrides: &Overrides) -> Result<Document> {
     // A product may filter on `method` without a `match`.
     let traffic = r#"traffic.any = { pattern = "burst", size = 1, request.method = "0" }"#;
-    let traffic = SourceSpan::of("", traffic);
-    let mut document = Document::parse("layers", &traffic)?;
+    let mut document = Document::parse("layers", &SourceSpan::of("", traffic))?;
     add_layers(&mut document, specs)?;
     overrides.apply(&mut document)?;
 
-    let tables = |node: Option<&Node>| {
-        node.and_then(|it| it.table().ok()).map(|it| it.entries.clone()).unwrap_or_default()
-    };
     let mut labels = Vec::new();
-    for layer in tables(document.table.get("layer")) {
+    for layer in document.table.inner("layer").into_iter().flat_map(|layers| &layers.entries) {
         let layer = layer.node.table()?;
         for part in layer.get("key").into_iter().flat_map(Node::items) {
             labels.extend(part.text("a label")?.split('|').map(|name| name.trim().to_owned()));
         }
-        let conditions = ["match", "except"].into_iter().flat_map(|key| tables(layer.get(key)));
-        labels.extend(conditions.map(|condition| condition.key));
+        let conditions = ["match", "except"].into_iter().filter_map(|key| layer.inner(key));
+        labels.extend(conditions.flat_map(|it| &it.entries).map(|it| it.key.clone()));
     }
     // An empty name is a mistake, and rlsim sets the others itself.
-    labels.retain(|label| {
-        !rlsim_scenario::RESERVED_LABELS.iter().chain(&["", "ip"]).any(|it| it == label)
-    });
+    labels.retain(|it| !["", "ip"].contains(&&**it) && !RESERVED_LABELS.contains(&&**it));
     for label in labels {
         // The value has no letters, so that no filter can miss it by letter case.
         let mut carried: ConfigTable = settings::assignment(&SourceSpan::of("", "label=0"))?;

@@ -3,19 +3,16 @@
 use std::io::Write;
 use std::path::Path;
 
-use super::console;
-use super::experiment::{ExperimentFlags, show_table};
-use super::files;
+use super::experiment::ExperimentFlags;
 use super::folder::Folder;
 use super::journal::Journal;
-use super::options;
 use super::output::{OutputFlags, Report, Status};
+use super::{console, files, options};
 use crate::lab::experiment::Experiment;
 use crate::lab::grid::Grid;
 use crate::lab::repeat::Repeat;
 use crate::lab::sweep::{Shard, Sweep, SweepResults, conflict};
 use crate::report::Format;
-use crate::report::run::screen::{Screen, Tone};
 use rlsim_base::display::words::counted;
 use rlsim_base::error::{Result, printable};
 use rlsim_base::units::thousands;
@@ -84,7 +81,7 @@ impl Args {
         };
         shard_file.as_deref().map(check_replaceable).transpose()?;
 
-        let mut journal = Journal::open(&path, design, shard)?;
+        let (mut journal, mut finished) = Journal::open(&path, design, shard)?;
         for (file, points) in journal.others() {
             output.note(&format!(
                 "{} holds {} of another sweep or another build of rlsim, and is left as it is; \
@@ -93,15 +90,14 @@ impl Args {
                 counted(points as u64, "point"),
             ));
         }
-        let (done, remaining) = (journal.done() as u64, journal.remaining());
-        let all = thousands(done + remaining.len() as u64);
+        let (done, all) = (finished.len() as u64, thousands(shard.points(points).len() as u64));
         if done > 0 {
             output.note(&format!("resuming: {} of {all} points were done before", thousands(done)));
         }
-        output.with_progress("sweeping", |runner| {
-            sweep.run(runner, &remaining, &mut |point| journal.add(point))
-        })?;
-        let results = journal.take_results(design);
+        let remaining = Vec::from_iter(shard.points(points).skip(finished.len()));
+        let mut keep = |point| journal.add(&point).map(|()| finished.push(point));
+        output.with_progress("sweeping", |runner| sweep.run(runner, &remaining, &mut keep))?;
+        let results = SweepResults::new(design.clone(), finished);
         if self.decisions {
             output
                 .with_progress("writing decisions", |it| folder.add(vec![sweep.decisions(it)]))?;
@@ -126,17 +122,10 @@ impl Args {
 
 pub fn finish(sweep: &SweepResults, folder: Folder, output: &OutputFlags) -> Result<Status> {
     let page = sweep.page();
-    let screen = |screen: &mut Screen| {
-        screen.paragraph(Tone::Strong, &page.title);
-        screen.paragraph(Tone::Usual, &sweep.size_text());
-        show_table(screen, &page.tables[0].table, "sweep.csv");
-        screen.gap();
-        screen.paragraph(Tone::Strong, &page.finding);
-    };
     let report = Report {
         artifacts: sweep.tables().into_iter().chain(page.artifacts(output.theme())).collect(),
         manifest: sweep.manifest(),
-        show: &screen,
+        show: &|screen| sweep.show(&page, screen),
         render: &|format| format.render(&sweep.table()),
         notes: sweep.caveats(),
         unmet: Vec::new(),

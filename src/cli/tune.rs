@@ -1,15 +1,12 @@
 //! `rlsim tune`.
 
-use super::experiment::{ExperimentFlags, show_table};
+use super::experiment::ExperimentFlags;
 use super::options;
 use super::output::{Report, Status};
 use crate::lab::grid::Grid;
 use crate::lab::repeat::Repeat;
-use crate::lab::tune::{Objective, SearchedKey, TuneResults, Tuning};
-use crate::report::run::screen::{Screen, Tone};
-use rlsim_base::error::{Result, printable};
-
-const MAX_EXPLAINED: usize = 12;
+use crate::lab::tune::{Objective, SearchedKey, Tuning};
+use rlsim_base::error::Result;
 
 /// Find the lowest or highest value of a setting that meets your goals
 #[derive(Debug, clap::Args)]
@@ -78,30 +75,11 @@ impl Args {
         let report = Report {
             artifacts: results.tables().into_iter().chain(page.artifacts(output.theme())).collect(),
             manifest: results.manifest(&command),
-            show: &|screen| show(&results, has_specs, screen),
+            show: &|screen| results.show(has_specs, screen),
             render: &|format| format.render(&results.table()),
             notes: results.notes(),
             unmet: Vec::from_iter((!results.has_answer()).then(|| results.finding())),
         };
         output.finish(folder, report)
-    }
-}
-
-fn show(results: &TuneResults<'_>, has_specs: bool, screen: &mut Screen) {
-    let tone = if results.has_answer() { Tone::Strong } else { Tone::Bad };
-    screen.paragraph(tone, &format!("{}.", results.finding()));
-    if results.has_answer() {
-        show_table(screen, &results.brief(), "tune.csv");
-    }
-    let explanations = results.explanations(has_specs);
-    for (label, lines) in explanations.iter().take(MAX_EXPLAINED) {
-        screen.gap();
-        screen.paragraph(Tone::Strong, label);
-        // Not wrapped, so that a SPEC can be pasted.
-        lines.iter().for_each(|line| screen.text += &format!("  {}\n", printable(line)));
-    }
-    if explanations.len() > MAX_EXPLAINED {
-        screen.gap();
-        screen.paragraph(Tone::Faint, "… and the others in tune.csv");
     }
 }

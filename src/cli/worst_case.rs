@@ -11,8 +11,7 @@ use super::options::{self, Overrides};
 use super::output::{OutputFlags, Report, Status};
 use super::source;
 use crate::lab::worst_case::{SearchTarget, WorstCases, is_witness};
-use crate::report::run::screen::{Screen, Tone};
-use crate::report::{Artifact, Format};
+use crate::report::Artifact;
 use rlsim_base::error::{Error, Result, SourceSpan};
 use rlsim_base::settings::{self, OneOrMany, Positive, Setting};
 use rlsim_base::units::Nanos;
@@ -53,11 +52,10 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Result<Status> {
         let output = &self.output;
-        let places = self.replicas.iter().flat_map(|count| {
-            ["gateway", "backend"].map(|place| format!("{place}.replicas={count}"))
-        });
-        let overrides =
-            Overrides { set: self.set.iter().cloned().chain(places).collect(), seed: None };
+        let mut overrides = Overrides { set: self.set.clone(), seed: None };
+        if let Some(count) = self.replicas {
+            overrides.set.extend(["gateway", "backend"].map(|it| format!("{it}.replicas={count}")));
+        }
         let scenario = Scenario::prepare(&source::layers_alone(&self.layer, &overrides)?)?;
         let targets: Vec<_> = scenario.plans.iter().map(SearchTarget::of).collect::<Result<_>>()?;
         let is_unused = |path: &[&str]| {
@@ -75,9 +73,8 @@ impl Args {
             .with_progress("searching", |runner| WorstCases::search(runner, &targets, &spans))?;
         if let Some(path) = &self.witness {
             output.with_progress("writing the trace", |runner| {
-                files::write_atomically(path, &|file| peaks.write_witness(runner, file), &|| {
-                    check_witness_path(path)
-                })
+                let check = || check_witness_path(path);
+                files::write_atomically(path, &|file| peaks.write_witness(runner, file), &check)
             })?;
         }
 
@@ -88,25 +85,19 @@ impl Args {
             .extend(replay.iter().map(|it| format!("Replay the worst-case requests with: {it}")));
         let mut artifacts = page.artifacts(output.theme());
         artifacts.push(Artifact::csv(WorstCases::FILE, table.clone()));
-        let show = |screen: &mut Screen| {
-            screen.paragraph(Tone::Strong, &page.finding);
-            screen.gap();
-            screen.text += &Format::Table.render(&peaks.shown_table());
-            screen.paragraph(Tone::Faint, WorstCases::LEGEND);
-        };
         // The rest of a plan describes only the placeholder traffic, so it is left out.
         let setups = scenario.plans.iter().zip(&targets).map(|(plan, target)| {
             json!({ "name": plan.name, "replicas": target.replicas, "resolved": plan.resolved() })
         });
         let scenario = json!({ "setups": Vec::from_iter(setups) });
+        let note =
+            replay.as_ref().map(|it| format!("to replay the worst-case requests, run:\n  {it}"));
         let report = Report {
             artifacts,
             manifest: json!({ "command": command, "replay": replay, "scenario": scenario }),
-            show: &show,
+            show: &|screen| peaks.show(screen),
             render: &|format| format.render(&table),
-            notes: Vec::from_iter(
-                replay.map(|it| format!("to replay the worst-case requests, run:\n  {it}")),
-            ),
+            notes: Vec::from_iter(note),
             unmet: Vec::new(),
         };
         output.finish(folder, report)
@@ -128,11 +119,8 @@ impl Args {
 fn check_witness_path(path: &Path) -> Result<()> {
     let holds_witness = || files::open(path).and_then(is_witness).unwrap_or(false);
     if path.symlink_metadata().is_ok_and(|metadata| !(metadata.is_file() && holds_witness())) {
-        return Err(files::will_not_replace(
-            path,
-            "it is not a trace that --witness wrote",
-            "--witness",
-        ));
+        let why = "it is not a trace that --witness wrote";
+        return Err(files::will_not_replace(path, why, "--witness"));
     }
     Ok(())
 }

@@ -4,14 +4,14 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 
-use super::effects::KeyEffects;
-use super::grid::{Assignment, Grid, describe};
+use super::effects::unreached_setups;
+use super::grid::{Grid, describe};
 use super::metric::Catalogue;
 use super::runner::Runner;
 use rlsim_base::error::{Error, Result, SourceSpan};
 use rlsim_base::label::{Symbol, SymbolTable};
 use rlsim_base::random::Seed;
-use rlsim_base::settings::{self, Value};
+use rlsim_base::settings;
 use rlsim_logs::Log;
 use rlsim_model::metrics::Metric;
 use rlsim_scenario::{Document, Flag, Inputs, Plan, Scenario, UnresolvedScenario};
@@ -75,9 +75,9 @@ impl Experiment {
     /// varied key that has no effect at any point is an error.
     fn survey(&mut self, grid: &Grid) -> Result<()> {
         let Self { document, inputs, notes, catalogue, settings, logs, .. } = self;
-        let (mut effects, mut rows, mut unused) = (KeyEffects::default(), 0, document.flags());
+        let (mut rows, mut unused) = (Vec::new(), document.flags());
         for key in grid.keys.iter().filter(|key| key.values.len() == 1) {
-            unused.extend(with_assignments(document, &[key.assignment(0)])?.flags());
+            unused.extend(with_assignments(document, &[key.assignment(&key.values[0])])?.flags());
         }
         let prepare = |_: Runner<'_>, point| {
             let scenario = bind(document, inputs, &grid.assignments(point))?;
@@ -87,7 +87,7 @@ impl Experiment {
         Runner::SILENT.for_each(grid.points(), &prepare, &mut |(point, digests, scenario)| {
             for (plan, digest) in scenario.plans.iter().zip(digests) {
                 *settings = settings.nth(point as u64).named(&plan.name).nth(digest);
-                effects.add(point, &plan.name, digest);
+                rows.push((plan.name.clone(), (point, digest)));
                 catalogue.add(plan);
                 if !unused.is_empty() {
                     let in_use = Flag::all_in(&plan.settings);
@@ -102,15 +102,13 @@ impl Experiment {
             for note in scenario.notes {
                 notes.extend(Some(note).filter(|note| !notes.contains(note)));
             }
-            rows += scenario.plans.len();
-            Grid::check_rows(rows)
+            Grid::check_rows(rows.len())
         })?;
-        effects.check(grid)?;
-        self.unreached = effects.unreached(grid);
+        self.unreached = unreached_setups(grid, rows)?;
         Flag::check_used(&unused, &[])
     }
 
-    pub fn plans(&self, assignments: &[Assignment<'_>]) -> Result<Vec<Plan>> {
+    pub fn plans(&self, assignments: &[SourceSpan]) -> Result<Vec<Plan>> {
         Ok(self.measuring(bind(&self.document, &self.inputs, assignments)?))
     }
 
@@ -118,21 +116,17 @@ impl Experiment {
     /// time does not grow with their number. A default step then suits the remaining setups alone.
     pub(super) fn plans_named(
         &self,
-        assignments: &[Assignment<'_>],
+        assignments: &[SourceSpan],
         names: &[String],
     ) -> Result<Vec<Plan>> {
         let mut document = with_assignments(&self.document, assignments)?;
-        for entry in document.table.entries.iter_mut().filter(|entry| entry.key == "setup") {
-            if let Value::Table(setups) = &mut entry.node.value {
-                setups.entries.retain(|setup| names.iter().any(|it| it.starts_with(&setup.key)));
-            }
+        if let Some(setups) = document.table.inner_mut("setup") {
+            setups.entries.retain(|setup| names.iter().any(|it| it.starts_with(&setup.key)));
         }
         // A layer may be incomplete without a skipped setup. The whole scenario has no such
         // problem, and it also gives the right error for any other.
-        match UnresolvedScenario::read(&document).and_then(|it| it.bind(&self.inputs)) {
-            Ok(scenario) => Ok(self.measuring(scenario)),
-            Err(_) => self.plans(assignments),
-        }
+        let scenario = UnresolvedScenario::read(&document).and_then(|it| it.bind(&self.inputs));
+        scenario.map(|it| self.measuring(it)).or_else(|_| self.plans(assignments))
     }
 
     fn measuring(&self, Scenario { mut plans, .. }: Scenario) -> Vec<Plan> {
@@ -186,34 +180,30 @@ pub(super) fn settings_of(plan: &Plan) -> String {
 }
 
 /// Adds the point of the grid to an error that occurred there.
-pub(super) fn at_point(error: Error, assignments: &[Assignment<'_>]) -> Error {
-    match assignments {
-        [] => error,
-        _ => error.help(format!("this is at {}", describe(assignments))),
-    }
+pub(super) fn at_point(error: Error, assignments: &[SourceSpan]) -> Error {
+    let help = format!("this is at {}", describe(assignments));
+    if assignments.is_empty() { error } else { error.help(help) }
 }
 
 /// Applies a `type` or `pattern` last, so that every other key goes only to the types that take it.
-fn with_assignments(document: &Document, assignments: &[Assignment<'_>]) -> Result<Document> {
-    let is_tag = |assignment: &&Assignment<'_>| {
-        let name = &assignment.key.name;
+fn with_assignments(document: &Document, assignments: &[SourceSpan]) -> Result<Document> {
+    let is_tag = |assignment: &&SourceSpan| {
+        let name = assignment.text().split('=').next().unwrap_or_default();
         matches!(name.rsplit('.').next(), Some("type" | "pattern")) || name.ends_with("adapt.by")
     };
     let mut document = document.clone();
-    let (tags, others): (Vec<&Assignment<'_>>, Vec<_>) = assignments.iter().partition(is_tag);
-    for assignment in others.into_iter().chain(tags) {
-        let place = SourceSpan::of_flag(&assignment.key.flag, assignment.text());
-        document.set(settings::assignment(&place)?);
+    for assignment in assignments.iter().sorted_by_key(is_tag) {
+        document.set(settings::assignment(assignment)?);
     }
     Ok(document)
 }
 
-fn read(document: &Document, assignments: &[Assignment<'_>]) -> Result<UnresolvedScenario> {
+fn read(document: &Document, assignments: &[SourceSpan]) -> Result<UnresolvedScenario> {
     UnresolvedScenario::read(&with_assignments(document, assignments)?)
         .map_err(|error| at_point(error, assignments))
 }
 
-fn bind(document: &Document, inputs: &Inputs, assignments: &[Assignment<'_>]) -> Result<Scenario> {
+fn bind(document: &Document, inputs: &Inputs, assignments: &[SourceSpan]) -> Result<Scenario> {
     read(document, assignments)?.bind(inputs).map_err(|error| at_point(error, assignments))
 }
 

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::range::{Quantity, ValueRange};
+use super::range::{Density, Quantity, ValueRange};
 use rlsim_base::error::{Error, Result, SourceSpan};
 use rlsim_base::settings;
 use rlsim_base::table::{Cell, Column, Unit};
@@ -53,13 +53,14 @@ impl Parameter {
                 let error = list.error("a value is missing beside a comma");
                 return Err(error.help(r#"write "" for empty text"#));
             } else if ValueRange::looks_like(written) {
-                let sequence = ValueRange::parse(written).map_err(|it| it.at(&item.span))?.coarse();
-                let count = sequence.last() + 1 + start as u64;
+                let range =
+                    ValueRange::parse(written, Density::Coarse).map_err(|it| it.at(&item.span))?;
+                let count = range.last() + 1 + start as u64;
                 if count > MAX_ROWS as u64 {
                     let what = format!("`{name}` has {} values", thousands(count));
                     return Err(too_large(what).at(&item.span));
                 }
-                values.extend((0..=sequence.last()).map(|index| sequence.at(index).text()));
+                values.extend((0..=range.last()).map(|index| range.at(index).text()));
             } else {
                 values.push(written.to_owned());
             }
@@ -83,28 +84,15 @@ impl Parameter {
         (0..self.values.len()).map(|index| Quantity::parse(self.label(index))).collect()
     }
 
-    pub fn assignment(&self, index: usize) -> Assignment<'_> {
-        Assignment { key: self, value: &self.values[index] }
-    }
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct Assignment<'a> {
-    pub key: &'a Parameter,
-    /// The value, as `--set` would take it.
-    pub value: &'a str,
-}
-
-impl Assignment<'_> {
-    /// Such as `burst=20`.
-    pub fn text(&self) -> String {
-        format!("{}={}", self.key.name, self.value)
+    /// The key with `value`, such as `burst=20`, as if it had been given to the key's flag.
+    pub fn assignment(&self, value: &str) -> SourceSpan {
+        SourceSpan::of_flag(&self.flag, format!("{}={value}", self.name))
     }
 }
 
 /// Such as `limit=1/s, burst=20`.
-pub fn describe(assignments: &[Assignment<'_>]) -> String {
-    Vec::from_iter(assignments.iter().map(Assignment::text)).join(", ")
+pub fn describe(assignments: &[SourceSpan]) -> String {
+    Vec::from_iter(assignments.iter().map(SourceSpan::text)).join(", ")
 }
 
 /// A setting in a table: a count if it is a whole number, and otherwise as it is written.
@@ -161,9 +149,9 @@ impl Grid {
         point / self.stride(key) % self.keys[key].values.len()
     }
 
-    pub fn assignments(&self, point: usize) -> Vec<Assignment<'_>> {
+    pub fn assignments(&self, point: usize) -> Vec<SourceSpan> {
         let keys = self.keys.iter().enumerate();
-        keys.map(|(at, key)| key.assignment(self.index(point, at))).collect()
+        keys.map(|(at, key)| key.assignment(&key.values[self.index(point, at)])).collect()
     }
 
     pub fn columns(&self) -> Vec<Column> {
@@ -189,11 +177,5 @@ mod tests {
         ] {
             assert_eq!(Parameter::parse(flag).unwrap().values, values);
         }
-    }
-
-    #[test]
-    fn the_last_key_changes_fastest() {
-        let grid = Grid::parse(&["a=1,2".into(), "b=x,y,z".into()]).unwrap();
-        assert_eq!((grid.points(), describe(&grid.assignments(4)).as_str()), (6, "a=2, b=y"));
     }
 }

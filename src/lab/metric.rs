@@ -21,11 +21,6 @@ impl ScopedMetric {
         let prefix = self.scope.filter().map(|(kind, name)| format!("{kind}.{name}."));
         Column::new(prefix.unwrap_or_default() + self.metric.name(), self.metric.unit())
     }
-
-    /// Whether the value in `results` is an estimated peak, or is derived from one.
-    pub fn is_estimate(&self, results: &Results) -> bool {
-        self.scope.is_estimate(&self.metric, results)
-    }
 }
 
 /// The value of each of `metrics` in `results`, if it has one.

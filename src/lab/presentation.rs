@@ -1,16 +1,32 @@
 //! What the lab's reports share: a key along an axis, the names of charts' files, and tables.
 
+use std::hash::Hash;
+
+use hashbrown::HashMap;
 use itertools::Itertools;
 
 use super::grid::Parameter;
 use super::range::Dimension;
 use crate::report::TitledTable;
+use crate::report::run::screen::{Screen, Tone};
+use rlsim_base::display::words::counted;
 use rlsim_base::table::{Column, Row, Table, Unit};
 use rlsim_base::units::Rate;
 use rlsim_chart::{Axis, Chart};
 
 pub fn table(columns: &[(&str, Unit)], rows: Vec<Row>) -> Table {
     Table { columns: columns.iter().map(|&(name, unit)| Column::new(name, unit)).collect(), rows }
+}
+
+/// The values of each key, with the keys in the order first met.
+pub fn grouped<K: Clone + Eq + Hash, V>(pairs: impl Iterator<Item = (K, V)>) -> Vec<(K, Vec<V>)> {
+    let (mut groups, mut positions) = (Vec::new(), HashMap::new());
+    for (key, value) in pairs {
+        let at = *positions.entry(key.clone()).or_insert(groups.len());
+        groups.extend((at == groups.len()).then(|| (key, Vec::new())));
+        groups[at].1.push(value);
+    }
+    groups
 }
 
 /// A table of a page, all of whose rows are in `file`.
@@ -51,8 +67,8 @@ pub fn axis(name: &str, dimension: Dimension, is_log: bool) -> Axis {
 
 /// Whether sorted `positions` crowd at the low end, so that they need a logarithmic axis.
 fn are_skewed(positions: &[f64]) -> bool {
-    let (low, high) = (positions[0], positions[positions.len() - 1]);
-    positions.len() > 3 && positions[positions.len() / 2] - low < (high - low) / 5.0
+    let [low, _, _, .., high] = positions else { return false };
+    positions[positions.len() / 2] - low < (high - low) / 5.0
 }
 
 /// The axis for `key`, and the position of each value on it. The values are evenly spaced by name
@@ -72,5 +88,16 @@ pub fn along(key: &Parameter) -> (Axis, Vec<f64>) {
             let names = indices.clone().map(|index| key.label(index));
             (Axis::categories(&key.name, names), indices.map(|index| index as f64).collect())
         }
+    }
+}
+
+/// Shows the first rows of `table`, all of which are in `file`.
+pub fn show_table(screen: &mut Screen, table: &Table, file: &str) {
+    const MAX_ROWS: usize = 40;
+    let rows = table.rows.iter().take(MAX_ROWS).cloned().collect();
+    screen.table("", &Table { columns: table.columns.clone(), rows });
+    if table.rows.len() > MAX_ROWS {
+        let more = counted((table.rows.len() - MAX_ROWS) as u64, "more row");
+        screen.paragraph(Tone::Faint, &format!("… and {more} in {file}"));
     }
 }

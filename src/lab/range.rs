@@ -1,5 +1,7 @@
 //! Ranges of integers, numbers, percentages, rates and durations, in exact arithmetic.
 
+use itertools::Itertools;
+
 use rlsim_base::error::{Error, Result};
 use rlsim_base::units::{Nanos, Rate};
 
@@ -73,25 +75,28 @@ fn is_bare(text: &str) -> bool {
     text.chars().all(is_numeric)
 }
 
+/// How many values a range without a step has.
 #[derive(Clone, Copy, Debug)]
-enum StepRule {
-    Default,
-    Add(u128),
-    Times(f64),
-    /// 1, 2 and 5 times each power of ten.
-    Decades,
+pub enum Density {
+    /// For a sweep: about ten to twenty round numbers.
+    Coarse,
+    /// For a search: each number of a range of whole numbers, or else at least 500 values.
+    Fine,
 }
 
-/// `LOW..HIGH` with both ends included, and optionally `:STEP`.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
+enum Elements {
+    Even { base: u128, step: u128 },
+    Listed(Vec<u128>),
+}
+
+/// The values of `LOW..HIGH` or `LOW..HIGH:STEP`, with both ends included. There may be very many.
+#[derive(Clone, Debug)]
 pub struct ValueRange {
     dimension: Dimension,
     low: u128,
     high: u128,
-    step: StepRule,
-    /// All values are multiples of this: whole numbers, unless the range was written with a
-    /// fraction.
-    resolution: u128,
+    elements: Elements,
 }
 
 impl ValueRange {
@@ -101,7 +106,7 @@ impl ValueRange {
     }
 
     /// Reads `text`. A bare `LOW` or `STEP` has the unit of `HIGH`, as in `10..500ms:10`.
-    pub fn parse(text: &str) -> Result<Self> {
+    pub fn parse(text: &str, density: Density) -> Result<Self> {
         let refuse = |why: &str| Error::new(format!("`{text}` is not a range: {why}")).help(SYNTAX);
         let (ends, step) =
             text.split_once(':').map_or((text, None), |it| (it.0, Some(it.1.trim())));
@@ -125,91 +130,46 @@ impl ValueRange {
         };
         let has_fraction = low.contains('.') || high.contains('.');
         let is_whole = matches!(dimension, Dimension::Number | Dimension::Rate(_)) && !has_fraction;
-        let step = match step {
-            None => StepRule::Default,
-            Some(word) if word.eq_ignore_ascii_case("log") => StepRule::Decades,
+        let is_decades = step.is_some_and(|word| word.eq_ignore_ascii_case("log"));
+        let (factor, increment) = match step.filter(|_| !is_decades) {
+            None => (None, None),
             Some(word) => match word.strip_prefix(['x', 'X', '*']) {
-                Some(factor) => StepRule::Times(factor.parse().map_err(|_| unreadable(factor))?),
-                None => StepRule::Add(read(word)?),
+                Some(times) => (Some(times.parse::<f64>().map_err(|_| unreadable(times))?), None),
+                None => (None, Some(read(word)?)),
             },
         };
-        let (low, resolution) = (read(low)?, if is_whole { ONE } else { 1 });
-        match step {
-            _ if low >= top => Err(refuse("its low end must come first, and be below the other")),
-            StepRule::Add(0) => Err(refuse("its step is zero")),
-            StepRule::Times(factor) if !(1.001..=1e12).contains(&factor) => {
-                Err(refuse("its factor must be at least 1.001"))
-            }
-            StepRule::Times(_) | StepRule::Decades if low == 0 => {
+        let (low, high) = (read(low)?, top);
+        if low >= high {
+            return Err(refuse("its low end must come first, and be below the other"));
+        }
+        let listed = |inner: &mut dyn Iterator<Item = u128>| {
+            if low == 0 {
                 let message =
                     format!("`{text}` is not a range: a logarithmic one cannot start at 0");
-                Err(Error::new(message).help("put the zero before it, as in 0,1..1000:log"))
+                return Err(Error::new(message).help("put the zero before it, as in 0,1..1000:log"));
             }
-            _ => Ok(Self { dimension, low, high: top, step, resolution }),
-        }
-    }
-
-    /// The values of a sweep. Without a step, they are about ten to twenty round numbers.
-    pub fn coarse(self) -> Sequence {
-        let span = self.high - self.low;
-        self.sequence(decades().find(|&step| step * 20 >= span).unwrap_or(span))
-    }
-
-    /// The values of a search. Without a step, a range of whole numbers gives each of them, and any
-    /// other range gives at least 500 values.
-    pub fn fine(self) -> Sequence {
-        let steps = (self.high - self.low) / 500;
-        self.sequence(if self.resolution == ONE { ONE } else { 10u128.pow(steps.max(1).ilog10()) })
-    }
-
-    fn sequence(self, default_step: u128) -> Sequence {
-        let Self { dimension, low, high, resolution, .. } = self;
-        let listed = |inner: &mut dyn Iterator<Item = u128>| {
             let inner = inner.skip_while(|&parts| parts <= low).take_while(|&parts| parts < high);
-            let mut values: Vec<_> = [low].into_iter().chain(inner).chain([high]).collect();
-            values.dedup();
-            Elements::Listed(values)
+            Ok(Elements::Listed([low].into_iter().chain(inner).chain([high]).dedup().collect()))
         };
-        let elements = match self.step {
-            StepRule::Default => {
-                let step = default_step.max(resolution);
+        let elements = match (increment, factor) {
+            (Some(0), _) => return Err(refuse("its step is zero")),
+            (Some(step), _) => Elements::Even { base: low, step },
+            (_, Some(factor @ 1.001..=1e12)) => listed(&mut (1..).map(|power| {
+                let parts = low as f64 * factor.powi(power);
+                let four_digits = 10u128.pow((parts as u128).ilog10().saturating_sub(3));
+                let unit = if is_whole { ONE } else { four_digits };
+                (parts / unit as f64).round() as u128 * unit
+            }))?,
+            (_, Some(_)) => return Err(refuse("its factor must be at least 1.001")),
+            _ if is_decades => listed(&mut decades())?,
+            _ => {
+                let step = default_step(high - low, is_whole, density);
                 Elements::Even { base: low / step * step, step }
             }
-            StepRule::Add(step) => Elements::Even { base: low, step },
-            StepRule::Decades => listed(&mut decades()),
-            StepRule::Times(factor) => {
-                let exact = (1..).map(|power| low as f64 * factor.powi(power));
-                listed(&mut exact.map(|parts| {
-                    let four_digits = 10u128.pow((parts as u128).ilog10().saturating_sub(3));
-                    let unit = if resolution == ONE { ONE } else { four_digits };
-                    (parts / unit as f64).round() as u128 * unit
-                }))
-            }
         };
-        Sequence { dimension, low, high, elements }
+        Ok(Self { dimension, low, high, elements })
     }
-}
 
-fn decades() -> impl Iterator<Item = u128> {
-    (0..24).flat_map(|power| [1, 2, 5].map(|digit| digit * 10u128.pow(power)))
-}
-
-#[derive(Clone, Debug)]
-enum Elements {
-    Even { base: u128, step: u128 },
-    Listed(Vec<u128>),
-}
-
-/// The values of a range, from its low end to its high end. There may be very many.
-#[derive(Clone, Debug)]
-pub struct Sequence {
-    dimension: Dimension,
-    low: u128,
-    high: u128,
-    elements: Elements,
-}
-
-impl Sequence {
     /// The index of the last value.
     pub fn last(&self) -> u64 {
         match &self.elements {
@@ -225,6 +185,21 @@ impl Sequence {
         };
         Quantity { dimension: self.dimension, parts: parts.clamp(self.low, self.high) }
     }
+}
+
+/// The step of a range that is `span` long and names no step. Whole numbers stay whole.
+fn default_step(span: u128, is_whole: bool, density: Density) -> u128 {
+    let step = match density {
+        Density::Coarse => decades().find(|&step| step * 20 >= span).unwrap_or(span),
+        Density::Fine if is_whole => ONE,
+        Density::Fine => 10u128.pow((span / 500).max(1).ilog10()),
+    };
+    if is_whole { step.max(ONE) } else { step }
+}
+
+/// 1, 2 and 5 times each power of ten.
+fn decades() -> impl Iterator<Item = u128> {
+    (0..24).flat_map(|power| [1, 2, 5].map(|digit| digit * 10u128.pow(power)))
 }
 
 #[cfg(test)]
@@ -247,7 +222,7 @@ mod tests {
             ("0..1s:250ms", "0s 250ms 500ms 750ms 1s"),
             ("100ms..1m:x10", "100ms 1s 10s 1m"),
         ] {
-            let sequence = ValueRange::parse(range).unwrap().coarse();
+            let sequence = ValueRange::parse(range, Density::Coarse).unwrap();
             let found: Vec<_> =
                 (0..=sequence.last()).map(|index| sequence.at(index).text()).collect();
             assert_eq!(found.join(" "), values, "{range}");
@@ -259,7 +234,7 @@ mod tests {
         for (range, second, last) in
             [("0..500", "1", 500), ("1.0/s..10/s", "1.01/s", 900), ("0..2s", "1ms", 2000)]
         {
-            let sequence = ValueRange::parse(range).unwrap().fine();
+            let sequence = ValueRange::parse(range, Density::Fine).unwrap();
             assert_eq!((sequence.at(1).text().as_str(), sequence.last()), (second, last));
         }
     }
@@ -276,7 +251,7 @@ mod tests {
             ("1s..9", "different kinds"),
             ("1..many", "`many` is not a number"),
         ] {
-            let error = ValueRange::parse(range).unwrap_err();
+            let error = ValueRange::parse(range, Density::Coarse).unwrap_err();
             assert!(error.message().contains(fault), "{range}: {error}");
         }
     }

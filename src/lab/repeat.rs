@@ -13,10 +13,6 @@ impl Repeat {
     pub const ONCE: Self = Self(1);
     pub const MAX: u32 = 10_000;
 
-    pub fn new(count: u32) -> Self {
-        Self(count.clamp(1, Self::MAX))
-    }
-
     /// The share of all the work that one seed takes.
     pub fn share(self) -> f64 {
         1.0 / f64::from(self.0)

@@ -15,7 +15,8 @@ use crate::report::{Artifact, Format};
 use rlsim_base::csv::CsvWriter;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::table::{Cell, Column, Row, Table};
-use rlsim_engine::{DecisionLog, Hooks, Observer};
+use rlsim_engine::{DecisionLog, Event, Hooks, Observer, View};
+use rlsim_model::attempt::Attempt;
 use rlsim_model::metrics::Results;
 use rlsim_model::metrics::estimate::Repeats;
 use rlsim_scenario::Plan;
@@ -70,6 +71,23 @@ impl<'a> Runner<'a> {
             .inspect(|_| progress(1.0))
     }
 
+    /// Simulates `plan` once, and shows `watch` each event with the attempts that it happens to.
+    pub(super) fn watch<F: FnMut(Event, &[Attempt], View<'_>)>(
+        self,
+        plan: &Plan,
+        seed: u64,
+        watch: F,
+    ) -> Result<()> {
+        struct Watcher<F>(F);
+        impl<F: FnMut(Event, &[Attempt], View<'_>)> Observer for Watcher<F> {
+            fn observe(&mut self, event: Event, batch: &[Attempt], view: View<'_>) -> Result<()> {
+                (self.0)(event, batch, view);
+                Ok(())
+            }
+        }
+        self.simulate(plan, seed, Some(&mut Watcher(watch))).map(drop)
+    }
+
     /// Simulates `plan` on its own seed, and writes its rows of `decisions.csv` to `output`. Each
     /// row starts with the `leading` cells, which tell the runs of a sweep or a search apart.
     fn write_decisions(
@@ -115,7 +133,7 @@ impl<'a> Runner<'a> {
     /// `decisions.csv` there.
     pub fn run_with_decisions(self, plans: &[Plan], outputs: &[File]) -> Result<Vec<Results>> {
         let mut results = Vec::new();
-        self.run_seeds(plans, 0..1, outputs, &mut |_, runs| results = runs)?;
+        self.for_each_seed(plans, 0..1, outputs, &mut |_, runs| results = runs)?;
         Ok(results)
     }
 
@@ -123,22 +141,13 @@ impl<'a> Runner<'a> {
     /// seed, which the caller has already run.
     pub fn repeat(self, plans: &[Plan], first: &[Results], repeat: Repeat) -> Result<Repeats> {
         let mut repeats = Repeats::new(first);
-        self.for_each_seed(plans, 1..repeat.count(), &mut |_, runs| repeats.add(&runs))?;
+        self.for_each_seed(plans, 1..repeat.count(), &[], &mut |_, runs| repeats.add(&runs))?;
         Ok(repeats)
     }
 
     /// Simulates `plans` on each of the numbered `seeds`. `take` gets the number of each seed in
-    /// order, with the results of all plans.
+    /// order, with the results of all plans. See [`Runner::run_with_decisions`] for `outputs`.
     pub(super) fn for_each_seed(
-        self,
-        plans: &[Plan],
-        seeds: Range<u32>,
-        take: &mut (dyn FnMut(u32, Vec<Results>) + Send),
-    ) -> Result<()> {
-        self.run_seeds(plans, seeds, &[], take)
-    }
-
-    fn run_seeds(
         self,
         plans: &[Plan],
         mut seeds: Range<u32>,
@@ -149,11 +158,10 @@ impl<'a> Runner<'a> {
         let size = round.runs.len();
         let simulate = |runner: Runner<'_>, task: usize| {
             let (plan, seed) = round.runs[task % size];
+            let seed = repeat::seed(seed, first + (task / size) as u32);
             match outputs.get(task) {
                 Some(mut output) => runner.write_decisions(plan, &[], &mut output),
-                None => {
-                    runner.simulate(plan, repeat::seed(seed, first + (task / size) as u32), None)
-                }
+                None => runner.simulate(plan, seed, None),
             }
         };
         let mut finished = Vec::new();

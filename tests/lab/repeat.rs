@@ -18,7 +18,7 @@ const POISSON: &str = r#"
 fn repeats(seed: u64, count: u32) -> Repeats {
     let toml = format!("seed = {seed}\n{POISSON}");
     let plans = common::prepare(&toml).unwrap().plans;
-    Runner::SILENT.repeat(&plans, &common::run(&toml), Repeat::new(count)).unwrap()
+    Runner::SILENT.repeat(&plans, &common::run(&toml), count.to_string().parse().unwrap()).unwrap()
 }
 
 #[test]

@@ -1,24 +1,44 @@
 //! The charts of a comparison.
 
-use super::criteria::{Criterion, Heading};
+use itertools::Itertools;
+
+use super::criteria::Criterion::{self, *};
+use super::criteria::Heading;
 use super::scorecard::Scorecard;
 use super::workload::{BOT_OVERLOAD, Workload};
-use crate::report::colors;
-use crate::report::run::Run;
+use crate::report::colors::{ADMITTED, BOTS, DELAYED, PEOPLE};
 use crate::report::run::charts::{self, ChartOptions};
-use rlsim_chart::{BarPanel, Bars, Chart, Color, Reference};
+use crate::report::run::{Run, figure};
+use rlsim_base::error::{Error, Result};
+use rlsim_base::settings::Located;
+use rlsim_base::units::Nanos;
+use rlsim_chart::{BarPanel, Bars, Chart, ChartConfig, Color, Plot, Reference};
 use rlsim_scenario::Scenario;
 
 impl Scorecard {
-    pub(super) fn charts(&self, options: &ChartOptions) -> Vec<(String, Chart)> {
+    /// Each chart with its file's name. The chart called `chosen` gets all of `config`, and the
+    /// others get only the settings that suit any chart.
+    pub fn charts(&self, chosen: &str, config: &ChartConfig) -> Result<Vec<(String, Chart)>> {
+        let algorithms = Vec::from_iter(self.entries.iter().map(|entry| entry.algorithm));
+        let (only, shared) = (chosen_rows(&algorithms, config)?, config.shared());
+        let options = &figure::options(&shared, only.clone(), Nanos::NEVER);
         let charts = [
-            ("worst-case.svg", Some(self.worst_case_chart())),
-            ("boundary.svg", self.workload_chart(Workload::Boundary, "boundary", options)),
-            ("burst.svg", self.burst_chart(options)),
-            ("costs.svg", Some(self.cost_chart())),
-            ("people-and-bots.svg", Some(self.harm_chart())),
+            ("worst-case", Some(self.worst_case_chart())),
+            ("boundary", self.workload_chart(Workload::Boundary, "boundary", options)),
+            ("burst", self.burst_chart(options)),
+            ("costs", Some(self.cost_chart())),
+            ("people-and-bots", Some(self.harm_chart())),
         ];
-        charts.into_iter().filter_map(|(file, chart)| Some((file.to_owned(), chart?))).collect()
+        let charts = Vec::from_iter(charts.into_iter().filter_map(|(name, it)| Some((name, it?))));
+        let names = Vec::from_iter(charts.iter().map(|(name, _)| *name));
+        if !names.contains(&chosen) {
+            return Err(Error::new(format!("there is no chart `{chosen}`")).listing(chosen, names));
+        }
+        let apply = |(name, mut chart): (&str, Chart)| {
+            arrange_rows(&mut chart, &only, config);
+            Ok((format!("{name}.svg"), if name == chosen { config } else { &shared }.apply(chart)?))
+        };
+        charts.into_iter().map(apply).collect()
     }
 
     /// The chart that `rlsim run` would call `name` if `workload` were the whole scenario.
@@ -30,8 +50,8 @@ impl Scorecard {
     ) -> Option<Chart> {
         let document = &self.comparison.document;
         let mut scenario = Scenario::prepare(document).ok()?;
-        scenario.plans = scenario.plans.drain(workload.part(self.runs.len())).collect();
         let mut runs = workload.of(&self.runs).to_vec();
+        scenario.plans.retain(|plan| runs.iter().any(|run| run.setup == plan.name));
         for ((plan, run), entry) in scenario.plans.iter_mut().zip(&mut runs).zip(&self.entries) {
             (plan.name, run.setup) = (entry.algorithm.to_owned(), entry.algorithm.to_owned());
         }
@@ -50,14 +70,11 @@ impl Scorecard {
     fn worst_case_chart(&self) -> Chart {
         let limit = self.comparison.config.limit;
         let line = Reference::ceiling(limit.count(), format!("limit {limit}"), "over the limit");
-        let panel = |criterion: Criterion| BarPanel {
-            reference: Some(line.clone()),
-            ..self.panel(criterion, colors::ADMITTED)
-        };
+        let mut bars = self.bars([AtOnce, AtBoundary, WorstPeriod].map(|it| (it, ADMITTED)));
+        bars.panels.iter_mut().for_each(|panel| panel.reference = Some(line.clone()));
         let span = self.comparison.scale.boundary_span();
-        let panels = [Criterion::AtOnce, Criterion::AtBoundary, Criterion::WorstPeriod].map(panel);
         let title = format!("Requests that one client can get through a limit of {limit}");
-        Chart::new(title, self.bars(panels)).subtitle(format!(
+        Chart::new(title, bars).subtitle(format!(
             "The maximums are for the worst possible timing, at one instant and in {}. The burst \
              is twice the limit, sent in {span} across a window boundary.",
             limit.period()
@@ -66,43 +83,55 @@ impl Scorecard {
 
     fn cost_chart(&self) -> Chart {
         let title = "Peak rate, delay and memory of each algorithm";
-        let panels = [
-            (Criterion::PeakPace, colors::ADMITTED),
-            (Criterion::Delay, colors::DELAYED),
-            (Criterion::State, Color::Neutral),
-        ];
-        Chart::new(title, self.bars(panels.map(|(criterion, color)| self.panel(criterion, color))))
-            .subtitle(format!(
-                "Limit {}. Peak rate and delay are measured during a burst of 1.5 times the limit.",
-                self.comparison.config.limit
-            ))
+        let bars = self.bars([(PeakPace, ADMITTED), (Delay, DELAYED), (State, Color::Neutral)]);
+        Chart::new(title, bars).subtitle(format!(
+            "Limit {}. Peak rate and delay are measured during a burst of 1.5 times the limit.",
+            self.comparison.config.limit
+        ))
     }
 
     fn harm_chart(&self) -> Chart {
         let title = "People rejected and bot traffic admitted by each algorithm";
-        let panels = [
-            self.panel(Criterion::People, colors::PEOPLE),
-            self.panel(Criterion::Bots, colors::BOTS),
-        ];
-        Chart::new(title, self.bars(panels)).subtitle(format!(
+        Chart::new(title, self.bars([(People, PEOPLE), (Bots, BOTS)])).subtitle(format!(
             "Limit {}. People load pages at half the limit on average. Bots send {BOT_OVERLOAD} times \
              the limit for two periods. Shorter bars are better.",
             self.comparison.config.limit
         ))
     }
 
-    fn panel(&self, criterion: Criterion, color: Color) -> BarPanel {
-        let Heading { title, unit, .. } = criterion.heading();
-        let intervals: Option<_> = self.entries.iter().map(|it| it.interval(criterion)).collect();
-        let values = self.entries.iter().map(|it| it.value(criterion));
-        BarPanel {
-            intervals: intervals.unwrap_or_default(),
-            ..BarPanel::new(title, unit, color, values)
-        }
-    }
-
-    fn bars(&self, panels: impl Into<Vec<BarPanel>>) -> Bars {
+    /// A row for each algorithm, and a panel for each of `criteria` in its colour.
+    fn bars(&self, criteria: impl IntoIterator<Item = (Criterion, Color)>) -> Bars {
+        let panel = |(criterion, color): (Criterion, Color)| {
+            let Heading { title, unit, .. } = criterion.heading();
+            let intervals = self.entries.iter().map(|it| it.interval(criterion));
+            let intervals = intervals.collect::<Option<_>>().unwrap_or_default();
+            let values = self.entries.iter().map(|it| it.value(criterion));
+            BarPanel { intervals, ..BarPanel::new(title, unit, color, values) }
+        };
         let rows = self.entries.iter().map(|entry| entry.algorithm.to_owned()).collect();
-        Bars { rows, panels: panels.into(), ..Bars::default() }
+        Bars { rows, panels: criteria.into_iter().map(panel).collect(), ..Bars::default() }
+    }
+}
+
+/// The positions of the `names` that `config.only` picks; empty if it shows all. An unknown name in
+/// `config` is an error.
+pub(super) fn chosen_rows(names: &[&str], config: &ChartConfig) -> Result<Vec<usize>> {
+    let position = |name: &Located<String>| {
+        names.iter().position(|it| *it == name.value).ok_or_else(|| {
+            let error = name.span.error(format!("`{}` is not in the comparison", name.value));
+            error.listing(name, names)
+        })
+    };
+    config.names.0.iter().try_for_each(|(old, _)| position(old).map(drop))?;
+    config.only.0.iter().unique_by(|name| &name.value).map(position).try_collect()
+}
+
+/// Keeps `only` those rows of a bar chart, if any are given, and renames them.
+pub(super) fn arrange_rows(chart: &mut Chart, only: &[usize], config: &ChartConfig) {
+    if let Plot::Bars(bars) = &mut chart.plot {
+        if !only.is_empty() {
+            bars.select_rows(only);
+        }
+        bars.rows.iter_mut().for_each(|row| *row = config.name_of(row).to_owned());
     }
 }

@@ -44,9 +44,8 @@ impl AlgorithmComparison {
             for (at, plan) in grouped.into_iter().enumerate() {
                 let group = scale.group_size(Workload::ALL[at / algorithms]);
                 let rate = plan.layers[0].rate().filter(|it| it.algorithm.weighs_cost);
-                if rate
-                    .is_some_and(|it| it.limiter.quota(0, Nanos::ZERO).limit >= MIN_GROUPS * group)
-                {
+                let allowed = rate.map_or(0, |it| it.limiter.quota(0, Nanos::ZERO).limit);
+                if allowed >= MIN_GROUPS * group {
                     (scenario.plans[at], groups[at]) = (plan, group);
                 }
             }

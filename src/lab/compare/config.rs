@@ -1,7 +1,5 @@
 //! What is compared: one limit, one burst, and the algorithms that can enforce them.
 
-use std::fmt::Write;
-
 use itertools::Itertools;
 
 use rlsim_base::error::{Result, SourceSpan};
@@ -40,11 +38,9 @@ impl CompareConfig {
     /// and the layer's `type`, `limit` and algorithm keys, since the worst-case search ignores all
     /// others.
     pub(super) fn read(settings: &ConfigTable) -> Result<Self> {
-        let given = layer_of(settings).map_err(|error| {
-            error.help(
-                "`compare` measures one limiter alone; to simulate more, start from `rlsim init`",
-            )
-        })?;
+        let help =
+            "`compare` measures one limiter alone; to simulate more, start from `rlsim init`";
+        let given = layer_of(settings).map_err(|error| error.help(help))?;
         let Positive(limit) = given.read::<Positive<Rate>>("limit")?;
         let Count(burst) = given.read_or::<Count<1>>("burst", Some(Count(limit.floor().max(1))))?;
         check_size(given, limit, burst)?;
@@ -69,15 +65,12 @@ impl CompareConfig {
     /// The layer as TOML. `burst` and `queue` get the same number, and nginx passes its burst at
     /// once, as the token bucket does.
     pub(super) fn layer(&self) -> String {
-        let names: Vec<_> =
-            self.algorithms.iter().map(|it| format!("  \"{}\",\n", it.name)).collect();
-        let mut text = format!("[layer.{LAYER}]\ntype = [\n{}]\n", names.concat());
-        let _ = writeln!(text, "limit = \"{}\"", self.limit);
-        let (burst, nodelay) =
-            (self.burst.to_string(), self.given.get("delay").is_none().to_string());
+        let names = self.algorithms.iter().map(|it| format!("  \"{}\",\n", it.name)).join("");
+        let mut text = format!("[layer.{LAYER}]\ntype = [\n{names}]\nlimit = \"{}\"\n", self.limit);
+        let (burst, nodelay) = (self.burst.to_string(), (!self.given.has("delay")).to_string());
         for (key, value) in [("burst", &burst), ("queue", &burst), ("nodelay", &nodelay)] {
             if self.algorithms.iter().flat_map(|it| it.keys).any(|known| known.name() == key) {
-                let _ = writeln!(text, "{key} = {value}");
+                text += &format!("{key} = {value}\n");
             }
         }
         text
@@ -108,15 +101,13 @@ fn check_size(layer: &ConfigTable, limit: Rate, burst: u64) -> Result<()> {
     let most = thousands(MAX_COUNT);
     // Guava stores permits for one second, however short the period is.
     let largest = limit.count().max(limit.over(Nanos::SECOND));
-    for (key, count, of) in
-        [("limit", largest, " per period and per second"), ("burst", burst as f64, "")]
-    {
+    let spans = " per period and per second";
+    for (key, count, of) in [("limit", largest, spans), ("burst", burst as f64, "")] {
         if count > MAX_COUNT as f64 {
-            let error = layer
-                .error_at(key, format!("`compare` takes a {key} of at most {most} requests{of}"));
-            return Err(error.help(
-                "divide the limit and the burst by the same number; the ratios do not change",
-            ));
+            let message = format!("`compare` takes a {key} of at most {most} requests{of}");
+            let help =
+                "divide the limit and the burst by the same number; the ratios do not change";
+            return Err(layer.error_at(key, message).help(help));
         }
     }
     let time_for = |count: u64| limit.period().scaled(count as f64 / limit.count());
@@ -126,9 +117,8 @@ fn check_size(layer: &ConfigTable, limit: Rate, burst: u64) -> Result<()> {
         return Err(layer.error_at("limit", message));
     }
     if time_for(burst) > MAX_DURATION {
-        return Err(
-            layer.error_at("burst", format!("at {limit}, this burst takes over a year to refill"))
-        );
+        let message = format!("at {limit}, this burst takes over a year to refill");
+        return Err(layer.error_at("burst", message));
     }
     Ok(())
 }

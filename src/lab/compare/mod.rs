@@ -9,7 +9,6 @@ mod charts;
 mod comparison;
 mod config;
 mod criteria;
-mod figure;
 mod products;
 mod report;
 mod scorecard;

@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use itertools::Itertools;
 
-use super::figure::{arrange_rows, chosen_rows};
+use super::charts::{arrange_rows, chosen_rows};
 use crate::lab::presentation::{table, titled};
 use crate::lab::runner::Runner;
 use crate::lab::worst_case::SearchTarget;
@@ -114,12 +114,10 @@ impl ProductComparison {
     pub fn notes(&self) -> Vec<String> {
         let (limit, names) = (self.limit, self.left_out.join(", "));
         let note = format!("left out, because they cannot be set to {limit}: {names}");
-        let beyond = self.entries.iter().filter(|it| it.worst.is_none()).map(|it| {
-            let (name, most) = (&it.example.name, thousands(MAX_REQUESTS));
-            format!(
-                "{name} lets over {most} requests through, which is more than the search counts"
-            )
-        });
+        let over = format!("lets over {} requests through", thousands(MAX_REQUESTS));
+        let beyond = self.entries.iter().filter(|it| it.worst.is_none()).map(|it| &it.example.name);
+        let beyond =
+            beyond.map(|name| format!("{name} {over}, which is more than the search counts"));
         (!names.is_empty()).then_some(note).into_iter().chain(beyond).collect()
     }
 
@@ -146,14 +144,7 @@ impl ProductComparison {
         }
     }
 
-    pub fn configured_chart(&self, config: &ChartConfig) -> Result<Chart> {
-        let names = Vec::from_iter(self.entries.iter().map(|entry| entry.example.name.as_str()));
-        let mut chart = self.chart();
-        arrange_rows(&mut chart, &chosen_rows(&names, config)?, config);
-        config.apply(chart)
-    }
-
-    fn chart(&self) -> Chart {
+    pub fn chart(&self, config: &ChartConfig) -> Result<Chart> {
         let (limit, period) = (self.limit, self.limit.period());
         let panel = |title: String, value: fn(&ProductResult) -> f64| {
             BarPanel::new(title, Unit::Count, colors::ADMITTED, self.entries.iter().map(value))
@@ -166,15 +157,15 @@ impl ProductComparison {
         let overload = limit.times(OVERLOAD);
         let sustained =
             panel(format!("in each {period}, while sending {overload}"), |it| it.sustained);
-        let bars = Bars {
-            rows: self.entries.iter().map(|entry| entry.example.name.clone()).collect(),
-            groups: Vec::new(),
-            panels: vec![BarPanel { reference: Some(ceiling), ..worst }, sustained],
-        };
-        Chart::new(self.finding(), bars).subtitle(
+        let names = Vec::from_iter(self.entries.iter().map(|entry| entry.example.name.as_str()));
+        let rows = names.iter().map(|&name| name.to_owned()).collect();
+        let panels = vec![BarPanel { reference: Some(ceiling), ..worst }, sustained];
+        let mut chart = Chart::new(self.finding(), Bars { rows, panels, ..Bars::default() });
+        arrange_rows(&mut chart, &chosen_rows(&names, config)?, config);
+        config.apply(chart.subtitle(
             "Requests that one client gets through. Each product is set to this limit, and keeps its \
              other defaults.",
-        )
+        ))
     }
 }
 

@@ -8,21 +8,17 @@ use crate::lab::presentation::titled;
 use crate::report::run::peaks;
 use crate::report::run::screen::{Screen, Tone};
 use crate::report::{Artifact, Format, Page};
+use rlsim_base::display::words::counted;
 use rlsim_base::units::thousands;
-use rlsim_chart::{Chart, Theme};
+use rlsim_chart::Chart;
 
 /// With fewer people than this over all seeds, a share of them is imprecise.
 const MIN_PEOPLE: u64 = 100;
 
 impl Scorecard {
-    /// The tables, `charts` and the page. `command` repeats the comparison.
-    pub fn artifacts(
-        &self,
-        charts: Vec<(String, Chart)>,
-        theme: Theme,
-        command: &str,
-    ) -> Vec<Artifact<'static>> {
-        let page = Page {
+    /// `command` repeats the comparison.
+    pub fn page(&self, charts: Vec<(String, Chart)>, command: &str) -> Page {
+        Page {
             title: self.title(),
             finding: self.finding(),
             notes: [vec![self.settings()], self.legend().into(), self.warnings()].concat(),
@@ -32,12 +28,11 @@ impl Scorecard {
             command: command.to_owned(),
             scenario: self.comparison.document.text().to_owned(),
             ..Page::default()
-        };
-        let tables = [
-            Artifact::csv("summary.csv", self.summary()),
-            Artifact::csv("verdicts.csv", self.grades()),
-        ];
-        tables.into_iter().chain(page.artifacts(theme)).collect()
+        }
+    }
+
+    pub fn tables(&self) -> [Artifact<'_>; 2] {
+        [Artifact::csv("summary.csv", self.summary()), Artifact::csv("verdicts.csv", self.grades())]
     }
 
     pub fn show(&self, screen: &mut Screen) {
@@ -63,8 +58,7 @@ impl Scorecard {
     pub fn warnings(&self) -> Vec<String> {
         let left_out = self.comparison.config.left_out.chunk_by(|a, b| a.1 == b.1);
         let mut warnings = Vec::from_iter(left_out.map(|alike| {
-            let names: Vec<_> = alike.iter().map(|it| it.0).collect();
-            format!("left out {}: {}", names.join(", "), alike[0].1)
+            format!("left out {}: {}", alike.iter().map(|it| it.0).join(", "), alike[0].1)
         }));
         let people = Workload::Bots.of(&self.runs)[0].clients.people;
         if people * u64::from(self.seeds) < MIN_PEOPLE {
@@ -79,21 +73,16 @@ impl Scorecard {
 
     fn title(&self) -> String {
         let (limit, burst) = (self.comparison.config.limit, self.comparison.config.burst);
-        let over = if self.seeds > 1 {
-            format!(", over {} seeds", thousands(self.seeds.into()))
-        } else {
-            String::new()
-        };
-        format!("Each algorithm at {limit} with a burst of {}{over}", thousands(burst))
+        let title = format!("Each algorithm at {limit} with a burst of {}", thousands(burst));
+        let seeds = counted(self.seeds.into(), "seed");
+        if self.seeds > 1 { format!("{title}, over {seeds}") } else { title }
     }
 
     /// The keys of all algorithms, with what the defaults resolved to.
     fn settings(&self) -> String {
         let keys = self.comparison.layers().flat_map(|layer| layer.resolved());
-        format!(
-            "Settings: {}",
-            keys.map(|(key, value)| format!("{key}={value}")).unique().join(" ")
-        )
+        let mut settings = keys.map(|(key, value)| format!("{key}={value}")).unique();
+        format!("Settings: {}", settings.join(" "))
     }
 
     fn legend(&self) -> [String; 5] {

@@ -118,12 +118,11 @@ impl Scorecard {
     pub fn finding(&self) -> String {
         let (limit, most) = (self.comparison.config.limit, self.whole_count());
         let strict = self.entries.iter().filter(|it| it.value(Criterion::WorstPeriod) <= most);
-        match &Vec::from_iter(strict.map(|entry| entry.algorithm))[..] {
+        let names = Vec::from_iter(strict.map(|entry| entry.algorithm));
+        match names[..] {
             [] => format!("A client can exceed {limit} with every one of these algorithms."),
             [only] => format!("{only} never lets a client exceed {limit}."),
-            several => {
-                format!("{} never let a client exceed {limit}.", listed(several.iter().copied()))
-            }
+            _ => format!("{} never let a client exceed {limit}.", listed(names)),
         }
     }
 

@@ -31,13 +31,8 @@ impl Workload {
 
     /// This workload's part of `all`, which has an item for each workload and algorithm.
     pub fn of<T>(self, all: &[T]) -> &[T] {
-        &all[self.part(all.len())]
-    }
-
-    /// The positions of this workload's plans, out of `plans` in all.
-    pub fn part(self, plans: usize) -> Range<usize> {
-        let algorithms = plans / Self::ALL.len();
-        self as usize * algorithms..(self as usize + 1) * algorithms
+        let algorithms = all.len() / Self::ALL.len();
+        &all[self as usize * algorithms..][..algorithms]
     }
 }
 
@@ -206,11 +201,6 @@ bot = true
 
 /// The rate of groups that make up `rate`, and the TOML line of their cost unless that is 1.
 fn grouped(rate: Rate, group: u64) -> (Rate, Option<String>) {
-    match group {
-        1 => (rate, None),
-        _ => (
-            Rate::nearest(rate.count() / group as f64, rate.period()),
-            Some(format!("cost = {group}\n")),
-        ),
-    }
+    let groups = || Rate::nearest(rate.count() / group as f64, rate.period());
+    if group == 1 { (rate, None) } else { (groups(), Some(format!("cost = {group}\n"))) }
 }

@@ -125,11 +125,10 @@ impl RunClock {
 
     /// Formats `time`, rounded down as a clock does.
     pub fn show(&self, time: Nanos) -> String {
+        let rounded = time - Nanos(time.0 % self.precision(time).0);
         match &self.log {
             Some(log) => log.time(time).strftime("%T%.3f").to_string(),
-            None => {
-                format!("{} s", (time - Nanos(time.0 % self.precision(time).0)).exact_seconds())
-            }
+            None => format!("{} s", rounded.exact_seconds()),
         }
     }
 
@@ -141,12 +140,8 @@ impl RunClock {
 
     /// Formats `time` with the log's date and offset, if it has them.
     pub fn show_in_full(&self, time: Nanos) -> String {
-        match &self.log {
-            Some(log) if log.offset() == Offset::UTC => {
-                log.time(time).strftime("%F %T UTC").to_string()
-            }
-            Some(log) => log.time(time).strftime("%F %T %:z").to_string(),
-            None => self.show(time),
-        }
+        let Some(log) = &self.log else { return self.show(time) };
+        let format = if log.offset() == Offset::UTC { "%F %T UTC" } else { "%F %T %:z" };
+        log.time(time).strftime(format).to_string()
     }
 }

@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use itertools::Itertools;
 
 use super::clock::RunClock;
-use super::history::{HistoryRecorder, StateHistory, Track};
+use super::history::{self, StateHistory, Track};
 use super::level::StateCopy;
 use super::record::{AttemptRecord, AttemptRecorder, LayerStep};
 use super::select::Question;
@@ -80,8 +80,7 @@ impl<'a> Explanation<'a> {
             };
             let (calm, busy): (Vec<_>, Vec<_>) = setup.tracks.iter().copied().partition(is_calm);
             let tracks = busy.into_iter().chain(calm).take(MAX_TRACKS);
-            HistoryRecorder::new(&setup.records, span.clone(), &setup.limits, tracks)
-                .run(runner, setup.plan)
+            history::follow(runner, setup.plan, &setup.records, &setup.limits, &span, tracks)
         })?;
         setups.iter_mut().zip(histories).for_each(|(setup, it)| setup.histories = it);
         let clock = RunClock::of(&plans[0]);
@@ -104,11 +103,8 @@ fn tracks(plan: &Plan, records: &[AttemptRecord], question: &Question) -> Vec<Tr
         let is_idle = layer.is_key_guard() && !step.decision.is_rejection();
         !matches!(layer.rule, Rule::Risk(_)) && !is_idle && question.shows(layer)
     });
-    steps
-        .map(|step| Track { layer: step.layer, state: step.state })
-        .sorted_unstable()
-        .dedup()
-        .collect()
+    let tracks = steps.map(|step| Track { layer: step.layer, state: step.state });
+    tracks.sorted_unstable().dedup().collect()
 }
 
 /// The span that shows every attempt, with a margin. It includes the ends of delays unless they are

@@ -18,17 +18,13 @@ impl Explanation<'_> {
     /// The figure, with the words and the names of setups that `config` has.
     pub fn chart(&self, config: &ChartConfig, is_animated: bool) -> Chart {
         let words = &config.words;
-        let tracks =
-            self.setups.iter().flat_map(|setup| setup.tracks.iter().map(move |&it| (setup, it)));
-        let mut rows: Vec<_> =
-            tracks.map(|(setup, track)| self.row(setup, track, config)).collect();
+        let mut rows = self.tracks().map(|(setup, it)| self.row(setup, it, config)).collect_vec();
         if rows.len() > MAX_TRACKS {
             // Rows without a delay or a rejection are the first to be left out.
             let is_calm = |row: &mut TraceRow| row.marks.iter().all(|it| it.leaves == Some(it.at));
             let calm = Vec::from_iter(rows.extract_if(.., is_calm));
             rows.extend(calm);
         }
-        let limit = self.common_limit();
         let first = &self.setups[0];
         let requests = thousands(first.records.len() as u64);
         let passed =
@@ -49,7 +45,7 @@ impl Explanation<'_> {
             }
             _ => words.fill(EXPLAIN_CLIENT, &[&self.client]),
         };
-        let subtitle = match limit {
+        let subtitle = match self.common_limit() {
             Some(limit) => words.fill(EXPLAIN_LIMIT, &[&limit]),
             None => words.fill(EXPLAIN_MARKS, &[]),
         };
@@ -60,15 +56,15 @@ impl Explanation<'_> {
         Chart { words: words.clone(), ..Chart::new(title, plot).subtitle(subtitle) }
     }
 
+    fn tracks(&self) -> impl Iterator<Item = (&ExplainedSetup<'_>, Track)> {
+        self.setups.iter().flat_map(|setup| setup.tracks.iter().map(move |&track| (setup, track)))
+    }
+
     /// The limit of all layers that are drawn, if they are rate limits with the same limit.
     fn common_limit(&self) -> Option<String> {
-        let limits = self.setups.iter().flat_map(|setup| {
-            setup
-                .tracks
-                .iter()
-                .map(|it| Some(fixed_limit(&setup.plan.layers[it.layer])?.to_string()))
-        });
-        limits.into_iter().all_equal_value().ok()?
+        let limits =
+            self.tracks().map(|(setup, track)| fixed_limit(&setup.plan.layers[track.layer]));
+        limits.map(|limit| Some(limit?.to_string())).all_equal_value().ok()?
     }
 
     fn row(&self, setup: &ExplainedSetup<'_>, track: Track, config: &ChartConfig) -> TraceRow {

@@ -112,10 +112,10 @@ fn is_straight([left, middle, right]: [&StateLevel; 3]) -> bool {
 }
 
 /// An observer that makes the [`StateHistory`] of some tracks.
-pub(super) struct HistoryRecorder<'a> {
+struct HistoryRecorder<'a> {
     /// The attempts that have marks of their own.
     explained: HashSet<Identity>,
-    span: RangeInclusive<Nanos>,
+    span: &'a RangeInclusive<Nanos>,
     /// See the field of the same name in `ExplainedSetup`.
     limits: &'a BTreeMap<usize, StateCopy>,
     histories: BTreeMap<Track, StateHistory>,
@@ -123,35 +123,31 @@ pub(super) struct HistoryRecorder<'a> {
     is_choosing: bool,
 }
 
-impl<'a> HistoryRecorder<'a> {
-    pub fn new(
-        records: &[AttemptRecord],
-        span: RangeInclusive<Nanos>,
-        limits: &'a BTreeMap<usize, StateCopy>,
-        tracks: impl Iterator<Item = Track>,
-    ) -> Self {
-        let histories = tracks.map(|track| (track, StateHistory::default())).collect();
-        let explained = records.iter().map(|record| record.attempt.identity()).collect();
-        Self { explained, span, limits, histories, is_choosing: false }
+/// Simulates `plan`, twice if a state is large, and returns the history of each of `tracks`.
+pub(super) fn follow(
+    runner: Runner<'_>,
+    plan: &Plan,
+    records: &[AttemptRecord],
+    limits: &BTreeMap<usize, StateCopy>,
+    span: &RangeInclusive<Nanos>,
+    tracks: impl Iterator<Item = Track>,
+) -> Result<BTreeMap<Track, StateHistory>> {
+    let histories = BTreeMap::from_iter(tracks.map(|track| (track, StateHistory::default())));
+    let mut rates = histories.keys().filter_map(|track| plan.layers[track.state?.layer].rate());
+    let is_choosing = rates.any(|it| it.limiter.max_entries() > MAX_COPIED_ENTRIES);
+    let explained = records.iter().map(|record| record.attempt.identity()).collect();
+    let mut recorder = HistoryRecorder { explained, span, limits, histories, is_choosing };
+    if is_choosing {
+        Runner::SILENT.simulate(plan, plan.seed, Some(&mut recorder))?;
+        recorder.is_choosing = false;
+        recorder.histories.values_mut().for_each(|history| history.changes = 0);
     }
-
-    /// Simulates `plan`, twice if a state is large, and returns the history of each track.
-    pub fn run(mut self, runner: Runner<'_>, plan: &Plan) -> Result<BTreeMap<Track, StateHistory>> {
-        let limiter = |track: &Track| Some(&plan.layers[track.state?.layer].rate()?.limiter);
-        if self.histories.keys().filter_map(limiter).any(|it| it.max_entries() > MAX_COPIED_ENTRIES)
-        {
-            self.is_choosing = true;
-            Runner::SILENT.simulate(plan, plan.seed, Some(&mut self))?;
-            self.is_choosing = false;
-            self.histories.values_mut().for_each(|history| history.changes = 0);
-        }
-        runner.simulate(plan, plan.seed, Some(&mut self))?;
-        for history in self.histories.values_mut() {
-            history.sample(*self.span.end(), &self.span);
-            history.last = None;
-        }
-        Ok(self.histories)
+    runner.simulate(plan, plan.seed, Some(&mut recorder))?;
+    for history in recorder.histories.values_mut() {
+        history.sample(*span.end(), span);
+        history.last = None;
     }
+    Ok(recorder.histories)
 }
 
 impl Observer for HistoryRecorder<'_> {
@@ -171,7 +167,7 @@ impl Observer for HistoryRecorder<'_> {
         attempt: &Attempt,
         view: View<'_>,
     ) {
-        let (now, span) = (attempt.time(view.now), &self.span);
+        let (now, span) = (attempt.time(view.now), self.span);
         for (track, history) in self.histories.iter_mut().filter(|(it, _)| it.state == Some(id)) {
             history.changes += u64::from(matches!(moment, Moment::AfterChange));
             if self.is_choosing {

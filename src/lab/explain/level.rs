@@ -9,33 +9,22 @@ use rlsim_model::limiter::{KeyedLimiter, Slot, Snapshot, Verdict};
 /// What a level measures.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Gauge {
+    /// The tokens left in a bucket.
     Tokens,
     /// How full a meter is.
     Meter,
     /// The backlog ahead of the next attempt.
     Queue,
     /// Guava's stored permits, and the time at which the next attempt may pass.
-    Permits {
-        next_free: Nanos,
-    },
+    Permits { next_free: Nanos },
     /// The count of this window, if one is open.
     Window(Option<Range<Nanos>>),
-    /// The count in the sliding window from `start` to now, and the time of its oldest charge.
-    Sliding {
-        start: Nanos,
-        /// The oldest charge that still counts.
-        oldest: Option<Nanos>,
-    },
-    /// The count of the window `span`, plus a share of the previous window.
-    Weighted {
-        span: Range<Nanos>,
-        /// The count of the previous window.
-        previous: u64,
-        /// The share of the previous window that still counts.
-        weight: f64,
-        /// `previous` times `weight`, rounded down.
-        carried: f64,
-    },
+    /// The count in the sliding window from `start` to now, and the time of its `oldest` charge.
+    Sliding { start: Nanos, oldest: Option<Nanos> },
+    /// The count of the window `span`, plus what is `carried` over from the window before. That is
+    /// its count `previous` times the share `weight` that still counts, rounded down.
+    Weighted { span: Range<Nanos>, previous: u64, weight: f64, carried: f64 },
+    /// The attempts that are in progress.
     InFlight,
 }
 
@@ -56,12 +45,10 @@ impl StateLevel {
     pub(super) fn of(state: KeyState<'_>, slot: Slot, now: Nanos) -> Self {
         match state {
             KeyState::Limiter { limiter, clock } => Self::of_limiter(limiter, slot, clock, now),
-            KeyState::InFlight { count, limit } => Self {
-                gauge: Gauge::InFlight,
-                value: count as f64,
-                capacity: limit as f64,
-                is_closed: false,
-            },
+            KeyState::InFlight { count, limit } => {
+                let (value, capacity) = (count as f64, limit as f64);
+                Self { gauge: Gauge::InFlight, value, capacity, is_closed: false }
+            }
         }
     }
 
@@ -112,11 +99,8 @@ impl StateLevel {
     /// The share of the capacity that is in use.
     pub(super) fn share_used(&self) -> f64 {
         let share = self.value / self.capacity.max(1.0);
-        if matches!(self.gauge, Gauge::Tokens | Gauge::Permits { .. }) {
-            1.0 - share
-        } else {
-            share
-        }
+        let counts_down = matches!(self.gauge, Gauge::Tokens | Gauge::Permits { .. });
+        if counts_down { 1.0 - share } else { share }
     }
 }
 

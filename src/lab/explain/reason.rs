@@ -27,10 +27,8 @@ impl AttemptRecord {
     }
 
     pub(super) fn reason(&self, plan: &Plan, clock: RunClock) -> String {
-        match self.decisive(plan) {
-            Some(step) => step.reason(&plan.layers[step.layer], clock),
-            None => "no layer applies to it".to_owned(),
-        }
+        let Some(step) = self.decisive(plan) else { return "no layer applies to it".to_owned() };
+        step.reason(&plan.layers[step.layer], clock)
     }
 }
 
@@ -113,8 +111,9 @@ fn describe(level: &StateLevel, now: Nanos, clock: RunClock) -> String {
     let left = amount((level.value * 100.0 + 1e-6).floor() / 100.0);
     let (used, capacity) =
         (amount((level.value * 100.0 - 1e-6).ceil() / 100.0), amount(level.capacity));
-    let since = |time: Option<Nanos>| {
-        time.map(|it| format!(" since {}", clock.show(it))).unwrap_or_default()
+    let used_since = |time: Option<Nanos>| {
+        let since = time.map(|it| format!(" since {}", clock.show(it))).unwrap_or_default();
+        format!("{used} of {capacity} used{since}")
     };
     match level.gauge {
         Gauge::Tokens => format!("{left} of {capacity} tokens left"),
@@ -122,19 +121,14 @@ fn describe(level: &StateLevel, now: Nanos, clock: RunClock) -> String {
         Gauge::Queue if level.value == 0.0 => "there is no backlog".to_owned(),
         Gauge::Queue => format!("the backlog is {used}, and up to {capacity} is allowed"),
         Gauge::Permits { next_free } if next_free > now => {
-            format!(
-                "earlier requests have used all permits until {}",
-                clock.show_earliest(next_free)
-            )
+            let until = clock.show_earliest(next_free);
+            format!("earlier requests have used all permits until {until}")
         }
         Gauge::Permits { .. } => format!("{left} of {capacity} permits stored"),
-        Gauge::Window(ref span) => {
-            format!("{used} of {capacity} used{}", since(span.as_ref().map(|it| it.start)))
+        Gauge::Window(_) | Gauge::Weighted { previous: 0, .. } => {
+            used_since(level.window().map(|span| span.start))
         }
-        Gauge::Sliding { oldest, .. } => format!("{used} of {capacity} used{}", since(oldest)),
-        Gauge::Weighted { ref span, previous: 0, .. } => {
-            format!("{used} of {capacity} used{}", since(Some(span.start)))
-        }
+        Gauge::Sliding { oldest, .. } => used_since(oldest),
         Gauge::Weighted { previous, carried, .. } => {
             let (carried, previous) = (amount(carried), thousands(previous));
             format!(

@@ -44,7 +44,7 @@ pub struct LayerStep {
 }
 
 /// One attempt, with all that happened to it in the layers.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct AttemptRecord {
     pub time: Nanos,
     pub attempt: Attempt,
@@ -94,7 +94,7 @@ impl AttemptRecord {
     }
 }
 
-/// An observer that makes a [`AttemptRecord`] of each attempt that a client starts in a span.
+/// An observer that makes an [`AttemptRecord`] of each attempt that a client starts in a span.
 pub(super) struct AttemptRecorder<'a> {
     client: ClientFilter<'a>,
     span: &'a RangeInclusive<Nanos>,
@@ -112,9 +112,7 @@ impl<'a> AttemptRecorder<'a> {
 
     /// The records, and the states that carry the limit of each layer in a shared zone.
     pub fn finish(mut self) -> (Vec<AttemptRecord>, BTreeMap<usize, StateCopy>) {
-        for record in &mut self.records {
-            record.steps.retain(|step| step.is_decided);
-        }
+        self.records.iter_mut().for_each(|record| record.steps.retain(|step| step.is_decided));
         (self.records, self.limits)
     }
 
@@ -140,16 +138,8 @@ impl Observer for AttemptRecorder<'_> {
                 && self.client.matches(attempt, view)
             {
                 self.indices.insert(attempt.identity(), self.records.len());
-                let (steps, rejected_by, delay) = Default::default();
                 let (attempt, origin) = (*attempt, RequestOrigin::of(attempt, view));
-                self.records.push(AttemptRecord {
-                    time,
-                    attempt,
-                    origin,
-                    steps,
-                    rejected_by,
-                    delay,
-                });
+                self.records.push(AttemptRecord { time, attempt, origin, ..Default::default() });
             }
         }
         if self.records.len() > MAX_ATTEMPTS {

@@ -39,9 +39,6 @@ const COLUMNS: [(&str, Unit); 13] = [
     ("reason", Unit::Text),
 ];
 
-/// The index of the `reason` column.
-const REASON: usize = COLUMNS.len() - 1;
-
 impl AttemptRecord {
     /// The attempt's outcome in a word, and the style of its line.
     fn verdict(&self) -> (&'static str, Tone) {
@@ -72,9 +69,8 @@ impl ExplainedSetup<'_> {
             let count = self.records.iter().filter(|record| record.verdict().0 == word).count();
             (count > 0).then(|| format!("{} {word}", thousands(count as u64)))
         };
-        let totals =
-            Vec::from_iter(["passed", "delayed", "rejected"].into_iter().filter_map(total));
-        if totals.is_empty() { "no requests".to_owned() } else { totals.join(", ") }
+        let totals = ["passed", "delayed", "rejected"].into_iter().filter_map(total).join(", ");
+        if totals.is_empty() { "no requests".to_owned() } else { totals }
     }
 }
 
@@ -187,10 +183,9 @@ impl Explanation<'_> {
 
 /// `table` without the columns that have the same value in every row, except for the reason.
 fn without_constants(Table { columns, rows }: Table) -> Table {
-    let varies = |&index: &usize| {
-        rows.len() < 2 || index == REASON || !rows.iter().map(|row| &row[index]).all_equal()
-    };
-    let kept = Vec::from_iter((0..columns.len()).filter(varies));
+    let varies = |index: usize| rows.len() < 2 || !rows.iter().map(|row| &row[index]).all_equal();
+    let kept =
+        Vec::from_iter((0..columns.len()).filter(|&it| columns[it].name == "reason" || varies(it)));
     let cells = |row: &Row| kept.iter().map(|&index| row[index].clone()).collect();
     Table {
         columns: kept.iter().map(|&index| columns[index].clone()).collect(),

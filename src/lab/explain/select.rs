@@ -9,7 +9,7 @@ use crate::lab::runner::Runner;
 use rlsim_base::dense::Dense;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::units::Nanos;
-use rlsim_engine::{Event, Observer, View};
+use rlsim_engine::{Event, View};
 use rlsim_model::attempt::Attempt;
 use rlsim_scenario::{Layer, Plan};
 
@@ -70,78 +70,6 @@ struct FocusCandidate {
     period: Option<Nanos>,
 }
 
-/// An observer that finds the first of the most interesting attempts in a span.
-struct FocusFinder<'a> {
-    client: Option<ClientFilter<'a>>,
-    question: &'a Question,
-    /// The longest period among the limits that were given for single keys.
-    key_period: Nanos,
-    span: &'a RangeInclusive<Nanos>,
-    setup: usize,
-    best: Option<FocusCandidate>,
-}
-
-impl Observer for FocusFinder<'_> {
-    fn observe(&mut self, event: Event, attempts: &[Attempt], view: View<'_>) -> Result<()> {
-        let is_wanted = |layer: usize| self.question.shows(&view.plan.layers[layer]);
-        if let Event::Charged { limit: Some(limit), .. } = event {
-            self.key_period = self.key_period.max(limit.period());
-        }
-        for attempt in attempts {
-            let interest = match event {
-                Event::Decided { layer, .. }
-                    if attempt.decision.is_rejection() && is_wanted(layer) =>
-                {
-                    Interest::Rejected
-                }
-                Event::Delayed(_) if is_wanted(attempt.layer.into()) => Interest::Delayed,
-                Event::Started => Interest::Started,
-                _ => continue,
-            };
-            let time = attempt.time(view.now);
-            if self.best.as_ref().is_none_or(|best| (interest, time) < (best.interest, best.time))
-                && self.span.contains(&time)
-                && self.client.as_mut().is_none_or(|client| client.matches(attempt, view))
-            {
-                let layer = view.plan.layers.get(usize::from(attempt.layer));
-                let period = layer.filter(|_| interest != Interest::Started).and_then(|layer| {
-                    match layer.key_limits.limit {
-                        Some(_) => Some(self.key_period),
-                        None => Some(layer.rate()?.limit.period()),
-                    }
-                });
-                let client = view.client_name(attempt.client);
-                self.best =
-                    Some(FocusCandidate { interest, time, client, setup: self.setup, period });
-            }
-        }
-        Ok(())
-    }
-}
-
-/// An observer that keeps the times of a client's attempts on each side of an instant.
-struct Neighbours<'a> {
-    client: ClientFilter<'a>,
-    middle: Nanos,
-    before: VecDeque<Nanos>,
-    after: Vec<Nanos>,
-}
-
-impl Observer for Neighbours<'_> {
-    fn observe(&mut self, event: Event, attempts: &[Attempt], view: View<'_>) -> Result<()> {
-        let started = attempts.iter().take_while(|_| matches!(event, Event::Started));
-        for time in started.filter(|it| self.client.matches(it, view)).map(|it| it.time(view.now)) {
-            if time < self.middle {
-                self.before.push_back(time);
-                self.before.drain(..self.before.len().saturating_sub(MAX_EACH_SIDE));
-            } else if self.after.len() < MAX_EACH_SIDE {
-                self.after.push(time);
-            }
-        }
-        Ok(())
-    }
-}
-
 impl Question {
     pub(super) fn shows(&self, layer: &Layer) -> bool {
         self.layers.is_empty()
@@ -168,22 +96,19 @@ impl Question {
             return Err(Error::new("--to is before --from"));
         }
         // Around an instant, the first rejection from then on matters more than an earlier one.
-        let later = around.map(|middle| middle..=*span.end());
-        let mut found = None;
-        for span in later.iter().chain([&span]) {
-            if found.as_ref().is_none_or(|it: &FocusCandidate| it.interest != Interest::Rejected) {
-                found =
-                    found.into_iter().chain(self.find_focus(runner.part(0.25), plans, span)?).min();
-            }
+        let search = |span| self.find_focus(runner.part(0.25), plans, &span);
+        let mut found = around.map_or(Ok(None), |middle| search(middle..=*span.end()))?;
+        if found.as_ref().is_none_or(|it| it.interest != Interest::Rejected) {
+            found = found.into_iter().chain(search(span.clone())?).min();
         }
         let Some(FocusCandidate { time, client, setup, period, .. }) = found else {
-            return Err(self.nothing_in(&span, runner, &plans[0]));
+            return Err(self.nothing_in(&span, &plans[0])?);
         };
         if from.or(to).is_some() {
             return Ok((client, span));
         }
         let middle = around.unwrap_or(time);
-        let (before, after) = neighbours(runner.part(0.5), &plans[setup], &client, middle)?;
+        let [before, after] = neighbours(runner.part(0.5), &plans[setup], &client, middle)?;
         let needed = period.map(|it| it.max(least) + (time - middle) + (middle - time));
         let reach = needed.map_or(reach, |it| it.min(reach.max(period.unwrap_or_default())));
         let is_full = |side: &&Vec<Nanos>| side.len() == MAX_EACH_SIDE;
@@ -192,7 +117,18 @@ impl Question {
         Ok((client, first.max(middle - reach)..=last.min(middle + reach)))
     }
 
-    /// The best attempt in `span` of all setups.
+    fn interest(&self, event: Event, attempt: &Attempt, plan: &Plan) -> Option<Interest> {
+        let (interest, layer) = match event {
+            Event::Decided { layer, .. } if attempt.decision.is_rejection() => {
+                (Interest::Rejected, layer)
+            }
+            Event::Delayed(_) => (Interest::Delayed, attempt.layer.into()),
+            _ => return matches!(event, Event::Started).then_some(Interest::Started),
+        };
+        self.shows(&plan.layers[layer]).then_some(interest)
+    }
+
+    /// The first of the most interesting attempts in `span`, of all setups.
     fn find_focus(
         &self,
         runner: Runner<'_>,
@@ -200,24 +136,40 @@ impl Question {
         span: &RangeInclusive<Nanos>,
     ) -> Result<Option<FocusCandidate>> {
         let found = runner.map(plans.len(), &|runner, setup| {
-            let plan = &plans[setup];
-            let client = self.client.as_deref().map(ClientFilter::new);
-            let mut finder = FocusFinder {
-                client,
-                question: self,
-                key_period: Nanos::ZERO,
-                span,
-                setup,
-                best: None,
-            };
-            runner.simulate(plan, plan.seed, Some(&mut finder))?;
-            Ok(finder.best)
+            let (plan, mut best) = (&plans[setup], None::<FocusCandidate>);
+            let mut filter = self.client.as_deref().map(ClientFilter::new);
+            // The longest period among the limits that were given for single keys.
+            let mut key_period = Nanos::ZERO;
+            runner.watch(plan, plan.seed, |event, attempts, view| {
+                if let Event::Charged { limit: Some(limit), .. } = event {
+                    key_period = key_period.max(limit.period());
+                }
+                for attempt in attempts {
+                    let Some(interest) = self.interest(event, attempt, plan) else { continue };
+                    let time = attempt.time(view.now);
+                    if best
+                        .as_ref()
+                        .is_none_or(|best| (interest, time) < (best.interest, best.time))
+                        && span.contains(&time)
+                        && filter.as_mut().is_none_or(|filter| filter.matches(attempt, view))
+                    {
+                        let period = match plan.layers.get(usize::from(attempt.layer)) {
+                            _ if interest == Interest::Started => None,
+                            Some(layer) if layer.key_limits.limit.is_some() => Some(key_period),
+                            layer => layer.and_then(Layer::rate).map(|rate| rate.limit.period()),
+                        };
+                        let client = view.client_name(attempt.client);
+                        best = Some(FocusCandidate { interest, time, client, setup, period });
+                    }
+                }
+            })?;
+            Ok(best)
         })?;
         Ok(found.into_iter().flatten().min())
     }
 
     /// The error for a `span` without attempts. It says where the nearest attempts are.
-    fn nothing_in(&self, span: &RangeInclusive<Nanos>, runner: Runner<'_>, plan: &Plan) -> Error {
+    fn nothing_in(&self, span: &RangeInclusive<Nanos>, plan: &Plan) -> Result<Error> {
         let clock = RunClock::of(plan);
         let show = |time: Nanos| clock.show_in_full(time);
         let within = match *span.end() {
@@ -226,25 +178,22 @@ impl Question {
         };
         let Some(client) = &self.client else {
             let (first, last) = (show(Nanos::ZERO), show(plan.layout.end));
-            return Error::new(format!("there is no request {within}"))
-                .help(format!("the traffic lasts from {first} to {last}"));
+            let error = Error::new(format!("there is no request {within}"));
+            return Ok(error.help(format!("the traffic lasts from {first} to {last}")));
         };
-        let (before, after) = match neighbours(runner.part(0.0), plan, client, *span.start()) {
-            Ok(sides) => sides,
-            Err(error) => return error,
-        };
-        let nearest =
-            Vec::from_iter(before.last().into_iter().chain(after.first()).map(|&it| show(it)));
+        let [before, after] = neighbours(Runner::SILENT, plan, client, *span.start())?;
+        let nearest = before.last().into_iter().chain(after.first()).map(|&time| show(time));
+        let nearest = Vec::from_iter(nearest).join(", and the next at ");
         if nearest.is_empty() {
             let names = plan.classes.iter().flat_map(|class| {
                 (0..class.extent.clients.min(3)).map(|it| class.client_name(it, &plan.symbols))
             });
             let names = Vec::from_iter(names.take(6)).join(", ");
-            return Error::new(format!("no request comes from a client called `{client}`"))
-                .help(format!("the clients have names such as {names}"));
+            let error = Error::new(format!("no request comes from a client called `{client}`"));
+            return Ok(error.help(format!("the clients have names such as {names}")));
         }
-        Error::new(format!("`{client}` makes no request {within}"))
-            .help(format!("its nearest request is at {}", nearest.join(", and the next at ")))
+        let error = Error::new(format!("`{client}` makes no request {within}"));
+        Ok(error.help(format!("its nearest request is at {nearest}")))
     }
 }
 
@@ -254,9 +203,20 @@ fn neighbours(
     plan: &Plan,
     client: &str,
     middle: Nanos,
-) -> Result<(Vec<Nanos>, Vec<Nanos>)> {
-    let (client, before, after) = (ClientFilter::new(client), VecDeque::new(), Vec::new());
-    let mut observer = Neighbours { client, middle, before, after };
-    runner.simulate(plan, plan.seed, Some(&mut observer))?;
-    Ok((observer.before.into(), observer.after))
+) -> Result<[Vec<Nanos>; 2]> {
+    let (mut client, mut before, mut after) = (ClientFilter::new(client), VecDeque::new(), vec![]);
+    runner.watch(plan, plan.seed, |event, attempts, view| {
+        let Event::Started = event else { return };
+        for time in
+            attempts.iter().filter(|it| client.matches(it, view)).map(|it| it.time(view.now))
+        {
+            if time < middle {
+                before.push_back(time);
+                before.drain(..before.len().saturating_sub(MAX_EACH_SIDE));
+            } else if after.len() < MAX_EACH_SIDE {
+                after.push(time);
+            }
+        }
+    })?;
+    Ok([before.into(), after])
 }

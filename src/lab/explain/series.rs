@@ -23,11 +23,12 @@ pub(super) fn lines(
     limit: Option<Rate>,
     words: &Translations,
 ) -> (Vec<LevelLine>, Option<LevelLine>) {
+    type LevelValue<'a> = &'a dyn Fn(Nanos, &StateLevel) -> f64;
     let Some((_, first)) = levels.first() else { return Default::default() };
-    let line = |name, color, value: &dyn Fn(&StateLevel) -> f64| LevelLine {
+    let line = |name, color, value: LevelValue<'_>| LevelLine {
         name: words.fill(name, &[]),
         color,
-        points: levels.iter().map(|(time, level)| (time.as_seconds(), value(level))).collect(),
+        points: levels.iter().map(|(time, it)| (time.as_seconds(), value(*time, it))).collect(),
     };
     let (name, bound) = match first.gauge {
         Gauge::Tokens => (LEVEL_TOKENS, LEVEL_FULL),
@@ -39,25 +40,20 @@ pub(super) fn lines(
         }
         Gauge::InFlight => (LEVEL_IN_FLIGHT, LEVEL_LIMIT),
     };
-    let carried = |it: &StateLevel| {
+    let carried = |_, it: &StateLevel| {
         if let Gauge::Weighted { carried, .. } = it.gauge { carried } else { 0.0 }
     };
-    let mut lines = vec![line(name, colors::ADMITTED, &|level| level.value)];
-    if levels.iter().any(|(_, level)| carried(level) > 0.0) {
-        lines.push(line(LEVEL_CARRIED, Color::Neutral, &carried));
-    }
     // A wait for earlier permits is drawn below zero, as the permits that accrue during the wait.
-    let debt = |(time, level): &(Nanos, StateLevel)| match (&level.gauge, limit) {
-        (&Gauge::Permits { next_free }, Some(limit)) => {
-            (time.as_seconds(), -limit.over(next_free - *time))
-        }
-        _ => (time.as_seconds(), 0.0),
+    let debt = |time, it: &StateLevel| match (&it.gauge, limit) {
+        (&Gauge::Permits { next_free }, Some(limit)) => -limit.over(next_free - time),
+        _ => 0.0,
     };
-    if levels.iter().map(debt).any(|point| point.1 < 0.0) {
-        let (name, points) = (words.fill(LEVEL_DEBT, &[]), levels.iter().map(debt).collect());
-        lines.push(LevelLine { name, color: Color::Neutral, points });
+    let mut lines = vec![line(name, colors::ADMITTED, &|_, level| level.value)];
+    for (name, value) in [(LEVEL_CARRIED, &carried as LevelValue<'_>), (LEVEL_DEBT, &debt)] {
+        let is_drawn = levels.iter().any(|(time, level)| value(*time, level) != 0.0);
+        lines.extend(is_drawn.then(|| line(name, Color::Neutral, value)));
     }
-    (lines, Some(line(bound, colors::LIMIT, &|level| level.capacity)))
+    (lines, Some(line(bound, colors::LIMIT, &|_, level| level.capacity)))
 }
 
 /// The part of the previous window's count that still counts, before it is rounded.
@@ -85,10 +81,8 @@ pub(super) fn closed(
     let full = closed.map(|[left, right]| (left.0, right.0));
     let banned = steps.iter().filter(|step| step.starts_ban || step.is_banned(layer));
     let banned = banned.filter_map(|step| Some((step.time, step.next_pass()?)));
-    full.chain(banned)
-        .sorted_unstable()
-        .map(|(from, to)| from.as_seconds()..to.as_seconds())
-        .collect()
+    let stretches = full.chain(banned).sorted_unstable();
+    stretches.map(|(from, to)| from.as_seconds()..to.as_seconds()).collect()
 }
 
 /// The sliding window at the first rejection, or else at the last attempt. The start of the run

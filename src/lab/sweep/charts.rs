@@ -21,6 +21,9 @@ const MAX_MAP_ROWS: usize = 40;
 const MAX_MAP_COLUMNS: usize = 50;
 const MAX_BARS: usize = 60;
 
+/// Groups of rows, each with its name.
+type Groups<'a> = [(String, PointRows<'a>)];
+
 pub fn all(sweep: &SweepResults) -> Vec<Chart> {
     let (grid, drawn, by_setup) = (&sweep.design.grid, sweep.drawn(), sweep.by_setup());
     match grid.varied()[..] {
@@ -31,16 +34,16 @@ pub fn all(sweep: &SweepResults) -> Vec<Chart> {
             let [y, x] =
                 if size(&first) > size(&second) { [second, first] } else { [first, second] };
             let maps = drawn.iter().flat_map(|&metric| by_setup.iter().map(move |it| (metric, it)));
-            let mut charts: Vec<_> = (maps.take(MAX_MAPS.max(by_setup.len().min(24))))
-                .map(|(metric, (setup, rows))| {
-                    let setup = Some(setup.as_str()).filter(|_| by_setup.len() > 1);
-                    heat_map(sweep, [x, y], setup, rows, metric)
-                })
-                .collect();
+            let mut charts = Vec::new();
+            for (metric, (setup, rows)) in maps.take(MAX_MAPS.max(by_setup.len().min(24))) {
+                let map = heat_map(sweep, [x, y], rows, metric);
+                let prefix = if by_setup.len() > 1 { format!("{setup}: ") } else { String::new() };
+                charts.push(Chart { title: prefix + &map.title, ..map });
+            }
             if by_setup.len() == 1 && grid.keys[y].values.len() <= MAX_LINES {
-                let by_value = (0..grid.keys[y].values.len()).map(|index| {
+                let by_value = grid.keys[y].values.iter().enumerate().map(|(index, value)| {
                     let rows = sweep.rows().filter(|&(point, _)| grid.index(point, y) == index);
-                    (grid.keys[y].assignment(index).text(), rows.collect())
+                    (format!("{}={value}", grid.keys[y].name), rows.collect())
                 });
                 charts.push(along_key(sweep, x, &Vec::from_iter(by_value), &drawn));
             }
@@ -93,13 +96,8 @@ fn line(name: &str, nth: usize, xs: &[f64], aggregates: &[Aggregate]) -> Series 
     Series { band, ..Series::new(name, Color::Nth(nth), style, at().map(|(x, it)| (x, it.mean()))) }
 }
 
-/// One metric against the key at `key`, in a panel for each of the named `groups` of rows.
-fn side_by_side(
-    sweep: &SweepResults,
-    key: usize,
-    groups: &[(String, PointRows<'_>)],
-    metric: usize,
-) -> Chart {
+/// One metric against the key at `key`, in a panel for each of `groups`.
+fn side_by_side(sweep: &SweepResults, key: usize, groups: &Groups<'_>, metric: usize) -> Chart {
     let (varied, column) = (&sweep.design.grid.keys[key], &sweep.design.columns[metric]);
     let (axis, xs) = along(varied);
     let panel = |(nth, (name, rows)): (usize, &(String, _))| {
@@ -111,13 +109,8 @@ fn side_by_side(
         .subtitle(subtitle(sweep, &seeds(sweep, ", with 95% intervals")))
 }
 
-/// Each of `metrics` against the key at `key`, for each of the named `groups` of rows.
-fn along_key(
-    sweep: &SweepResults,
-    key: usize,
-    groups: &[(String, PointRows<'_>)],
-    metrics: &[usize],
-) -> Chart {
+/// Each of `metrics` against the key at `key`, for each of `groups`.
+fn along_key(sweep: &SweepResults, key: usize, groups: &Groups<'_>, metrics: &[usize]) -> Chart {
     let (grid, columns) = (&sweep.design.grid, &sweep.design.columns);
     let varied = &grid.keys[key];
     let aggregates =
@@ -131,9 +124,8 @@ fn along_key(
             let means = all.iter().map(Aggregate::mean);
             let mut panel = BarPanel::new(label(column), column.unit, colors::ADMITTED, means);
             if all.iter().any(|it| it.band.is_some()) {
-                panel
-                    .intervals
-                    .extend(all.iter().map(|it| it.band.unwrap_or((f64::NAN, f64::NAN))));
+                let bands = all.iter().map(|it| it.band.unwrap_or((f64::NAN, f64::NAN)));
+                panel.intervals.extend(bands);
             }
             panel
         };
@@ -172,9 +164,8 @@ fn title(sweep: &SweepResults, metrics: &[usize], keys: &str) -> String {
 
 /// The scenario's title, and how the figures were made.
 fn subtitle(sweep: &SweepResults, method: &str) -> String {
-    format!("From a sweep of “{}”. {method}", sweep.design.title.trim_end_matches('.'))
-        .trim_end()
-        .to_owned()
+    let title = sweep.design.title.trim_end_matches('.');
+    format!("From a sweep of “{title}”. {method}").trim_end().to_owned()
 }
 
 /// Says what the figures are, if there were several seeds.
@@ -191,13 +182,7 @@ fn thinned(key: &Parameter, most: usize) -> Vec<usize> {
     (0..kept).map(|nth| nth * last / (kept - 1).max(1)).collect()
 }
 
-fn heat_map(
-    sweep: &SweepResults,
-    [x, y]: [usize; 2],
-    setup: Option<&str>,
-    rows: &PointRows<'_>,
-    metric: usize,
-) -> Chart {
+fn heat_map(sweep: &SweepResults, [x, y]: [usize; 2], rows: &PointRows, metric: usize) -> Chart {
     let (grid, column) = (&sweep.design.grid, &sweep.design.columns[metric]);
     let mut values = vec![f64::NAN; grid.points()];
     rows.iter().for_each(|&(point, row)| values[point] = row.values[metric]);
@@ -212,12 +197,9 @@ fn heat_map(
     map.rows_title.clone_from(&down.name);
     let mut method = String::new();
     if xs.len() * ys.len() < grid.points() {
-        method = format!(
-            "Only {} evenly spaced points are shown. ",
-            thousands((xs.len() * ys.len()) as u64)
-        );
+        let shown = thousands((xs.len() * ys.len()) as u64);
+        method = format!("Only {shown} evenly spaced points are shown. ");
     }
     let title = title(sweep, &[metric], &format!("{} and {}", down.name, across.name));
-    let title = setup.map_or_else(|| title.clone(), |setup| format!("{setup}: {title}"));
     Chart::new(title, map).subtitle(subtitle(sweep, &(method + &seeds(sweep, ""))))
 }

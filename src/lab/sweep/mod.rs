@@ -113,9 +113,11 @@ impl Sweep {
         let mut add_seed = |_, runs: Vec<Results>| {
             let first = measure_run(&runs[0]);
             for (setup, run) in runs.iter().enumerate() {
-                let estimated =
-                    self.metrics.iter().filter(|it| run.ends().any(|end| it.is_estimate(end)));
-                estimated_peaks.extend(estimated.map(|it| it.column().name));
+                for end in run.ends() {
+                    let estimated =
+                        self.metrics.iter().filter(|it| it.scope.is_estimate(&it.metric, end));
+                    estimated_peaks.extend(estimated.map(|it| it.column().name));
+                }
                 for (at, (value, baseline)) in measure_run(run).iter().zip(&first).enumerate() {
                     let Some(value) = *value else { continue };
                     means[setup][at].add(value);
@@ -123,7 +125,7 @@ impl Sweep {
                 }
             }
         };
-        let ran = runner.for_each_seed(&plans, 0..*seeds, &mut add_seed);
+        let ran = runner.for_each_seed(&plans, 0..*seeds, &[], &mut add_seed);
         ran.map_err(|error| at_point(error, &assignments))?;
 
         type Interval = fn(&Estimate, Unit) -> Option<(f64, f64)>;
@@ -131,9 +133,8 @@ impl Sweep {
             let mut ends = estimates.chunks(columns.len()).map(|end| {
                 let mut values = Vec::from_iter(end.iter().map(|it| it.mean().unwrap_or(f64::NAN)));
                 for (estimate, column) in end.iter().zip(columns).filter(|_| *seeds > 1) {
-                    let (low, high) =
-                        interval(estimate, column.unit).unwrap_or((f64::NAN, f64::NAN));
-                    values.extend([low, high]);
+                    values
+                        .extend(interval(estimate, column.unit).map_or([f64::NAN; 2], Into::into));
                 }
                 values
             });

@@ -7,10 +7,11 @@ use super::design::{Design, PointRow};
 use super::results::{SweepResults, VERSION};
 use crate::lab::grid::describe;
 use crate::lab::metric::label;
-use crate::lab::presentation::{capitalized, titled, with_file_names};
+use crate::lab::presentation::{capitalized, show_table, titled, with_file_names};
 use crate::report::Page;
 use crate::report::ends::Ends;
 use crate::report::run::peaks;
+use crate::report::run::screen::{Screen, Tone};
 use rlsim_base::display::figure;
 use rlsim_base::display::words::{counted, listed};
 use rlsim_base::table::{Cell, Column, Table, Unit};
@@ -24,10 +25,9 @@ impl SweepResults {
         let described = || drawn.iter().take(if bunched.is_some() { 1 } else { 2 });
         let names = drawn.iter().map(|&at| &self.design.columns[at].name).collect_vec();
         let table = ends().map(|end| end.drawn_table(&drawn)).table(&names);
+        let finding = ends().map(|end| described().map(|&at| end.range_text(at)).join(" "));
         Page {
-            finding: ends()
-                .map(|end| described().map(|&at| end.range_text(at)).join(" "))
-                .sentence(),
+            finding: finding.sentence(),
             charts: ends().map(|end| with_file_names("sweep", charts::all(end))).charts(),
             tables: vec![titled("Every point", "sweep.csv", table)],
             notes: [vec![self.size_text() + "."], notes, self.caveats()].concat(),
@@ -38,8 +38,17 @@ impl SweepResults {
         }
     }
 
+    /// Shows the title, the table and the finding of this sweep's `page`.
+    pub fn show(&self, page: &Page, screen: &mut Screen) {
+        screen.paragraph(Tone::Strong, &page.title);
+        screen.paragraph(Tone::Usual, &self.size_text());
+        show_table(screen, &page.tables[0].table, "sweep.csv");
+        screen.gap();
+        screen.paragraph(Tone::Strong, &page.finding);
+    }
+
     /// Such as `8 points, 56 runs`.
-    pub fn size_text(&self) -> String {
+    fn size_text(&self) -> String {
         let seeds = u64::from(self.design.seeds);
         let runs = counted(self.rows().count() as u64 * seeds, "run");
         let means = format!("; figures are means of {seeds} seeds, ± their 95% intervals");
@@ -50,24 +59,18 @@ impl SweepResults {
     /// What a reader must know beside the finding, apart from how the logs were read.
     pub fn caveats(&self) -> Vec<String> {
         let Design { unreached, columns, .. } = &self.design;
-        let mut caveats = Vec::new();
-        if self.version != VERSION {
-            let version = &self.version;
-            caveats.push(format!(
-                "rlsim {version} simulated these results, and {VERSION} may give others"
-            ));
-        }
-        if !unreached.is_empty() {
-            let names = listed(unreached.iter().map(String::as_str));
-            caveats.push(format!(
-                "the summary leaves out setups that a varied key does not change: {names}"
-            ));
-        }
+        let (version, names) = (&self.version, listed(unreached.iter().map(String::as_str)));
+        let older = (version != VERSION).then(|| {
+            format!("rlsim {version} simulated these results, and {VERSION} may give others")
+        });
+        let left_out = (!unreached.is_empty()).then(|| {
+            format!("the summary leaves out setups that a varied key does not change: {names}")
+        });
         let drawn = self.drawn().into_iter().map(|at| &columns[at].name);
         let is_estimate =
             |name: &&String| self.points.iter().any(|it| it.estimated_peaks.contains(*name));
-        caveats.extend(drawn.filter(is_estimate).map(|name| peaks::note(name)));
-        caveats
+        let estimates = drawn.filter(is_estimate).map(|name| peaks::note(name));
+        older.into_iter().chain(left_out).chain(estimates).collect()
     }
 
     /// The same sweep with requests bunched, if any metric that is drawn differs then.

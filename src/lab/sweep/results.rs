@@ -1,10 +1,10 @@
 //! The results of a sweep, and their CSV files.
 
-use hashbrown::HashMap;
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::design::{Design, PointResult, PointRow, PointRows};
+use crate::lab::presentation::grouped;
 use crate::report::Artifact;
 use rlsim_base::table::{Cell, Column, Row, Table, Unit};
 use rlsim_model::metrics::Metric;
@@ -51,13 +51,7 @@ impl SweepResults {
 
     /// The name and the rows of each setup, in the order first met.
     pub(super) fn by_setup(&self) -> Vec<(String, PointRows<'_>)> {
-        let (mut setups, mut positions) = (Vec::new(), HashMap::new());
-        for (point, row) in self.rows() {
-            let at = *positions.entry(&row.setup).or_insert(setups.len());
-            setups.extend((at == setups.len()).then(|| (row.setup.clone(), Vec::new())));
-            setups[at].1.push((point, row));
-        }
-        setups
+        grouped(self.rows().map(|it @ (_, row)| (row.setup.clone(), it)))
     }
 
     /// The positions of the metrics that are drawn; at least one.
@@ -119,12 +113,11 @@ impl SweepResults {
     /// `sweep.csv`, `sweep-bunched.csv` if a log has coarse stamps, and `differences.csv` if setups
     /// were compared on several seeds.
     pub fn tables(&self) -> Vec<Artifact<'_>> {
-        let mut tables =
-            vec![Artifact::csv_rows("sweep.csv", self.columns(&["setup"]), self.main_rows())];
+        let columns = self.columns(&["setup"]);
+        let mut tables = vec![Artifact::csv_rows("sweep.csv", columns.clone(), self.main_rows())];
         if self.rows().any(|(_, row)| !row.bunched.is_empty()) {
-            let rows =
-                self.rows().map(|(point, row)| self.row(point, &[&row.setup], row.bunched()));
-            tables.push(Artifact::csv_rows("sweep-bunched.csv", self.columns(&["setup"]), rows));
+            let rows = self.rows().map(|(point, it)| self.row(point, &[&it.setup], it.bunched()));
+            tables.push(Artifact::csv_rows("sweep-bunched.csv", columns, rows));
         }
         let differences = self.points.iter().flat_map(move |point| {
             let (index, first) = (point.index, &point.rows[0].setup);

@@ -140,12 +140,9 @@ pub(super) fn read(path: &Path, reader: io::Result<impl BufRead>) -> Result<(Sha
         let message = format!("{} is from rlsim {version}, which is newer", path.display());
         return Err(Error::new(message).help("merge it with that version"));
     }
-    let damaged = || {
-        Error::new(format!("{} is cut short or damaged", path.display()))
-            .help("run that shard again")
-    };
-    let head =
-        serde_json::from_value::<ShardHeader>(head).ok().filter(|head| head.sweep.is_valid());
+    let message = format!("{} is cut short or damaged", path.display());
+    let damaged = || Error::new(&message).help("run that shard again");
+    let head = serde_json::from_value::<ShardHeader>(head).ok().filter(|it| it.sweep.is_valid());
     let ShardHeader { shard, sweep: design, version, .. } = head.ok_or_else(damaged)?;
     let shard: Shard = shard.parse().map_err(|_| damaged())?;
     let (points, _) = read_points(&mut reader, &design, shard).map_err(failed)?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::goal::Goal;
+use super::goal::{Goal, Miss};
 use super::validity::is_deterministic;
 use crate::lab::baseline::baseline_of;
 use crate::lab::experiment::settings_of;
@@ -53,14 +53,11 @@ impl SearchCase {
         let spec = |plan: &Plan, at: usize| plan.layers.get(at).map(|it| Spec::of(it).to_string());
         let changed_layers =
             Vec::from_iter((0..first.layers.len()).filter(|&at| spec(first, at) != spec(last, at)));
+        let setups = [first].into_iter().chain(baseline_of(first));
         Some(Self {
             point,
             setup: first.name.clone(),
-            setups_to_read: [first]
-                .into_iter()
-                .chain(baseline_of(first))
-                .map(|it| it.name.clone())
-                .collect(),
+            setups_to_read: setups.map(|plan| plan.name.clone()).collect(),
             step: Some(first.layout.step).filter(|&step| step == last.layout.step),
             seeds: repeat.map_or(if is_random { DEFAULT_SEEDS } else { 1 }, Repeat::count),
             layers: first.layers.iter().map(|layer| layer.name.clone()).collect(),
@@ -89,11 +86,11 @@ impl SearchCase {
 
     /// The first layer that can never allow the cost of some attempts, and how many those are. If
     /// the key belongs to some layers, the others do not count, since no value could mend them.
-    pub fn too_large(&self, results: &Results) -> Option<(usize, u64)> {
+    pub fn too_large(&self, results: &Results) -> Option<Miss> {
         let counts = |at| self.changed_layers.is_empty() || self.changed_layers.contains(&at);
         let mut layers = results.layers.iter().enumerate();
         let found = layers.find(|&(at, it)| it.too_large > 0 && !it.is_shadow && counts(at));
-        found.map(|(at, layer)| (at, layer.too_large))
+        found.map(|(layer, it)| Miss::TooLarge { layer, count: it.too_large })
     }
 }
 

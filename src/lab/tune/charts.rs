@@ -3,7 +3,7 @@
 use super::goal::{Evaluation, Miss};
 use super::tuning::{SearchResult, TuneResults};
 use crate::lab::metric::label;
-use crate::lab::presentation::{along, axis, with_file_names};
+use crate::lab::presentation::{along, axis, grouped, with_file_names};
 use crate::report::colors;
 use rlsim_chart::{Axis, Chart, Color, Marker, Panel, Panels, Reference, Series, Style};
 
@@ -49,12 +49,11 @@ fn trials(results: &TuneResults<'_>, at: usize) -> Chart {
         let has_points = |series: &Series| series.points.iter().any(|(_, y)| y.is_finite());
         let marker = |rank| Marker::new(x(rank), "answer", colors::ADMITTED);
         let bound = Reference::new(goal.bound, format!("goal {}", goal.shown(goal.bound)));
+        let answer = found.answer.map(|rank| target.setting(rank));
         Panel {
             references: vec![bound],
             markers: Vec::from_iter(found.answer.map(marker)),
-            note: found
-                .answer
-                .map_or("no value meets the goals".to_owned(), |rank| target.setting(rank)),
+            note: answer.unwrap_or("no value meets the goals".to_owned()),
             ..Panel::new(results.label(found), series.into_iter().filter(has_points))
         }
     };
@@ -70,10 +69,8 @@ fn trials(results: &TuneResults<'_>, at: usize) -> Chart {
         && values.iter().all(|&value| value > 0.0)
         && values.iter().any(|&value| value > 10.0 * goal.bound);
     let up = if is_steep { Axis::log(&name, unit) } else { Axis::linear(&name, unit) };
-    let worst = match results.seeds() > 1 || results.has_coarse_stamps() {
-        true => ", in the worst of its runs",
-        false => "",
-    };
+    let has_several_runs = results.seeds() > 1 || results.has_coarse_stamps();
+    let worst = if has_several_runs { ", in the worst of its runs" } else { "" };
     let subtitle =
         format!("{}: {name} at each value tried{worst}.", results.tuning.experiment.title);
     Chart::new(results.finding(), Panels::new(across, up, results.found.iter().map(panel)))
@@ -85,18 +82,14 @@ fn frontier(results: &TuneResults<'_>) -> Option<Chart> {
     let (grid, target, wanted) = (&results.tuning.grid, &results.tuning.target, results.wanted());
     let (at, key) = grid.keys.iter().enumerate().max_by_key(|(_, key)| key.values.len())?;
     let (across, xs) = along(key);
-    let mut lines: Vec<Series> = Vec::new();
-    for SearchResult { case, answer, .. } in &results.found {
-        let others = grid.assignments(case.point).into_iter().filter(|it| it.key.name != key.name);
-        let setup = results.has_setups().then(|| case.setup.clone());
-        let name = Vec::from_iter(setup.into_iter().chain(others.map(|it| it.text()))).join(", ");
-        let line = lines.iter().position(|line| line.name == name).unwrap_or_else(|| {
-            lines.push(Series::new(name, Color::Nth(lines.len()), Style::Dots, []));
-            lines.len() - 1
-        });
-        let y = answer.map_or(f64::NAN, |rank| target.at(rank).position());
-        lines[line].points.push((xs[grid.index(case.point, at)], y));
-    }
+    let points = results.found.iter().map(|found| {
+        let mut others = grid.assignments(found.case.point);
+        others.remove(at);
+        let y = found.answer.map_or(f64::NAN, |rank| target.at(rank).position());
+        (results.label_with(found, &others), (xs[grid.index(found.case.point, at)], y))
+    });
+    let line = |(nth, (name, points))| Series::new(name, Color::Nth(nth), Style::Dots, points);
+    let lines = grouped(points).into_iter().enumerate().map(line);
     let up = axis(&wanted, target.at(0).dimension, false);
     let chart = Chart::new(results.finding(), Panels::new(across, up, [Panel::new("", lines)]));
     let subtitle =

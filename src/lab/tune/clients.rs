@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use super::goal::Goal;
 use crate::lab::runner::Runner;
 use rlsim_base::error::Result;
-use rlsim_engine::{Event, Observer, View};
+use rlsim_engine::Event;
 use rlsim_model::attempt::Attempt;
 use rlsim_model::metrics::{Metric, MetricScope, MetricSubject};
 use rlsim_scenario::Plan;
@@ -34,46 +34,26 @@ pub struct BindingClients {
     pub count: usize,
 }
 
-/// Each client's name and count, by its class's index and its own.
-type Rejections = HashMap<(usize, u32), (String, u64)>;
-
-/// Counts the rejected attempts of each client that a goal is about.
-struct RejectionCounter<'a> {
-    scope: &'a MetricScope,
-    /// Whether the goal is about bots or about people, if it is about only one of them.
-    bots: Option<bool>,
-    counts: Rejections,
-}
-
-impl Observer for RejectionCounter<'_> {
-    fn observe(&mut self, event: Event, attempts: &[Attempt], view: View<'_>) -> Result<()> {
-        let Event::Rejected = event else { return Ok(()) };
+/// The name and the rejected attempts of each client that `goal` is about, by its class's index and
+/// its own.
+fn rejections(plan: &Plan, seed: u64, goal: &Goal) -> Result<HashMap<(usize, u32), (String, u64)>> {
+    let (subject, mut counts) = (goal.measured.metric.subject(), HashMap::new());
+    Runner::SILENT.watch(plan, seed, |event, attempts, view| {
+        let Event::Rejected = event else { return };
         for &Attempt { group, client, layer, .. } in attempts {
-            let is_in_scope = match self.scope {
-                MetricScope::Traffic(name) => view.plan.classes[group.class()].name == *name,
-                MetricScope::Layer(name) => view.plan.layers[usize::from(layer)].name == *name,
+            let is_in_scope = match &goal.measured.scope {
+                MetricScope::Traffic(name) => plan.classes[group.class()].name == *name,
+                MetricScope::Layer(name) => plan.layers[usize::from(layer)].name == *name,
                 MetricScope::Setup | MetricScope::Phase(_) => true,
             };
-            if is_in_scope && self.bots.is_none_or(|bots| bots == group.is_bot()) {
-                let entry = self.counts.entry((group.class(), client));
+            let other = if group.is_bot() { MetricSubject::People } else { MetricSubject::Bots };
+            if is_in_scope && subject != other {
+                let entry = counts.entry((group.class(), client));
                 entry.or_insert_with(|| (view.client_name(client), 0)).1 += 1;
             }
         }
-        Ok(())
-    }
-}
-
-/// The rejected attempts of each client that `goal` is about.
-fn rejections(plan: &Plan, seed: u64, goal: &Goal) -> Result<Rejections> {
-    let bots = match goal.measured.metric.subject() {
-        MetricSubject::Bots => Some(true),
-        MetricSubject::People => Some(false),
-        _ => None,
-    };
-    let mut counter =
-        RejectionCounter { scope: &goal.measured.scope, bots, counts: HashMap::new() };
-    Runner::SILENT.simulate(plan, seed, Some(&mut counter))?;
-    Ok(counter.counts)
+    })?;
+    Ok(counts)
 }
 
 impl BindingClients {
@@ -82,15 +62,11 @@ impl BindingClients {
     pub fn find(goal: &Goal, seed: u64, failing: &Plan, passing: Option<&Plan>) -> Result<Self> {
         use Metric::*;
         let metric = &goal.measured.metric;
-        let counts_clients = matches!(
-            metric,
-            ClientsLimited | ClientsLimitedShare | PeopleLimited | PeopleLimitedShare
-        );
-        let counts_rejections = counts_clients
-            || matches!(
-                metric,
-                Rejected | RejectedShare | PeopleRejected | PeopleRejectedShare | BotsRejected
-            );
+        let of_clients = [ClientsLimited, ClientsLimitedShare, PeopleLimited, PeopleLimitedShare];
+        let of_attempts =
+            [Rejected, RejectedShare, PeopleRejected, PeopleRejectedShare, BotsRejected];
+        let counts_clients = of_clients.contains(metric);
+        let counts_rejections = counts_clients || of_attempts.contains(metric);
         if failing.clients() < 2 || passing.is_none() && !counts_rejections {
             return Ok(Self::default());
         }
@@ -99,8 +75,8 @@ impl BindingClients {
         let mut both = BTreeMap::<_, [u64; 2]>::new();
         for (at, counts) in runs.into_iter().enumerate() {
             for ((class, _), (client, count)) in counts {
-                both.entry((plans[at].classes[class].name.clone(), client)).or_default()[at] +=
-                    count;
+                let traffic = plans[at].classes[class].name.clone();
+                both.entry((traffic, client)).or_default()[at] += count;
             }
         }
         both.retain(|_, &mut [a, b]| a != b && (!counts_clients || a.min(b) == 0));

@@ -4,9 +4,11 @@ use itertools::Itertools;
 
 use super::target::Objective;
 use super::tuning::{SearchResult, TuneResults, Tuning};
-use crate::lab::grid::describe;
+use crate::lab::presentation::{grouped, show_table};
 use crate::report::run::peaks;
+use crate::report::run::screen::{Screen, Tone};
 use rlsim_base::display::words::{counted, listed};
+use rlsim_base::error::{SourceSpan, printable};
 
 impl SearchResult<'_> {
     /// Such as `a, b and 4 others`.
@@ -19,20 +21,20 @@ impl SearchResult<'_> {
 
 impl TuneResults<'_> {
     /// Such as `gcra, limit=1/s`; empty if there is only one case.
-    pub(super) fn label(&self, SearchResult { case, .. }: &SearchResult) -> String {
-        let setup = self.has_setups().then(|| case.setup.clone());
-        let point =
-            Some(describe(&self.tuning.grid.assignments(case.point))).filter(|it| !it.is_empty());
-        Vec::from_iter(setup.into_iter().chain(point)).join(", ")
+    pub(super) fn label(&self, found: &SearchResult) -> String {
+        self.label_with(found, &self.tuning.grid.assignments(found.case.point))
+    }
+
+    /// The setup of `found` if there are several, and `assignments`.
+    pub(super) fn label_with(&self, found: &SearchResult, assignments: &[SourceSpan]) -> String {
+        let setup = self.has_setups().then_some(&*found.case.setup);
+        setup.into_iter().chain(assignments.iter().map(SourceSpan::text)).join(", ")
     }
 
     /// Why the value at `rank` fails.
     pub(super) fn reasons(&self, found: &SearchResult, rank: u64) -> String {
-        let missed = self.tuning.missed(&found.trials.0[&rank]);
-        missed
-            .filter_map(|(goal, evaluation)| goal.reason(evaluation, &found.case.layers))
-            .unique()
-            .join("; ")
+        let missed = found.trials.0[&rank].missed(&self.tuning.goals);
+        missed.filter_map(|(goal, it)| goal.reason(&it, &found.case.layers)).unique().join("; ")
     }
 
     /// Such as `lowest burst`.
@@ -48,7 +50,7 @@ impl TuneResults<'_> {
         if self.seeds() > 1 {
             terms += &format!(" on each of {}", counted(self.seeds().into(), "seed"));
         }
-        if self.has_coarse_stamps() && !self.tuning.goals.iter().any(|it| it.is_bunched_only) {
+        if self.has_coarse_stamps() && !self.tuning.goals.iter().any(|it| it.is_bunched_only()) {
             terms += " (with requests spread or bunched)";
         }
         terms
@@ -71,29 +73,41 @@ impl TuneResults<'_> {
         format!("The {wanted} that meets {terms} {answer}{rest}")
     }
 
-    /// For each case, its label and its lines: what fails, which clients decide that, and a flag to
+    /// Shows the answers. For each case it adds what fails, which clients decide that, and a flag to
     /// paste. The flag is a whole `--layer` if `has_specs`, and otherwise a `--set`.
-    pub fn explanations(&self, has_specs: bool) -> Vec<(String, Vec<String>)> {
+    pub fn show(&self, has_specs: bool, screen: &mut Screen) {
+        const MAX_EXPLAINED: usize = 12;
         let target = &self.tuning.target;
         let quoted = |text: &str| shlex::try_quote(text).map_or(text.to_owned(), Into::into);
-        let explain = |found: &SearchResult| {
+        let tone = if self.has_answer() { Tone::Strong } else { Tone::Bad };
+        screen.paragraph(tone, &format!("{}.", self.finding()));
+        if self.has_answer() {
+            show_table(screen, &self.answers().table, "tune.csv");
+        }
+        for found in self.found.iter().take(MAX_EXPLAINED) {
             let failure = found.failing.map(|rank| {
                 let verb = if found.answer.is_some() { "fails" } else { "comes closest" };
-                let missed = self.tuning.missed(&found.trials.0[&rank]).next();
-                let missed = missed.filter(|(_, evaluation)| evaluation.seeds > 1);
-                let seed =
-                    missed.map(|(_, it)| format!(" (--seed {})", it.seed)).unwrap_or_default();
+                let missed = found.trials.0[&rank].missed(&self.tuning.goals).next();
+                let seed = missed.filter(|(_, it)| it.is_repeated).map(|(_, it)| it.seed);
+                let seed = seed.map(|seed| format!(" (--seed {seed})")).unwrap_or_default();
                 format!("{} {verb}: {}{seed}", target.setting(rank), self.reasons(found, rank))
             });
             let paste = match found.spec.as_ref().filter(|_| has_specs) {
                 Some(spec) => Some(spec.flag()),
                 None => found.answer.map(|rank| format!("--set {}", quoted(&target.setting(rank)))),
             };
-            let forced =
-                found.forced_by().map(|names| format!("the clients that decide this: {names}"));
-            (self.label(found), [failure, forced, paste].into_iter().flatten().collect())
-        };
-        self.found.iter().map(explain).collect()
+            let forced = found.forced_by().map(|it| format!("the clients that decide this: {it}"));
+            screen.gap();
+            screen.paragraph(Tone::Strong, &self.label(found));
+            // The lines are not wrapped, so that a SPEC can be pasted.
+            for line in [failure, forced, paste].into_iter().flatten() {
+                screen.text += &format!("  {}\n", printable(&line));
+            }
+        }
+        if self.found.len() > MAX_EXPLAINED {
+            screen.gap();
+            screen.paragraph(Tone::Faint, "… and the others in tune.csv");
+        }
     }
 
     fn caveats(&self, found: &SearchResult) -> Vec<String> {
@@ -128,29 +142,21 @@ impl TuneResults<'_> {
             if found.trials.0.values().any(|trial| trial.evaluations[at].is_estimated_peak) {
                 caveats.push(peaks::note(&goal.column.name));
             }
-            caveats.extend(
-                found.passing().and_then(|trial| goal.sample_caveat(trial.evaluations[at].sample?)),
-            );
+            let sample = found.passing().and_then(|trial| trial.evaluations[at].sample);
+            caveats.extend(sample.and_then(|sample| goal.sample_caveat(sample)));
         }
         caveats
     }
 
     /// What the user must know to trust the answers. What holds for several cases is said once.
     pub fn notes(&self) -> Vec<String> {
-        let mut caveats: Vec<(String, Vec<String>)> = Vec::new();
-        for found in &self.found {
-            for caveat in self.caveats(found) {
-                match caveats.iter_mut().find(|(known, _)| *known == caveat) {
-                    Some((_, labels)) => labels.push(self.label(found)),
-                    None => caveats.push((caveat, vec![self.label(found)])),
-                }
-            }
-        }
-        let placed =
-            |(caveat, labels): (String, Vec<String>)| match labels.len() >= self.found.len() {
-                true => caveat,
-                false => format!("{}: {caveat}", listed(labels.iter().map(String::as_str))),
-            };
+        let labelled =
+            |found| self.caveats(found).into_iter().map(move |it| (it, self.label(found)));
+        let caveats = grouped(self.found.iter().flat_map(labelled));
+        let placed = |(caveat, labels): (String, Vec<String>)| {
+            let cases = listed(labels.iter().map(String::as_str));
+            if labels.len() >= self.found.len() { caveat } else { format!("{cases}: {caveat}") }
+        };
         let Tuning { untouched, target, .. } = self.tuning;
         let left_out = (!untouched.is_empty()).then(|| {
             let names = listed(untouched.iter().map(String::as_str));

@@ -6,7 +6,7 @@ use super::validity;
 use crate::lab::metric::{Catalogue, ScopedMetric};
 use crate::report::ends;
 use rlsim_base::display::figure;
-use rlsim_base::display::words::counted;
+use rlsim_base::display::words::{counted, percent};
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::table::{Column, Unit};
 use rlsim_base::units::{Nanos, thousands};
@@ -41,8 +41,9 @@ pub struct Goal {
     /// The column that the user named.
     pub column: Column,
     pub bound: f64,
-    /// Whether the goal names a column such as `rejected_bunched`, and so ignores spread requests.
-    pub is_bunched_only: bool,
+    /// The metric as the user named it. `measured` has `rejected` where this has `rejected_bunched`.
+    named: Metric,
+    notation: Notation,
     side: Ordering,
     inclusive: bool,
 }
@@ -65,13 +66,13 @@ pub enum Miss {
 }
 
 /// How one value of the key does against a goal, on the worst of its seeds.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct Evaluation {
     pub value: Option<f64>,
     pub miss: Option<Miss>,
-    /// The worst seed.
+    /// The worst seed, and whether there were others.
     pub seed: u64,
-    pub seeds: u32,
+    pub is_repeated: bool,
     /// The spacing of the worst run, if a log has coarse timestamps.
     pub spacing: Option<Spacing>,
     pub is_estimated_peak: bool,
@@ -82,15 +83,27 @@ pub struct Evaluation {
 }
 
 impl Goal {
-    pub fn parse(text: &str, catalogue: &Catalogue) -> Result<Self> {
-        let place = SourceSpan::of_flag("--goal", text);
-        let Inequality { mut measured, side, inclusive, bound, .. } =
-            Inequality::parse(&place, catalogue)?;
-        let (column, unbunched) = (measured.column(), measured.metric.bunched_of());
-        let is_bunched_only = unbunched.is_some();
-        measured.metric = unbunched.unwrap_or(measured.metric);
+    /// Reads a metric, a sign and a value, as `--goal` and `--expect` take them.
+    pub fn parse(place: &SourceSpan, catalogue: &Catalogue) -> Result<Self> {
+        let text = place.text();
+        let at = text.find(['<', '>', '=']).unwrap_or(text.len());
+        let Some(&(sign, side, inclusive)) = SIGNS.iter().find(|it| text[at..].starts_with(it.0))
+        else {
+            let error = place.error("expected a metric, one of < <= = >= >, and a value");
+            let flag = &place.source().name;
+            return Err(error.help(format!("put it in quotes, for the shell: {flag} 'p99_ms<200'")));
+        };
+        let mut measured = catalogue.find(&place.part(0..at))?;
+        let (column, named) = (measured.column(), measured.metric.clone());
+        let (bound, notation) = bound(&place.part(at + sign.len()..text.len()), &named)?;
+        measured.metric = named.bunched_of().unwrap_or(measured.metric);
         let text = text.trim().to_owned();
-        Ok(Self { text, measured, column, bound, is_bunched_only, side, inclusive })
+        Ok(Self { text, measured, column, bound, named, notation, side, inclusive })
+    }
+
+    /// Whether the goal names a column such as `rejected_bunched`, and so ignores spread requests.
+    pub fn is_bunched_only(&self) -> bool {
+        self.named != self.measured.metric
     }
 
     pub fn needs_baseline(&self) -> bool {
@@ -132,30 +145,23 @@ impl Goal {
         self.measured.metric.percentile().filter(|_| self.side != Ordering::Greater)
     }
 
-    /// The evaluation on one run, in which the metric has `value`.
-    pub fn evaluate(
-        &self,
-        value: Option<f64>,
-        results: &Results,
-        too_large: Option<(usize, u64)>,
-        seed: u64,
-        spacing: Option<Spacing>,
-    ) -> Evaluation {
+    /// The evaluation on one run, in which the metric has `value`. A `fatal` miss fails any goal.
+    pub fn evaluate(&self, value: Option<f64>, run: &Results, fatal: Option<Miss>) -> Evaluation {
         let scope = &self.measured.scope;
         let miss = match (value, self.percentile()) {
-            _ if let Some((layer, count)) = too_large => Some(Miss::TooLarge { layer, count }),
+            _ if fatal.is_some() => fatal,
             (None, _) => Some(Miss::NoValue),
             (Some(value), _) if !self.allows(value) => Some(Miss::Bound),
             (_, None) => None,
-            (_, Some(percent)) => match validity::with_lost(results, scope, percent) {
+            (_, Some(percent)) => match validity::with_lost(run, scope, percent) {
                 Some((millis, lost)) if !self.allows(millis) => Some(Miss::Lost(lost)),
-                _ => validity::backlog_grows(results, scope).then_some(Miss::Backlog),
+                _ => validity::backlog_grows(run, scope).then_some(Miss::Backlog),
             },
         };
-        let sample = validity::SampleSize::of(results, &self.measured);
-        let (is_estimated_peak, estimate) =
-            (self.measured.is_estimate(results), Estimate::from_iter(value));
-        Evaluation { value, miss, seed, seeds: 1, spacing, is_estimated_peak, sample, estimate }
+        let sample = validity::SampleSize::of(run, &self.measured);
+        let is_estimated_peak = scope.is_estimate(&self.measured.metric, run);
+        let estimate = Estimate::from_iter(value);
+        Evaluation { value, miss, is_estimated_peak, sample, estimate, ..Evaluation::default() }
     }
 
     /// Merges the evaluation of one more seed into the `worst` so far.
@@ -163,14 +169,13 @@ impl Goal {
         let mut estimate = worst.estimate;
         other.value.into_iter().for_each(|value| estimate.add(value));
         let is_worse = self.badness(&other) > self.badness(&worst);
-        let seeds = worst.seeds + other.seeds;
-        Evaluation { estimate, seeds, ..if is_worse { other } else { worst } }
+        Evaluation { estimate, is_repeated: true, ..if is_worse { other } else { worst } }
     }
 
     /// The evaluation that decides for a log with coarse timestamps: the worse of the two, unless
     /// the goal names the bunched one.
     pub fn binding(&self, spread: Evaluation, bunched: Evaluation) -> Evaluation {
-        let is_bunched = self.is_bunched_only || self.badness(&bunched) > self.badness(&spread);
+        let is_bunched = self.is_bunched_only() || self.badness(&bunched) > self.badness(&spread);
         if is_bunched { bunched } else { spread }
     }
 
@@ -199,7 +204,7 @@ impl Goal {
             self.text
         );
         if self.percentile().is_none() && (size as f64) * tail < 1.0 {
-            caveat += &format!(", and {} of them is less than one", figure(tail, Unit::Share));
+            caveat += &format!(", and {} of them is less than one", percent(tail));
         }
         (tail > 0.0 && size < needed).then_some(caveat)
     }
@@ -214,44 +219,16 @@ impl Goal {
             }
             Miss::Bound => format!("{name} is {}", self.shown(evaluation.value?)),
             Miss::NoValue => format!("{name} has no value"),
-            Miss::Lost(share) => {
-                let share = figure(share, Unit::Share);
-                format!(
-                    "{name} looks good only because {share} of requests timed out or were dropped"
-                )
-            }
+            Miss::Lost(share) => format!(
+                "{name} looks good only because {} of requests timed out or were dropped",
+                percent(share)
+            ),
             Miss::Backlog => "the backlog still grows when the run ends".to_owned(),
         };
         Some(match evaluation.spacing {
             Some(spacing) => format!("{reason} {}", ends::with_requests(spacing)),
             None => reason,
         })
-    }
-}
-
-/// A metric, a sign and a value, as `--goal` and `--expect` take them.
-struct Inequality {
-    measured: ScopedMetric,
-    side: Ordering,
-    inclusive: bool,
-    bound: f64,
-    notation: Notation,
-}
-
-impl Inequality {
-    fn parse(place: &SourceSpan, catalogue: &Catalogue) -> Result<Self> {
-        let text = place.text();
-        let signed = text.find(['<', '>', '=']).and_then(|at| {
-            SIGNS.into_iter().find(|(sign, ..)| text[at..].starts_with(sign)).map(|it| (at, it))
-        });
-        let Some((at, (sign, side, inclusive))) = signed else {
-            let error = place.error("expected a metric, one of < <= = >= >, and a value");
-            let flag = &place.source().name;
-            return Err(error.help(format!("put it in quotes, for the shell: {flag} 'p99_ms<200'")));
-        };
-        let measured = catalogue.find(&place.part(0..at))?;
-        let (bound, notation) = bound(&place.part(at + sign.len()..text.len()), &measured.metric)?;
-        Ok(Self { measured, side, inclusive, bound, notation })
     }
 }
 
@@ -262,12 +239,12 @@ pub fn expectation(place: &SourceSpan, plans: &[Plan]) -> Result<Expectation> {
         |plan: &&Plan| plans.len() == 1 || !matches!(plan.baseline, Some(Baseline::Itself));
     let mut catalogue = Catalogue::default();
     plans.iter().filter(is_judged).for_each(|plan| catalogue.add(plan));
-    let Inequality { measured, side, inclusive, bound, notation } =
-        Inequality::parse(place, &catalogue)?;
+    let Goal { measured, named, side, inclusive, bound, notation, .. } =
+        Goal::parse(place, &catalogue)?;
     Ok(Expectation {
         setups: plans.iter().filter(is_judged).map(|plan| plan.name.clone()).collect(),
         scope: measured.scope,
-        metric: measured.metric,
+        metric: named,
         min: side.is_ge().then_some(bound),
         max: side.is_le().then_some(bound),
         is_strict: !inclusive,

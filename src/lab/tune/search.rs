@@ -3,7 +3,7 @@
 //! A coarse scan comes first, then bisection wherever the goals that fail change over, then a
 //! look just beyond the answer. A metric that turns out not to be monotonic gets a dense scan.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::goal::{Evaluation, Goal, Miss};
 
@@ -25,6 +25,10 @@ pub struct Trial {
 impl Trial {
     pub fn passes(&self) -> bool {
         self.evaluations.iter().all(|evaluation| evaluation.miss.is_none())
+    }
+
+    pub fn missed<'a>(&self, goals: &'a [Goal]) -> impl Iterator<Item = (&'a Goal, Evaluation)> {
+        goals.iter().zip(self.evaluations.iter().copied()).filter(|(_, it)| it.miss.is_some())
     }
 
     /// The lower success rate of two trials, and for each goal the evaluation that `pick` gives.
@@ -96,14 +100,11 @@ impl Trials {
             spread(DENSE_STEPS).filter(better).chain((1..=DENSE_STEPS).filter_map(before_answer));
         let is_non_monotonic = (0..goals).any(|goal| self.is_non_monotonic(goal));
         let dense = dense.filter(|_| is_non_monotonic);
-        let stages: [Vec<u64>; 4] =
+        let stages: [BTreeSet<u64>; 4] =
             [scan.collect(), middle.collect(), beyond.collect(), dense.collect()];
-        let mut untried = stages.into_iter().map(|mut ranks| {
-            ranks.retain(|rank| !self.0.contains_key(rank));
-            ranks.sort_unstable();
-            ranks.dedup();
-            ranks
-        });
+        let is_new = |rank: &u64| !self.0.contains_key(rank);
+        let mut untried =
+            stages.into_iter().map(|it| Vec::from_iter(it.into_iter().filter(is_new)));
         untried.find(|ranks| !ranks.is_empty()).unwrap_or_default()
     }
 }
@@ -120,12 +121,7 @@ mod tests {
                 let evaluation = |value: f64| Evaluation {
                     value: Some(value),
                     miss: (value > 1.0).then_some(Miss::Bound),
-                    seed: 0,
-                    seeds: 1,
-                    spacing: None,
-                    is_estimated_peak: false,
-                    sample: None,
-                    estimate: Default::default(),
+                    ..Evaluation::default()
                 };
                 let evaluations =
                     metrics.iter().map(|metric| evaluation(metric(rank as f64))).collect();

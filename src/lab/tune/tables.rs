@@ -3,7 +3,6 @@
 use serde_json::{Value, json};
 
 use super::charts;
-use super::search::Trial;
 use super::tuning::{SearchResult, TuneResults, Tuning};
 use crate::lab::grid;
 use crate::lab::presentation::titled;
@@ -17,9 +16,9 @@ use rlsim_model::metrics::estimate::Estimates;
 const MAX_FIGURES: usize = 6;
 
 /// A table that is built a column at a time. Each row is about an item of one case.
-struct TableBuilder<'a, T> {
+pub(super) struct TableBuilder<'a, T> {
     items: Vec<(&'a SearchResult<'a>, T)>,
-    table: Table,
+    pub table: Table,
 }
 
 impl<'a, T: Copy> TableBuilder<'a, T> {
@@ -66,17 +65,13 @@ impl TuneResults<'_> {
 
     /// Adds each goal's metric on its worst seed, and the success rate if that is `wanted`.
     fn add_figures(&self, table: &mut ByRank<'_>, wanted: bool) {
-        fn trial<'a>(found: &'a SearchResult, rank: Option<u64>) -> Option<&'a Trial> {
-            found.trials.0.get(&rank?)
-        }
         for (at, goal) in self.tuning.goals.iter().enumerate() {
             let Column { name, unit } = &goal.column;
-            table.add(name, *unit, |found, rank| trial(found, rank)?.evaluations[at].value);
+            table.add(name, *unit, |found, rank| found.trials.0[&rank?].evaluations[at].value);
         }
         if wanted {
-            table.add(Metric::SuccessRate.name(), Unit::Share, |found, rank| {
-                trial(found, rank)?.success_rate
-            });
+            let name = Metric::SuccessRate.name();
+            table.add(name, Unit::Share, |found, rank| found.trials.0[&rank?].success_rate);
         }
     }
 
@@ -114,7 +109,7 @@ impl TuneResults<'_> {
     }
 
     /// The answers. A latency is shown with the success rate, because only successes have one.
-    fn answers(&self) -> ByRank<'_> {
+    pub(super) fn answers(&self) -> ByRank<'_> {
         let mut table = TableBuilder::new(self, self.has_setups(), |found| [found.answer]);
         table.add(&self.tuning.target.key.name, Unit::Count, |_, rank| match rank {
             Some(_) => self.cell(rank),
@@ -124,11 +119,6 @@ impl TuneResults<'_> {
         table.add("fails_at", Unit::Count, |found, _| self.cell(found.failing));
         self.add_end(&mut table);
         table
-    }
-
-    /// The answers alone, for people.
-    pub fn brief(&self) -> Table {
-        self.answers().table
     }
 
     fn trials(&self, with_setup: bool) -> Table {
@@ -180,14 +170,11 @@ impl TuneResults<'_> {
     pub fn page(&self, command: &str) -> Page {
         let (experiment, mut answers) = (&self.tuning.experiment, self.answers());
         self.add_remarks(&mut answers);
+        let has_setups = self.has_setups();
         let tables = [
             titled("Answers", "tune.csv", answers.table),
-            titled(
-                "The clients that decide the answers",
-                "clients.csv",
-                self.clients(self.has_setups()),
-            ),
-            titled("Every value tried", "trials.csv", self.trials(self.has_setups())),
+            titled("The clients that decide the answers", "clients.csv", self.clients(has_setups)),
+            titled("Every value tried", "trials.csv", self.trials(has_setups)),
         ];
         let figure = |found: &SearchResult| {
             let value = self.tuning.target.at(found.answer?).text();
@@ -209,13 +196,12 @@ impl TuneResults<'_> {
 
     /// The members that the search adds to `run.json`.
     pub fn manifest(&self, command: &str) -> Value {
-        let goals = Vec::from_iter(self.tuning.goals.iter().map(|goal| &goal.text));
-        let experiment = &self.tuning.experiment;
+        let Tuning { experiment, goals, .. } = self.tuning;
         json!({
             "command": command,
             "seed": experiment.seed,
             "repeat": self.seeds(),
-            "goals": goals,
+            "goals": Vec::from_iter(goals.iter().map(|goal| &goal.text)),
             "notes": self.notes(),
             "settings": experiment.document.table,
         })

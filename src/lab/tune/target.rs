@@ -1,7 +1,7 @@
 //! The key that is searched.
 
-use crate::lab::grid::{self, Parameter};
-use crate::lab::range::{Quantity, Sequence, ValueRange};
+use crate::lab::grid::{self, Grid, Parameter};
+use crate::lab::range::{Density, Quantity, ValueRange};
 use rlsim_base::error::{Result, SourceSpan};
 
 /// Which end of the range is wanted.
@@ -16,7 +16,7 @@ pub enum Objective {
 pub struct SearchedKey {
     /// The key, with the two ends of the range as its values.
     pub(super) key: Parameter,
-    pub(super) sequence: Sequence,
+    pub(super) sequence: ValueRange,
     pub(super) objective: Objective,
 }
 
@@ -24,7 +24,8 @@ impl SearchedKey {
     pub fn parse(text: &str, objective: Objective) -> Result<Self> {
         let flag = if objective == Objective::Minimize { "--minimize" } else { "--maximize" };
         let (name, range) = grid::split(&SourceSpan::of_flag(flag, text), "burst=0..500")?;
-        let sequence = ValueRange::parse(range.text()).map_err(|error| error.at(&range))?.fine();
+        let sequence =
+            ValueRange::parse(range.text(), Density::Fine).map_err(|it| it.at(&range))?;
         let values = [0, sequence.last()].map(|index| sequence.at(index).text()).to_vec();
         Ok(Self { key: Parameter { flag: flag.to_owned(), name, values }, sequence, objective })
     }
@@ -40,6 +41,11 @@ impl SearchedKey {
     /// Such as `burst=20`.
     pub(super) fn setting(&self, rank: u64) -> String {
         format!("{}={}", self.key.name, self.at(rank).text())
+    }
+
+    /// The settings of `point`, and this key with the value at `rank`.
+    pub(super) fn assignments(&self, grid: &Grid, point: usize, rank: u64) -> Vec<SourceSpan> {
+        [grid.assignments(point), vec![self.key.assignment(&self.at(rank).text())]].concat()
     }
 
     /// Such as `0..500`.

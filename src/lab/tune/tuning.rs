@@ -1,5 +1,7 @@
 //! Prepares and runs a search for each setup at each point of the grid.
 
+use itertools::Itertools;
+
 use super::case::SearchCase;
 use super::clients::BindingClients;
 use super::goal::{Evaluation, Goal};
@@ -7,11 +9,11 @@ use super::search::{Trial, Trials};
 use super::target::SearchedKey;
 use super::validity;
 use crate::lab::experiment::{Experiment, at_point};
-use crate::lab::grid::{Assignment, Grid};
+use crate::lab::grid::Grid;
 use crate::lab::metric::measure;
 use crate::lab::repeat::{self, Repeat};
 use crate::lab::runner::Runner;
-use rlsim_base::error::{Error, Result};
+use rlsim_base::error::{Error, Result, SourceSpan};
 use rlsim_model::metrics::{CountKind, Metric, MetricSubject, Results};
 use rlsim_model::traffic::Spacing;
 use rlsim_scenario::{Baseline, Document, Inputs, Plan, Spec, UnresolvedScenario};
@@ -73,16 +75,16 @@ impl Tuning {
         check_searches(grid.points())?;
         let mut experiment =
             Experiment::new(document, &grid.clone().with(target.key.clone())?, load)?;
-        let goals = goals.iter().map(|text| Goal::parse(text, &experiment.catalogue));
-        let goals: Vec<_> = goals.collect::<Result<_>>()?;
+        let places = goals.iter().map(|text| SourceSpan::of_flag("--goal", text));
+        let goals: Vec<_> =
+            places.map(|it| Goal::parse(&it, &experiment.catalogue)).try_collect()?;
         for goal in &goals {
             experiment.require(&goal.measured.metric)?;
         }
         // A coarse timeline would hide a growing backlog, and no latency depends on its step.
-        let needs_step = |goal: &Goal| {
-            let metric = &goal.measured.metric;
-            metric.subject() == MetricSubject::Alerts
-                || matches!(metric, Metric::Recovered | Metric::TimeToRecover)
+        let needs_step = |Goal { measured, .. }: &Goal| {
+            measured.metric.subject() == MetricSubject::Alerts
+                || matches!(measured.metric, Metric::Recovered | Metric::TimeToRecover)
         };
         if goals.iter().any(|goal| goal.percentile().is_some()) && !goals.iter().any(needs_step) {
             experiment.document.table.remove("step");
@@ -91,20 +93,18 @@ impl Tuning {
         let skips_baseline = goals.iter().any(Goal::needs_baseline);
         let (mut cases, mut untouched) = (Vec::new(), Vec::new());
         for point in 0..grid.points() {
-            let [first, last] = [0, target.sequence.last()].map(|rank| {
-                let value = target.at(rank).text();
-                experiment.plans(&assignments(&grid, point, &target, &value))
-            });
+            let ends = [0, target.sequence.last()].map(|it| target.assignments(&grid, point, it));
+            let [first, last] = ends.map(|assignments| experiment.plans(&assignments));
             for (first, last) in first?.into_iter().zip(last?) {
                 match SearchCase::new(point, [&first, &last], &goals, repeat) {
                     _ if skips_baseline && matches!(first.baseline, Some(Baseline::Itself)) => {}
                     Some(case) => cases.push(case),
-                    None if untouched.contains(&first.name) => {}
                     None => untouched.push(first.name),
                 }
             }
         }
         check_searches(cases.len())?;
+        let untouched = untouched.into_iter().unique().collect();
         Ok(Self { experiment, grid, target, goals, cases, untouched })
     }
 
@@ -115,16 +115,14 @@ impl Tuning {
         rank: u64,
         spacing: Option<Spacing>,
     ) -> Result<Plan> {
-        let value = self.target.at(rank).text();
-        let assignments = assignments(&self.grid, case.point, &self.target, &value);
+        let assignments = self.target.assignments(&self.grid, case.point, rank);
         let plans = match case.step {
-            Some(_) => self.experiment.plans_named(&assignments, &case.setups_to_read),
-            None => self.experiment.plans(&assignments),
+            Some(_) => self.experiment.plans_named(&assignments, &case.setups_to_read)?,
+            None => self.experiment.plans(&assignments)?,
         };
-        let plan = plans?.into_iter().find(|plan| plan.name == case.setup);
-        let mut plan = plan.ok_or_else(|| {
-            Error::new(format!("the setup `{}` does not exist at every value", case.setup))
-        })?;
+        let gone =
+            || Error::new(format!("the setup `{}` does not exist at every value", case.setup));
+        let mut plan = plans.into_iter().find(|plan| plan.name == case.setup).ok_or_else(gone)?;
         case.prepare(&mut plan, spacing);
         Ok(plan)
     }
@@ -141,15 +139,15 @@ impl Tuning {
             // The number of trials is not known in advance, so the last 5% wait for the end.
             let share = (ranks.len() as f64 / TYPICAL_TRIALS).min(share_left - 0.05);
             let trial = |runner: Runner<'_>, at| self.trial(runner, case, ranks[at]);
-            trials
-                .0
-                .extend(ranks.iter().copied().zip(runner.part(share).map(ranks.len(), &trial)?));
+            let tried = runner.part(share).map(ranks.len(), &trial)?;
+            trials.0.extend(ranks.iter().copied().zip(tried));
             share_left -= share;
         }
         let answer = trials.answer();
         let failing = answer.map_or_else(|| self.closest(&trials), |rank| rank.checked_sub(1));
-        let missed = failing.and_then(|rank| Some((rank, self.missed(&trials.0[&rank]).next()?)));
-        let at_answer = answer.map(|rank| &trials.0[&rank].evaluations[0]);
+        let missed =
+            failing.and_then(|rank| Some((rank, trials.0[&rank].missed(&self.goals).next()?)));
+        let at_answer = answer.map(|rank| trials.0[&rank].evaluations[0]);
         let spacing =
             missed.map(|(_, (_, evaluation))| evaluation).or(at_answer).and_then(|it| it.spacing);
         let passing = answer.map(|rank| self.plan(case, rank, spacing)).transpose()?;
@@ -184,59 +182,35 @@ impl Tuning {
     ) -> Result<Trial> {
         let plan = self.plan(case, rank, spacing)?;
         let metrics = Vec::from_iter(self.goals.iter().map(|goal| goal.measured.clone()));
-        let mut worst: Option<Trial> = None;
+        let mut trials = Vec::new();
         let mut add_seed = |index, runs: Vec<Results>| {
             let (run, seed) = (&runs[0], repeat::seed(plan.seed, index));
             let values = self.goals.iter().zip(measure(&metrics, run));
-            let evaluations =
-                values.map(|(goal, it)| goal.evaluate(it, run, case.too_large(run), seed, spacing));
+            let evaluations = values.map(|(goal, it)| goal.evaluate(it, run, case.too_large(run)));
+            let evaluations = evaluations.map(|it| Evaluation { seed, spacing, ..it });
             let (succeeded, ended) = (run.counts[CountKind::Succeeded], run.counts.ended());
             let success_rate = (ended > 0).then(|| succeeded as f64 / ended as f64);
-            let trial = Trial { evaluations: evaluations.collect(), success_rate };
-            worst = Some(match worst.take() {
-                Some(worst) => worst.combined(trial, &self.goals, Goal::worse),
-                None => trial,
-            });
+            trials.push(Trial { evaluations: evaluations.collect(), success_rate });
         };
         // Bunched requests are the same on every seed, so one run may stand for all.
         let is_fixed =
             spacing.is_some() && plan.baseline.is_none() && validity::is_deterministic(&plan);
         let seeds = if is_fixed { 1 } else { case.seeds };
-        runner.for_each_seed(std::slice::from_ref(&plan), 0..seeds, &mut add_seed).map_err(
-            |error| {
-                let value = self.target.at(rank).text();
-                at_point(error, &assignments(&self.grid, case.point, &self.target, &value))
-            },
-        )?;
+        let ran = runner.for_each_seed(std::slice::from_ref(&plan), 0..seeds, &[], &mut add_seed);
+        ran.map_err(|it| at_point(it, &self.target.assignments(&self.grid, case.point, rank)))?;
+        let worst = trials.into_iter().reduce(|a, b| a.combined(b, &self.goals, Goal::worse));
         Ok(worst.unwrap_or_default())
-    }
-
-    pub(super) fn missed<'a>(
-        &'a self,
-        trial: &'a Trial,
-    ) -> impl Iterator<Item = (&'a Goal, &'a Evaluation)> {
-        self.goals.iter().zip(&trial.evaluations).filter(|(_, it)| it.miss.is_some())
     }
 
     /// The rank that misses the fewest goals, and the first of them by the least.
     fn closest(&self, trials: &Trials) -> Option<u64> {
-        let distance = |trial| {
-            let first = self.missed(trial).next().map(|(goal, it)| goal.badness(it));
-            (self.missed(trial).count(), first)
+        let distance = |trial: &Trial| {
+            let first = trial.missed(&self.goals).next().map(|(goal, it)| goal.badness(&it));
+            (trial.missed(&self.goals).count(), first)
         };
         let nearer = |a: (_, _), b: (_, _)| if distance(b.1) < distance(a.1) { b } else { a };
         trials.0.iter().reduce(nearer).map(|(&rank, _)| rank)
     }
-}
-
-/// The settings of `point`, with `value` for the searched key.
-fn assignments<'a>(
-    grid: &'a Grid,
-    point: usize,
-    target: &'a SearchedKey,
-    value: &'a str,
-) -> Vec<Assignment<'a>> {
-    [grid.assignments(point), vec![Assignment { key: &target.key, value }]].concat()
 }
 
 impl SearchResult<'_> {

@@ -19,8 +19,8 @@ pub fn is_deterministic(plan: &Plan) -> bool {
     let has_only = |table: &ConfigTable, keys: &str| {
         table.entries.iter().all(|entry| keys.split(' ').any(|key| key == entry.key))
     };
-    let tables = plan.settings.get("traffic").and_then(|classes| classes.table().ok());
-    let mut tables = tables.into_iter().flat_map(|classes| &classes.entries);
+    let mut tables =
+        plan.settings.inner("traffic").into_iter().flat_map(|classes| &classes.entries);
     has_only(&plan.settings, TOP)
         && tables.all(|class| class.node.table().is_ok_and(|table| has_only(table, CLASS)))
         && plan.layers.iter().all(|layer| layer.rate().is_some())
@@ -100,19 +100,16 @@ impl SampleSize {
         let class =
             results.classes.iter().find(|it| *scope == MetricScope::Traffic(it.name.clone()));
         let ClientStats { clients, people, .. } = class.map_or(results.clients, |it| it.clients);
-        let (size, noun) = match metric {
-            Metric::Load | Metric::Overshoot => return None,
-            Metric::PeopleRejectedShare => {
-                (results.people[CountKind::Attempts], "attempts by people")
-            }
-            Metric::BotAdmittedShare => (results.bots[CountKind::Attempts], "attempts by bots"),
-            Metric::SuccessRate | Metric::AnsweredRate => (counts.ended(), "requests"),
-            _ if metric.subject() == MetricSubject::Latency => {
-                (counts[CountKind::Succeeded], "successes")
-            }
-            _ if metric.subject() == MetricSubject::People => (people, "people"),
-            _ if metric.subject() == MetricSubject::Clients => (clients, "clients"),
-            _ => (counts[CountKind::Attempts], "attempts"),
+        let attempts = |counts: &Counts| counts[CountKind::Attempts];
+        let (size, noun) = match (metric, metric.subject()) {
+            (Metric::Load | Metric::Overshoot, _) => return None,
+            (Metric::PeopleRejectedShare, _) => (attempts(&results.people), "attempts by people"),
+            (Metric::BotAdmittedShare, _) => (attempts(&results.bots), "attempts by bots"),
+            (Metric::SuccessRate | Metric::AnsweredRate, _) => (counts.ended(), "requests"),
+            (_, MetricSubject::Latency) => (counts[CountKind::Succeeded], "successes"),
+            (_, MetricSubject::People) => (people, "people"),
+            (_, MetricSubject::Clients) => (clients, "clients"),
+            _ => (attempts(counts), "attempts"),
         };
         Some(Self { size, noun })
     }

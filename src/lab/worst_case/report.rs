@@ -3,7 +3,8 @@
 use super::target::SearchTarget;
 use crate::lab::presentation::{table, titled};
 use crate::lab::runner::Runner;
-use crate::report::{Page, colors};
+use crate::report::run::screen::{Screen, Tone};
+use crate::report::{Format, Page, colors};
 use rlsim_base::display::figure;
 use rlsim_base::display::words::counted;
 use rlsim_base::error::Result;
@@ -22,7 +23,9 @@ pub struct WorstCases<'a> {
 }
 
 impl<'a> WorstCases<'a> {
-    pub const LEGEND: &'static str = "\
+    /// The headings of the figures, for people.
+    const HEADINGS: [&'static str; 3] = ["max requests", "limit", "ratio"];
+    const LEGEND: &'static str = "\
         max requests: the most that one client can get through in that span, with the worst \
         timing. limit: the configured limit, for the span rounded up to whole periods.";
     pub const FILE: &'static str = "worst-case.csv";
@@ -42,13 +45,12 @@ impl<'a> WorstCases<'a> {
     }
 
     pub fn table(&self) -> Table {
-        let columns = [
-            ("setup", Unit::Text),
-            ("span", Unit::Seconds),
-            ("peak", Unit::Count),
-            ("promised", Unit::Number),
-            ("peak_ratio", Unit::Ratio),
-        ];
+        self.table_under(["peak", "promised", "peak_ratio"])
+    }
+
+    fn table_under(&self, [peak, limit, ratio]: [&str; 3]) -> Table {
+        let figures = [(peak, Unit::Count), (limit, Unit::Number), (ratio, Unit::Ratio)];
+        let columns = [&[("setup", Unit::Text), ("span", Unit::Seconds)][..], &figures].concat();
         let rows = self.found.iter().map(|&(target, span, WorstCase { peak, .. })| {
             let promised = target.nominal_count(span);
             let ratio = peak as f64 / promised;
@@ -57,19 +59,15 @@ impl<'a> WorstCases<'a> {
         table(&columns, rows.collect())
     }
 
-    /// The table with headings for people.
-    pub fn shown_table(&self) -> Table {
-        let mut table = self.table();
-        for (column, heading) in
-            table.columns[2..].iter_mut().zip(["max requests", "limit", "ratio"])
-        {
-            column.name = heading.to_owned();
-        }
-        table
+    pub fn show(&self, screen: &mut Screen) {
+        screen.paragraph(Tone::Strong, &format!("{}.", self.finding()));
+        screen.gap();
+        screen.text += &Format::Table.render(&self.table_under(Self::HEADINGS));
+        screen.paragraph(Tone::Faint, Self::LEGEND);
     }
 
     /// The case that exceeds the limit most, in a sentence.
-    pub fn finding(&self) -> String {
+    fn finding(&self) -> String {
         let ratios = self.found.iter().map(|&(target, span, WorstCase { peak, .. })| {
             (peak as f64 / target.nominal_count(span), target.layer.written().kind, span, peak)
         });
@@ -90,7 +88,7 @@ impl<'a> WorstCases<'a> {
             finding: format!("{}.", self.finding()),
             notes: vec![Self::LEGEND.to_owned()],
             charts: vec![("worst-case.svg".to_owned(), self.chart())],
-            tables: vec![titled("Worst cases", Self::FILE, self.shown_table())],
+            tables: vec![titled("Worst cases", Self::FILE, self.table_under(Self::HEADINGS))],
             command: command.to_owned(),
             ..Page::default()
         }
@@ -111,13 +109,10 @@ impl<'a> WorstCases<'a> {
         let rows = self.targets.iter().map(|it| it.layer.written().kind.to_owned()).collect();
         let panels = self.spans.iter().enumerate().map(panel).collect();
         let bars = Bars { rows, groups: Vec::new(), panels };
-        let replicas = match first.replicas {
-            1 => String::new(),
-            replicas => format!(" on {replicas} replicas"),
-        };
+        let (limit, count) = (first.limit, first.replicas);
+        let replicas = if count > 1 { format!(" on {count} replicas") } else { String::new() };
         Chart::new(self.finding(), bars).subtitle(format!(
-            "The most requests that one client can get through a limit of {}{replicas}",
-            first.limit
+            "The most requests that one client can get through a limit of {limit}{replicas}"
         ))
     }
 }

@@ -30,57 +30,50 @@ impl<'a> SearchTarget<'a> {
     /// Refuses a setup in which anything but the client's own requests affects what gets through.
     pub fn of(plan: &'a Plan) -> Result<Self> {
         let [layer] = Vec::from_iter(plan.layers.iter().filter(|it| !it.is_key_guard()))[..] else {
-            let error = Error::new("`worst-case` takes one layer, not a chain");
-            return Err(
-                error.help("search each layer alone; a chain allows no more than its last layer")
-            );
+            let help = "search each layer alone; a chain allows no more than its last layer";
+            return Err(Error::new("`worst-case` takes one layer, not a chain").help(help));
         };
-        let refuse = |key, reason: &str| {
-            Err(layer.table.error_at(key, format!("cannot find a worst case: {reason}")))
-        };
+        let refusal =
+            |key, why: &str| layer.table.error_at(key, format!("cannot find a worst case: {why}"));
+        let refuse = |key, why: &str| Err(refusal(key, why));
         let Some(rule) = layer.rate() else {
             return refuse("type", &format!("the type {} does not limit a rate", layer.kind));
         };
+        let (system, at) = (&plan.system, layer.at);
+        let varying_cost = rule.costs.key_in_force().filter(|_| rule.costs.flat().is_none());
         if let Some(key) = layer.key_limits.first_key() {
             return refuse(key, "it differs from key to key; give one fixed value instead");
-        } else if let Some(key) = rule.costs.key_in_force().filter(|_| rule.costs.flat().is_none())
-        {
+        } else if let Some(key) = varying_cost {
             return refuse(key, "every request must have the same cost, and must be charged");
         } else if rule.retention.max_keys.is_some_and(|max| max.0 < MANY_KEYS) {
             return refuse("max_keys", "it depends on when other clients' keys evict this one");
         } else if matches!(rule.options, LimiterOptions::SentinelWarmUp(_)) {
             return refuse("type", "the limit changes with the load; leave out the warm-up");
-        } else if layer.at == Position::Gateway && !plan.system.clock_skews.is_empty() {
+        } else if at == Position::Gateway && !system.clock_skews.is_empty() {
             return refuse("at", "all replicas must have the same clock; leave out `clock_skew`");
+        } else if layer.shadow {
+            return refuse("shadow", "a shadow layer rejects nothing");
+        } else if layer.adapter.is_some() {
+            let reason = "the limit changes with other traffic; give its `max` as the limit";
+            return refuse("adapt", reason);
+        } else if rule.store.is_some() {
+            return refuse("store", "it depends on the store's timing and faults");
         }
-        let system = &plan.system;
-        let replicas = match layer.at {
-            _ if layer.shadow => return refuse("shadow", "a shadow layer rejects nothing"),
-            _ if layer.adapter.is_some() => {
-                return refuse(
-                    "adapt",
-                    "the limit changes with other traffic; give its `max` as the limit",
-                );
-            }
-            _ if rule.store.is_some() => {
-                return refuse("store", "it depends on the store's timing and faults");
-            }
-            _ if rule.shared => 1,
+        let replicas = match at {
+            _ if rule.shared => Ok(1),
             Position::Server if system.backend.autoscale.is_some() => {
-                return refuse(
-                    "at",
-                    "the replicas change with the load; give their `max` as --replicas",
-                );
+                Err("the replicas change with the load; give their `max` as --replicas")
             }
             _ if system.regions.len() > 1 => {
-                return refuse("at", "there are regions; count their instances in --replicas");
+                Err("there are regions; count their instances in --replicas")
             }
             Position::Client if system.gateways > 1 => {
-                return refuse("at", "a client has one instance of its own, and no replicas");
+                Err("a client has one instance of its own, and no replicas")
             }
-            Position::Client | Position::Gateway => system.gateways,
-            Position::Server => system.regions[0].replicas,
+            Position::Client | Position::Gateway => Ok(system.gateways),
+            Position::Server => Ok(system.regions[0].replicas),
         };
+        let replicas = replicas.map_err(|reason| refusal("at", reason))?;
         let (limit, mut limiter) = (rule.limit, rule.limiter.boxed_clone());
         limiter.name_key(KEY, Nanos::ZERO, CLIENT_NAME);
         let mut share = limit;

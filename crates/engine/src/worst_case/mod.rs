@@ -37,9 +37,8 @@ impl WorstCase {
     /// The time and cost of each request, in order. Replayed through the
     /// replicas in turn, they give [`WorstCase::peak`] in their fullest span.
     pub fn witness(&self) -> impl Iterator<Item = (Nanos, Cost)> {
-        self.sent()
-            .into_iter()
-            .flat_map(|at| repeat_n((at, self.strategy.cost), self.replicas as usize))
+        let (cost, replicas) = (self.strategy.cost, self.replicas as usize);
+        self.sent().into_iter().flat_map(move |at| repeat_n((at, cost), replicas))
     }
 
     /// The times of the requests to each instance. The run is repeated, since storing it could take
@@ -95,12 +94,15 @@ pub fn search_at_cost(
     others.push(Strategy { pacing: Pacing::WhenFull, ..plain });
     // If a key's expiry is rounded, the key is forgotten soonest after a flood just before the
     // rounding steps up.
-    let drained = |now| forgotten_after(limiter, now, Cost(u32::MAX));
+    let drained = |now| charged(limiter, now, Cost(u32::MAX)).expires(KEY);
     let start = last_of_its_window(plain.start, limit.period(), drained);
     let before_step = Strategy { start, pacing: Pacing::WhenFull, ..plain };
     others.extend((start > plain.start).then_some(before_step));
-    let every = |interval| Strategy { pacing: Pacing::Every(interval), ..plain };
-    others.extend(whole_interval(limit).map(every));
+    // This is the shortest time in which the limit gives a whole number of requests. A limiter that
+    // drops fractions drops none between requests that are this far apart.
+    let (count, interval) = limit.lowest_terms();
+    let pacing = Pacing::Every(Nanos::saturating(interval));
+    others.extend((count > 1).then_some(Strategy { pacing, ..plain }));
     others.extend(limiter.delays().then_some(Strategy { pacing: Pacing::Undelayed, ..plain }));
 
     let (mut best, mut best_strategy) = (play(plain)?, plain);
@@ -163,8 +165,7 @@ fn first_strategies(
     let primed = eager(Some(idle), (forgotten(limiter, idle) - Nanos(1)).max(idle));
     // A second request keeps the key and its phase alive past a refill, so that the key is full
     // when the next refill is due.
-    let (renewal, mut probe) = ((primed.start - Nanos(1)).max(idle), limiter.boxed_clone());
-    probe.commit(KEY, idle, cost);
+    let (renewal, mut probe) = ((primed.start - Nanos(1)).max(idle), charged(limiter, idle, cost));
     probe.decide(KEY, renewal, cost);
     let last = (probe.expires(KEY) - Nanos(1)).clamp(renewal, renewal + Nanos::LONGEST);
     let renewed = Strategy { renewal: Some(renewal), start: last, ..primed };
@@ -174,9 +175,8 @@ fn first_strategies(
 
 /// Whether a key that has used up its quota is reset sooner after a rejection.
 fn rejection_shortens_wait(limiter: &dyn KeyedLimiter, cost: Cost) -> bool {
-    let mut probe = limiter.boxed_clone();
-    let allowance = probe.quota(KEY, Nanos::ZERO).remaining.min(u32::MAX.into());
-    probe.commit(KEY, Nanos::ZERO, Cost(allowance as u32));
+    let allowance = limiter.quota(KEY, Nanos::ZERO).remaining.min(u32::MAX.into());
+    let mut probe = charged(limiter, Nanos::ZERO, Cost(allowance as u32));
     let expiry = probe.expires(KEY);
     probe.decide(KEY, Nanos::ZERO, cost);
     probe.expires(KEY) < expiry
@@ -187,30 +187,21 @@ pub fn keeps_keys(limiter: &dyn KeyedLimiter) -> bool {
     forgotten(limiter, Nanos::ZERO) == Nanos::NEVER && restored(limiter, Nanos::ZERO) < Nanos::NEVER
 }
 
-/// The shortest time in which `limit` gives a whole number of requests, if that number is above
-/// one. A limiter that drops fractions drops none between requests that are this far apart.
-fn whole_interval(limit: Rate) -> Option<Nanos> {
-    let (count, time) = limit.lowest_terms();
-    (count > 1).then(|| Nanos::saturating(time))
+/// A copy of `limiter` that has been charged `cost` at `now`.
+fn charged(limiter: &dyn KeyedLimiter, now: Nanos, cost: Cost) -> Box<dyn KeyedLimiter> {
+    let mut copy = limiter.boxed_clone();
+    copy.commit(KEY, now, cost);
+    copy
 }
 
 /// The time at which the limiter forgets a single request that came at `now`.
 fn forgotten(limiter: &dyn KeyedLimiter, now: Nanos) -> Nanos {
-    forgotten_after(limiter, now, Cost::ONE)
-}
-
-/// Like [`forgotten`], for a request of any `cost`.
-fn forgotten_after(limiter: &dyn KeyedLimiter, now: Nanos, cost: Cost) -> Nanos {
-    let mut probe = limiter.boxed_clone();
-    probe.commit(KEY, now, cost);
-    probe.expires(KEY)
+    charged(limiter, now, Cost::ONE).expires(KEY)
 }
 
 /// The time at which the quota is full again after a single request at `now`.
 fn restored(limiter: &dyn KeyedLimiter, now: Nanos) -> Nanos {
-    let mut probe = limiter.boxed_clone();
-    probe.commit(KEY, now, Cost::ONE);
-    now + probe.quota(KEY, now).reset
+    now + charged(limiter, now, Cost::ONE).quota(KEY, now).reset
 }
 
 /// The last instant, within `period` of `now`, for which `ends` gives the same time as for `now`.
