@@ -211,6 +211,8 @@ fn what_cannot_be_compared_is_refused_before_anything_is_written() {
         ("--set gateway.replicas=3", "one limiter alone"),
         ("--set type=gcra,block", "one limiter alone"),
         ("--limit 0.5/s --set type=all", "needs a whole count"),
+        ("--expect rejected<1", "--expect has no effect"),
+        ("--products --expect rejected<1", "--expect has no effect"),
     ] {
         let error = sandbox.refuses(&format!("compare {flags}"));
         assert!(error.contains(cause), "{flags}: {error}");

@@ -9,13 +9,14 @@ use super::output::{Report, Status};
 use super::run::RunOptions;
 use crate::lab::compare::{AlgorithmComparison, CompareConfig, ProductComparison, Scorecard};
 use crate::report::{Artifact, Format};
-use rlsim_base::error::{Result, SourceSpan};
+use rlsim_base::error::{Error, Result, SourceSpan};
 use rlsim_base::settings;
 use rlsim_base::units::{Nanos, Rate};
 use rlsim_chart::ChartConfig;
 
 /// Compare every algorithm at one limit, on steady, bursty, boundary and bot traffic
 #[derive(Debug, clap::Args)]
+#[command(mut_arg("expect", |flag| flag.hide(true)))]
 #[command(after_help = "\
 Examples:
   rlsim compare
@@ -53,6 +54,10 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Result<Status> {
+        if !self.options.expect.is_empty() {
+            return Err(Error::new("--expect has no effect")
+                .help("`compare` checks no goals; `run`, `replay` and `diff` do"));
+        }
         let config = self.flags.config(self.view.table().read()?)?;
         config.check_span()?;
         if self.products {
