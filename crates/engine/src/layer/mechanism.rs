@@ -23,7 +23,6 @@ use rlsim_scenario::{Plan, Rule};
 #[derive(Debug)]
 #[repr(u8)]
 #[expect(
-    clippy::large_enum_variant,
     reason = "the largest variant is the one that must be fastest"
 )]
 pub enum Mechanism<'a> {
