@@ -5,7 +5,7 @@ mod common;
 use common::Sandbox;
 use rayon::prelude::*;
 use rlsim::built_in::BUILT_IN;
-use rlsim::report::run::Run;
+use rlsim::report::run::RunReport;
 use rlsim_base::error::SourceSpan;
 use rlsim_chart::phrase::Translations;
 use rlsim_chart::{ChartConfig, Theme};
@@ -253,7 +253,7 @@ fn the_listed_words_are_all_that_a_chart_has() {
         let toml = built_in.text;
         let document = Document::parse("test", &SourceSpan::of("test.toml", toml)).unwrap();
         let (scenario, runs) = (common::prepare(toml).unwrap(), common::run(toml));
-        let run = Run::new(&document, &scenario, &runs, "");
+        let run = RunReport::new(&document, &scenario, &runs, "");
         for name in run.figure_names() {
             let svg = |words| {
                 let config = ChartConfig { words, ..scenario.chart_config(&name) };

@@ -51,7 +51,9 @@ impl RateLimiter {
     pub fn retry_after(&self, key: &str, cost: Cost) -> Option<Nanos> {
         match self.states.check(self.slot(key), self.now, cost) {
             Verdict::Allow(_) => Some(Nanos::ZERO),
-            Verdict::Reject => self.states.retry(self.slot(key), self.now, cost).map(|it| it.exact),
+            Verdict::Reject => {
+                self.states.retry_after(self.slot(key), self.now, cost).map(|it| it.exact)
+            }
         }
     }
 

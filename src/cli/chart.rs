@@ -9,7 +9,7 @@ use super::run::RunResults;
 use super::{console, source};
 use crate::lab::repeat::Repeat;
 use crate::report::file_name;
-use crate::report::run::{Run, figure};
+use crate::report::run::{RunReport, figure};
 use rlsim_base::error::{Error, Result, SourceSpan, printable};
 use rlsim_base::settings::Located;
 use rlsim_chart::{ChartConfig, Theme};
@@ -112,7 +112,7 @@ impl Args {
 }
 
 /// Lists the charts of `run`. If a chart `is_wanted`, it is an error that none was named.
-fn list_charts(run: &Run, is_wanted: bool) -> Result<Status> {
+fn list_charts(run: &RunReport, is_wanted: bool) -> Result<Status> {
     let names = run.figure_names();
     if is_wanted {
         let error = Error::new("name a chart, or choose columns with --y");

@@ -12,7 +12,7 @@ use super::{console, figure, source};
 use crate::lab::repeat::Repeat;
 use crate::lab::runner::{DECISIONS_FILE, Runner, decisions_header};
 use crate::lab::tune;
-use crate::report::run::Run;
+use crate::report::run::RunReport;
 use crate::report::{Format, file_name};
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::table::{Column, Table, Unit};
@@ -140,9 +140,9 @@ impl RunResults {
         Ok(Self { bunched: bunched_ends(&runs), runs, repeats, command: options::command_line() })
     }
 
-    pub fn report<'a>(&'a self, document: &'a Document, scenario: &'a Scenario) -> Run<'a> {
-        let run = Run::new(document, scenario, &self.runs, &self.command);
-        self.repeats.iter().fold(run.with_bunched(self.bunched.as_deref()), Run::repeated)
+    pub fn report<'a>(&'a self, document: &'a Document, scenario: &'a Scenario) -> RunReport<'a> {
+        let run = RunReport::new(document, scenario, &self.runs, &self.command);
+        self.repeats.iter().fold(run.with_bunched(self.bunched.as_deref()), RunReport::repeated)
     }
 }
 

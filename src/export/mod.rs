@@ -76,7 +76,7 @@ impl<'a> Chain<'a> {
             let own_limit = layer.key_limits.first_key();
             let lacking = [
                 (layer.ban.is_some(), "ban", "has no bans"),
-                (layer.adapter.is_some(), "adapt", "has no controller that changes its limit"),
+                (layer.controller.is_some(), "adapt", "has no controller that changes its limit"),
                 (rule.sync.is_some(), "sync", "does not exchange counts at intervals"),
                 (own_limit.is_some(), own_limit.unwrap_or(""), "has the same limit for all keys"),
                 (cost.is_some(), cost.unwrap_or(""), "does not support this way of charging"),

@@ -80,7 +80,9 @@ fn micros(time: Nanos) -> i64 {
 fn simulated(limiter: &mut dyn KeyedLimiter, key: u32, now: Nanos, cost: Cost) -> [i64; 5] {
     let (allowed, retry, delay) = match limiter.decide(key, now, cost) {
         Verdict::Allow(delay) => (1, 0, micros(delay)),
-        Verdict::Reject => (0, limiter.retry(key, now, cost).map_or(-1, |it| micros(it.exact)), 0),
+        Verdict::Reject => {
+            (0, limiter.retry_after(key, now, cost).map_or(-1, |it| micros(it.exact)), 0)
+        }
     };
     let quota = limiter.quota(key, now);
     [allowed, quota.remaining as i64, retry, micros(quota.reset), delay]

@@ -46,7 +46,7 @@ fn exercise(limiter: &mut dyn KeyedLimiter, now: Nanos, spec: &str) {
             assert_eq!(quota.remaining > 0, has_room, "{spec} at {now}");
         }
         if limiter.decide(0, now, cost) == Verdict::Reject
-            && let Some(retry) = limiter.retry(0, now, cost)
+            && let Some(retry) = limiter.retry_after(0, now, cost)
         {
             assert_ne!(
                 limiter.check(0, now + retry.exact, cost),
@@ -96,7 +96,7 @@ fn the_deepest_debt_is_never_paid() {
         let mut limiter = build(spec);
         (0..20_000).for_each(|_| limiter.commit(0, Nanos::ZERO, Cost(u32::MAX)));
         assert_eq!(limiter.decide(0, Nanos::LONGEST, Cost::ONE), Verdict::Reject, "{spec}");
-        assert_eq!(limiter.retry(0, Nanos::LONGEST, Cost::ONE), None, "{spec}");
+        assert_eq!(limiter.retry_after(0, Nanos::LONGEST, Cost::ONE), None, "{spec}");
     }
 }
 
@@ -105,7 +105,7 @@ fn a_flood_of_counted_rejections_keeps_exact_retry_times() {
     let mut log = build("sliding-log limit=3/d count_rejected=true");
     let allowed = (0..10_000).filter(|&at| log.decide(0, Nanos(at), Cost::ONE) != Verdict::Reject);
     assert_eq!(allowed.count(), 3);
-    assert_eq!(log.retry(0, Nanos(9_999), Cost::ONE).unwrap().exact, Nanos::DAY - Nanos(2));
+    assert_eq!(log.retry_after(0, Nanos(9_999), Cost::ONE).unwrap().exact, Nanos::DAY - Nanos(2));
 }
 
 #[test]

@@ -95,7 +95,7 @@ fn decisions_match_a_naive_model() {
         // The model's warm-up curve keeps fractions of a nanosecond, so stay clear of its edges.
         let is_curved = spec.contains("warmup=16");
         for Attempt { arrived: now, cost, .. } in attempts {
-            let wait = limiter.retry(0, now - Nanos(50), cost).map(|retry| retry.exact);
+            let wait = limiter.retry_after(0, now - Nanos(50), cost).map(|retry| retry.exact);
             if is_curved && wait.is_some_and(|wait| (1..100).contains(&wait.0)) {
                 continue;
             }
@@ -126,7 +126,7 @@ fn deciding_is_checking_then_committing_alone_or_in_a_batch() {
                     assert!(delay == Nanos::ZERO || stepwise.delays(), "{spec}");
                     stepwise.commit(slot, now, cost);
                 }
-                Verdict::Reject => stepwise.refused(slot, now, cost),
+                Verdict::Reject => stepwise.record_rejection(slot, now, cost),
             }
         }
     }
@@ -200,7 +200,7 @@ fn a_window_that_rejects_passes_all_that_leaves_one_that_waits() {
 fn waiting_the_retry_time_succeeds_and_a_nanosecond_less_does_not() {
     after_each_decision(|limiter, Attempt { arrived: now, cost, .. }, verdict, case| {
         let passes = |wait| limiter.check(0, now + wait, cost) != Verdict::Reject;
-        match limiter.retry(0, now, cost) {
+        match limiter.retry_after(0, now, cost) {
             _ if verdict != Verdict::Reject => {}
             Some(retry) => {
                 assert!(passes(retry.exact) && !passes(retry.exact - NANO), "{case}: {retry:?}");
@@ -237,7 +237,7 @@ fn behaviour(limiter: &dyn KeyedLimiter, slot: u32, now: Nanos) -> Vec<(Verdict,
     let mut now = now;
     let mut attempt = || {
         let verdict = copy.decide(slot, now, Cost::ONE);
-        let retry = copy.retry(slot, now, Cost::ONE).filter(|_| verdict == Verdict::Reject);
+        let retry = copy.retry_after(slot, now, Cost::ONE).filter(|_| verdict == Verdict::Reject);
         now += retry.map_or(Nanos::ZERO, |retry| retry.exact);
         (verdict, retry.map(|retry| retry.exact))
     };

@@ -121,7 +121,7 @@ fn a_window_takes_times_in_any_order_as_if_each_were_the_latest() {
             if crate::is_window(&spec) {
                 assert_eq!(verdict, ordered.decide(0, latest, cost), "{spec} at {now}");
             }
-            if let (Verdict::Reject, Some(retry)) = (verdict, skewed.retry(0, now, cost)) {
+            if let (Verdict::Reject, Some(retry)) = (verdict, skewed.retry_after(0, now, cost)) {
                 let later = skewed.check(0, now + retry.exact, cost);
                 assert_ne!(later, Verdict::Reject, "{spec} at {now}");
             }

@@ -52,7 +52,7 @@ pub fn play(timelines: &[(&str, &str)]) {
                 ["bytes", _] => format!("bytes {}", limiter.bytes(0)),
                 [count, ..] => {
                     let cost = Cost(count.parse().unwrap());
-                    match (limiter.decide(0, now, cost), limiter.retry(0, now, cost)) {
+                    match (limiter.decide(0, now, cost), limiter.retry_after(0, now, cost)) {
                         (Verdict::Allow(Nanos::ZERO), _) => format!("{count} ok"),
                         (Verdict::Allow(delay), _) => format!("{count} waits {delay}"),
                         (_, Some(retry)) => format!("{count} retry {}", retry.reported()),

@@ -106,7 +106,7 @@ fn exhaustive(spec: &str, instants: &[Nanos], from: Nanos, span: Nanos) -> u64 {
 /// Tells apart the states of a key that are not alike from `now` on. A window's is known by when
 /// each unit stops counting, which leaves out the running totals that never repeat.
 fn state(spec: &str, limiter: &dyn KeyedLimiter, now: Nanos) -> String {
-    let retry = |cost| limiter.retry(0, now, Cost(cost)).map(|retry| retry.exact.0);
+    let retry = |cost| limiter.retry_after(0, now, Cost(cost)).map(|retry| retry.exact.0);
     if has_many_states(spec) {
         let mut drained = limiter.fork(0);
         drained.commit(0, now, Cost(9));

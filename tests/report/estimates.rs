@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rlsim::cli::folder::Folder;
 use rlsim::report::run::screen::Screen;
-use rlsim::report::run::{Paint, Run};
+use rlsim::report::run::{Paint, RunReport};
 use rlsim_base::error::SourceSpan;
 use rlsim_chart::Theme;
 use rlsim_engine::Hooks;
@@ -19,7 +19,8 @@ fn only_an_estimated_peak_is_marked() {
     let mut runs = [rlsim_engine::run(&scenario.plans[0], 1, Hooks::default()).unwrap()];
     for is_estimate in [false, true] {
         runs[0].layers[0].peaks[0].is_estimate = is_estimate;
-        let (run, out) = (Run::new(&document, &scenario, &runs, ""), tempfile::tempdir().unwrap());
+        let (run, out) =
+            (RunReport::new(&document, &scenario, &runs, ""), tempfile::tempdir().unwrap());
         let mut folder = Folder::open(out.path(), None::<&Path>).unwrap();
         folder.add(run.artifacts(Theme::default())).unwrap();
         folder.commit(serde_json::Value::Null).unwrap();

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use rayon::prelude::*;
 use rlsim::built_in::BUILT_IN;
 use rlsim::report::phrases;
-use rlsim::report::run::Run;
+use rlsim::report::run::RunReport;
 use rlsim::report::run::charts::registry::CHARTS as REGISTRY;
 use rlsim::report::run::charts::{self, ChartOptions};
 use rlsim_base::error::SourceSpan;
@@ -58,10 +58,10 @@ fn a_chart_appears_only_when_there_is_something_to_show() {
 }
 
 /// Gives `inspect` the run of `toml`.
-fn with_run<T>(toml: &str, inspect: impl FnOnce(&Run) -> T) -> T {
+fn with_run<T>(toml: &str, inspect: impl FnOnce(&RunReport) -> T) -> T {
     let document = Document::parse("test", &SourceSpan::of("test.toml", toml)).unwrap();
     let (scenario, runs) = (common::prepare(toml).unwrap(), common::run(toml));
-    inspect(&Run::new(&document, &scenario, &runs, ""))
+    inspect(&RunReport::new(&document, &scenario, &runs, ""))
 }
 
 fn chart(toml: &str, name: &str, options: &ChartOptions) -> Chart {

@@ -89,7 +89,7 @@ impl<T: Clone + Default> Dense<T> {
 
     /// The stored values, from that of zero on.
     #[inline(always)]
-    pub fn changed(&mut self) -> &mut [T] {
+    pub fn as_mut_slice(&mut self) -> &mut [T] {
         &mut self.0
     }
 

@@ -16,7 +16,7 @@ pub struct Context<'a> {
     pub plan: &'a Plan,
     pub now: Nanos,
     pub classes: Vec<ClassState<'a>>,
-    pub clients: ClientIndex<'a>,
+    pub client_index: ClientIndex<'a>,
     pub slab: Slab,
     pub events: EventQueue,
     pub timeouts: Timeouts,
@@ -31,7 +31,7 @@ impl<'a> Context<'a> {
     /// The class of `attempt`.
     #[inline]
     pub fn class(&self, attempt: &Attempt) -> &ClassState<'a> {
-        &self.classes[attempt.group.class()]
+        &self.classes[attempt.cohort.class()]
     }
 
     /// Tells the observers that `event` has happened to `attempts`.
@@ -57,7 +57,7 @@ impl<'a> Context<'a> {
 
     #[cold]
     fn emit_externally(&mut self, event: Event, attempts: &[Attempt], keys: Option<&KeyNamer<'_>>) {
-        let mut view = View::new(self.plan, self.now, &self.clients, &self.slab);
+        let mut view = View::new(self.plan, self.now, &self.client_index, &self.slab);
         view.keys = keys;
         if let Some(Err(error)) = self.external.as_mut().map(|it| it.observe(event, attempts, view))
         {
@@ -74,7 +74,7 @@ impl<'a> Context<'a> {
         state: KeyState<'_>,
         attempt: &Attempt,
     ) {
-        let view = View::new(self.plan, self.now, &self.clients, &self.slab);
+        let view = View::new(self.plan, self.now, &self.client_index, &self.slab);
         if let Some(observer) = &mut self.external {
             observer.inspect(moment, id, state, attempt, view);
         }
@@ -84,10 +84,10 @@ impl<'a> Context<'a> {
     /// client's time-out, since no time has passed for it before that.
     #[inline(always)]
     pub fn park(&mut self, attempt: &mut Attempt, action: Action) -> AttemptId {
-        let is_first_wait = !std::mem::replace(&mut attempt.is_timed, true);
+        let is_first_wait = !std::mem::replace(&mut attempt.has_timeout_set, true);
         let id = self.slab.store(attempt, action);
         if is_first_wait && let Some(timeout) = self.class(attempt).behaviour.timeout {
-            self.timeouts.push(attempt.group.class(), self.now + timeout, id, &self.slab);
+            self.timeouts.push(attempt.cohort.class(), self.now + timeout, id, &self.slab);
         }
         self.check_capacity(id);
         id

@@ -6,7 +6,7 @@ use super::backend::Backend;
 use super::batch::{BATCH, Batch};
 use super::client::{ClassState, ClientIndex, Clients};
 use super::context::Context;
-use super::layer::{Layers, Surroundings};
+use super::layer::{ControlInputs, Layers};
 use super::network::Network;
 use super::observe::{Observer, Observers};
 use super::pipeline::Pipeline;
@@ -52,7 +52,7 @@ impl<'a> Engine<'a> {
             timeouts: Timeouts::new(plan.classes.len() + plan.layers.len()),
             observers: Observers::new(plan, step, &clients, network.sends_at_once()),
             external: observer,
-            clients,
+            client_index: clients,
             failure: None,
         };
         let system = System {
@@ -115,7 +115,7 @@ impl<'a> Engine<'a> {
     fn start_arrivals(&mut self, batch: &mut Batch, until: Nanos) -> Result<()> {
         let cx = &mut self.system.cx;
         let count = self.arrivals.fill(until, &mut batch.0[..BATCH], cx.slab.all_labels())?;
-        cx.clients.intern(&mut batch.0[..count]);
+        cx.client_index.intern(&mut batch.0[..count]);
         let mut next = 0;
         while next < count {
             self.run_until_inlined(batch.0[next].arrived);
@@ -182,14 +182,14 @@ impl<'a> Engine<'a> {
                 Timer::Faults => stores.apply_faults(cx),
                 Timer::ReplicasReady => backend.add_ready_replicas(now),
                 Timer::Autoscale => self.timers.set(backend.autoscale(cx), Timer::ReplicasReady),
-                Timer::Adapt(layer) => layers.adapt(layer, Surroundings { backend, stores }, cx),
+                Timer::Adapt(layer) => layers.adapt(layer, ControlInputs { backend, stores }, cx),
                 Timer::Sync(layer) => layers.sync(layer, backend, stores, cx),
             }
             if !matches!(timer, Timer::Adapt(_) | Timer::Sync(_)) {
                 backend.apply_faults(cx);
                 self.system.finish_backend_work();
                 let System { cx, layers, stores, backend, .. } = &mut self.system;
-                layers.follow_replicas(Surroundings { backend, stores }, cx);
+                layers.follow_replicas(ControlInputs { backend, stores }, cx);
             }
         }
         if self.system.cx.slab.len() < waiting {
@@ -211,9 +211,9 @@ impl<'a> Engine<'a> {
 
     fn into_results(self) -> Results {
         let System { cx, layers, stores, backend, .. } = self.system;
-        let key_name = |layer, key| layers.key_name(layer, key, &cx.clients);
-        let mut results = cx.observers.finish(&cx.clients, key_name);
-        layers.add_to(&mut results, &cx.clients);
+        let key_name = |layer, key| layers.key_name(layer, key, &cx.client_index);
+        let mut results = cx.observers.finish(&cx.client_index, key_name);
+        layers.add_to(&mut results, &cx.client_index);
         backend.add_to(&mut results);
         Results { stores: stores.finish(), last_event: self.last_event, ..results }
     }

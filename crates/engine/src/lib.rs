@@ -5,8 +5,8 @@
 //! attempt continues, waits or is finished. They share a `context` with the clock, the event
 //! `queue` and the observers, which turn what happens into results. The `event_loop` drives them.
 //!
-//! At one instant, timers act first, then the events already scheduled in the order that they were,
-//! then time-outs, and then new arrivals in the order of their classes.
+//! At one instant, timers act first. Then come queued events, in the order in which they were
+//! scheduled, then time-outs, and then new arrivals in the order of their classes.
 
 mod backend;
 mod balancer;

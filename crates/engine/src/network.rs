@@ -66,7 +66,7 @@ impl Network {
         for attempt in attempts {
             attempt.is_sent = true;
             if self.has_latency {
-                travel(attempt, cx.class(attempt).seeds.outward, Action::Arrive, cx);
+                travel(attempt, cx.class(attempt).seeds.outward, Action::ReachGateway, cx);
             }
         }
         !self.has_latency

@@ -34,7 +34,7 @@ pub struct Pipeline {
 
 impl Pipeline {
     pub fn new(plan: &Plan) -> Self {
-        let (mut stages, runs) = (Vec::new(), indexed_runs(plan));
+        let (mut stages, runs) = (Vec::new(), indexed_ranges(plan));
         let is_indexed = |group: &Range<usize>| {
             runs.iter().any(|(run, _)| run.start < group.end && group.start < run.end)
         };
@@ -109,13 +109,13 @@ fn has_whole_zone(layer: &Layer, stage: &Range<usize>, plan: &Plan) -> bool {
 /// Whether `layer` has to learn how the attempts that it allowed end.
 pub fn needs_outcomes(layer: &Layer) -> bool {
     matches!(layer.rule, Rule::Guard(_))
-        || layer.follows_work()
-        || layer.adapter.as_ref().is_some_and(|adapter| adapter.input() == ControlInput::Calls)
+        || layer.releases_when_work_ends()
+        || layer.controller.as_ref().is_some_and(|adapter| adapter.input() == ControlInput::Calls)
 }
 
 /// The layers that decide together, in order. Most groups have one layer.
 pub fn groups(plan: &Plan) -> impl Iterator<Item = Range<usize>> {
-    plan.layers.chunk_by(decide_together).scan(0, |next, group| {
+    plan.layers.chunk_by(are_in_one_group).scan(0, |next, group| {
         *next += group.len();
         Some(*next - group.len()..*next)
     })
@@ -123,12 +123,12 @@ pub fn groups(plan: &Plan) -> impl Iterator<Item = Range<usize>> {
 
 /// Layers that name no `group` form one if their algorithm does so, unless they wait for a store.
 /// A shadow joins other layers only if all name zones, as the limits of one nginx do.
-fn decide_together(first: &Layer, second: &Layer) -> bool {
+fn are_in_one_group(first: &Layer, second: &Layer) -> bool {
     if first.group().or(second.group()).is_some() {
         return first.group() == second.group();
     }
     let stacks = |layer: &Layer| {
-        layer.rate().is_some_and(|it| it.algorithm.stacks && it.awaited_store().is_none())
+        layer.rate().is_some_and(|it| it.algorithm.forms_group && it.awaited_store().is_none())
     };
     stacks(first)
         && stacks(second)
@@ -137,7 +137,7 @@ fn decide_together(first: &Layer, second: &Layer) -> bool {
 }
 
 /// The runs of consecutive layers that all have a `match` on one label, each with that label.
-pub fn indexed_runs(plan: &Plan) -> Vec<(Range<usize>, Label)> {
+pub fn indexed_ranges(plan: &Plan) -> Vec<(Range<usize>, Label)> {
     /// A shorter run is as fast without an index, unless its layers decide together.
     const MIN_RUN: usize = 4;
     // A ban stops attempts that do not match, and a risk layer changes its label on the way.
@@ -159,7 +159,7 @@ pub fn indexed_runs(plan: &Plan) -> Vec<(Range<usize>, Label)> {
         let longest = labels.map(run).max_by_key(|(layers, _)| layers.len());
         let longest = longest.filter(|(layers, _)| {
             let layers = &plan.layers[layers.clone()];
-            let is_group = layers.len() > 1 && layers.chunk_by(decide_together).count() == 1;
+            let is_group = layers.len() > 1 && layers.chunk_by(are_in_one_group).count() == 1;
             layers.len() >= MIN_RUN || is_group
         });
         start = longest.as_ref().map_or(start + 1, |(layers, _)| layers.end);

@@ -171,7 +171,7 @@ impl Stores {
 
 /// Lets `call` go on in the background, with a copy of `attempt`.
 pub fn detach(attempt: &Attempt, call: StoreCall, due: Nanos, cx: &mut Context<'_>) {
-    cx.schedule_copy(&Attempt { is_timed: true, ..*attempt }, due, Action::Store(call));
+    cx.schedule_copy(&Attempt { has_timeout_set: true, ..*attempt }, due, Action::Store(call));
 }
 
 impl Store {

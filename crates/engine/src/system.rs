@@ -152,7 +152,8 @@ impl System<'_> {
         true
     }
 
-    /// Puts `attempt` to those of `layers` that it may match, and tells whether it continues at once.
+    /// Asks those of `layers` that `attempt` may match to decide it, and tells whether it continues
+    /// at once.
     #[inline(never)]
     fn advance_through(&mut self, mut layers: Range<usize>, attempt: &mut Attempt) -> bool {
         while let Some(group) = self.layers.next_group(&mut layers, attempt, &self.cx) {
@@ -203,7 +204,8 @@ impl System<'_> {
     /// `attempts` have gone as far as they will: frees their replicas, and sends the answers back.
     #[inline(always)]
     fn finish(&mut self, attempts: &mut [Attempt], outcome: Outcome) {
-        // A balancer that counts the attempts in flight never sees a batch, and nor does a network.
+        // Batches stop before a least-busy balancer or a network with latency, so only a single
+        // attempt needs this.
         if let [attempt] = attempts {
             self.network.release(attempt);
             self.backend.release(attempt);
@@ -249,7 +251,8 @@ impl System<'_> {
         self.cx.slab.remove(attempt.id);
     }
 
-    /// The deadline of the attempt `id` has come, in the `queue` of a class or else of a layer.
+    /// The deadline of the attempt `id` has come. `queue` is an index into the time-outs, which
+    /// have a list for each class and then one for each layer.
     pub fn time_out(&mut self, queue: usize, id: AttemptId) {
         match queue.checked_sub(self.cx.classes.len()) {
             None => self.abandon(id),
@@ -290,7 +293,7 @@ impl System<'_> {
                 self.finish_backend_work();
             }
             Action::Retry => {
-                self.clients.wake();
+                self.clients.note_due();
                 self.start(slice::from_mut(attempt));
                 self.advance(attempt);
             }
@@ -317,7 +320,7 @@ impl System<'_> {
             }
             Action::Queued(_) => unreachable!("a queued attempt has no event"),
             Action::Decided => self.resume_with_decision(attempt),
-            Action::Arrive => self.resume(attempt),
+            Action::ReachGateway => self.resume(attempt),
             Action::EndDelay => {
                 if attempt.is_sent || !attempt.is_abandoned {
                     let group = self.layers.group_of(attempt.layer.into());
@@ -344,7 +347,7 @@ impl System<'_> {
     /// Moves `attempt` on from where it has waited, unless its client gave up before sending it.
     fn resume(&mut self, attempt: &mut Attempt) {
         if attempt.is_abandoned && !attempt.is_sent {
-            self.cx.emit(Event::Dropped, slice::from_ref(attempt));
+            self.cx.emit(Event::AbandonedUnsent, slice::from_ref(attempt));
             return self.finish_one(attempt, Outcome::TimedOut);
         }
         if let Stage::Sequence(Range { end, .. }) = self.pipeline.stages[usize::from(attempt.stage)]

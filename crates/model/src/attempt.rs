@@ -4,10 +4,12 @@ use crate::decision::Decision;
 use rlsim_base::random::{KeyedRng, Seed};
 use rlsim_base::units::{Cost, Nanos};
 
-/// An attempt's index in the slab, which holds its labels, its permits and, while it waits, itself.
+/// An attempt's index in the slab. The slab always holds the attempt's labels and permits, and
+/// holds the attempt too while it waits.
 pub type AttemptId = u32;
 
-/// Tells an attempt from all others in a run: its class, its request's number and its own.
+/// Tells an attempt from all others in a run: the class, the request's serial number and the
+/// attempt's number.
 pub type Identity = (usize, u64, u16);
 
 /// The key of an attempt at a layer that does not apply to it.
@@ -23,7 +25,8 @@ pub struct Attempt {
     pub serial: u64,
     /// What the current layer decided.
     pub decision: Decision,
-    /// Its client's number in the plan, until the engine replaces that with its index.
+    /// The client's number in the plan. The engine replaces it with a dense index before the
+    /// attempt starts.
     pub client: u32,
     /// Its index in the slab.
     pub id: AttemptId,
@@ -31,7 +34,8 @@ pub struct Attempt {
     pub cost: Cost,
     /// Its key in the current layer, or `u32::MAX` if it has none there.
     pub key: u32,
-    /// The slot of the state that decides it there, or `u32::MAX` if it has no key.
+    /// The index of its key's state in the current layer, or [`NO_KEY`]. It equals `key` unless
+    /// each instance keeps its own state.
     pub slot: u32,
     /// The gateway replica that it was sent to.
     pub gateway: u32,
@@ -50,25 +54,25 @@ pub struct Attempt {
     /// Whether its current layer is the only one in its group that it can match.
     pub is_alone_in_group: bool,
     /// Whether its end can start another attempt: a retry, or a closed loop's next request.
-    pub comes_back: bool,
+    pub may_retry_or_loop: bool,
     /// Whether its client would wait for as long as a rejection tells it to, and then retry.
     pub heeds_retry_after: bool,
     /// Whether it has left its client.
     pub is_sent: bool,
     /// Whether a layer has delayed it.
     pub was_delayed: bool,
-    /// Whether its client's time-out is running already, or is known not to be needed.
-    pub is_timed: bool,
+    /// Whether its client's time-out has been set, or there is none to set.
+    pub has_timeout_set: bool,
     /// Whether its client has given up on it.
     pub is_abandoned: bool,
-    /// Its class, and whether its client is a bot. No layer may decide by the latter.
-    pub group: Group,
+    /// Its class, and whether its client is a bot. Only reports may use the second, never a layer.
+    pub cohort: Cohort,
 }
 
 impl Attempt {
     /// The first attempt at a request.
     #[inline]
-    pub fn new(arrived: Nanos, serial: u64, client: u32, cost: Cost, group: Group) -> Self {
+    pub fn new(arrived: Nanos, serial: u64, client: u32, cost: Cost, cohort: Cohort) -> Self {
         Self {
             arrived,
             serial,
@@ -81,17 +85,17 @@ impl Attempt {
             gateway: 0,
             server: 0,
             region: 0,
-            group,
+            cohort,
             number: 1,
             stage: 0,
             layer: 0,
             matches: true,
             is_alone_in_group: false,
-            comes_back: false,
+            may_retry_or_loop: false,
             heeds_retry_after: false,
             is_sent: true,
             was_delayed: false,
-            is_timed: false,
+            has_timeout_set: false,
             is_abandoned: false,
         }
     }
@@ -99,14 +103,14 @@ impl Attempt {
     /// The retry that follows this attempt. It has this attempt's id until it is scheduled.
     #[inline]
     pub fn retry(&self) -> Self {
-        let fresh = Self::new(self.arrived, self.serial, self.client, self.cost, self.group);
+        let fresh = Self::new(self.arrived, self.serial, self.client, self.cost, self.cohort);
         Self { number: self.number + 1, id: self.id, ..fresh }
     }
 
-    /// What it has in common with its copies, and with no other attempt.
+    /// A copy that the engine makes, such as for a shadow layer, has the same identity.
     #[inline]
     pub fn identity(&self) -> Identity {
-        (self.group.class(), self.serial, self.number)
+        (self.cohort.class(), self.serial, self.number)
     }
 
     /// Whether it has a key in the current layer.
@@ -115,7 +119,8 @@ impl Attempt {
         self.key != NO_KEY
     }
 
-    /// Its own time: `now`, unless it is part of a batch, which runs ahead of the clock.
+    /// The simulated time for this attempt. A batch is processed before the clock reaches its
+    /// arrivals, so a batched attempt uses its arrival time. Any other attempt uses `now`.
     #[inline]
     pub fn time(&self, now: Nanos) -> Nanos {
         now.max(self.arrived)
@@ -130,9 +135,9 @@ impl Attempt {
 
 /// The people or the bots of one class. A log can hold both.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct Group(u16);
+pub struct Cohort(u16);
 
-impl Group {
+impl Cohort {
     /// The bots of `class`, or its people.
     #[inline]
     pub fn new(class: u16, bot: bool) -> Self {
@@ -145,7 +150,7 @@ impl Group {
         usize::from(self.0 >> 1)
     }
 
-    /// Its position among all groups: each class's people, then its bots.
+    /// Its position among all cohorts: each class's people, then its bots.
     #[inline]
     pub fn index(self) -> usize {
         self.0.into()

@@ -13,21 +13,21 @@ pub enum Decision {
     /// It is queued at the layer, which will answer later.
     Pending,
     /// It may not go on.
-    Reject(RetryAfter),
+    Reject(PackedRetryAfter),
     /// The layer's store gave no answer.
     Unavailable,
 }
 
 impl Decision {
     /// A rejection that does not say when to return.
-    pub const REJECT: Self = Self::Reject(RetryAfter::UNKNOWN);
+    pub const REJECT: Self = Self::Reject(PackedRetryAfter::UNKNOWN);
 
     /// A rejection that says when to return, if that is known.
-    pub fn reject(retry: Option<Retry>) -> Self {
-        let pack = |it: Retry| {
-            !((it.exact.0.min(RetryAfter::FOREVER) << 1) + u64::from(it.has_closed_edge))
+    pub fn reject(retry: Option<RetryAfter>) -> Self {
+        let pack = |it: RetryAfter| {
+            !((it.exact.0.min(PackedRetryAfter::FOREVER) << 1) + u64::from(it.has_closed_edge))
         };
-        Self::Reject(retry.map_or(RetryAfter::UNKNOWN, |retry| RetryAfter(pack(retry))))
+        Self::Reject(retry.map_or(PackedRetryAfter::UNKNOWN, |retry| PackedRetryAfter(pack(retry))))
     }
 
     /// Whether the attempt may not go on.
@@ -44,43 +44,44 @@ impl Decision {
 
     /// When a rejected attempt would pass, if the decision says.
     #[inline]
-    pub fn retry(self) -> Option<Retry> {
+    pub fn retry_after(self) -> Option<RetryAfter> {
         if let Self::Reject(retry) = self { retry.get() } else { None }
     }
 }
 
-/// An optional [`Retry`] in one word, so that a [`Decision`] fits in two registers. Its bits are
-/// inverted, so that a plain rejection and a plain allowance differ only in their tags.
+/// An optional [`RetryAfter`] in 64 bits, so that a [`Decision`] fits in two registers. The bits
+/// are inverted, so that a plain rejection and a plain allowance differ only in their tags.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct RetryAfter(u64);
+pub struct PackedRetryAfter(u64);
 
-impl RetryAfter {
+impl PackedRetryAfter {
     const UNKNOWN: Self = Self(0);
     /// Stands for any wait of 292 years or more.
     const FOREVER: u64 = (u64::MAX >> 1) - 1;
 
     #[inline]
-    fn get(self) -> Option<Retry> {
+    fn get(self) -> Option<RetryAfter> {
         if self == Self::UNKNOWN {
             return None;
         }
         std::hint::cold_path();
         let wait = !self.0 >> 1;
         let exact = if wait == Self::FOREVER { Nanos::NEVER } else { Nanos(wait) };
-        Some(Retry { exact, has_closed_edge: self.0 & 1 == 0 })
+        Some(RetryAfter { exact, has_closed_edge: self.0 & 1 == 0 })
     }
 }
 
 /// When a rejected attempt would pass.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Retry {
+pub struct RetryAfter {
     /// The least wait after which it passes.
     pub exact: Nanos,
-    /// Whether it waits for a window that includes its own end, and so passes 1 ns after that.
+    /// Whether the window includes its last instant. If so, `exact` is 1 ns longer than the wait
+    /// that the limiter reports.
     pub has_closed_edge: bool,
 }
 
-impl Retry {
+impl RetryAfter {
     /// The attempt passes after `wait`.
     pub fn after(wait: Nanos) -> Self {
         Self { exact: wait, has_closed_edge: false }

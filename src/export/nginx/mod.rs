@@ -35,8 +35,9 @@ pub fn nginx(chain: &Chain<'_>, given: &[Variable]) -> Result<String> {
 /// An imported configuration has its keys and locations in derived labels, which are not exported.
 /// Its owner needs only the numbers, to put them into the files that were imported.
 fn advise_editing(error: Error, chain: &Chain<'_>) -> Error {
-    let is_imported =
-        |it: &RateLayer<'_>| it.rule.algorithm.stacks && chain.derived_label(it.layer).is_some();
+    let is_imported = |it: &RateLayer<'_>| {
+        it.rule.algorithm.forms_group && chain.derived_label(it.layer).is_some()
+    };
     let settings = chain.limits().filter(is_imported).filter_map(|limit| {
         let zone = LimitReq::exact(limit).ok()?;
         Some(format!("{}: rate={}{}", limit.layer.name, zone.rate(), zone.parameters()))
@@ -121,7 +122,7 @@ fn check_context(limit: RateLayer<'_>, plan: &Plan) -> Result<()> {
 /// separately.
 fn check_order(limits: &[RateLayer<'_>]) -> Result<()> {
     let Some((&last, earlier)) = limits.split_last() else { return Ok(()) };
-    let stacked = limits.iter().rev().take_while(|it| it.rule.algorithm.stacks).count();
+    let stacked = limits.iter().rev().take_while(|it| it.rule.algorithm.forms_group).count();
     for (index, RateLayer { layer, .. }) in earlier.iter().enumerate() {
         if layer.at != last.layer.at {
             let reason = format!("`{}` is at the {}, in another nginx", layer.name, layer.at);

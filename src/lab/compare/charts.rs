@@ -8,7 +8,7 @@ use super::scorecard::Scorecard;
 use super::workload::{BOT_OVERLOAD, Workload};
 use crate::report::colors::{ADMITTED, BOTS, DELAYED, PEOPLE};
 use crate::report::run::charts::{self, ChartOptions};
-use crate::report::run::{Run, figure};
+use crate::report::run::{RunReport, figure};
 use rlsim_base::error::{Error, Result};
 use rlsim_base::settings::Located;
 use rlsim_base::units::Nanos;
@@ -55,7 +55,7 @@ impl Scorecard {
         for ((plan, run), entry) in scenario.plans.iter_mut().zip(&mut runs).zip(&self.entries) {
             (plan.name, run.setup) = (entry.algorithm.to_owned(), entry.algorithm.to_owned());
         }
-        charts::chart(&Run::new(document, &scenario, &runs, ""), name, options)
+        charts::chart(&RunReport::new(document, &scenario, &runs, ""), name, options)
     }
 
     fn burst_chart(&self, options: &ChartOptions) -> Option<Chart> {

@@ -116,7 +116,7 @@ fn fitted_span(setups: &[ExplainedSetup<'_>]) -> RangeInclusive<Nanos> {
     let (first, last) = times.minmax().into_option().unwrap_or_default();
     let departure = steps().map(|step| step.time + step.decision.delay()).fold(last, Nanos::max);
     // If all attempts come at one instant, the wait until the next can pass sets the scale.
-    let waits = steps().filter_map(|step| step.decision.retry()).map(|retry| retry.exact);
+    let waits = steps().filter_map(|step| step.decision.retry_after()).map(|retry| retry.exact);
     let length = match (last - first, departure - first) {
         (Nanos::ZERO, Nanos::ZERO) => {
             waits.filter(|&it| it < Nanos::LONGEST).max().unwrap_or(Nanos::SECOND)

@@ -216,7 +216,7 @@ fn initial_state<'s>(
     now: Nanos,
 ) -> (KeyState<'s>, Nanos) {
     // A limiter whose limit has changed cannot tell its state at an earlier time.
-    let is_fixed = layer.adapter.is_none()
+    let is_fixed = layer.controller.is_none()
         && layer.rate().is_some_and(|rate| !rate.split && rate.sync.is_none());
     match state {
         KeyState::Limiter { limiter, clock } if is_fixed => {

@@ -35,7 +35,7 @@ impl AttemptRecord {
 impl LayerStep {
     /// When an attempt like this rejected one would pass, if that is known.
     pub fn next_pass(&self) -> Option<Nanos> {
-        Some(self.time + self.decision.retry()?.exact).filter(|&time| time < Nanos::LONGEST)
+        Some(self.time + self.decision.retry_after()?.exact).filter(|&time| time < Nanos::LONGEST)
     }
 
     /// Whether a ban that had already begun rejected the attempt.

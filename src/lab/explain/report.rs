@@ -100,7 +100,7 @@ impl Explanation<'_> {
             step.map(|step| plan.layers[step.layer].name.as_str()).into(),
             step.and_then(|step| step.key.as_deref()).into(),
             record.delay.into(),
-            rejection.and_then(|step| step.decision.retry()).map(|it| it.reported()).into(),
+            rejection.and_then(|step| step.decision.retry_after()).map(|it| it.reported()).into(),
             level.map(|level| level.value).into(),
             level.map(|level| level.capacity).into(),
             record.reason(plan, self.clock).into(),

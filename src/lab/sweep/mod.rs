@@ -103,7 +103,7 @@ impl Sweep {
         let plans = self.experiment.plans(&assignments)?;
         let has_two_ends = plans.iter().any(Plan::has_coarse_stamps);
         let measure_run = |results: &Results| {
-            let bunched = results.ends().last().filter(|_| has_two_ends);
+            let bunched = results.by_spacing().last().filter(|_| has_two_ends);
             [results].into_iter().chain(bunched).map(|end| measure(&self.metrics, end)).concat()
         };
         // For each setup: every metric with requests spread, and then with them bunched.
@@ -113,7 +113,7 @@ impl Sweep {
         let mut add_seed = |_, runs: Vec<Results>| {
             let first = measure_run(&runs[0]);
             for (setup, run) in runs.iter().enumerate() {
-                for end in run.ends() {
+                for end in run.by_spacing() {
                     let estimated =
                         self.metrics.iter().filter(|it| it.scope.is_estimate(&it.metric, end));
                     estimated_peaks.extend(estimated.map(|it| it.column().name));

@@ -40,15 +40,15 @@ fn rejections(plan: &Plan, seed: u64, goal: &Goal) -> Result<HashMap<(usize, u32
     let (subject, mut counts) = (goal.measured.metric.subject(), HashMap::new());
     Runner::SILENT.watch(plan, seed, |event, attempts, view| {
         let Event::Rejected = event else { return };
-        for &Attempt { group, client, layer, .. } in attempts {
+        for &Attempt { cohort, client, layer, .. } in attempts {
             let is_in_scope = match &goal.measured.scope {
-                MetricScope::Traffic(name) => plan.classes[group.class()].name == *name,
+                MetricScope::Traffic(name) => plan.classes[cohort.class()].name == *name,
                 MetricScope::Layer(name) => plan.layers[usize::from(layer)].name == *name,
                 MetricScope::Setup | MetricScope::Phase(_) => true,
             };
-            let other = if group.is_bot() { MetricSubject::People } else { MetricSubject::Bots };
+            let other = if cohort.is_bot() { MetricSubject::People } else { MetricSubject::Bots };
             if is_in_scope && subject != other {
-                let entry = counts.entry((group.class(), client));
+                let entry = counts.entry((cohort.class(), client));
                 entry.or_insert_with(|| (view.client_name(client), 0)).1 += 1;
             }
         }

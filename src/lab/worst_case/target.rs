@@ -53,7 +53,7 @@ impl<'a> SearchTarget<'a> {
             return refuse("at", "all replicas must have the same clock; leave out `clock_skew`");
         } else if layer.shadow {
             return refuse("shadow", "a shadow layer rejects nothing");
-        } else if layer.adapter.is_some() {
+        } else if layer.controller.is_some() {
             let reason = "the limit changes with other traffic; give its `max` as the limit";
             return refuse("adapt", reason);
         } else if rule.store.is_some() {

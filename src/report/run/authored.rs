@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::Run;
+use super::RunReport;
 use crate::report::Paragraph;
 use rlsim_base::display::figure;
 use rlsim_base::error::Result;
@@ -11,7 +11,7 @@ use rlsim_chart::ChartConfig;
 use rlsim_chart::phrase::FROM_TO;
 use rlsim_model::metrics::{Expectation, ExpectationResult};
 
-impl Run<'_> {
+impl RunReport<'_> {
     /// Whether all of the scenario's expectations were checked and met.
     pub(super) fn is_as_expected(&self) -> bool {
         !self.scenario.skips_expectations && self.checks.iter().all(ExpectationResult::is_met)
@@ -55,7 +55,7 @@ impl Run<'_> {
     fn shown_figure(&self, wanted: &Expectation) -> Option<String> {
         let Expectation { setups, scope, metric, .. } = wanted;
         let (mut values, mut mark) = (Vec::new(), "");
-        for end in self.ends() {
+        for end in self.by_spacing() {
             let table = end.table(&scope.table());
             for results in end.runs.iter().filter(|it| setups.contains(&it.setup)) {
                 let Some(row) = scope.row(&table, &results.setup) else { continue };

@@ -6,7 +6,7 @@ use itertools::{Itertools, chain};
 
 use super::finding::{Measure, range};
 use super::sort::descending;
-use super::{Run, Setup};
+use super::{RunReport, Setup};
 use crate::report::KeyFigure;
 use rlsim_base::display::words::{number, percent};
 use rlsim_base::table::{Cell, Column, Table, Unit};
@@ -17,7 +17,7 @@ use rlsim_scenario::Baseline;
 /// With more setups than this beside the baseline, the finding gives only the range over them.
 const MAX_DESCRIBED: usize = 3;
 
-impl Run<'_> {
+impl RunReport<'_> {
     /// The setups that are compared with a baseline other than themselves.
     pub(super) fn compared(&self) -> impl Iterator<Item = Setup<'_>> + Clone {
         self.setups().filter(|setup| matches!(setup.plan.baseline, Some(Baseline::Other(_))))
@@ -25,7 +25,8 @@ impl Run<'_> {
 
     /// The range of `value` over `setups` at both ends of coarse stamps.
     fn range_over(&self, setups: &[Setup], value: Measure, show: fn(f64) -> String) -> String {
-        let ends = self.ends().flat_map(|end| setups.iter().map(|setup| end.setup(setup.index)));
+        let ends =
+            self.by_spacing().flat_map(|end| setups.iter().map(|setup| end.setup(setup.index)));
         range(ends.filter_map(value), show).unwrap_or_default()
     }
 
@@ -135,7 +136,7 @@ impl Run<'_> {
             [_] => "The simulation".to_owned(),
             _ => "Depending on the setup, the simulation".to_owned(),
         };
-        let ends = self.ends().flat_map(|end| setups.iter().map(|it| &end.runs[it.index]));
+        let ends = self.by_spacing().flat_map(|end| setups.iter().map(|it| &end.runs[it.index]));
         let agreements = ends.filter_map(|results| results.agreement.as_ref());
         let most = agreements.map(|it| it.by_server + it.by_simulation).max()?;
         let logged = format!("Rejections in the log: {}.", count(Agreement::logged_rejected));

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::{Run, Setup, charts, peaks};
+use super::{RunReport, Setup, charts, peaks};
 use crate::report::columns::{informative, without};
 use rlsim_base::table::Table;
 use rlsim_model::metrics::Metric::*;
@@ -16,7 +16,7 @@ const MANY_CLIENTS: u64 = 10;
 /// These add up to the number of requests, so a table shows either all that occur or none.
 const OUTCOMES: &[Metric] = &[Succeeded, Degraded, Rejected, Failed, TimedOut];
 
-impl Run<'_> {
+impl RunReport<'_> {
     /// The summary's metrics that may be worth showing, the most important first: the results for
     /// people and bots, the metrics that go with the charts, and then the rest.
     fn candidate_metrics(&self) -> Vec<Metric> {
@@ -46,7 +46,7 @@ impl Run<'_> {
         let first = first.into_iter().filter_map(|(metric, applies)| applies.then_some(metric));
         let peaks = peak_spans(self.runs).into_iter().map(PeakOver);
         let last = [P99, Succeeded, Rejected, Delayed, Requests];
-        let of_charts = self.ends().flat_map(charts::metrics);
+        let of_charts = self.by_spacing().flat_map(charts::metrics);
         let of_charts = of_charts.filter(|it| *it != TimeToAlert || self.alerts_find_one_attack());
         first.chain(peaks).chain(of_charts).chain(last).collect()
     }
@@ -98,7 +98,7 @@ impl Run<'_> {
     /// The `metrics` of a table, prepared for display. Estimated peaks are marked, and a log with
     /// coarse timestamps has a row for each end if the ends differ.
     pub(super) fn shown(&self, definition: &TableDefinition, metrics: &[Metric]) -> Table {
-        let marked = |end: &Run| {
+        let marked = |end: &RunReport| {
             let mut table = end.table(definition);
             peaks::mark(&mut table, metrics, end.runs);
             if let Some(at) = table.position(TimeToRecover) {

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::Run;
+use super::RunReport;
 use super::charts::registry::CHARTS;
 use super::charts::{self, ChartOptions, column};
 use super::timeline_column::TimelineColumn;
@@ -88,7 +88,7 @@ pub fn options(config: &ChartConfig, setups: Vec<usize>, end: Nanos) -> ChartOpt
     }
 }
 
-impl Run<'_> {
+impl RunReport<'_> {
     /// The names of the charts that have something to draw: the scenario's own, then the built-in.
     pub fn figure_names(&self) -> Vec<String> {
         let own = self.scenario.charts.iter().map(|(name, _)| name.value.clone());
@@ -99,7 +99,7 @@ impl Run<'_> {
 
     /// The charts of the report with their files' names: those that apply, in the words of
     /// `[words]`, and one for each `[chart.NAME]`.
-    pub(super) fn figures(&self) -> Vec<(String, Chart)> {
+    pub(super) fn charts(&self) -> Vec<(String, Chart)> {
         let shared = ChartConfig { words: self.scenario.words.clone(), ..ChartConfig::default() };
         let in_words = |(file, chart)| Some((file, shared.apply(chart).ok()?));
         let mut all = Vec::from_iter(charts::of_report(self).into_iter().filter_map(in_words));

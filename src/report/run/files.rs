@@ -2,14 +2,14 @@
 
 use std::io::{self, Write};
 
-use super::Run;
+use super::RunReport;
 use crate::report::Artifact;
 use rlsim_base::csv::CsvWriter;
 use rlsim_model::metrics::tables::{self, TABLES, TableDefinition};
 
 pub(super) const DIFFERENCES: &str = "differences.csv";
 
-impl Run<'_> {
+impl RunReport<'_> {
     /// Each table that applies to the run, then the means and differences over several seeds.
     pub(super) fn csv_files(&self) -> impl Iterator<Item = Artifact<'_>> {
         let tables = TABLES.iter().filter(|table| self.produces(table));

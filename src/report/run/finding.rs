@@ -5,7 +5,7 @@
 
 use itertools::Itertools;
 
-use super::{Run, Setup};
+use super::{RunReport, Setup};
 use rlsim_base::display::figure;
 use rlsim_base::display::words::{counted, listed, number, percent, times};
 use rlsim_base::table::Unit;
@@ -25,7 +25,7 @@ pub(super) fn range(values: impl Iterator<Item = f64>, show: fn(f64) -> String) 
     Some([low, high].map(show).into_iter().dedup().join(" to "))
 }
 
-impl Run<'_> {
+impl RunReport<'_> {
     /// The author's finding if all expectations are met, and otherwise the automatic one.
     pub(super) fn finding(&self) -> String {
         let authored = self.scenario.finding.as_ref().and_then(|text| self.fill(text).ok()?);
@@ -57,7 +57,8 @@ impl Run<'_> {
     /// Makes a sentence from `claim`, which gets the range of `value` over all setups. If the
     /// setups differ, the figure of each follows. Returns nothing if no setup has a value.
     fn sentence(&self, value: Measure, show: fn(f64) -> String, claim: Claim) -> Option<String> {
-        let values = |index| self.ends().filter_map(|end| value(end.setup(index))).collect_vec();
+        let values =
+            |index| self.by_spacing().filter_map(|end| value(end.setup(index))).collect_vec();
         let claim = claim(&range((0..self.runs.len()).flat_map(values), show)?);
         let own = |it: Setup| range(values(it.index).into_iter(), show);
         let own = self.setups().filter_map(|it| Some((it.name(), own(it)?))).collect_vec();
@@ -92,9 +93,9 @@ impl Run<'_> {
     fn overshoot(&self) -> Option<String> {
         let ratio = |setup: Setup| {
             let (layer, ..) = setup.main_limit()?;
-            setup.value(&Metric::PeakRatio).filter(|_| layer.adapter.is_none() && !layer.shadow)
+            setup.value(&Metric::PeakRatio).filter(|_| layer.controller.is_none() && !layer.shadow)
         };
-        let ratios = self.ends().flat_map(Run::setups).filter_map(ratio);
+        let ratios = self.by_spacing().flat_map(RunReport::setups).filter_map(ratio);
         let highest = ratios.reduce(f64::max).filter(|&highest| highest >= 1.1)?;
         let at_highest = |setup: Setup| ratio(setup).filter(|&it| times(it) == times(highest));
         let claim = |ratio: &str| format!("The busiest key gets up to {ratio} its limit");
@@ -123,7 +124,8 @@ impl Run<'_> {
                 .then(|| format!("None of {requests} would have been rejected."));
         }
         let share = |it: Setup| Some(it.value(&Metric::Rejected)? / it.value(&Metric::Requests)?);
-        let share = range(self.ends().flat_map(Run::setups).filter_map(share), percent)?;
+        let share =
+            range(self.by_spacing().flat_map(RunReport::setups).filter_map(share), percent)?;
         let clients = match (self.runs.len(), self.first().value(&Metric::Clients)?) {
             (1, all @ 2.0..) => {
                 let limited = range(self.values(&Metric::ClientsLimited), number)?;
@@ -137,7 +139,7 @@ impl Run<'_> {
     }
 
     fn delays(&self) -> Option<String> {
-        let layers = self.runs.iter().flat_map(Results::ends).flat_map(|end| &end.layers);
+        let layers = self.runs.iter().flat_map(Results::by_spacing).flat_map(|end| &end.layers);
         let longest = layers.filter(|it| !it.is_shadow).map(|it| it.longest_delay).max();
         let longest = longest.filter(|_| self.has(&Metric::Delayed))?;
         let longest = figure(longest.as_millis(), Unit::Millis);
@@ -147,7 +149,7 @@ impl Run<'_> {
 
     /// A sentence for each shadow layer that would have rejected anything.
     fn shadows(&self) -> Vec<String> {
-        let layers = self.runs.iter().flat_map(Results::ends).flat_map(|end| &end.layers);
+        let layers = self.runs.iter().flat_map(Results::by_spacing).flat_map(|end| &end.layers);
         let names = layers.filter(|it| it.is_shadow && it.rejected() > 0).map(|it| &it.name);
         let has_retries =
             self.setups().any(|it| it.value(&Metric::Attempts) > it.value(&Metric::Requests));
@@ -168,7 +170,7 @@ impl Run<'_> {
 
     /// A sentence for each layer that saw attempts which cost more than it can ever allow.
     pub(super) fn too_large(&self) -> Vec<String> {
-        let ends = self.runs.iter().flat_map(Results::ends);
+        let ends = self.runs.iter().flat_map(Results::by_spacing);
         let layers = ends.flat_map(|end| end.layers.iter().map(|layer| (&*end.setup, layer)));
         let affected = layers.filter(|(_, layer)| layer.too_large > 0).collect_vec();
         let sentence = |name: &str| {

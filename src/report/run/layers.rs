@@ -4,7 +4,7 @@ use std::hash::Hash;
 
 use itertools::Itertools;
 
-use super::{Run, Setup};
+use super::{RunReport, Setup};
 use rlsim_base::display::words::listed;
 use rlsim_base::settings::{Entry, Node, Value};
 use rlsim_scenario::Layer;
@@ -15,7 +15,7 @@ const MAX_VALUES: usize = 8;
 
 type LayerUse<'a> = (Setup<'a>, &'a Layer);
 
-impl Run<'_> {
+impl RunReport<'_> {
     /// Each layer's name, and a summary of its settings. A value that only some setups have
     /// is followed by their types or names.
     pub(super) fn described_layers(&self) -> Vec<(&str, String)> {

@@ -20,5 +20,5 @@ mod sort;
 mod timeline_column;
 pub mod words;
 
-pub use model::{Run, Setup};
+pub use model::{RunReport, Setup};
 pub use screen::Paint;

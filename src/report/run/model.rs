@@ -12,7 +12,7 @@ use rlsim_model::metrics::{CountKind, ExpectationResult, Metric, Results};
 use rlsim_scenario::{Document, Plan, Scenario};
 
 #[derive(Debug)]
-pub struct Run<'a> {
+pub struct RunReport<'a> {
     pub document: &'a Document,
     pub scenario: &'a Scenario,
     /// The results of each plan, on the first seed.
@@ -25,7 +25,7 @@ pub struct Run<'a> {
     /// A row for each setup; over several seeds, the means and their intervals.
     pub summary: Table,
     /// If a log has coarse stamps, the same run with requests bunched. It has no `checks`.
-    pub(super) bunched: Option<Box<Run<'a>>>,
+    pub(super) bunched: Option<Box<RunReport<'a>>>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -34,10 +34,10 @@ pub struct Setup<'a> {
     pub plan: &'a Plan,
     /// What was measured, on the first seed.
     pub results: &'a Results,
-    pub(super) run: &'a Run<'a>,
+    pub(super) run: &'a RunReport<'a>,
 }
 
-impl<'a> Run<'a> {
+impl<'a> RunReport<'a> {
     /// Checks the expectations of `scenario` against `runs`, which has the results of each plan.
     pub fn new(
         document: &'a Document,
@@ -75,7 +75,7 @@ impl<'a> Run<'a> {
 
     /// Whether the setups differ in `metric`, at either end of coarse stamps.
     pub fn varies(&self, metric: &Metric) -> bool {
-        self.ends().any(|end| !end.setups().map(|setup| setup.value(metric)).all_equal())
+        self.by_spacing().any(|end| !end.setups().map(|setup| setup.value(metric)).all_equal())
     }
 
     /// Whether there are several setups, and all have the same counts in every step.
@@ -101,7 +101,7 @@ impl<'a> Run<'a> {
 
     /// The values of `metric` in every setup, at both ends of coarse stamps.
     pub(super) fn values(&self, metric: &Metric) -> impl Iterator<Item = f64> {
-        self.ends().flat_map(Self::setups).filter_map(|setup| setup.value(metric))
+        self.by_spacing().flat_map(Self::setups).filter_map(|setup| setup.value(metric))
     }
 
     pub(super) fn setup(&self, index: usize) -> Setup<'_> {
@@ -120,7 +120,7 @@ impl<'a> Run<'a> {
     }
 
     /// This run, and then the same at the bunched end if it has one.
-    pub(super) fn ends(&self) -> impl Iterator<Item = &Self> + Clone {
+    pub(super) fn by_spacing(&self) -> impl Iterator<Item = &Self> + Clone {
         std::iter::once(self).chain(self.bunched.as_deref())
     }
 

@@ -3,7 +3,7 @@
 use itertools::{Itertools, chain};
 
 use super::screen::{MAX_ROWS, Screen, Tone};
-use super::{Run, Setup, peaks};
+use super::{RunReport, Setup, peaks};
 use crate::report::columns::{append, select_with_margins};
 use crate::report::ends::Ends;
 use crate::report::terminal::{self, shortened};
@@ -21,7 +21,7 @@ const MAX_EXPANSIONS: usize = 6;
 /// With more setups than this, a second table would not fit the screen.
 const FEW_SETUPS: usize = 8;
 
-impl Run<'_> {
+impl RunReport<'_> {
     /// Adds the run's layers, main tables, finding and expectations to `screen`.
     pub fn show(&self, screen: &mut Screen) {
         screen.paragraph(Tone::Strong, &self.title());

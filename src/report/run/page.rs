@@ -3,7 +3,7 @@
 use itertools::{Itertools, chain};
 
 use super::files::DIFFERENCES;
-use super::{Run, Setup, authored, peaks};
+use super::{RunReport, Setup, authored, peaks};
 use crate::report::columns::informative;
 use crate::report::terminal::heading;
 use crate::report::{CheckResult, KeyFigure, Page, TitledTable};
@@ -51,7 +51,7 @@ const DETAILS: [(TableDefinition, &str, &[Metric]); 8] = [
     (AFFECTED, "Most affected", &[]),
 ];
 
-impl Run<'_> {
+impl RunReport<'_> {
     pub(super) fn page(&self) -> Page {
         let metrics = self.main_metrics(MAX_COLUMNS, |_| true);
         let mut tables = self.tables(&metrics);
@@ -79,7 +79,7 @@ impl Run<'_> {
             figures: self.change_figures().unwrap_or_else(|| figures.collect()),
             notes: notes.map(|note| sentence(&capitalised(&note))).collect(),
             checks: self.checks.iter().map(check).collect(),
-            charts: self.figures(),
+            charts: self.charts(),
             tables,
             command: self.command.to_owned(),
             scenario: match self.is_replay() {
@@ -92,7 +92,7 @@ impl Run<'_> {
     /// The range of `metric` over the setups and the ends of coarse stamps.
     fn key_figure(&self, metric: &Metric) -> Option<KeyFigure> {
         let (min, max) = self.values(metric).minmax().into_option()?;
-        let mut runs = self.ends().flat_map(|end| end.runs);
+        let mut runs = self.by_spacing().flat_map(|end| end.runs);
         let mark =
             if runs.any(|it| MetricScope::Setup.is_estimate(metric, it)) { "≈" } else { "" };
         let [min, max] = [min, max].map(|value| format!("{mark}{}", figure(value, metric.unit())));
@@ -101,8 +101,9 @@ impl Run<'_> {
         if min == max {
             return Some(KeyFigure { value: max, label });
         }
-        let has_range =
-            |setup: Setup| !self.ends().map(|end| end.setup(setup.index).value(metric)).all_equal();
+        let has_range = |setup: Setup| {
+            !self.by_spacing().map(|end| end.setup(setup.index).value(metric)).all_equal()
+        };
         let causes =
             [(self.varies(metric), "setup"), (self.setups().any(has_range), "spacing of requests")];
         let causes = causes.into_iter().filter_map(|(holds, it)| holds.then_some(it)).join(" and ");
@@ -122,12 +123,12 @@ impl Run<'_> {
         if let Some((title, table)) = self.largest_changes(MAX_CHANGES) {
             tables.push(TitledTable { title, file: Some(self.file_of(&CHANGES)), table });
         }
-        let details = DETAILS.iter().filter(|it| self.ends().any(|end| end.produces(&it.0)));
+        let details = DETAILS.iter().filter(|it| self.by_spacing().any(|end| end.produces(&it.0)));
         for (definition, title, metrics) in details {
             let table = self.at_both_ends(definition);
             // One class or one key in each setup says nothing that the summary does not.
             let repeats_summary = [TRAFFIC.name, TOP.name].contains(&definition.name)
-                && table.rows.len() <= self.runs.len() * self.ends().count();
+                && table.rows.len() <= self.runs.len() * self.by_spacing().count();
             let metrics = match metrics {
                 [] => definition.metrics(&[]),
                 metrics => informative(&table, *metrics),

@@ -2,7 +2,7 @@
 
 use itertools::{Itertools, chain};
 
-use super::Run;
+use super::RunReport;
 use super::setup::strictest;
 use super::sort::descending;
 use crate::report::columns::append;
@@ -18,7 +18,7 @@ const MAX_AFFECTED: usize = 5;
 /// The width, in terminal cells, that all the names in a row share.
 const NAMES_WIDTH: usize = 66;
 
-impl Run<'_> {
+impl RunReport<'_> {
     /// A table of the layers that reject anything, sorted by their rejections. It is made only for
     /// a log that passes several layers, and only if the run has one setup apart from any baseline.
     pub(super) fn rejections_by_layer(&self) -> Option<(String, Table)> {
@@ -62,7 +62,7 @@ impl Run<'_> {
 }
 
 /// A caption, and the first few keys, paths and hours of the strictest setup side by side.
-fn affected(run: &Run) -> Option<(String, Table)> {
+fn affected(run: &RunReport) -> Option<(String, Table)> {
     let setup = strictest(run.setups().filter(|setup| setup.has_log()))?;
     let keys = setup.strictest_layer().filter(|(_, it)| it.keys > 1).map(|(layer, stats)| {
         let top = stats.top.iter().map(|key| (key.key.as_str(), key.rejected));

@@ -1,13 +1,13 @@
 //! What several seeds add to a run.
 
-use super::Run;
+use super::RunReport;
 use crate::report::columns::{informative, without};
 use crate::report::ends::Ends;
 use rlsim_base::table::{Cell, Table};
 use rlsim_model::metrics::estimate::{Estimates, Repeats};
 use rlsim_model::metrics::{ExpectationResult, Metric, TableDefinition};
 
-impl<'a> Run<'a> {
+impl<'a> RunReport<'a> {
     /// Uses the means of `repeats` in place of the first seed's figures.
     pub fn repeated(self, repeats: &'a Repeats) -> Self {
         let mut run = self.with_means(repeats);

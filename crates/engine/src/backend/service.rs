@@ -117,13 +117,13 @@ impl Backend {
 
     /// A full queue sheds its newest attempt of the lowest priority, which may be `attempt`.
     fn enqueue(&mut self, attempt: &mut Attempt, cx: &mut Context<'_>) -> Option<Outcome> {
-        let priority = self.priorities[attempt.group.class()];
+        let priority = self.priorities[attempt.cohort.class()];
         let replica = &mut self.fleet.replicas[attempt.server as usize];
         if replica.queues.len() <= priority {
             replica.queues.resize_with(priority + 1, Default::default);
         }
         let is_full = replica.queued >= cx.plan.system.backend.queue.0;
-        replica.stats.dropped += u64::from(is_full);
+        replica.stats.shed += u64::from(is_full);
         if !is_full {
             replica.queued += 1;
             self.queued += 1;

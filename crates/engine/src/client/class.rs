@@ -17,7 +17,7 @@ pub struct ClassState<'a> {
     pub is_periodic: bool,
     pub closed_loop: Option<&'a Workers>,
     /// Whether the end of an attempt can start another: a retry, or a closed loop's next request.
-    pub comes_back: bool,
+    pub may_retry_or_loop: bool,
 }
 
 impl<'a> ClassState<'a> {
@@ -29,7 +29,7 @@ impl<'a> ClassState<'a> {
             backoffs: behaviour.retry.backoffs().collect(),
             is_periodic: class.pattern().is_some_and(|it| it.is_periodic()) && class.skew == 0.0,
             closed_loop: workers,
-            comes_back: workers.is_some() || behaviour.retry.attempts.0 > 1,
+            may_retry_or_loop: workers.is_some() || behaviour.retry.attempts.0 > 1,
         }
     }
 }

@@ -5,7 +5,7 @@ use hashbrown::HashMap;
 use rlsim_base::dense::DenseIndex;
 use rlsim_base::label::Symbol;
 use rlsim_model::attempt::Attempt;
-use rlsim_model::attempt::Group;
+use rlsim_model::attempt::Cohort;
 use rlsim_scenario::Plan;
 
 /// A client's index is its number in the plan, unless clients far outnumber requests. Then only
@@ -43,7 +43,7 @@ impl<'a> ClientIndex<'a> {
             for attempt in &mut *attempts {
                 if let Some(&(first, is_bot)) = self.shared.get(&attempt.client) {
                     attempt.client = first;
-                    attempt.group = Group::new(attempt.group.class() as u16, is_bot);
+                    attempt.cohort = Cohort::new(attempt.cohort.class() as u16, is_bot);
                 }
             }
         }
@@ -71,10 +71,10 @@ impl<'a> ClientIndex<'a> {
         (class, client - self.plan.classes[class].first_client)
     }
 
-    pub fn group(&self, client: u32) -> Group {
+    pub fn cohort(&self, client: u32) -> Cohort {
         let shared = self.shared.get(&self.in_plan(client)).map(|&(_, is_bot)| is_bot);
         let (class, client) = self.in_class(client);
-        Group::new(class as u16, shared.unwrap_or_else(|| self.plan.classes[class].is_bot(client)))
+        Cohort::new(class as u16, shared.unwrap_or_else(|| self.plan.classes[class].is_bot(client)))
     }
 
     pub fn name(&self, client: u32) -> String {

@@ -26,11 +26,11 @@ pub struct Clients {
     requests_left: Vec<u64>,
     /// An instant, and the attempts of the closed-loop requests that began and ended at it.
     instant_attempts: (Nanos, u64),
-    /// Whether any class [comes back](super::ClassState::comes_back).
-    any_come_back: bool,
+    /// Whether any class retries or runs a closed loop.
+    any_may_retry_or_loop: bool,
     /// Whether any class has a retry budget or a closed loop, which the end of a request affects.
     any_have_budget_or_loop: bool,
-    /// The attempts of the classes that come back whose clients wait for an answer.
+    /// The number of unanswered attempts from classes that retry or run a closed loop.
     in_flight: u32,
     /// The retries and closed-loop requests that are scheduled.
     scheduled: u32,
@@ -47,7 +47,7 @@ impl Clients {
             backoffs: Dense::default(),
             requests_left: requests_left.collect(),
             instant_attempts: (Nanos::ZERO, 0),
-            any_come_back: cx.classes.iter().any(|class| class.comes_back),
+            any_may_retry_or_loop: cx.classes.iter().any(|class| class.may_retry_or_loop),
             any_have_budget_or_loop: (cx.classes.iter())
                 .any(|it| it.closed_loop.is_some() || it.behaviour.retry.budget.is_some()),
             in_flight: 0,
@@ -59,19 +59,22 @@ impl Clients {
     /// enter the pipeline between the first of them and the last.
     #[inline]
     pub fn batchable(&self, arrivals: &[Attempt], cx: &Context<'_>) -> usize {
-        if !self.any_come_back {
+        if !self.any_may_retry_or_loop {
             return arrivals.len();
         }
         if self.in_flight > 0 {
             return 0;
         }
         let until = if self.scheduled > 0 { cx.next_due() } else { Nanos::NEVER };
-        arrivals.iter().take_while(|it| it.arrived < until && !cx.class(it).comes_back).count()
+        arrivals
+            .iter()
+            .take_while(|it| it.arrived < until && !cx.class(it).may_retry_or_loop)
+            .count()
     }
 
     /// Notes that a scheduled retry is due.
     #[inline]
-    pub fn wake(&mut self) {
+    pub fn note_due(&mut self) {
         self.scheduled -= 1;
     }
 
@@ -80,10 +83,10 @@ impl Clients {
     pub fn start(&mut self, attempts: &mut [Attempt], cx: &mut Context<'_>) {
         if let [attempt] = attempts {
             let class = cx.class(attempt);
-            attempt.comes_back = class.comes_back;
-            attempt.is_timed = class.behaviour.timeout.is_none();
+            attempt.may_retry_or_loop = class.may_retry_or_loop;
+            attempt.has_timeout_set = class.behaviour.timeout.is_none();
             attempt.heeds_retry_after = class.behaviour.heeds_retry_after(attempt.number);
-            self.in_flight += u32::from(class.comes_back);
+            self.in_flight += u32::from(class.may_retry_or_loop);
         }
         if let Some((label, numbers)) = &cx.plan.attempt_numbers {
             for attempt in attempts {
@@ -96,9 +99,9 @@ impl Clients {
     /// The clients learn how `attempts` ended. Each tries again, or else its request is finished.
     #[inline(always)]
     pub fn conclude(&mut self, attempts: &[Attempt], outcome: Outcome, cx: &mut Context<'_>) {
-        // The attempts of a batch are all of classes that do not come back.
+        // No attempt of a batch belongs to a class that retries or loops.
         let returning = match attempts {
-            [attempt] if attempt.comes_back => Some(attempt),
+            [attempt] if attempt.may_retry_or_loop => Some(attempt),
             _ => None,
         };
         let is_retried = matches!(returning, Some(attempt) if self.retry(attempt, outcome, cx));
@@ -151,7 +154,7 @@ impl Clients {
 
     /// Schedules a closed-loop client's next request, after its think time.
     fn think(&mut self, last: &Attempt, workers: &Workers, cx: &mut Context<'_>) {
-        let class = &cx.plan.classes[last.group.class()];
+        let class = &cx.plan.classes[last.cohort.class()];
         let time = cx.now + workers.think.draw(&mut cx.class(last).seeds.think.rng(last.serial));
         if time == last.arrived {
             let (instant, attempts) = self.instant_attempts;
@@ -166,7 +169,7 @@ impl Clients {
                 return cx.fail(Error::new(message).help(help));
             }
         }
-        if time < class.extent.stop && self.requests_left[last.group.class()] > 0 {
+        if time < class.extent.stop && self.requests_left[last.cohort.class()] > 0 {
             cx.schedule_copy(last, time, Action::NextRequest);
             self.scheduled += 1;
         }
@@ -179,14 +182,14 @@ impl Clients {
         arrivals: &mut Arrivals<'_>,
         cx: &mut Context<'_>,
     ) -> Option<Attempt> {
-        self.wake();
-        let class = last.group.class();
+        self.note_due();
+        let class = last.cohort.class();
         let Some(left) = self.requests_left[class].checked_sub(1) else {
             cx.slab.remove(last.id);
             return None;
         };
         self.requests_left[class] = left;
-        let client = cx.clients.in_plan(last.client);
+        let client = cx.client_index.in_plan(last.client);
         let arrival = arrivals.another(class as u16, client, cx.now, cx.slab.labels_mut(last.id));
         Some(Attempt { client: last.client, id: last.id, ..arrival })
     }

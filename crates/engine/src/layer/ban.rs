@@ -8,7 +8,7 @@ use crate::observe::Event;
 use rlsim_base::dense::Dense;
 use rlsim_base::units::Nanos;
 use rlsim_model::attempt::Attempt;
-use rlsim_model::decision::{Decision, Retry};
+use rlsim_model::decision::{Decision, RetryAfter};
 use rlsim_model::limiter::Mode;
 
 /// The bans of one layer.
@@ -78,8 +78,9 @@ impl Bans {
         if let Some(appeal) = cx.class(attempt).behaviour.appeal.filter(|_| !is_peek) {
             *end = (*end).min(now + appeal);
         }
-        let ban = Retry::after(*end - now);
-        let own = attempt.decision.retry().filter(|own| attempt.matches && own.exact > ban.exact);
+        let ban = RetryAfter::after(*end - now);
+        let own =
+            attempt.decision.retry_after().filter(|own| attempt.matches && own.exact > ban.exact);
         attempt.decision = Decision::reject(own.or(Some(ban)));
     }
 }

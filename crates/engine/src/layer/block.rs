@@ -41,7 +41,7 @@ impl<'a> Blocker<'a> {
             cx.emit(Event::Challenged, slice::from_ref(attempt));
         }
         let (captcha, mut rng) = (&cx.class(attempt).behaviour.captcha, attempt.rng(seed));
-        let usual_skill = if attempt.group.is_bot() { 0.0 } else { 1.0 };
+        let usual_skill = if attempt.cohort.is_bot() { 0.0 } else { 1.0 };
         if !rng.random_bool(captcha.solves.map_or(usual_skill, |share| share.0)) {
             return Decision::REJECT;
         }

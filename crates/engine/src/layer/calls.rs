@@ -40,7 +40,7 @@ impl Calls<'_, '_> {
         let (call, due) = self.stores.open_call(store, attempt, caller, layer.salt, cx);
         if caller == Caller::Shadow {
             let id = cx.slab.insert(attempt, Action::Store(call));
-            self.advance(&mut Attempt { id, is_timed: true, ..*attempt }, call, due, cx);
+            self.advance(&mut Attempt { id, has_timeout_set: true, ..*attempt }, call, due, cx);
             attempt.decision =
                 if attempt.matches { Decision::Allow(Nanos::ZERO) } else { Decision::Skip };
         } else if !self.advance(attempt, call, due, cx) {

@@ -13,7 +13,7 @@ use crate::client::ClientIndex;
 use crate::context::Context;
 use crate::observe::Event;
 use crate::outcome::Outcome;
-use crate::pipeline::{groups, indexed_runs, needs_outcomes};
+use crate::pipeline::{groups, indexed_ranges, needs_outcomes};
 use crate::queue::{Action, StoreCall};
 use crate::store::Stores;
 use rlsim_base::hint::unlikely;
@@ -27,7 +27,8 @@ use rlsim_model::limiter::Probe;
 use rlsim_model::metrics::{LayerTimelineRow, Results};
 use rlsim_scenario::{Label, Plan, Position, Rule};
 
-/// When permits are given back. Each layer gets its own at the first of these that it can see.
+/// The moments at which permits are returned. Each layer's permit is returned at the earliest
+/// moment that applies to that layer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Release {
     /// The work has ended, and the answer has yet to cross the network.
@@ -38,9 +39,9 @@ pub enum Release {
     Answered,
 }
 
-/// The parts that controllers and split limits follow.
+/// The backend and the stores, which controllers and split limits read.
 #[derive(Clone, Copy)]
-pub struct Surroundings<'s> {
+pub struct ControlInputs<'s> {
     pub backend: &'s Backend,
     pub stores: &'s Stores,
 }
@@ -85,7 +86,7 @@ impl<'a> Layers<'a> {
             groups: groups(plan)
                 .flat_map(|group| group.clone().map(move |_| group.clone()))
                 .collect(),
-            index: FilterIndex::new(plan, indexed_runs(plan)),
+            index: FilterIndex::new(plan, indexed_ranges(plan)),
             checked: Vec::new(),
             order: Vec::new(),
             numbers: Vec::new(),
@@ -109,7 +110,7 @@ impl<'a> Layers<'a> {
         }
     }
 
-    /// Puts `attempts` to the layers of `group`, in order, and sets the decision of each.
+    /// Asks the layers of `group` to decide each of `attempts`, in order.
     ///
     /// An attempt whose decision is [`Decision::Pending`] has been parked, and comes back when its
     /// layer has an answer. A shadow allows every attempt, whatever it reports to the observers.
@@ -264,7 +265,7 @@ impl<'a> Layers<'a> {
             let layer = &mut self.layers[index];
             let sees_it = match at {
                 Release::WorkEnded => layer.config.at != Position::Client,
-                Release::TimedOut => !layer.config.follows_work(),
+                Release::TimedOut => !layer.config.releases_when_work_ends(),
                 Release::Answered => true,
             };
             if !sees_it {
@@ -299,36 +300,36 @@ impl<'a> Layers<'a> {
             && !self.hold_rejection(attempt, cx)
     }
 
-    /// Takes the attempt `id` out of a layer's queue without a slot, if it is in one.
+    /// Takes the attempt `id` out of a layer's queue without admitting it, if it is in one.
     pub fn end_wait(&mut self, id: AttemptId, end: WaitEnd, cx: &mut Context<'_>) {
         waiting::give_up(&mut self.layers, id, end, cx);
     }
 
     /// Lets the controller of `layer` act.
-    pub fn adapt(&mut self, layer: usize, around: Surroundings<'_>, cx: &mut Context<'_>) {
-        self.layers[layer].adapt(around.backend.fleet(), cx.now);
-        self.update_limit(layer, around, cx);
+    pub fn adapt(&mut self, layer: usize, inputs: ControlInputs<'_>, cx: &mut Context<'_>) {
+        self.layers[layer].adapt(inputs.backend.fleet(), cx.now);
+        self.update_limit(layer, inputs, cx);
     }
 
     /// Brings the limits that follow the number of replicas, or a store's health, up to date.
-    pub fn follow_replicas(&mut self, around: Surroundings<'_>, cx: &mut Context<'_>) {
+    pub fn follow_replicas(&mut self, inputs: ControlInputs<'_>, cx: &mut Context<'_>) {
         for (index, layer) in cx.plan.layers.iter().enumerate() {
-            if layer.adapter.as_ref().is_some_and(|it| it.input() == ControlInput::Replicas) {
-                self.layers[index].adapt(around.backend.fleet(), cx.now);
+            if layer.controller.as_ref().is_some_and(|it| it.input() == ControlInput::Replicas) {
+                self.layers[index].adapt(inputs.backend.fleet(), cx.now);
             }
-            self.update_limit(index, around, cx);
+            self.update_limit(index, inputs, cx);
         }
     }
 
     /// Instances that are in sync share one count, so they split a limit only while their store is down.
-    fn update_limit(&mut self, index: usize, around: Surroundings<'_>, cx: &mut Context<'_>) {
+    fn update_limit(&mut self, index: usize, inputs: ControlInputs<'_>, cx: &mut Context<'_>) {
         let config = &cx.plan.layers[index];
         let synced_through = config.rate().and_then(|rate| rate.sync.and(rate.store));
         let shares = match config.at {
-            _ if synced_through.is_some_and(|store| !around.stores.is_down(store)) => 1,
-            Position::Client => cx.clients.count(),
+            _ if synced_through.is_some_and(|store| !inputs.stores.is_down(store)) => 1,
+            Position::Client => cx.client_index.count(),
             Position::Gateway => cx.plan.instances(Position::Gateway),
-            Position::Server => around.backend.fleet().ready(),
+            Position::Server => inputs.backend.fleet().ready(),
         };
         if let Some(count) = self.layers[index].update_limit(cx.now, shares) {
             cx.emit(Event::LimitMoved { layer: index, count }, &[]);
@@ -343,7 +344,7 @@ impl<'a> Layers<'a> {
         }
         let layer = &mut self.layers[layer];
         let count = match layer.config.at {
-            Position::Client if layer.keys.is_per_instance() => cx.clients.bound(),
+            Position::Client if layer.keys.is_per_instance() => cx.client_index.bound(),
             Position::Gateway => cx.plan.instances(Position::Gateway),
             Position::Client | Position::Server => 0,
         };

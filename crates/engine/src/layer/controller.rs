@@ -7,7 +7,7 @@ use rlsim_model::control::adapt::{DemandMeter, LimitController, Observations};
 /// What moves a layer's limit.
 #[derive(Debug)]
 pub struct Controller {
-    adapter: LimitController,
+    rule: LimitController,
     pub observed: Observations,
     pub demand: DemandMeter,
     worker_time: WorkerTime,
@@ -16,9 +16,9 @@ pub struct Controller {
 }
 
 impl Controller {
-    pub fn new(adapter: LimitController) -> Self {
+    pub fn new(rule: LimitController) -> Self {
         Self {
-            adapter,
+            rule,
             observed: Observations::default(),
             demand: DemandMeter::default(),
             worker_time: WorkerTime::default(),
@@ -34,6 +34,6 @@ impl Controller {
             demand: self.demand.take(),
             ..std::mem::take(&mut self.observed)
         };
-        self.count = Some(self.adapter.update(&observed));
+        self.count = Some(self.rule.update(&observed));
     }
 }

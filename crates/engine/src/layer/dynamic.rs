@@ -48,11 +48,11 @@ pub struct DynamicRate<'a> {
 impl<'a> DynamicRate<'a> {
     /// Whether the rate limit of `layer` needs this.
     pub fn is_needed(layer: &Layer, rule: &RateRule, plan: &Plan) -> bool {
-        layer.shares_state_of.is_some() || Self::has_own_terms(layer, rule, plan)
+        layer.shares_state_of.is_some() || Self::has_cost_or_limit_per_attempt(layer, rule, plan)
     }
 
     /// Whether the attempts at `layer` can differ in their limit, price or clock.
-    pub fn has_own_terms(layer: &Layer, rule: &RateRule, plan: &Plan) -> bool {
+    pub fn has_cost_or_limit_per_attempt(layer: &Layer, rule: &RateRule, plan: &Plan) -> bool {
         layer.key_limits.first_key().is_some()
             || rule.costs.key_in_force().is_some()
             || rule.has_caller_clock

@@ -9,9 +9,9 @@ use std::ops::Range;
 use std::slice;
 
 use super::access::Access;
+use super::group_batch::decide_group_batch;
 use super::index::FilterIndex;
 use super::state::LayerState;
-use super::together::decide_together;
 use crate::context::Context;
 use rlsim_base::units::Nanos;
 use rlsim_model::attempt::{Attempt, NO_KEY};
@@ -65,9 +65,11 @@ impl Group<'_, '_> {
     }
 
     /// Whether it charges all or none, and only the limiters of its layers decide.
-    fn is_bare(&mut self) -> bool {
+    fn has_limiters_for_batches(&mut self) -> bool {
         !self.charges_each()
-            && self.layers[self.members.clone()].iter_mut().all(|it| it.bare_limiter().is_some())
+            && self.layers[self.members.clone()]
+                .iter_mut()
+                .all(|it| it.limiter_for_batches().is_some())
     }
 
     /// The first layer from `start` on that `attempt` may match, or else the end of the group.
@@ -80,8 +82,8 @@ impl Group<'_, '_> {
     pub fn decide_each(&mut self, attempts: &mut [Attempt], cx: &mut Context<'_>) {
         if attempts.len() > 1 && self.sort_by_zone(attempts, cx) {
             self.decide_by_layer(attempts, cx);
-        } else if attempts.len() > 1 && self.is_short() && self.is_bare() {
-            decide_together(&mut self.layers[self.members.clone()], attempts, self.checked, cx);
+        } else if attempts.len() > 1 && self.is_short() && self.has_limiters_for_batches() {
+            decide_group_batch(&mut self.layers[self.members.clone()], attempts, self.checked, cx);
         } else {
             attempts.iter_mut().for_each(|attempt| self.decide(attempt, cx));
         }
@@ -116,7 +118,7 @@ impl Group<'_, '_> {
         for part in self.checked.chunk_by_mut(|a, b| a.layer == b.layer) {
             if let Some(layer) = self.layers[..end].get_mut(usize::from(part[0].layer)) {
                 layer.receive::<false>(part, cx);
-                layer.bare_limiter().into_iter().for_each(|limiter| limiter.prefetch(part));
+                layer.limiter_for_batches().into_iter().for_each(|limiter| limiter.prefetch(part));
             }
         }
         for part in self.checked.chunk_by_mut(|a, b| a.layer == b.layer) {
@@ -211,7 +213,7 @@ impl Group<'_, '_> {
         attempt: &mut Attempt,
         cx: &mut Context<'_>,
     ) {
-        while next < self.members.end && attempt.decision.retry().is_some() {
+        while next < self.members.end && attempt.decision.retry_after().is_some() {
             let (layer, probe) = (&mut self.layers[next], &mut [*attempt]);
             if layer.config.shadow == shadows {
                 layer.select_matching(probe, cx);
@@ -269,6 +271,6 @@ impl Answer {
 
 /// The rejection with the later time to return, which is unknown if that of either is.
 fn later(one: Decision, other: Decision) -> Decision {
-    let both = one.retry().zip(other.retry());
+    let both = one.retry_after().zip(other.retry_after());
     Decision::reject(both.map(|(one, other)| max_by_key(one, other, |it| it.exact)))
 }

@@ -9,21 +9,21 @@ use rlsim_model::decision::Decision;
 use rlsim_model::limiter::Slot;
 use rlsim_scenario::{Condition, KeyRule, Label, Plan, Position, Selector};
 
-/// What is derived from a word's text, worked out once for each word that turns up.
+/// Caches something that is computed from a label value's text, once for each distinct value.
 #[derive(Debug)]
 pub struct Memo<T> {
-    words: DenseIndex,
+    values: DenseIndex,
     known: Vec<T>,
 }
 
 impl<T: Copy> Memo<T> {
     pub fn new(symbols: &SymbolTable) -> Self {
-        Self { words: DenseIndex::below(symbols.bound()), known: Vec::new() }
+        Self { values: DenseIndex::below(symbols.bound()), known: Vec::new() }
     }
 
     #[inline]
     pub fn get(&mut self, symbol: Symbol, derive: impl FnOnce() -> T) -> T {
-        let number = self.words.number(symbol.0.into()) as usize;
+        let number = self.values.number(symbol.0.into()) as usize;
         if number == self.known.len() {
             self.known.push(derive());
         }
@@ -43,7 +43,7 @@ impl Test<'_> {
     }
 }
 
-/// Groups the words that are addresses by their prefix.
+/// Groups the label values that are addresses by their prefix.
 #[derive(Debug)]
 struct Prefixes {
     lengths: (u8, u8),
@@ -236,8 +236,8 @@ impl<'a> Keys<'a> {
     fn key_of_labels(&mut self, parts: &[Vec<Label>], labels: &[Symbol]) -> Option<u32> {
         let mut key = 0;
         for (choices, numbering) in parts.iter().zip(&mut self.parts) {
-            let words = choices.iter().map(|label| labels[label.0]);
-            let (symbol, choice) = words.zip(0..).find(|&(symbol, _)| symbol != Symbol::ABSENT)?;
+            let values = choices.iter().map(|label| labels[label.0]);
+            let (symbol, choice) = values.zip(0..).find(|&(symbol, _)| symbol != Symbol::ABSENT)?;
             let symbol = self
                 .prefixes
                 .as_mut()

@@ -22,9 +22,7 @@ use rlsim_scenario::{Plan, Rule};
 /// How a layer decides. A tag of its own is quicker to test than one packed into a field.
 #[derive(Debug)]
 #[repr(u8)]
-#[expect(
-    reason = "the largest variant is the one that must be fastest"
-)]
+#[expect(reason = "the largest variant is the one that must be fastest")]
 pub enum Mechanism<'a> {
     Rate(RateLimit<'a>),
     Dynamic(Box<DynamicRate<'a>>),
@@ -38,7 +36,8 @@ pub enum Mechanism<'a> {
 }
 
 impl<'a> Mechanism<'a> {
-    /// That of the layer at `index`. `first` is that of its zone's first layer, if that is another.
+    /// Builds the mechanism of the layer at `index`. If an earlier layer is in the same zone,
+    /// `first` is the mechanism of the zone's first layer.
     pub fn new(
         plan: &'a Plan,
         index: usize,

@@ -1,11 +1,12 @@
 //! The layers in a run.
 //!
-//! - `chain` has all layers. It puts attempts to one layer, to a `group`, or to a store through
+//! - `chain` has all layers. It has attempts decided by one layer, by a `group`, or in a store through
 //!   `calls`, and its `index` finds the layers that an attempt may match.
 //! - `state` is one layer, with its `keys`, its `ban`s, its `controller` and its `mechanism`.
 //! - A mechanism is a `rate` limit, a `concurrency` limit with its `waiting` attempts, a guard, a
 //!   `risk` scorer or a `block`.
-//! - A `dynamic` rate limit adds a `zone`, `limits` for `valued` keys, a `price` or `reservations`.
+//! - A `dynamic` rate limit adds a `zone`, `limits` that labels choose for its `limit_keys`,
+//!   `reservations`, or a `price`: what an attempt costs at this layer.
 
 mod access;
 mod ban;
@@ -16,8 +17,10 @@ mod concurrency;
 mod controller;
 mod dynamic;
 mod group;
+mod group_batch;
 mod index;
 mod keys;
+mod limit_keys;
 mod limiter_state;
 mod limits;
 mod mechanism;
@@ -27,10 +30,8 @@ mod reservations;
 mod risk;
 mod state;
 mod sync;
-mod together;
-mod valued;
 mod waiting;
 mod zone;
 
-pub use chain::{Layers, Release, Surroundings};
+pub use chain::{ControlInputs, Layers, Release};
 pub use waiting::WaitEnd;

@@ -28,12 +28,14 @@ pub struct RateLimit<'a> {
     states: [LimiterState; 2],
     /// Only with `sync`.
     exchange: Option<Box<Exchange>>,
-    /// Whether `sync`, a state tracker or an observer has to be told of each decision.
-    has_follow_up: bool,
+    /// Whether `sync`, a state tracker or an observer has to be told of each decision. This holds
+    /// in small runs, which measure the size of their state by default.
+    reports_decisions: bool,
     /// Whether an observer has asked to see each state.
     shows_states: bool,
-    /// Whether a sync frees all local slots. It replaces every local state, so it can unless
-    /// something else is kept by slot. Memory then follows the keys that are used between two syncs.
+    /// Whether a sync frees all local slots. A sync overwrites every local state, so it can reuse
+    /// the slots, unless bans or other data are also indexed by slot. Memory then follows the keys
+    /// that are used between two syncs.
     frees_slots: bool,
 }
 
@@ -71,7 +73,7 @@ impl<'a> RateLimit<'a> {
                 LimiterState { limiter, tracker: is_measured.then(Box::default), recent }
             }),
             exchange: rule.sync.map(|_| Box::new(Exchange::new(limiter.boxed_clone()))),
-            has_follow_up: rule.sync.is_some() || probe.takes_readings() || probe.state,
+            reports_decisions: rule.sync.is_some() || probe.takes_readings() || probe.state,
             shows_states: probe.state,
             frees_slots: !(keeps_slots || is_measured || probe.state),
         }
@@ -80,7 +82,7 @@ impl<'a> RateLimit<'a> {
     /// Sets the decision of each of `attempts` that has a key.
     #[inline(always)]
     pub fn decide(&mut self, attempts: &mut [Attempt], access: Access, cx: &mut Context<'_>) {
-        if unlikely(self.has_follow_up) {
+        if unlikely(self.reports_decisions) {
             return self.decide_and_follow_up(attempts, access, cx);
         }
         match (attempts, &mut self.states[access.placement as usize].limiter) {
@@ -125,7 +127,7 @@ impl<'a> RateLimit<'a> {
         let on_its_clock = &mut [Attempt { arrived: clock, ..*attempt }];
         self.limiter(placement).decide_each(on_its_clock, clock, mode);
         attempt.decision = on_its_clock[0].decision;
-        if self.has_follow_up {
+        if self.reports_decisions {
             self.follow_up(slice::from_ref(attempt), Some(clock), access, cx);
             self.show_state(Moment::AfterChange, attempt, clock, placement, cx);
         }
@@ -138,7 +140,7 @@ impl<'a> RateLimit<'a> {
 
     /// The limiter of the instances, unless anything has to be told of each of its decisions.
     pub fn unobserved_limiter(&mut self) -> Option<&mut dyn KeyedLimiter> {
-        (!self.has_follow_up).then(|| self.limiter(Placement::Local))
+        (!self.reports_decisions).then(|| self.limiter(Placement::Local))
     }
 
     /// From now on the states of `placement` are decided under the limit of `limiter`.

@@ -157,7 +157,7 @@ impl<'a> SignalEvaluator<'a> {
 }
 
 fn account_age(attempt: &Attempt, cx: &Context<'_>) -> Nanos {
-    let (class, client) = (cx.class(attempt), cx.clients.in_class(attempt.client).1);
+    let (class, client) = (cx.class(attempt), cx.client_index.in_class(attempt.client).1);
     class.behaviour.age.draw(&mut class.seeds.age.rng(client.into())) + attempt.time(cx.now)
 }
 
@@ -220,7 +220,7 @@ impl<'a> RiskScorer<'a> {
         self.risk.signals.chunks(BITS).zip(&self.held).flat_map(move |(signals, held)| {
             let mut counts = [[0; BITS]; 2];
             for (client, &bits) in held.iter().filter(|(_, bits)| **bits != 0) {
-                let counts = &mut counts[usize::from(clients.group(client).is_bot())];
+                let counts = &mut counts[usize::from(clients.cohort(client).is_bot())];
                 (0..BITS).for_each(|bit| counts[bit] += u64::from(bits >> bit & 1));
             }
             signals.iter().enumerate().map(move |(bit, signal)| SignalStats {

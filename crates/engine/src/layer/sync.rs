@@ -44,7 +44,7 @@ impl Exchange {
     /// Notes that an instance has charged `attempt`, or has rejected it, at the store's time `now`.
     pub fn record(&mut self, &Attempt { key, cost, decision, .. }: &Attempt, now: Nanos) {
         if decision.is_rejection() {
-            self.pending.refused(key, now, cost);
+            self.pending.record_rejection(key, now, cost);
         } else {
             self.pending.commit(key, now, cost);
         }

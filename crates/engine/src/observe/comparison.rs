@@ -64,7 +64,7 @@ impl<'a> Comparison<'a> {
         }
         let (mut requests, mut marked) = (0, 0);
         for attempt in attempts {
-            if attempt.number > 1 || !self.is_log[attempt.group.class()] {
+            if attempt.number > 1 || !self.is_log[attempt.cohort.class()] {
                 continue;
             }
             let is_marked = marks.iter().any(|&(label, it)| slab.label(attempt.id, label) == it);
@@ -81,7 +81,7 @@ impl<'a> Comparison<'a> {
     fn list(&mut self, attempt: &Attempt, is_rejected: bool, slab: &Slab) {
         self.mismatches.push(RawMismatch {
             time: attempt.arrived,
-            class: attempt.group.class(),
+            class: attempt.cohort.class(),
             serial: attempt.serial,
             client: attempt.client,
             path: self.path.map_or(Symbol::ABSENT, |path| slab.label(attempt.id, path)).0,
@@ -105,7 +105,7 @@ impl<'a> Comparison<'a> {
         results.limited_clients =
             Vec::from_iter(limited.map(|(client, &rejected)| LimitedClient {
                 name: clients.name(client),
-                is_bot: clients.group(client).is_bot(),
+                is_bot: clients.cohort(client).is_bot(),
                 requests: meter.requests(client),
                 rejected,
             }));

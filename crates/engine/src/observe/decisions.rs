@@ -214,7 +214,7 @@ impl Record {
             }
             (Event::Rejected, decision) => {
                 (self.is_rejected, self.layer) = (true, Some(attempt.layer));
-                self.retry_after = decision.retry().map(|retry| retry.reported());
+                self.retry_after = decision.retry_after().map(|retry| retry.reported());
             }
             (Event::Answered(outcome), _) => {
                 self.attempt = *attempt;
@@ -233,7 +233,7 @@ impl Record {
         self.quota = match attempt.decision {
             // Under a ban nothing is left until it ends, whatever the limiter holds.
             Decision::Reject(_) if layer.ban.is_some() => {
-                let retry = attempt.decision.retry();
+                let retry = attempt.decision.retry_after();
                 let reset = retry.map_or(quota.reset, |retry| retry.reported().max(quota.reset));
                 Some(Quota { remaining: 0, reset, ..quota })
             }
@@ -269,7 +269,7 @@ impl Record {
         };
         put(&view.plan.name, Cell::Empty);
         put("", self.time.into());
-        put(&view.plan.classes[self.attempt.group.class()].name, Cell::Empty);
+        put(&view.plan.classes[self.attempt.cohort.class()].name, Cell::Empty);
         put("", view.client_name(self.attempt.client).into());
         put("", u64::from(self.attempt.number).into());
         put("", self.attempt.cost.count().into());

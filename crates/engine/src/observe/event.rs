@@ -11,7 +11,8 @@ use rlsim_model::attempt::Attempt;
 use rlsim_model::limiter::{Mode, Probe, Quota};
 use rlsim_scenario::{Label, Plan};
 
-/// Something that has happened to some attempts.
+/// A notice to observers that something has happened to some attempts. It never enters the event
+/// queue.
 ///
 /// One attempt's events come in order, and so do all events of one kind at one layer. A batch runs
 /// ahead of the clock, so an attempt's time is [`Attempt::time`].
@@ -76,7 +77,7 @@ pub enum Event {
     /// They have passed the last layer.
     Admitted,
     /// They were given up before they were sent, and go no further.
-    Dropped,
+    AbandonedUnsent,
     /// The backend turns them away.
     Shed,
     /// Their answers reach their clients, which may have given up.

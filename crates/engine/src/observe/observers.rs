@@ -10,7 +10,7 @@ use rlsim_base::hint::unlikely;
 use rlsim_base::label::Symbol;
 use rlsim_base::units::Nanos;
 use rlsim_model::attempt::Attempt;
-use rlsim_model::attempt::Group;
+use rlsim_model::attempt::Cohort;
 use rlsim_model::metrics::{
     AlertMonitor, AttemptCounts, ClassStats, ClientMeter, CountKind, Gauges, LabelCounter,
     LayerMeter, LayerStats, LayerTimelineRow, Recorder, Results, TimeLayout,
@@ -29,9 +29,9 @@ pub struct Observers<'a> {
     plan: &'a Plan,
     step: Nanos,
     recorder: Recorder,
-    /// The group of every client, if they all have the same.
-    only_group: Option<Group>,
-    clients: ClientMeter,
+    /// The cohort of every client, if they all have the same.
+    only_cohort: Option<Cohort>,
+    client_meter: ClientMeter,
     layers: Vec<LayerMeter>,
     /// One for each of the plan's counted labels.
     labels: Vec<LabelCounter>,
@@ -63,15 +63,15 @@ impl<'a> Observers<'a> {
             has_details: comparison.is_some() || plan.counted_labels.len() + plan.alerts.len() > 0,
             comparison,
             recorder: Recorder::new(&layout, plan.classes.len(), sends_at_once),
-            only_group: match &plan.classes[..] {
+            only_cohort: match &plan.classes[..] {
                 [class]
                     if class.bot || class.replay().is_none_or(|it| !it.bots.contains(&true)) =>
                 {
-                    Some(Group::new(0, class.bot))
+                    Some(Cohort::new(0, class.bot))
                 }
                 _ => None,
             },
-            clients: ClientMeter::new(plan.classes.len(), clients.has_shared_clients()),
+            client_meter: ClientMeter::new(plan.classes.len(), clients.has_shared_clients()),
             layers: plan.layers.iter().map(|layer| layer_meter(layer, plan)).collect(),
             labels: plan
                 .counted_labels
@@ -88,7 +88,7 @@ impl<'a> Observers<'a> {
     pub fn notify(&mut self, event: Event, attempts: &[Attempt], now: Nanos, slab: &Slab) {
         match event {
             Event::Started => {
-                // The recorder adds the requests to the attempts when it closes a slice.
+                // The recorder adds the requests to the attempts when it closes an interval.
                 let is_first = attempts.first().is_some_and(|attempt| attempt.number == 1);
                 self.count(
                     attempts,
@@ -98,12 +98,14 @@ impl<'a> Observers<'a> {
             Event::Sent => self.count(attempts, CountKind::Sent),
             Event::Reached { layer } => self.layers[layer].reach(attempts, now),
             Event::Read { .. } => {}
-            Event::Challenged => self.clients.challenge(attempts),
+            Event::Challenged => self.client_meter.challenge(attempts),
             Event::Banned { layer } => self.layers[layer].ban(),
-            Event::Decided { layer, max_cost } => self.layers[layer].decide(attempts, max_cost),
+            Event::Decided { layer, max_cost } => {
+                self.layers[layer].record_decisions(attempts, max_cost)
+            }
             Event::Delayed(_) => {
                 let first_delays = attempts.iter().filter(|attempt| !attempt.was_delayed);
-                first_delays.for_each(|it| self.recorder.count(it.group, CountKind::Delayed, 1));
+                first_delays.for_each(|it| self.recorder.count(it.cohort, CountKind::Delayed, 1));
             }
             Event::Departed { layer } => self.layers[layer].depart(attempts, now),
             Event::Charged { layer, limit, is_final } => {
@@ -117,11 +119,11 @@ impl<'a> Observers<'a> {
                     Position::Gateway => CountKind::StoppedAtGateway,
                     Position::Server => CountKind::StoppedAtServer,
                 };
-                self.clients.limit(attempts);
+                self.client_meter.record_rejections(attempts);
                 self.leave_layers(attempts, stopped, slab);
             }
             Event::Admitted => self.leave_layers(attempts, CountKind::Admitted, slab),
-            Event::Dropped => self.leave_layers(attempts, CountKind::Dropped, slab),
+            Event::AbandonedUnsent => self.leave_layers(attempts, CountKind::AbandonedUnsent, slab),
             Event::Shed => self.count(attempts, CountKind::StoppedAtBackend),
             Event::Answered(outcome) => {
                 if let ([attempt], Outcome::Succeeded | Outcome::Error) = (attempts, outcome)
@@ -139,11 +141,13 @@ impl<'a> Observers<'a> {
 
     #[inline(always)]
     fn count(&mut self, attempts: &[Attempt], counted: CountKind) {
-        match self.only_group {
-            Some(group) if attempts.len() > 1 => {
-                self.recorder.count(group, counted, attempts.len() as u64)
+        match self.only_cohort {
+            Some(cohort) if attempts.len() > 1 => {
+                self.recorder.count(cohort, counted, attempts.len() as u64)
             }
-            _ => attempts.iter().for_each(|attempt| self.recorder.count(attempt.group, counted, 1)),
+            _ => {
+                attempts.iter().for_each(|attempt| self.recorder.count(attempt.cohort, counted, 1))
+            }
         }
     }
 
@@ -152,7 +156,7 @@ impl<'a> Observers<'a> {
     fn leave_layers(&mut self, attempts: &[Attempt], counted: CountKind, slab: &Slab) {
         self.count(attempts, counted);
         if unlikely(self.has_details) {
-            let is_rejected = !matches!(counted, CountKind::Admitted | CountKind::Dropped);
+            let is_rejected = !matches!(counted, CountKind::Admitted | CountKind::AbandonedUnsent);
             self.count_details(attempts, is_rejected, slab);
         }
     }
@@ -164,13 +168,13 @@ impl<'a> Observers<'a> {
         }
         for (counted, counter) in self.plan.counted_labels.iter().zip(&mut self.labels) {
             let values =
-                attempts.iter().map(|it| (slab.label(it.id, counted.label), it.group.is_bot()));
+                attempts.iter().map(|it| (slab.label(it.id, counted.label), it.cohort.is_bot()));
             counter.add(values, is_rejected);
         }
         for (label, monitor) in &mut self.alerts {
             for attempt in attempts {
                 let value = label.map_or(Symbol::ABSENT, |it| slab.label(attempt.id, it));
-                monitor.add(value, AttemptCounts::one(is_rejected, attempt.group.is_bot()));
+                monitor.add(value, AttemptCounts::one(is_rejected, attempt.cohort.is_bot()));
             }
         }
     }
@@ -195,9 +199,9 @@ impl<'a> Observers<'a> {
         self.count(attempts, counted);
         let succeeded = counted == CountKind::Succeeded;
         if succeeded {
-            self.recorder.latency(last.group, last.time(now) - last.arrived);
+            self.recorder.latency(last.cohort, last.time(now) - last.arrived);
         }
-        self.clients.end(attempts, succeeded);
+        self.client_meter.end(attempts, succeeded);
         self.last_answer = self.last_answer.max(last.time(now));
     }
 
@@ -205,12 +209,12 @@ impl<'a> Observers<'a> {
     /// `next_activity`, unless a timer fires.
     pub fn next_boundary(&self, now: Nanos, next_activity: Nanos) -> Nanos {
         if self.alerts.is_empty() {
-            return self.recorder.slice_end();
+            return self.recorder.interval_end();
         }
         // Alerts count by the second, so each second in which anything happens has to be closed.
         let is_pending = self.alerts.iter().any(|(_, monitor)| monitor.has_pending());
         let second = if is_pending { now } else { next_activity }.0 / Nanos::SECOND.0;
-        self.recorder.slice_end().min(Nanos::seconds(second + 1))
+        self.recorder.interval_end().min(Nanos::seconds(second + 1))
     }
 
     /// Closes the intervals that end `now`, or all of them if the run has reached its `end`.
@@ -218,8 +222,8 @@ impl<'a> Observers<'a> {
     pub fn reach_boundary(&mut self, now: Nanos, end: Option<Nanos>) -> bool {
         let judged = end.map_or(now, |end| Nanos::seconds(end.ceil_seconds()));
         self.alerts.iter_mut().for_each(|(_, monitor)| monitor.advance(judged));
-        if now == self.recorder.slice_end() || end.is_some() {
-            self.recorder.close_slice(now);
+        if now == self.recorder.interval_end() || end.is_some() {
+            self.recorder.close_interval(now);
         }
         now == self.recorder.step_end() || end.is_some()
     }
@@ -261,7 +265,7 @@ impl<'a> Observers<'a> {
     ) -> Results {
         let Self { plan, step, last_answer, .. } = self;
         let end = plan.layout.end.max(if plan.is_open_ended() { last_answer } else { Nanos::ZERO });
-        let (all, by_class) = self.clients.stats(|client| clients.group(client));
+        let (all, by_class) = self.client_meter.stats(|client| clients.cohort(client));
         let classes = plan.classes.iter().zip(by_class);
         let layers = self.layers.into_iter().enumerate();
         let faults: Vec<_> = plan.system.faults.iter().map(|fault| fault.span.clone()).collect();
@@ -293,7 +297,7 @@ impl<'a> Observers<'a> {
             results.breakdowns.extend(breakdown);
         }
         if let Some(comparison) = self.comparison {
-            comparison.add_to(&mut results, &self.clients, clients);
+            comparison.add_to(&mut results, &self.client_meter, clients);
         }
         self.recorder.finish(&mut results);
         results.phases.last_mut().into_iter().for_each(|last| last.span.end = end);
@@ -307,7 +311,7 @@ fn layer_meter(layer: &Layer, plan: &Plan) -> LayerMeter {
         kind: layer.written().kind,
         is_shadow: layer.shadow,
         peak_over: layer.rate().map(|rate| rate.peak_over.clone()).unwrap_or_default(),
-        highest_limit: layer.level(),
+        highest_limit: layer.configured_limit(),
         ..LayerStats::default()
     };
     let has_log = plan.classes.iter().any(|class| class.replay().is_some());
@@ -328,5 +332,5 @@ fn layer_meter(layer: &Layer, plan: &Plan) -> LayerMeter {
         has_log,
         last_instant,
     );
-    if layer.has_late_peaks() { meter.with_ledger(last_instant) } else { meter }
+    if layer.defers_peaks() { meter.with_deferred_peaks(last_instant) } else { meter }
 }

@@ -27,7 +27,8 @@ impl RequestOrigin {
         let plan = view.plan;
         let cell = |name: &str| plan.label(name).map(|label| view.label(attempt, label));
         let clock = plan.layout.clock.map(|clock| clock.rfc_3339(attempt.time(view.now)));
-        let source = match (plan.classes[attempt.group.class()].replay(), SOURCE_LABELS.map(cell)) {
+        let source = match (plan.classes[attempt.cohort.class()].replay(), SOURCE_LABELS.map(cell))
+        {
             (Some(replay), [Some(file), Some(line), Some(path)]) => {
                 Some(replay.log.sources.get([file, line, path]))
             }

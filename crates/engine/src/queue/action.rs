@@ -14,16 +14,17 @@ pub enum Action {
     /// Its closed-loop client makes the next request.
     NextRequest,
     /// It has crossed the network, and reaches the gateways.
-    Arrive,
+    ReachGateway,
     /// It leaves the layer that delayed it.
     EndDelay,
-    /// It waits for a slot of a `concurrency` layer. No event is scheduled for it.
+    /// It waits for a free place at a `concurrency` layer. No event is scheduled for it.
     Queued(Ticket),
     /// Its layer's decision, which was made earlier, takes effect.
     Decided,
     /// Its call to a store reaches the next phase.
     Store(StoreCall),
-    /// The backend has finished its work on it.
+    /// The backend has finished its work on it. An attempt in the backend's queue has this action
+    /// too, but gets its event only when a worker takes it.
     EndService,
     /// Its answer reaches its client.
     Answer(Outcome),

@@ -15,7 +15,8 @@ use rlsim_scenario::Label;
 /// What a layer remembers of an attempt that it allowed, until it learns how the attempt ended.
 #[derive(Clone, Copy, Debug)]
 pub struct Permit {
-    /// The state that allowed it, or for a rate limit, how many attempts left the layer before it.
+    /// The slot of the state that allowed the attempt. A rate limit stores here how many attempts
+    /// left the layer before this one.
     pub slot: Slot,
     /// What the layer noted when it did.
     pub tag: u32,

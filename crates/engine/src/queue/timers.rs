@@ -27,7 +27,7 @@ impl Timer {
         match self {
             Self::Faults | Self::ReplicasReady => None,
             Self::Autoscale => Some(plan.system.backend.autoscale.as_ref()?.every.0),
-            Self::Adapt(layer) => plan.layers[layer].adapter.as_ref()?.every(),
+            Self::Adapt(layer) => plan.layers[layer].controller.as_ref()?.every(),
             Self::Sync(layer) => plan.layers[layer].rate()?.sync,
         }
     }

@@ -130,7 +130,7 @@ impl<F: FnMut(Nanos)> Sender<F> {
             Pacing::Every(interval) => interval.min(left),
             Pacing::Eager | Pacing::Undelayed | Pacing::AfterRejection => self
                 .limiter
-                .retry(KEY, now, self.strategy.cost)
+                .retry_after(KEY, now, self.strategy.cost)
                 .map_or(Nanos::NEVER, |retry| retry.exact),
         }
     }
@@ -138,7 +138,7 @@ impl<F: FnMut(Nanos)> Sender<F> {
     /// The wait for a request that passes before the quota is full again in `reset`, and that does
     /// not delay the reset.
     fn free_retry(&self, now: Nanos, reset: Nanos) -> Option<Nanos> {
-        let wait = self.limiter.retry(KEY, now, self.strategy.cost)?.exact;
+        let wait = self.limiter.retry_after(KEY, now, self.strategy.cost)?.exact;
         let is_free = || {
             let mut probe = self.limiter.fork(KEY);
             probe.decide(KEY, now + wait, self.strategy.cost);

@@ -9,7 +9,7 @@ use super::query::{
 };
 use super::snapshot::Snapshot;
 use crate::attempt::Attempt;
-use crate::decision::Retry;
+use crate::decision::RetryAfter;
 use rlsim_base::error::Result;
 use rlsim_base::settings::Key;
 use rlsim_base::units::{Cost, Nanos, Rate};
@@ -27,7 +27,7 @@ pub trait Limiter: Clone + Debug + Send + Sync + 'static {
     fn commit(&self, state: &mut Self::State, now: Nanos, cost: Cost);
 
     /// Records a rejected attempt, for algorithms that count those.
-    fn refused(&self, _state: &mut Self::State, _now: Nanos, _cost: Cost) {}
+    fn record_rejection(&self, _state: &mut Self::State, _now: Nanos, _cost: Cost) {}
 
     /// Checks an attempt, then commits it or records its rejection. An algorithm may override this
     /// to avoid the branch on the verdict, which the processor cannot predict.
@@ -36,7 +36,7 @@ pub trait Limiter: Clone + Debug + Send + Sync + 'static {
         let verdict = self.check(state, now, cost);
         match verdict {
             Verdict::Allow(_) => self.commit(state, now, cost),
-            Verdict::Reject => self.refused(state, now, cost),
+            Verdict::Reject => self.record_rejection(state, now, cost),
         }
         verdict
     }
@@ -71,7 +71,7 @@ pub trait Limiter: Clone + Debug + Send + Sync + 'static {
     fn name_key(&self, _state: &mut Self::State, _name: &str) {}
 
     /// When an attempt that was just rejected would pass, or `None` if it never could.
-    fn retry(&self, state: &Self::State, now: Nanos, cost: Cost) -> Option<Retry>;
+    fn retry_after(&self, state: &Self::State, now: Nanos, cost: Cost) -> Option<RetryAfter>;
 
     /// The highest cost that can pass under the limit in force, however long a key has been idle.
     fn max_cost(&self) -> u64 {
@@ -143,23 +143,25 @@ pub trait KeyedLimiter: Any + Debug + Send + Sync {
     fn readings(&self) -> &[Reading];
     fn check(&self, slot: Slot, now: Nanos, cost: Cost) -> Verdict;
     fn commit(&mut self, slot: Slot, now: Nanos, cost: Cost);
-    fn refused(&mut self, slot: Slot, now: Nanos, cost: Cost);
+    fn record_rejection(&mut self, slot: Slot, now: Nanos, cost: Cost);
     /// Records an attempt that charges nothing. It renews the key's expiry and starts its periods.
     fn touch(&mut self, _slot: Slot, _now: Nanos) {}
     /// Fetches the states of `attempts` into the processor's cache.
     fn prefetch(&self, _attempts: &[Attempt]) {}
-    /// Its answer to an attempt of a batch, as one of a group. [`KeyedLimiter::conclude`] must follow.
-    fn propose(&mut self, attempt: &Attempt) -> Verdict {
+    /// Decides an attempt of a batch as one member of a group. It may charge the state now.
+    /// [`KeyedLimiter::commit_or_roll_back`] must follow, and undoes that if another member
+    /// rejects.
+    fn decide_tentatively(&mut self, attempt: &Attempt) -> Verdict {
         self.check(attempt.slot, attempt.arrived, attempt.cost)
     }
-    /// Records what the group has decided. Unless it
-    /// `is_allowed`, `place` compares this limiter's position with that of the first that rejects it.
-    fn conclude(&mut self, attempt: &Attempt, is_allowed: bool, place: Ordering) {
+    /// Applies the group's decision. If the attempt was rejected, `place` says whether this limiter
+    /// comes before, is, or comes after the first limiter that rejected it.
+    fn commit_or_roll_back(&mut self, attempt: &Attempt, is_allowed: bool, place: Ordering) {
         let &Attempt { slot, arrived, cost, .. } = attempt;
         match place {
             _ if is_allowed => self.commit(slot, arrived, cost),
             Ordering::Less => self.touch(slot, arrived),
-            Ordering::Equal => self.refused(slot, arrived, cost),
+            Ordering::Equal => self.record_rejection(slot, arrived, cost),
             Ordering::Greater => {}
         }
     }
@@ -173,7 +175,7 @@ pub trait KeyedLimiter: Any + Debug + Send + Sync {
     fn rewind(&mut self, slot: Slot, from: Nanos, to: Nanos);
     fn needs_key_name(&self) -> bool;
     fn name_key(&mut self, slot: Slot, now: Nanos, name: &str);
-    fn retry(&self, slot: Slot, now: Nanos, cost: Cost) -> Option<Retry>;
+    fn retry_after(&self, slot: Slot, now: Nanos, cost: Cost) -> Option<RetryAfter>;
     fn max_cost(&self) -> u64;
     fn max_entries(&self) -> u64;
     fn quota(&self, slot: Slot, now: Nanos) -> Quota;
@@ -209,7 +211,7 @@ pub struct Member<'a, K: ?Sized = dyn KeyedLimiter> {
     pub attempts: &'a mut [Attempt],
 }
 
-/// What an algorithm is built from besides its own keys.
+/// What an algorithm is built from besides its options.
 #[derive(Clone, Copy, Debug)]
 pub struct BuildContext {
     /// The layer's limit, which is above zero.
@@ -233,7 +235,7 @@ pub struct ZoneNeeds {
 /// algorithm is built for the epoch zero, and is given the key's own time.
 #[derive(Clone, Copy, Debug)]
 pub struct KeyStart {
-    /// The key that asks for it.
+    /// The name of the option that asks for this behaviour.
     pub key: &'static str,
     /// Whether the time starts again once the state has expired.
     pub restarts: bool,
@@ -241,7 +243,7 @@ pub struct KeyStart {
     pub is_aligned: bool,
 }
 
-/// An algorithm's own keys, which its file declares with `options!`.
+/// An algorithm's options, which its file declares with `options!`.
 pub trait AlgorithmOptions: Copy {
     /// Fills in the defaults that depend on `limit` or on other options.
     fn resolve(self, _limit: Rate) -> Self {
@@ -267,7 +269,7 @@ pub trait AlgorithmOptions: Copy {
 pub struct Algorithm {
     /// The word after `type`.
     pub name: &'static str,
-    /// Its own keys, which do not include `limit`.
+    /// The TOML keys of its options, which do not include `limit`.
     pub keys: &'static [Key],
     /// Whether `type = "all"` includes it.
     pub in_all: bool,
@@ -276,7 +278,7 @@ pub struct Algorithm {
     /// Whether a rejection carries Retry-After by default.
     pub tells_retry: bool,
     /// Whether consecutive layers of this type form an atomic group: all are charged, or none.
-    pub stacks: bool,
+    pub forms_group: bool,
     /// Whether it charges an attempt its cost. If not, `commit` counts one whatever it is given.
     pub weighs_cost: bool,
     /// Whether it counts cost over a span of time, as opposed to earning it back at a rate.
@@ -284,7 +286,7 @@ pub struct Algorithm {
 }
 
 impl Algorithm {
-    /// An algorithm with the usual properties: every flag is set except `stacks` and `is_window`.
+    /// An algorithm with the usual properties: every flag is set except `forms_group` and `is_window`.
     pub const fn new(name: &'static str, keys: &'static [Key]) -> Self {
         Self {
             name,
@@ -292,7 +294,7 @@ impl Algorithm {
             in_all: true,
             adjustable: true,
             tells_retry: true,
-            stacks: false,
+            forms_group: false,
             weighs_cost: true,
             is_window: false,
         }

@@ -3,7 +3,7 @@
 //! Each is a file in `algorithms/`. Most are configurations of one of two families: `window`
 //! counts cost over a span of time, and `bucket` earns tokens at a rate.
 //!
-//! `state_store` gives an algorithm the states of all keys. `key_time` wraps that where keys expire,
+//! `state_table` gives an algorithm the states of all keys. `key_time` wraps that where keys expire,
 //! count from their own first attempt, or are asked by callers whose clocks differ.
 
 pub mod algorithms;
@@ -11,6 +11,7 @@ mod aligned;
 mod bucket;
 mod config;
 mod contract;
+mod group_batch;
 mod key_time;
 mod prelude;
 mod products;
@@ -18,8 +19,7 @@ mod query;
 mod recent_keys;
 mod retention;
 mod snapshot;
-mod state_store;
-mod together;
+mod state_table;
 mod wait;
 mod window;
 mod zone;

@@ -6,9 +6,9 @@ pub use super::contract::{
 };
 pub use super::query::{BackwardTime, Quota, Receipt, Verdict};
 pub use super::snapshot::Snapshot;
-pub use super::state_store::keyed;
+pub use super::state_table::keyed;
 pub use super::wait::MaxWait;
-pub use crate::decision::Retry;
+pub use crate::decision::RetryAfter;
 pub use rlsim_base::error::{Error, Result};
 pub use rlsim_base::settings::{Count, Settings};
 pub use rlsim_base::units::{Cost, Nanos, Rate};

@@ -56,7 +56,8 @@ pub enum Mode {
     Commit,
 }
 
-/// What a limiter works out besides its decisions. None of it changes a decision.
+/// The extra readings that are asked of a limiter at each decision. None of them changes a
+/// decision.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Probe {
     /// When each rejected attempt would pass.

@@ -1,6 +1,6 @@
 //! What each client got, and how evenly.
 
-use crate::attempt::{Attempt, Group};
+use crate::attempt::{Attempt, Cohort};
 use rlsim_base::dense::{Dense, DenseCounts};
 use rlsim_base::hint::unlikely;
 
@@ -14,11 +14,11 @@ struct Accounts {
 }
 
 impl Accounts {
-    /// The group and the figures of each client that made a request.
-    fn stats(&self, group: impl Fn(u32) -> Group) -> impl Iterator<Item = (Group, ClientStats)> {
+    /// The cohort and the figures of each client that made a request.
+    fn stats(&self, cohort: impl Fn(u32) -> Cohort) -> impl Iterator<Item = (Cohort, ClientStats)> {
         self.requests.iter().map(move |(client, [lost, succeeded])| {
-            let (group, limited) = (group(client), u64::from(self.limited.get(client)));
-            let person = u64::from(!group.is_bot());
+            let (cohort, limited) = (cohort(client), u64::from(self.limited.get(client)));
+            let person = u64::from(!cohort.is_bot());
             let stats = ClientStats {
                 clients: 1,
                 limited,
@@ -28,7 +28,7 @@ impl Accounts {
                 successes: Moments::of(succeeded as f64),
                 success_rates: Moments::of(succeeded as f64 / (succeeded + lost) as f64),
             };
-            (group, stats)
+            (cohort, stats)
         })
     }
 }
@@ -58,7 +58,7 @@ impl ClientMeter {
             attempts: &[Attempt],
             change: impl Fn(&mut Accounts, &[Attempt]),
         ) {
-            attempts.chunks(1).for_each(|one| change(&mut all[one[0].group.class()], one));
+            attempts.chunks(1).for_each(|one| change(&mut all[one[0].cohort.class()], one));
         }
         change(&mut self.all, attempts);
         if unlikely(!self.by_class.is_empty()) {
@@ -80,7 +80,7 @@ impl ClientMeter {
 
     /// Notes that a layer rejected `attempts`.
     #[inline(always)]
-    pub fn limit(&mut self, attempts: &[Attempt]) {
+    pub fn record_rejections(&mut self, attempts: &[Attempt]) {
         self.update(attempts, |accounts, attempts| mark(&mut accounts.limited, attempts));
     }
 
@@ -95,14 +95,14 @@ impl ClientMeter {
     }
 
     /// The figures of all clients, and those of each class.
-    pub fn stats(&self, group: impl Fn(u32) -> Group) -> (ClientStats, Vec<ClientStats>) {
+    pub fn stats(&self, cohort: impl Fn(u32) -> Cohort) -> (ClientStats, Vec<ClientStats>) {
         let (mut all, mut by_class) =
             (ClientStats::default(), vec![ClientStats::default(); self.classes]);
-        self.all.stats(&group).for_each(|(group, client)| by_class[group.class()] += client);
+        self.all.stats(&cohort).for_each(|(cohort, client)| by_class[cohort.class()] += client);
         by_class.iter().for_each(|&class| all += class);
         for (stats, accounts) in by_class.iter_mut().zip(&self.by_class) {
             *stats = ClientStats::default();
-            accounts.stats(&group).for_each(|(_, client)| *stats += client);
+            accounts.stats(&cohort).for_each(|(_, client)| *stats += client);
         }
         (all, by_class)
     }

@@ -60,7 +60,7 @@ count_kinds! {
     /// An attempt ends without having left its client.
     EndedUnsent,
     /// An attempt is dropped because its client gave up before sending it.
-    Dropped,
+    AbandonedUnsent,
 }
 
 impl CountKind {
@@ -82,7 +82,7 @@ impl Counts {
     /// The attempts that were admitted, rejected or dropped. Each is counted at that instant, so
     /// the admitted and rejected attempts of any span of time are shares of this.
     pub fn decided(&self) -> u64 {
-        self[CountKind::Admitted] + self.rejected_attempts() + self[CountKind::Dropped]
+        self[CountKind::Admitted] + self.rejected_attempts() + self[CountKind::AbandonedUnsent]
     }
 
     /// The sent attempts that were answered or timed out. In any span of time, those that received

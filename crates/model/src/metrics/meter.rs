@@ -1,6 +1,6 @@
 //! What one layer saw and let through.
 
-use super::ledger::PeakLedger;
+use super::deferred_peaks::DeferredPeaks;
 use super::peak::{Peak, PeakByKey};
 use super::{PeakSpan, PeakStats, StateSize, TOP, highest};
 use crate::attempt::Attempt;
@@ -122,7 +122,7 @@ pub struct LayerMeter {
     bot_rejections: Dense<u64>,
     peaks: Vec<Peak>,
     /// Has the peaks instead, if they follow [`LayerMeter::charge`].
-    ledger: Option<Box<PeakLedger>>,
+    deferred: Option<Box<DeferredPeaks>>,
     demand: Option<Box<PeakByKey>>,
 }
 
@@ -145,7 +145,7 @@ impl LayerMeter {
             unmatched: Dense::default(),
             bot_rejections: Dense::default(),
             peaks: spans.map(|span| Peak::new(span, last_instant)).collect(),
-            ledger: None,
+            deferred: None,
             demand: period
                 .filter(|_| with_demand)
                 .map(|span| PeakByKey::new(span, last_instant).into()),
@@ -154,9 +154,9 @@ impl LayerMeter {
     }
 
     /// Makes its peaks follow [`LayerMeter::charge`] instead of [`LayerMeter::depart`].
-    pub fn with_ledger(mut self, last_instant: Nanos) -> Self {
-        let ledger = PeakLedger::new(std::mem::take(&mut self.peaks), last_instant);
-        Self { ledger: Some(Box::new(ledger)), ..self }
+    pub fn with_deferred_peaks(mut self, last_instant: Nanos) -> Self {
+        let deferred = DeferredPeaks::new(std::mem::take(&mut self.peaks), last_instant);
+        Self { deferred: Some(Box::new(deferred)), ..self }
     }
 
     /// `attempts` reach the layer.
@@ -171,7 +171,7 @@ impl LayerMeter {
 
     /// The layer, which can pass a cost of `max_cost` at most, has decided `attempts`.
     #[inline(always)]
-    pub fn decide(&mut self, attempts: &[Attempt], max_cost: u64) {
+    pub fn record_decisions(&mut self, attempts: &[Attempt], max_cost: u64) {
         let (mut decided, mut rejected) = (0, 0);
         // Rejections cannot be predicted, so they are counted without a branch.
         let decisions = attempts.iter().filter(|it| !matches!(it.decision, Decision::Skip));
@@ -201,7 +201,7 @@ impl LayerMeter {
             if !attempt.matches && attempt.decision != Decision::Skip {
                 *self.unmatched.at(attempt.key) += 1;
             }
-            if attempt.group.is_bot() && is_rejected {
+            if attempt.cohort.is_bot() && is_rejected {
                 stats.bots_rejected += 1;
                 *self.bot_rejections.at(attempt.key) += 1;
             }
@@ -232,16 +232,22 @@ impl LayerMeter {
         limit: Option<Rate>,
         is_final: bool,
     ) {
-        let Some(ledger) = &mut self.ledger else { return };
+        let Some(deferred) = &mut self.deferred else { return };
         for attempt in attempts {
-            ledger.depart(attempt.time(now), attempt.key, is_final.then_some(attempt.cost), limit);
+            deferred.depart(
+                attempt.time(now),
+                attempt.key,
+                is_final.then_some(attempt.cost),
+                limit,
+            );
         }
     }
 
-    /// The one of `attempts`, before which so many others left the layer, has its final cost.
+    /// Records the final cost of the single attempt in `attempts`. `departure` is its position in
+    /// the order in which attempts left the layer.
     pub fn settle(&mut self, attempts: &[Attempt], departure: u32) {
-        if let (Some(ledger), [attempt]) = (&mut self.ledger, attempts) {
-            ledger.settle(departure, attempt.cost);
+        if let (Some(deferred), [attempt]) = (&mut self.deferred, attempts) {
+            deferred.settle(departure, attempt.cost);
         }
     }
 
@@ -253,7 +259,7 @@ impl LayerMeter {
 
     /// Ends a step; `state` holds what the layer itself knows of it.
     pub fn close_step(&mut self, now: Nanos, state: LayerTimelineRow) {
-        self.ledger.iter_mut().for_each(|ledger| ledger.close_step(now));
+        self.deferred.iter_mut().for_each(|deferred| deferred.close_step(now));
         let totals = (self.stats.allowed, self.rejected);
         let (allowed, rejected) = std::mem::replace(&mut self.before_step, totals);
         self.stats.timeline.push(LayerTimelineRow {
@@ -266,11 +272,11 @@ impl LayerMeter {
 
     /// The figures at the end of the run.
     pub fn finish(mut self, key_name: impl Fn(u32) -> String) -> LayerStats {
-        if let Some(mut ledger) = self.ledger.take() {
-            self.stats.own_peak_ratio = ledger.own_ratio();
-            let rows = self.stats.timeline.iter_mut().zip(ledger.trailing);
+        if let Some(mut deferred) = self.deferred.take() {
+            self.stats.own_peak_ratio = deferred.own_ratio();
+            let rows = self.stats.timeline.iter_mut().zip(deferred.trailing);
             rows.for_each(|(row, trailing)| row.trailing = Some(trailing));
-            self.peaks = ledger.peaks;
+            self.peaks = deferred.peaks;
         }
         let top = highest(TOP, self.keys.iter().map(|(key, [_, rejected])| (rejected, key)));
         let offender = |(rejected, key)| RejectedKey {

@@ -1,8 +1,8 @@
 //! Counts and latencies over time.
 //!
-//! The run is cut into slices at every boundary of a step, a phase, a zoom step, an hour or a
-//! recovery interval. An event is counted only in the current slice. When the slice ends, its
-//! counts are added to each of those that contains it.
+//! The run is cut into intervals at every boundary of a timeline step, a phase, a zoom step, an
+//! hour or a recovery cell. An event is counted only in the current interval. When that ends, its
+//! counts are added to the step, phase, zoom step, hour and cell that contain it.
 
 use std::ops::Range;
 
@@ -12,7 +12,7 @@ use super::{
     Affected, AttemptCounts, CountKind, Counts, Gauges, Latency, LogClock, PhaseStats, Results,
     TOP, TimeLayout, TimelineRow, Zoom, highest,
 };
-use crate::attempt::Group;
+use crate::attempt::Cohort;
 use rlsim_base::units::Nanos;
 
 /// Records one run.
@@ -22,15 +22,15 @@ pub struct Recorder {
     step_start: Nanos,
     /// The log's clock, and the current hour since 1970 on it.
     clock: Option<(LogClock, u64)>,
-    /// By class: the people's and the bots' counts in the current slice.
-    slice: Vec<[Counts; 2]>,
+    /// By class: the people's and the bots' counts in the current interval.
+    interval: Vec<[Counts; 2]>,
     all_are_sent: bool,
-    slice_start: Nanos,
+    interval_start: Nanos,
     /// The boundaries of phases and the zoom that are still to come, the latest first.
     boundaries: Vec<Nanos>,
     totals: Vec<[Counts; 2]>,
-    /// Latencies of the current slice. Histograms take them faster in bulk.
-    pending_latencies: Vec<(Group, Nanos)>,
+    /// Latencies of the current interval. Histograms take them faster in bulk.
+    pending_latencies: Vec<(Cohort, Nanos)>,
     latencies: Vec<Latency>,
     timeline_row: TimelineRow,
     step_latency: StepLatency,
@@ -66,9 +66,9 @@ impl Recorder {
             step: layout.step,
             step_start: Nanos::ZERO,
             clock: layout.clock.map(|clock| (clock, clock.epoch.0 / Nanos::HOUR.0)),
-            slice: vec![Default::default(); classes],
+            interval: vec![Default::default(); classes],
             all_are_sent,
-            slice_start: Nanos::ZERO,
+            interval_start: Nanos::ZERO,
             boundaries,
             totals: vec![Default::default(); classes],
             pending_latencies: Vec::new(),
@@ -84,18 +84,18 @@ impl Recorder {
         }
     }
 
-    /// Adds `times` to a count in the current slice. Each request counts as an attempt too.
+    /// Adds `times` to a count in the current interval. Each request counts as an attempt too.
     #[inline(always)]
-    pub fn count(&mut self, group: Group, kind: CountKind, times: u64) {
-        self.slice.as_flattened_mut()[group.index()][kind] += times;
+    pub fn count(&mut self, cohort: Cohort, kind: CountKind, times: u64) {
+        self.interval.as_flattened_mut()[cohort.index()][kind] += times;
     }
 
     /// Records the latency of a success.
     #[inline(always)]
-    pub fn latency(&mut self, group: Group, latency: Nanos) {
+    pub fn latency(&mut self, cohort: Cohort, latency: Nanos) {
         const BATCH: usize = 512;
         if latency > Nanos::ZERO {
-            self.pending_latencies.push((group, latency));
+            self.pending_latencies.push((cohort, latency));
             if self.pending_latencies.len() == BATCH {
                 self.record_latencies();
             }
@@ -125,29 +125,29 @@ impl Recorder {
         self.step_start + self.step
     }
 
-    /// When the current slice must end.
-    pub fn slice_end(&self) -> Nanos {
+    /// When the current interval must end.
+    pub fn interval_end(&self) -> Nanos {
         // The log's clock stops where Unix time in nanoseconds does.
         let hour = self.clock.map(|(clock, hour)| (clock, Nanos::HOUR * (hour + 1)));
         let hour = hour.filter(|it| it.1 < Nanos::NEVER).map(|(clock, end)| clock.instant(end));
         hour.into_iter().chain(self.boundaries.last().copied()).fold(self.step_end(), Nanos::min)
     }
 
-    /// Ends the current slice, at or before [`Recorder::slice_end`].
-    pub fn close_slice(&mut self, now: Nanos) {
+    /// Ends the current interval, at or before [`Recorder::interval_end`].
+    pub fn close_interval(&mut self, now: Nanos) {
         self.record_latencies();
-        let start = std::mem::replace(&mut self.slice_start, now);
+        let start = std::mem::replace(&mut self.interval_start, now);
         let (mut counts, mut bot_attempts) = (Counts::default(), 0);
-        for (slice, total) in self.slice.iter_mut().zip(&mut self.totals) {
-            bot_attempts += slice[1].decided();
-            for (slice, total) in slice.iter_mut().zip(total) {
-                let first_attempts = slice[CountKind::Requests];
-                slice[CountKind::Attempts] += first_attempts;
+        for (interval, total) in self.interval.iter_mut().zip(&mut self.totals) {
+            bot_attempts += interval[1].decided();
+            for (interval, total) in interval.iter_mut().zip(total) {
+                let first_attempts = interval[CountKind::Requests];
+                interval[CountKind::Attempts] += first_attempts;
                 if self.all_are_sent {
-                    slice[CountKind::Sent] = slice[CountKind::Attempts];
+                    interval[CountKind::Sent] = interval[CountKind::Attempts];
                 }
-                *total += *slice;
-                counts += std::mem::take(slice);
+                *total += *interval;
+                counts += std::mem::take(interval);
             }
         }
         self.timeline_row.counts += counts;
@@ -175,7 +175,7 @@ impl Recorder {
         self.phase = self.phases.partition_point(|phase| phase.span.start <= now).wrapping_sub(1);
     }
 
-    /// Ends the current step, whose last slice has ended.
+    /// Ends the current step, whose last interval has ended.
     pub fn close_step(&mut self, gauges: Gauges) {
         self.step_start += self.step;
         let successes = self.timeline_row.counts[CountKind::Succeeded];
@@ -193,7 +193,8 @@ impl Recorder {
         self.recovery.as_ref().and_then(|(length, cells)| recovery(cells, *length, faults))
     }
 
-    /// Doubles the length of the steps from now on, for a timeline that will be thrown away.
+    /// Doubles the step, to bound the memory of a timeline whose default step has turned out too
+    /// short. The engine then repeats the run with a longer step.
     pub fn double_step(&mut self) {
         self.step = self.step * 2;
     }

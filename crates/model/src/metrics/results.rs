@@ -22,8 +22,8 @@ pub struct ClassStats {
 pub struct ReplicaStats {
     /// The attempts that passed every layer and reached it.
     pub admitted: u64,
-    /// Those of them that its full queue dropped.
-    pub dropped: u64,
+    /// The attempts that found its queue full.
+    pub shed: u64,
 }
 
 /// One store over the whole run.
@@ -107,8 +107,10 @@ pub struct Results {
 }
 
 impl Results {
-    /// These results, followed by the bunched ones if the log's timestamps are coarse.
-    pub fn ends(&self) -> impl Iterator<Item = &Self> {
+    /// A log with coarse timestamps is run twice: with the requests spread between timestamps, and
+    /// with each exactly on its timestamp. This gives the results of both runs, or else of the only
+    /// one.
+    pub fn by_spacing(&self) -> impl Iterator<Item = &Self> {
         std::iter::once(self).chain(self.bunched.as_deref())
     }
 

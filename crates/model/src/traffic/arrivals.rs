@@ -8,7 +8,7 @@ use super::lookahead::Lookahead;
 use super::pattern::Arrival;
 use super::picker::Picker;
 use super::{AmountSource, Class, LabelSource, Origin, Replay, Spacing};
-use crate::attempt::{Attempt, AttemptId, Group};
+use crate::attempt::{Attempt, AttemptId, Cohort};
 use rlsim_base::error::Result;
 use rlsim_base::hint::prefetch;
 use rlsim_base::label::{Amount, Symbol};
@@ -18,7 +18,8 @@ use rlsim_logs::{Cursor, LogRecord};
 
 enum ArrivalSource<'a> {
     Pattern(Lookahead),
-    /// The last is how much later than the log itself this copy of it plays.
+    /// A log can be played several times over. The duration is how much later this copy of it
+    /// plays.
     Log(Cursor<'a>, &'a Replay, Nanos),
 }
 
@@ -149,10 +150,10 @@ impl<'a> ArrivalStream<'a> {
         let (first_client, bot, class, next_serial) =
             (self.first_client, self.class.bot, self.position, self.next_serial);
         let logged_bots = self.class.replay().map_or(&[][..], |replay| &replay.bots);
-        let (attempts, group) = (&mut attempts[..arrivals.len()], Group::new(class, bot));
+        let (attempts, cohort) = (&mut attempts[..arrivals.len()], Cohort::new(class, bot));
         for (index, (attempt, arrival)) in attempts.iter_mut().zip(arrivals).enumerate() {
             let (serial, client) = (next_serial + index as u64, first_client + arrival.client);
-            *attempt = Attempt::new(arrival.time, serial, client, Cost::ONE, group);
+            *attempt = Attempt::new(arrival.time, serial, client, Cost::ONE, cohort);
             attempt.id = (first + index) as AttemptId;
         }
         for (attempt, &cost) in attempts.iter_mut().zip(self.costs.iter().skip(self.taken)) {
@@ -160,7 +161,7 @@ impl<'a> ArrivalStream<'a> {
         }
         if !logged_bots.is_empty() && !bot {
             for (attempt, arrival) in attempts.iter_mut().zip(arrivals) {
-                attempt.group = Group::new(class, logged_bots[arrival.client as usize]);
+                attempt.cohort = Cohort::new(class, logged_bots[arrival.client as usize]);
             }
         }
         self.label(arrivals, labels);
@@ -194,8 +195,8 @@ impl<'a> ArrivalStream<'a> {
         }
     }
 
-    /// Adds the derived labels and the amounts to the `rows` of the next arrivals, and gives them
-    /// this copy's identities.
+    /// Adds the derived labels and the amounts to the `rows` of the next arrivals. In each further
+    /// copy of a log, it also renames the values that identify clients.
     #[inline(never)]
     fn complete(&self, rows: &mut [Symbol]) {
         let width = self.class.row_width();
@@ -276,6 +277,8 @@ impl<'a> Arrivals<'a> {
             && self.next() < until
             && let Some(Reverse((_, index))) = self.heads.pop()
         {
+            // This stream's turn lasts until another's next arrival. In a tie the lower index goes
+            // first, so that stream also takes the tied instant.
             let turn_end = self.heads.peek().map_or(until, |&Reverse((time, other))| {
                 until.min(time + Nanos(u64::from(index < other)))
             });
@@ -298,6 +301,12 @@ impl<'a> Arrivals<'a> {
         stream.label(&[Arrival { time, client: client - stream.class.first_client }], labels);
         let serial = stream.next_serial;
         stream.next_serial += 1;
-        Attempt::new(time, serial, client, stream.cost(serial), Group::new(class, stream.class.bot))
+        Attempt::new(
+            time,
+            serial,
+            client,
+            stream.cost(serial),
+            Cohort::new(class, stream.class.bot),
+        )
     }
 }

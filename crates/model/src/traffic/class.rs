@@ -149,7 +149,7 @@ impl Class {
     pub fn for_each_logged_row(
         &self,
         derivations: &[&Derivation],
-        mut each: impl FnMut(u32, &[Symbol]) -> Result<()>,
+        each: &mut dyn FnMut(u32, &[Symbol]) -> Result<()>,
     ) -> Result<()> {
         let Some(Replay { log, .. }) = self.replay() else { return Ok(()) };
         let (mut cursor, mut rows, width) = (log.cursor(None), Vec::new(), self.labels.len());

@@ -50,7 +50,7 @@ impl Binding<'_> {
             for class in classes.iter().filter(|class| setup.is_logged(class, &ancestors)) {
                 class.for_each_logged_row(
                     &setup.needed(derived.label, &derivations),
-                    |_, row| {
+                    &mut |_, row| {
                         count += u64::from(row[derived.label.0] != Symbol::ABSENT);
                         Ok(())
                     },
@@ -154,7 +154,7 @@ impl LabelBinder<'_> {
             classes.iter().partition(|class| combines && setup.is_logged(class, &ancestors));
         let needed = setup.needed(derived.label, earlier);
         for class in scanned {
-            class.for_each_logged_row(&needed, |_, row| match derivation.rule(row) {
+            class.for_each_logged_row(&needed, &mut |_, row| match derivation.rule(row) {
                 Ok(rule) => self.record(rule, &mut derivation.outputs[rule], row),
                 Err(_) => Ok(()),
             })?;

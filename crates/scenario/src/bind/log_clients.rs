@@ -24,7 +24,7 @@ impl Binding<'_> {
                     SymbolMap::from_iter(values.map(|it| (it, condition.fits(&symbols.text(it)))));
                 let mut bots = class.replay().map_or(Vec::new(), |replay| replay.bots.to_vec());
                 let needed = setup.needed(label, &class.derivations);
-                class.for_each_logged_row(&needed, |client, row| {
+                class.for_each_logged_row(&needed, &mut |client, row| {
                     bots[client as usize] |= fits.get(row[label.0]);
                     Ok(())
                 })?;

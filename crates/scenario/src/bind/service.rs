@@ -20,7 +20,7 @@ impl UnresolvedSetup {
             true => format!("the `reserve` of `{}`", layer.name),
             false => format!("the concurrency limit `{}`", layer.name),
         };
-        (self.layers.iter().find(|layer| layer.follows_work()).map(describe))
+        (self.layers.iter().find(|layer| layer.releases_when_work_ends()).map(describe))
             .or_else(|| self.system.backend.workers.map(|_| "a backend with `workers`".into()))
     }
 
@@ -35,7 +35,7 @@ impl UnresolvedSetup {
 
     /// Whether attempts take time even without logged durations, so that slots or workers can fill.
     fn takes_time(&self) -> bool {
-        let behind = self.layers.iter().skip_while(|layer| !layer.follows_work());
+        let behind = self.layers.iter().skip_while(|layer| !layer.releases_when_work_ends());
         let is_crossing = behind.clone().next().is_some_and(|it| it.at == Position::Client);
         self.behaviours.iter().any(|behaviour| behaviour.service.mean() > Nanos::ZERO)
             || behind.clone().any(|layer| layer.holds_attempts() && !layer.has_queue())

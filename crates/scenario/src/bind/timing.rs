@@ -153,7 +153,7 @@ fn check_ticks(plan: &Plan) -> Result<()> {
     }
     for layer in &plan.layers {
         let sync = layer.rate().and_then(|rate| rate.sync);
-        let adapt = layer.adapter.as_ref().and_then(|it| it.every());
+        let adapt = layer.controller.as_ref().and_then(|it| it.every());
         for (key, every) in [("sync", sync), ("adapt", adapt)] {
             if let Some(message) = every.and_then(check) {
                 return Err(layer.table.error_at(key, message));

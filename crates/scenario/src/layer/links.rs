@@ -80,7 +80,7 @@ fn check_member(layer: &Layer, first: &Layer) -> Result<()> {
         return refuse(key, format!("{names} share the zone `{zone}`, but not their `{key}`"));
     }
     let Some(rate) = layer.rate() else { return Ok(()) };
-    let varying = layer.adapter.as_ref().map(|_| "adapt").or(rate.split.then_some("split"));
+    let varying = layer.controller.as_ref().map(|_| "adapt").or(rate.split.then_some("split"));
     let Some(key) = varying.or(layer.key_limits.first_key()) else { return Ok(()) };
     let rule = format!("the layers of the zone `{zone}` need fixed limits");
     refuse(key, format!("{rule}, but this layer's limit changes with `{key}`"))

@@ -178,7 +178,7 @@ pub struct Layer {
     /// The index of the first layer in this layer's zone, if the zone has several.
     pub shares_state_of: Option<usize>,
     /// The controller that adapts the limit.
-    pub adapter: Option<LimitController>,
+    pub controller: Option<LimitController>,
     /// The HTTP status of a rejection.
     pub status: u16,
     /// Whether a rejected attempt gets a degraded answer instead of an error.
@@ -236,7 +236,7 @@ impl Layer {
             kind,
             at,
             selector,
-            adapter: read_adapter(&table, &rule, system)?,
+            controller: read_adapter(&table, &rule, system)?,
             status: status.map_or(usual_status, |Count(status)| status as u16),
             key_limits,
             zone: ZoneKeys::pick(&table)?.zone,
@@ -258,7 +258,7 @@ impl Layer {
         let refuse = |key, message: &str| Err(self.table.error_at(key, message));
         let has_own_limits = self.key_limits.first_key().is_some();
         match &self.rule {
-            _ if has_own_limits && self.adapter.is_some() => refuse(
+            _ if has_own_limits && self.controller.is_some() => refuse(
                 "adapt",
                 "`adapt` needs one limit for all keys, but here each key has its own",
             ),
@@ -306,13 +306,13 @@ impl Layer {
     }
 
     /// Whether the layer acts when an attempt's work ends, even if the client has given up by then.
-    pub fn follows_work(&self) -> bool {
+    pub fn releases_when_work_ends(&self) -> bool {
         matches!(self.rule, Rule::Concurrency(_)) || self.reserves()
     }
 
     /// Whether the layer's peaks need more than the time at which an attempt leaves it: the
     /// attempt's final cost, or its key's own limit.
-    pub fn has_late_peaks(&self) -> bool {
+    pub fn defers_peaks(&self) -> bool {
         self.reserves() || self.rate().is_some() && self.key_limits.limit.is_some()
     }
 
@@ -344,7 +344,7 @@ impl Layer {
     }
 
     /// The count of the limit as written. If each key has its own limit, this is the highest.
-    pub fn level(&self) -> Option<f64> {
+    pub fn configured_limit(&self) -> Option<f64> {
         level(&self.rule).map(LimitValue::count)
     }
 

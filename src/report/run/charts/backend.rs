@@ -66,7 +66,7 @@ pub fn has_hot_replica(setup: Setup) -> bool {
     // Under an autoscaler, replicas also differ in how long they run.
     replicas(setup).is_some()
         && all.into_option().is_some_and(|(idlest, busiest)| {
-            busiest.dropped * 100 >= busiest.admitted && busiest.admitted * 5 > idlest.admitted * 6
+            busiest.shed * 100 >= busiest.admitted && busiest.admitted * 5 > idlest.admitted * 6
         })
 }
 
@@ -79,7 +79,7 @@ pub fn balance(view: &ChartView) -> Option<Drawing> {
         let busiest = Vec::from_iter(ranked.iter().take(MAX_REPLICAS).map(|&(_, number)| number));
         let seconds = setup.results.end.max(setup.results.step).as_seconds();
         all.filter(move |(_, number)| busiest.contains(number)).map(move |(replica, number)| {
-            let rates = [replica.admitted - replica.dropped, replica.dropped];
+            let rates = [replica.admitted - replica.shed, replica.shed];
             let name = view.fill(p::REPLICA_NUMBER, &[&number]);
             (view.names(&[setup]), name, rates.map(|count| count as f64 / seconds))
         })

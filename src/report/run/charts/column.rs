@@ -6,7 +6,7 @@ use super::timeline::{Points, Resampler};
 use super::view::{ChartOptions, ChartView};
 use crate::report::phrases as p;
 use crate::report::run::timeline_column::TimelineColumn;
-use crate::report::run::{Run, Setup};
+use crate::report::run::{RunReport, Setup};
 use rlsim_base::display::figure;
 use rlsim_base::table::Unit;
 use rlsim_base::units::Nanos;
@@ -41,7 +41,7 @@ struct ColumnChart<'a> {
 
 /// The chart of `columns`, or nothing if the chosen setups have no value in any of them.
 pub fn chart(
-    run: &Run,
+    run: &RunReport,
     columns: &[TimelineColumn],
     config: &ChartConfig,
     options: &ChartOptions,

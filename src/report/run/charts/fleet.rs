@@ -38,7 +38,7 @@ fn distributed(setup: Setup<'_>) -> Option<LayerAndStats<'_>> {
 
 /// The first layer with an adaptive limit.
 pub fn moving(setup: Setup<'_>) -> Option<LayerAndStats<'_>> {
-    setup.layers().find(|(layer, _)| layer.adapter.is_some())
+    setup.layers().find(|(layer, _)| layer.controller.is_some())
 }
 
 /// The layer that `pick` finds in `setup`. If it finds none there, this is the layer with the same

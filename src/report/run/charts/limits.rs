@@ -105,7 +105,7 @@ pub fn timeline(view: &ChartView) -> Option<Drawing> {
 /// The lowest fixed limit that holds for all attempts together.
 fn overall_limit(setup: Setup) -> Option<Rate> {
     let limits = setup.layers().filter_map(|(layer, stats)| {
-        let rate = layer.rate().filter(|_| layer.adapter.is_none() && !layer.shadow)?;
+        let rate = layer.rate().filter(|_| layer.controller.is_none() && !layer.shadow)?;
         let is_for_all = stats.keys == 1 && stats.skipped == 0 && !setup.has_costs();
         let is_one = layer.at != Position::Client || setup.plan.clients() == 1 || rate.split;
         (is_for_all && is_one).then_some(rate.limit)
@@ -164,7 +164,7 @@ fn allowance(view: &ChartView, setup: Setup, length: Nanos) -> Option<Reference>
     // Keys of other traffic would raise the line far above what the burst's own keys may have.
     let is_known =
         layer.key_limits.limit.is_none() && (stats.keys == 1 || setup.plan.classes.len() == 1);
-    (is_known && stats.skipped == 0 && !setup.has_costs() && layer.adapter.is_none())
+    (is_known && stats.skipped == 0 && !setup.has_costs() && layer.controller.is_none())
         .then(|| ceiling(view, rate.limit.count() * (periods * stats.keys) as f64, label))
 }
 

@@ -24,7 +24,7 @@ use std::iter::once;
 use self::registry::{CHARTS, ChartDefinition};
 pub use self::view::ChartOptions;
 use self::view::ChartView;
-use super::Run;
+use super::RunReport;
 use crate::report::ends::{self, Ends};
 use crate::report::{file_name, phrases as p};
 use rlsim_chart::Chart;
@@ -36,7 +36,7 @@ const LABEL: &str = "LABEL";
 
 /// The chart called `name`, such as `goodput`, whether or not a report would have it.
 /// Returns nothing if there is no such chart, or the chosen setups give it nothing to draw.
-pub fn chart(run: &Run, name: &str, options: &ChartOptions) -> Option<Chart> {
+pub fn chart(run: &RunReport, name: &str, options: &ChartOptions) -> Option<Chart> {
     let view = ChartView::new(run, options)?;
     let mut all = CHARTS.iter().flat_map(|entry| instances(entry, &view));
     let (entry, _, view) = all.find(|(_, own, _)| own == name)?;
@@ -49,13 +49,13 @@ pub fn chart(run: &Run, name: &str, options: &ChartOptions) -> Option<Chart> {
 
 /// The charts of a report, each with its file's name. If the two ends of a log's coarse stamps
 /// have different outcomes, each chart is followed by that of the bunched end.
-pub(super) fn of_report(run: &Run) -> Vec<(String, Chart)> {
+pub(super) fn of_report(run: &RunReport) -> Vec<(String, Chart)> {
     let differs = |it: &Results| it.bunched.as_ref().is_some_and(|end| end.counts != it.counts);
     let other = |end| if run.runs.iter().any(differs) { of_one_end(end) } else { Vec::new() };
     Ends { spread: of_one_end(run), bunched: run.bunched.as_deref().map(other) }.charts()
 }
 
-fn of_one_end(run: &Run) -> Vec<(String, Chart)> {
+fn of_one_end(run: &RunReport) -> Vec<(String, Chart)> {
     let options = ChartOptions { words: run.scenario.words.clone(), ..ChartOptions::default() };
     let Some(view) = ChartView::new(run, &options) else { return Vec::new() };
     let entries = applicable(&view);
@@ -74,7 +74,7 @@ fn of_one_end(run: &Run) -> Vec<(String, Chart)> {
 }
 
 /// The summary's metrics that go with the charts that apply to `run`, in the charts' order.
-pub(super) fn metrics(run: &Run) -> Vec<Metric> {
+pub(super) fn metrics(run: &RunReport) -> Vec<Metric> {
     let entries = ChartView::new(run, &ChartOptions::default()).map(|view| applicable(&view));
     entries.into_iter().flatten().flat_map(|entry| entry.metrics).cloned().collect()
 }

@@ -45,7 +45,7 @@ pub fn peaks_matter(view: &ChartView) -> bool {
     let limits = || view.setups().filter_map(Setup::main_limit);
     let mut algorithms = limits().map(|(_, rate, _)| std::mem::discriminant(&rate.options));
     let compares = !algorithms.all_equal() && has_one_limit(view) && has_effect(view);
-    limits().all(|(layer, ..)| layer.adapter.is_none() && layer.key_limits.limit.is_none())
+    limits().all(|(layer, ..)| layer.controller.is_none() && layer.key_limits.limit.is_none())
         && view.max(&Metric::Peak) >= 4.0
         && (view.count() == 1 || most >= 1.1 * least.max(1.0) || compares)
 }

@@ -8,7 +8,7 @@ use itertools::Itertools;
 
 use crate::report::phrases as p;
 use crate::report::run::setup::strictest;
-use crate::report::run::{Run, Setup, peaks};
+use crate::report::run::{RunReport, Setup, peaks};
 use rlsim_base::display::figure;
 use rlsim_base::display::words::percent;
 use rlsim_base::table::Unit;
@@ -66,7 +66,7 @@ impl Drawing {
 /// The chosen setups of a run. There is at least one.
 #[derive(Clone)]
 pub(super) struct ChartView<'a> {
-    pub run: &'a Run<'a>,
+    pub run: &'a RunReport<'a>,
     pub options: &'a ChartOptions,
     /// The label that a chart by label is about.
     pub label: &'a str,
@@ -75,7 +75,7 @@ pub(super) struct ChartView<'a> {
 
 impl<'a> ChartView<'a> {
     /// Returns nothing if `options` chooses a setup that `run` does not have.
-    pub fn new(run: &'a Run<'a>, options: &'a ChartOptions) -> Option<Self> {
+    pub fn new(run: &'a RunReport<'a>, options: &'a ChartOptions) -> Option<Self> {
         let setups = match &options.setups[..] {
             [] => run.setups().collect(),
             chosen => chosen.iter().map(|&at| run.setups().nth(at)).collect::<Option<_>>()?,

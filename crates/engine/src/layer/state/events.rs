@@ -17,7 +17,11 @@ use rlsim_model::decision::Decision;
 impl LayerState<'_> {
     /// Measures the demand of `attempts` by what they cost here.
     #[inline(never)]
-    pub(super) fn offer_priced(&mut self, attempts: &mut [Attempt], cx: &mut Context<'_>) {
+    pub(super) fn report_demand_with_costs(
+        &mut self,
+        attempts: &mut [Attempt],
+        cx: &mut Context<'_>,
+    ) {
         self.dynamic().into_iter().for_each(|rate| rate.learn_limits(attempts, cx));
         self.with_costs(
             attempts,
@@ -46,7 +50,7 @@ impl LayerState<'_> {
     /// Tells the observers what the layer decided. A shadow then lets every attempt through.
     #[inline(always)]
     pub fn report<const PLAIN: bool>(&mut self, attempts: &mut [Attempt], cx: &mut Context<'_>) {
-        if cx.external.is_some() || !PLAIN && self.has_own_terms {
+        if cx.external.is_some() || !PLAIN && self.has_cost_or_limit_per_attempt {
             self.report_in_detail(attempts, cx);
         } else {
             cx.emit(Event::Decided { layer: self.index, max_cost: self.max_cost }, attempts);
@@ -92,7 +96,9 @@ impl LayerState<'_> {
     /// Those of `attempts` that the layer applies to leave it.
     #[inline(always)]
     pub fn depart(&mut self, attempts: &mut [Attempt], cx: &mut Context<'_>) {
-        if self.is_plain || !(self.checks_bans | self.has_own_terms | self.permit.is_some()) {
+        if self.is_plain
+            || !(self.checks_bans | self.has_cost_or_limit_per_attempt | self.permit.is_some())
+        {
             cx.emit(Event::Departed { layer: self.index }, attempts);
         } else {
             self.depart_in_general(attempts, cx);
@@ -119,7 +125,7 @@ impl LayerState<'_> {
             |price| price.cost,
             |this, attempts, cx| {
                 cx.emit(Event::Departed { layer }, attempts);
-                let rate = this.mechanism.as_dynamic().filter(|_| this.config.has_late_peaks());
+                let rate = this.mechanism.as_dynamic().filter(|_| this.config.defers_peaks());
                 let Some(rate) = rate else { return };
                 for attempt in attempts.iter().filter(|attempt| attempt.has_key()) {
                     let limit = rate.own_limit(attempt.key);

@@ -10,8 +10,8 @@ use super::concurrency::Concurrency;
 use super::controller::Controller;
 use super::dynamic::DynamicRate;
 use super::keys::Keys;
+use super::limit_keys::LimitKeys;
 use super::mechanism::Mechanism;
-use super::valued::ValuedKeys;
 use crate::backend::Fleet;
 use crate::client::ClientIndex;
 use crate::context::Context;
@@ -35,7 +35,7 @@ pub struct LayerState<'a> {
     pub config: &'a Layer,
     pub keys: Keys<'a>,
     /// Only if labels choose its limit.
-    valued_keys: Option<Box<ValuedKeys>>,
+    limit_keys: Option<Box<LimitKeys>>,
     /// The store that each attempt has to wait for.
     pub store: Option<usize>,
     /// Sets its random draws apart from those of other layers.
@@ -50,7 +50,7 @@ pub struct LayerState<'a> {
     permit: Option<usize>,
     /// How many attempts have left it, if it takes reservations. The count wraps around.
     departures: u32,
-    /// The layers at which attempts can wait for the slots that this one frees.
+    /// The layers at which attempts can wait for the places that this one frees.
     pub queues_in_zone: Vec<usize>,
     /// Whether it is a rate limit with one state for each key, and nothing else to do: no store,
     /// ban, controller or shadow. A method whose `PLAIN` promises this is compiled without the
@@ -59,7 +59,7 @@ pub struct LayerState<'a> {
     /// Whether its limiter must be told the text of each key.
     names_keys: bool,
     /// Whether it is a rate limit at which attempts can differ in their price or limit.
-    has_own_terms: bool,
+    has_cost_or_limit_per_attempt: bool,
     /// The highest cost that it can pass under the limit in force.
     max_cost: u64,
 }
@@ -74,9 +74,9 @@ impl<'a> LayerState<'a> {
         let bans = config.ban.filter(|_| !matches!(mechanism, Mechanism::Risk(_)));
         let bans = bans.map(|length| Bans::new(index, length, config.rate().is_some()));
         let is_peek = matches!(mechanism, Mechanism::Peek);
-        let valued_keys = owner.key_limits.labels().map(|it| Box::new(ValuedKeys::new(it)));
+        let limit_keys = owner.key_limits.labels().map(|it| Box::new(LimitKeys::new(it)));
         let mut keys = Keys::new(&config.selector, config.at, plan);
-        if valued_keys.is_some() {
+        if limit_keys.is_some() {
             keys.expect_any_number(plan);
         }
         if config.rate().is_some_and(|rate| rate.shared) {
@@ -95,22 +95,22 @@ impl<'a> LayerState<'a> {
                 && !names_keys
                 && store.is_none()
                 && bans.is_none()
-                && config.adapter.is_none()
+                && config.controller.is_none()
                 && permit.is_none()
                 && config.reject_delay == Nanos::ZERO
                 && !config.shadow,
-            has_own_terms: config
+            has_cost_or_limit_per_attempt: config
                 .rate()
-                .is_some_and(|it| DynamicRate::has_own_terms(config, it, plan)),
+                .is_some_and(|it| DynamicRate::has_cost_or_limit_per_attempt(config, it, plan)),
             keys,
-            valued_keys,
+            limit_keys,
             names_keys,
             store,
             salt: Seed(0).named(&config.name).0,
             mechanism,
             checks_bans: bans.is_some() || is_peek && owner.ban.is_some(),
             bans,
-            controller: config.adapter.clone().map(|it| Box::new(Controller::new(it))),
+            controller: config.controller.clone().map(|it| Box::new(Controller::new(it))),
             permit,
             departures: 0,
             queues_in_zone: (0..plan.layers.len()).filter(has_queue).collect(),
@@ -132,7 +132,7 @@ impl<'a> LayerState<'a> {
     }
 
     /// Its limiter, if that alone decides here and nothing follows each decision.
-    pub fn bare_limiter(&mut self) -> Option<&mut dyn KeyedLimiter> {
+    pub fn limiter_for_batches(&mut self) -> Option<&mut dyn KeyedLimiter> {
         let Mechanism::Rate(rate) = &mut self.mechanism else { return None };
         rate.unobserved_limiter().filter(|_| {
             self.bans.is_none()
@@ -161,15 +161,16 @@ impl<'a> LayerState<'a> {
         }
     }
 
-    /// `attempts` reach the layer. Each gets its key here, and is skipped unless it is evaluated.
+    /// `attempts` reach the layer. Each gets its key and the decision `Skip`, which
+    /// [`LayerState::evaluate`] replaces if the attempt has a key.
     #[inline(always)]
     pub fn receive<const PLAIN: bool>(&mut self, attempts: &mut [Attempt], cx: &mut Context<'_>) {
         self.keys.select(attempts, self.index, !PLAIN && self.checks_bans, &cx.slab);
-        if !PLAIN && let Some(keys) = &mut self.valued_keys {
+        if !PLAIN && let Some(keys) = &mut self.limit_keys {
             keys.select(attempts, &cx.slab);
         }
-        if !PLAIN && self.has_own_terms {
-            return self.offer_priced(attempts, cx);
+        if !PLAIN && self.has_cost_or_limit_per_attempt {
+            return self.report_demand_with_costs(attempts, cx);
         }
         cx.emit(Event::Reached { layer: self.index }, attempts);
         if !PLAIN && self.controller.is_some() {
@@ -187,18 +188,18 @@ impl<'a> LayerState<'a> {
     /// Gives a key to those of `attempts` that match the layer's filters, and tells no observer.
     pub fn select_matching(&mut self, attempts: &mut [Attempt], cx: &Context<'_>) {
         self.keys.select(attempts, self.index, false, &cx.slab);
-        self.valued_keys.iter_mut().for_each(|keys| keys.select(attempts, &cx.slab));
+        self.limit_keys.iter_mut().for_each(|keys| keys.select(attempts, &cx.slab));
     }
 
     /// The key that `attempt` has here, whether it matches the filters or not.
     pub fn key_of(&mut self, attempt: &Attempt, cx: &Context<'_>) -> Option<u32> {
         let labels = cx.slab.labels(attempt.id);
         let key = self.keys.key(attempt.client, labels)?;
-        self.valued_keys.as_mut().map_or(Some(key), |keys| keys.key(key, labels))
+        self.limit_keys.as_mut().map_or(Some(key), |keys| keys.key(key, labels))
     }
 
     pub fn key_name(&self, key: u32, clients: &ClientIndex<'_>) -> String {
-        self.keys.name(self.valued_keys.as_ref().map_or(key, |it| it.without_values(key)), clients)
+        self.keys.name(self.limit_keys.as_ref().map_or(key, |it| it.without_values(key)), clients)
     }
 
     #[inline(never)]
@@ -243,7 +244,7 @@ impl<'a> LayerState<'a> {
     #[inline(never)]
     fn name_keys(&mut self, attempts: &[Attempt], placement: Placement, cx: &Context<'_>) {
         for attempt in attempts.iter().filter(|it| it.has_key()) {
-            let name = self.keys.name(attempt.key, &cx.clients);
+            let name = self.keys.name(attempt.key, &cx.client_index);
             let (slot, now) = (attempt.slot, attempt.time(cx.now));
             match &mut self.mechanism {
                 Mechanism::Rate(rate) => rate.limiter(placement).name_key(slot, now, &name),
@@ -272,7 +273,7 @@ impl<'a> LayerState<'a> {
     #[inline(always)]
     pub fn rejection(&self, decision: Decision) -> Outcome {
         let Layer { fallback, tells_retry, at, .. } = *self.config;
-        let retry_after = match decision.retry().filter(|_| tells_retry) {
+        let retry_after = match decision.retry_after().filter(|_| tells_retry) {
             _ if fallback => return Outcome::Degraded,
             Some(retry) if at == Position::Client => retry.exact,
             // Over HTTP a client reads whole seconds.
@@ -312,15 +313,15 @@ impl<'a> LayerState<'a> {
         self.controller.iter_mut().for_each(|controller| controller.adapt(fleet, now));
     }
 
-    fn moved_limit(&self) -> Option<f64> {
+    fn adapted_limit(&self) -> Option<f64> {
         self.controller.as_ref()?.count
     }
 
     /// Puts the current limit in force, in so many `shares` if it is split. Returns its count if a
     /// controller has set it.
     pub fn update_limit(&mut self, now: Nanos, shares: u32) -> Option<f64> {
-        self.max_cost = self.mechanism.set_limit(now, self.moved_limit(), shares);
-        self.moved_limit()
+        self.max_cost = self.mechanism.set_limit(now, self.adapted_limit(), shares);
+        self.adapted_limit()
     }
 
     /// Lets `instances` exchange their counts.
@@ -330,7 +331,7 @@ impl<'a> LayerState<'a> {
 
     /// The layer's state in the row of the timeline that ends `now`.
     pub fn close_step(&mut self, now: Nanos) -> LayerTimelineRow {
-        let limit = self.moved_limit().or(self.config.level());
+        let limit = self.adapted_limit().or(self.config.configured_limit());
         let mut row = LayerTimelineRow { limit, ..Default::default() };
         self.mechanism.close_step(now, &mut row);
         row

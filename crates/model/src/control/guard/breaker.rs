@@ -4,7 +4,7 @@
 use std::collections::VecDeque;
 
 use super::contract::{BreakerState, Call, CallOutcome, Guard, GuardKind};
-use crate::decision::{Decision, Retry};
+use crate::decision::{Decision, RetryAfter};
 use crate::limiter::Slot;
 use rlsim_base::dense::Dense;
 use rlsim_base::random::KeyedRng;
@@ -99,7 +99,9 @@ impl Guard for Breaker {
         }
         let key = self.keys.at(slot);
         match &mut key.state {
-            Phase::Open { until } => return Decision::reject(Some(Retry::after(*until - now))),
+            Phase::Open { until } => {
+                return Decision::reject(Some(RetryAfter::after(*until - now)));
+            }
             Phase::HalfOpen { probes_left: 0 } => return Decision::REJECT,
             Phase::HalfOpen { probes_left } => *probes_left -= 1,
             Phase::Closed => {}

@@ -5,8 +5,8 @@
 //! With `warmup` = P, it saves nothing, and a permit takes from 3 intervals when the key is cold
 //! down to 1 once it has spent P / 2 of intervals. An idle key cools down again, fully in P.
 
-use crate::limiter::prelude::*;
 use crate::limiter::bucket::{self, BucketConfig, BucketSize, Initial};
+use crate::limiter::prelude::*;
 
 pub const ALGORITHM: Algorithm =
     Algorithm { in_all: false, adjustable: false, ..Algorithm::new("guava", Options::KEYS) };
@@ -164,8 +164,8 @@ impl Limiter for WarmingUp {
         BackwardTime::Compared
     }
 
-    fn retry(&self, state: &WarmUpState, now: Nanos, _cost: Cost) -> Option<Retry> {
-        Retry::at(self.earliest_admission(state.free()), now)
+    fn retry_after(&self, state: &WarmUpState, now: Nanos, _cost: Cost) -> Option<RetryAfter> {
+        RetryAfter::at(self.earliest_admission(state.free()), now)
     }
 
     fn quota(&self, state: &WarmUpState, now: Nanos) -> Quota {

@@ -7,11 +7,11 @@
 
 use std::hint::select_unpredictable;
 
-use crate::decision::Retry;
+use crate::decision::RetryAfter;
 use crate::limiter::contract::{Algorithm, AlgorithmOptions, BuildContext, KeyedLimiter, Limiter};
 use crate::limiter::query::{Quota, Receipt, Verdict};
 use crate::limiter::snapshot::Snapshot;
-use crate::limiter::state_store::keyed;
+use crate::limiter::state_table::keyed;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::settings::{Count, Settings};
 use rlsim_base::units::{Cost, Nanos, Rate};
@@ -20,7 +20,7 @@ pub const ALGORITHM: Algorithm = Algorithm {
     in_all: false,
     adjustable: false,
     tells_retry: false,
-    stacks: true,
+    forms_group: true,
     weighs_cost: false,
     ..Algorithm::new("nginx", Options::KEYS)
 };
@@ -142,8 +142,8 @@ impl Limiter for Nginx {
         state.level = state.level.saturating_sub(REQUEST);
     }
 
-    fn retry(&self, state: &Excess, now: Nanos, _cost: Cost) -> Option<Retry> {
-        Retry::at(self.drains_to(state, self.burst * REQUEST), now)
+    fn retry_after(&self, state: &Excess, now: Nanos, _cost: Cost) -> Option<RetryAfter> {
+        RetryAfter::at(self.drains_to(state, self.burst * REQUEST), now)
     }
 
     fn quota(&self, state: &Excess, now: Nanos) -> Quota {

@@ -1,25 +1,25 @@
 //! The family of buckets: a token bucket, GCRA, a leaky bucket and Guava without a warm-up each
 //! are one [`BucketConfig`].
 //!
-//! A key's whole state is the reading of the [`TokenClock`] at which its bucket is empty. It holds
-//! what the clock has gained since, up to the capacity; a reading ahead of the clock is debt.
+//! A key's whole state is the reading of the [`TokenCounter`] at which its bucket is empty. It holds
+//! what the counter has gained since, up to the capacity; a reading ahead of the counter is debt.
 //! So when the limit moves, a key keeps its tokens or its debt, and an idle key is full.
 
-mod clock;
 mod config;
+mod counter;
 
 use std::hint::select_unpredictable;
 use std::iter::successors;
 
-use clock::TokenClock;
 pub use config::{BucketConfig, BucketSize, Initial, Refill};
+use counter::TokenCounter;
 
 use super::aligned::AlignedWindows;
 use super::contract::{BuildContext, KeyedLimiter, Limiter};
 use super::query::{BackwardTime, Quota, Receipt, Verdict};
 use super::snapshot::Snapshot;
-use super::state_store::keyed;
-use crate::decision::Retry;
+use super::state_table::keyed;
+use crate::decision::RetryAfter;
 use rlsim_base::units::{Cost, Nanos, Rate};
 
 /// Debt stops growing here, beyond any reading and far enough from overflow.
@@ -37,12 +37,12 @@ pub fn build(config: BucketConfig, context: BuildContext) -> Box<dyn KeyedLimite
     }
 }
 
-/// `PLAIN` promises a continuous burst that never delays, so that the usual bucket is compiled
-/// without the tests for other configurations. Amounts are in units of the clock.
+/// `IS_SIMPLE` promises a continuous burst that never delays, so that the usual bucket is compiled
+/// without the tests for other configurations. Amounts are in units of the counter.
 #[derive(Clone, Debug)]
-struct Bucket<const PLAIN: bool> {
+struct Bucket<const IS_SIMPLE: bool> {
     config: BucketConfig,
-    clock: TokenClock,
+    counter: TokenCounter,
     ticks: AlignedWindows,
     /// The value of one token.
     token: i128,
@@ -56,15 +56,15 @@ struct Bucket<const PLAIN: bool> {
     tolerance: i128,
 }
 
-impl<const PLAIN: bool> Bucket<PLAIN> {
+impl<const IS_SIMPLE: bool> Bucket<IS_SIMPLE> {
     fn new(config: BucketConfig, BuildContext { limit, epoch, .. }: BuildContext) -> Self {
         let steps = if config.refill == Refill::Tick { 1 } else { limit.period().0 };
         let token = i128::from(steps) * i128::from(Rate::PARTS);
-        let clock_from = |base| TokenClock::new(base, 0, limit.millionths(), 1);
+        let counter_from = |base| TokenCounter::new(base, 0, limit.millionths(), 1);
         let ticks = AlignedWindows::new(limit.period(), epoch);
         let mut bucket = Self {
             config,
-            clock: clock_from(0),
+            counter: counter_from(0),
             ticks,
             token,
             size: 0,
@@ -73,10 +73,10 @@ impl<const PLAIN: bool> Bucket<PLAIN> {
             tolerance: 0,
         };
         bucket.set_limit(Nanos::ZERO, limit, 1);
-        // An unseen key was empty at reading 0, so a clock that starts at the largest possible burst
+        // An unseen key was empty at reading 0, so a counter that starts at the largest possible burst
         // makes it full. With the capacity added, buckets of any size read one state as the same
         // number of missing tokens, which lets a zone share it.
-        bucket.clock = clock_from(match config.initial {
+        bucket.counter = counter_from(match config.initial {
             Initial::Full => bucket.tokens(Rate::MAX_COUNT) + bucket.capacity,
             Initial::Empty => 0,
             Initial::Tokens(count) => bucket.tokens(count),
@@ -86,29 +86,29 @@ impl<const PLAIN: bool> Bucket<PLAIN> {
 
     #[inline]
     fn refills(&self, refill: Refill) -> bool {
-        refill == if PLAIN { Refill::Continuous } else { self.config.refill }
+        refill == if IS_SIMPLE { Refill::Continuous } else { self.config.refill }
     }
 
     /// Whether an attempt waits for its own tokens, or leaves that to the next.
     #[inline]
     fn pays_first(&self) -> bool {
-        PLAIN || matches!(self.config.size, BucketSize::Burst(_) | BucketSize::Meter(_))
+        IS_SIMPLE || matches!(self.config.size, BucketSize::Burst(_) | BucketSize::Meter(_))
     }
 
     #[inline]
-    fn step(&self, now: Nanos) -> u64 {
+    fn refill_index(&self, now: Nanos) -> u64 {
         if self.refills(Refill::Tick) { self.ticks.locate(now).0 } else { now.0 }
     }
 
     #[inline(always)]
-    fn reading(&self, now: Nanos) -> i128 {
-        self.clock.read(self.step(now))
+    fn earned_at(&self, now: Nanos) -> i128 {
+        self.counter.read(self.refill_index(now))
     }
 
-    /// The first instant at which the clock has reached `reading`.
+    /// The first instant at which the counter has reached `reading`.
     #[inline]
     fn instant(&self, reading: i128) -> Nanos {
-        let step = self.clock.reaches(reading);
+        let step = self.counter.reaches(reading);
         if self.refills(Refill::Tick) { self.ticks.start_of(step) } else { Nanos(step) }
     }
 
@@ -122,18 +122,19 @@ impl<const PLAIN: bool> Bucket<PLAIN> {
         self.config.max_queued.map_or(in_time, |max| in_time.max(has_room(max)))
     }
 
-    /// The furthest reading that an attempt may wait for at `now`, when the clock reads `clock`.
+    /// The furthest reading that an attempt may wait for at `now`, when the counter reads `counter`.
     #[inline]
-    fn latest_awaited(&self, now: Nanos, clock: i128) -> i128 {
-        let in_time = self.reading(now + self.config.max_wait);
-        self.config.max_queued.map_or(in_time, |max| in_time.min(clock + self.tokens(max)))
+    fn latest_awaited(&self, now: Nanos, counter: i128) -> i128 {
+        let in_time = self.earned_at(now + self.config.max_wait);
+        self.config.max_queued.map_or(in_time, |max| in_time.min(counter + self.tokens(max)))
     }
 
     /// When an attempt that costs more than the bucket holds would pass. A full bucket earns
     /// nothing, so the first estimate can be early, and after one further tick nothing changes.
     fn oversize_admission(&self, empty_at: i128, now: Nanos, cost: Cost) -> Option<Nanos> {
-        let next =
-            |&time: &Nanos| Some(self.earliest_admission(self.reserve(empty_at, time, cost).due));
+        let next = |&time: &Nanos| {
+            Some(self.earliest_admission(self.compute_charge(empty_at, time, cost).due))
+        };
         let mut estimates = successors(Some(now), next).take(4);
         estimates.find(|&time| self.check(&empty_at, time, cost) != Verdict::Reject)
     }
@@ -145,33 +146,33 @@ impl<const PLAIN: bool> Bucket<PLAIN> {
 
     #[inline]
     fn can_hold(&self, cost: Cost) -> bool {
-        !self.pays_first() || cost.count() <= self.size || !PLAIN && self.config.oversize
+        !self.pays_first() || cost.count() <= self.size || !IS_SIMPLE && self.config.oversize
     }
 
     /// Works out what an attempt would wait for and what it would leave. Every query uses this.
     #[inline(always)]
-    fn reserve(&self, empty_at: i128, now: Nanos, cost: Cost) -> BucketCharge {
-        let clock = self.reading(now);
-        let full = clock - self.capacity;
+    fn compute_charge(&self, empty_at: i128, now: Nanos, cost: Cost) -> BucketCharge {
+        let counter = self.earned_at(now);
+        let full = counter - self.capacity;
         let capped = select(empty_at - full < 0, full, empty_at);
         let mut charged = capped + self.tokens(cost.count());
         let due = if self.pays_first() { charged } else { capped };
         if self.refills(Refill::Whole) {
-            charged += (clock - capped).rem_euclid(self.token);
+            charged += (counter - capped).rem_euclid(self.token);
         }
-        let waits = !PLAIN && self.config.max_wait > Nanos::ZERO;
-        let latest = if waits { self.latest_awaited(now, clock) } else { clock };
-        BucketCharge { clock, due, horizon: latest + self.tolerance, charged }
+        let waits = !IS_SIMPLE && self.config.max_wait > Nanos::ZERO;
+        let latest = if waits { self.latest_awaited(now, counter) } else { counter };
+        BucketCharge { counter, due, horizon: latest + self.tolerance, charged }
     }
 
     #[inline(always)]
     fn verdict(
         &self,
-        BucketCharge { clock, due, horizon, .. }: BucketCharge,
+        BucketCharge { counter, due, horizon, .. }: BucketCharge,
         now: Nanos,
     ) -> Verdict {
         let mut delay = Nanos::ZERO;
-        if self.delays() && due <= horizon && due - self.rounding > clock {
+        if self.delays() && due <= horizon && due - self.rounding > counter {
             delay = self.instant(due - self.rounding) - now;
         }
         select_unpredictable(due <= horizon, Verdict::Allow(delay), Verdict::Reject)
@@ -183,9 +184,9 @@ impl<const PLAIN: bool> Bucket<PLAIN> {
         if !self.can_hold(cost) {
             return Verdict::Reject;
         }
-        let reservation = self.reserve(*empty_at, now, cost);
-        *empty_at = select(reservation.due <= reservation.horizon, reservation.charged, *empty_at);
-        self.verdict(reservation, now)
+        let charge = self.compute_charge(*empty_at, now, cost);
+        *empty_at = select(charge.due <= charge.horizon, charge.charged, *empty_at);
+        self.verdict(charge, now)
     }
 
     #[inline(never)]
@@ -195,7 +196,8 @@ impl<const PLAIN: bool> Bucket<PLAIN> {
 
     /// How many attempts of cost 1 pass at `now`.
     fn remaining(&self, empty_at: i128, now: Nanos) -> u64 {
-        let BucketCharge { due, horizon, charged, .. } = self.reserve(empty_at, now, Cost::ONE);
+        let BucketCharge { due, horizon, charged, .. } =
+            self.compute_charge(empty_at, now, Cost::ONE);
         let second_due = if self.pays_first() { charged + self.token } else { charged };
         let others = (horizon - second_due).div_euclid(self.token) + 1;
         if due <= horizon { (others + 1).clamp(1, u64::MAX.into()) as u64 } else { 0 }
@@ -212,10 +214,10 @@ fn select(condition: bool, if_true: i128, if_false: i128) -> i128 {
     i128::from(half(64)) << 64 | i128::from(half(0))
 }
 
-/// The effect of one attempt on a key, in readings of the clock.
+/// The effect of one attempt on a key, in readings of the counter.
 #[derive(Clone, Copy)]
 struct BucketCharge {
-    clock: i128,
+    counter: i128,
     /// What the attempt waits for.
     due: i128,
     /// The latest that it may wait for.
@@ -224,24 +226,24 @@ struct BucketCharge {
     charged: i128,
 }
 
-impl<const PLAIN: bool> Limiter for Bucket<PLAIN> {
+impl<const IS_SIMPLE: bool> Limiter for Bucket<IS_SIMPLE> {
     type State = i128;
 
     fn check(&self, &empty_at: &i128, now: Nanos, cost: Cost) -> Verdict {
         if !self.can_hold(cost) {
             return Verdict::Reject;
         }
-        self.verdict(self.reserve(empty_at, now, cost), now)
+        self.verdict(self.compute_charge(empty_at, now, cost), now)
     }
 
     fn commit(&self, empty_at: &mut i128, now: Nanos, cost: Cost) {
-        *empty_at = self.reserve(*empty_at, now, cost).charged.min(MAX_DEBT);
+        *empty_at = self.compute_charge(*empty_at, now, cost).charged.min(MAX_DEBT);
     }
 
     #[inline(always)]
     fn decide(&self, empty_at: &mut i128, now: Nanos, cost: Cost) -> Verdict {
         // With the usual case compiled on its own, a decision takes half the instructions.
-        if cost == Cost::ONE && self.clock.is_whole() {
+        if cost == Cost::ONE && self.counter.is_whole() {
             return self.decide_inlined(empty_at, now, Cost::ONE);
         }
         std::hint::cold_path();
@@ -257,15 +259,15 @@ impl<const PLAIN: bool> Limiter for Bucket<PLAIN> {
     }
 
     fn rewind(&self, empty_at: &mut i128, from: Nanos, to: Nanos) {
-        *empty_at = self.reading(to) - (self.reading(from) - *empty_at).min(self.capacity);
+        *empty_at = self.earned_at(to) - (self.earned_at(from) - *empty_at).min(self.capacity);
     }
 
-    fn retry(&self, &empty_at: &i128, now: Nanos, cost: Cost) -> Option<Retry> {
-        if !PLAIN && self.config.oversize && cost.count() > self.size {
-            return Retry::at(self.oversize_admission(empty_at, now, cost)?, now);
+    fn retry_after(&self, &empty_at: &i128, now: Nanos, cost: Cost) -> Option<RetryAfter> {
+        if !IS_SIMPLE && self.config.oversize && cost.count() > self.size {
+            return RetryAfter::at(self.oversize_admission(empty_at, now, cost)?, now);
         }
-        let due = self.reserve(empty_at, now, cost).due;
-        Retry::at(self.earliest_admission(due), now).filter(|_| self.can_hold(cost))
+        let due = self.compute_charge(empty_at, now, cost).due;
+        RetryAfter::at(self.earliest_admission(due), now).filter(|_| self.can_hold(cost))
     }
 
     fn max_cost(&self) -> u64 {
@@ -274,13 +276,13 @@ impl<const PLAIN: bool> Limiter for Bucket<PLAIN> {
             return if self.pays_first() { self.size } else { u64::MAX };
         }
         let step = if self.refills(Refill::Tick) { self.ticks.length().0 } else { 1 };
-        let earned = self.clock.max_gain_per_step() * i128::from(max_wait.0.div_ceil(step));
+        let earned = self.counter.max_gain_per_step() * i128::from(max_wait.0.div_ceil(step));
         let awaited = u64::try_from((earned + self.rounding) / self.token).unwrap_or(u64::MAX);
         self.size.saturating_add(awaited.min(max_queued.unwrap_or(u64::MAX)))
     }
 
     fn quota(&self, &empty_at: &i128, now: Nanos) -> Quota {
-        let limit = self.remaining(self.reading(now) - self.capacity, now);
+        let limit = self.remaining(self.earned_at(now) - self.capacity, now);
         let remaining = self.remaining(empty_at, now);
         let mut restored = self.instant(empty_at + self.capacity);
         // An attempt may wait `max_wait` for the last token, unless fractions are thrown away.
@@ -294,7 +296,7 @@ impl<const PLAIN: bool> Limiter for Bucket<PLAIN> {
 
     fn snapshot(&self, &empty_at: &i128, now: Nanos) -> Snapshot {
         let in_tokens = |amount: i128| amount as f64 / self.token as f64;
-        let saved = (self.reading(now) - empty_at).min(self.capacity);
+        let saved = (self.earned_at(now) - empty_at).min(self.capacity);
         let (capacity, missing) = (self.size as f64, in_tokens(self.capacity - saved));
         match self.config.size {
             BucketSize::Burst(_) => {
@@ -329,7 +331,7 @@ impl<const PLAIN: bool> Limiter for Bucket<PLAIN> {
     fn set_limit(&mut self, now: Nanos, limit: Rate, shares: u32) {
         // A tick at this very instant brings the new count.
         let last_old = if self.refills(Refill::Tick) { now - Nanos(1) } else { now };
-        self.clock.set_speed(self.step(last_old), limit.millionths(), shares);
+        self.counter.set_speed(self.refill_index(last_old), limit.millionths(), shares);
 
         let share = |given: Option<u64>| match given {
             Some(size) => (size / u64::from(shares)).max(size.min(1)),
@@ -340,15 +342,17 @@ impl<const PLAIN: bool> Limiter for Bucket<PLAIN> {
                 (share(given), self.tokens(share(given)), 0)
             }
             BucketSize::Queue(given) => (share(given), 0, self.tokens(share(given))),
-            BucketSize::Credit(time) => (0, self.clock.max_gain_per_step() * i128::from(time.0), 0),
+            BucketSize::Credit(time) => {
+                (0, self.counter.max_gain_per_step() * i128::from(time.0), 0)
+            }
         };
         self.rounding =
-            if self.refills(Refill::Continuous) { self.clock.gain_within_a_step() } else { 0 };
+            if self.refills(Refill::Continuous) { self.counter.gain_within_a_step() } else { 0 };
         (self.size, self.capacity, self.tolerance) = (size, capacity, queue + self.rounding);
     }
 
     fn delays(&self) -> bool {
-        !PLAIN
+        !IS_SIMPLE
             && (self.config.max_wait > Nanos::ZERO
                 || matches!(self.config.size, BucketSize::Queue(_)))
     }

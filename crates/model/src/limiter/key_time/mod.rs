@@ -11,13 +11,13 @@ pub use rules::TimeRules;
 use rules::{KeyTimes, KeyUse};
 
 use super::contract::{KeyedLimiter, Member};
+use super::group_batch::decide_all_or_none;
 use super::query::{
     BackwardTime, Mode, MovingExpiry, Probe, Quota, Reading, Receipt, Slot, Verdict,
 };
 use super::snapshot::Snapshot;
-use super::together::decide_together;
 use crate::attempt::Attempt;
-use crate::decision::{Decision, Retry};
+use crate::decision::{Decision, RetryAfter};
 use rlsim_base::dense::Dense;
 use rlsim_base::units::{Cost, Nanos, Rate};
 
@@ -157,12 +157,12 @@ impl KeyedLimiter for KeyTimed {
                 Mode::Commit => self.commit(slot, now, cost),
             }
             match (mode, attempt.decision.is_rejection()) {
-                (Mode::Check, true) => self.refused(slot, now, cost),
+                (Mode::Check, true) => self.record_rejection(slot, now, cost),
                 (Mode::Check, false) => self.touch(slot, now),
                 _ => {}
             }
             if (probe.retry || attempt.heeds_retry_after) && attempt.decision.is_rejection() {
-                attempt.decision = Decision::reject(self.retry(slot, now, cost));
+                attempt.decision = Decision::reject(self.retry_after(slot, now, cost));
             }
             if probe.takes_readings() {
                 let quota = probe.quota.then(|| self.quota(slot, now));
@@ -174,7 +174,7 @@ impl KeyedLimiter for KeyTimed {
     }
 
     fn group_decider(&self) -> fn(&mut [Member<'_>], &mut [usize]) {
-        decide_together::<Self>
+        decide_all_or_none::<Self>
     }
 
     fn set_probe(&mut self, probe: Probe) {
@@ -197,9 +197,9 @@ impl KeyedLimiter for KeyTimed {
         });
     }
 
-    fn refused(&mut self, slot: Slot, now: Nanos, cost: Cost) {
+    fn record_rejection(&mut self, slot: Slot, now: Nanos, cost: Cost) {
         self.update(slot, now, |inner, view| {
-            inner.refused(slot, view.own, cost);
+            inner.record_rejection(slot, view.own, cost);
             KeyUse::UNCHARGED
         });
     }
@@ -248,17 +248,17 @@ impl KeyedLimiter for KeyTimed {
         });
     }
 
-    fn retry(&self, slot: Slot, now: Nanos, cost: Cost) -> Option<Retry> {
+    fn retry_after(&self, slot: Slot, now: Nanos, cost: Cost) -> Option<RetryAfter> {
         let view = self.view(slot, now);
-        let retry = self.inner.retry(view.slot, view.own, cost);
+        let retry = self.inner.retry_after(view.slot, view.own, cost);
         let wait_of_new = |own| match self.inner.check(UNSEEN, own, cost) {
             Verdict::Allow(_) => Some(Nanos::ZERO),
-            Verdict::Reject => self.inner.retry(UNSEEN, own, cost).map(|retry| retry.exact),
+            Verdict::Reject => self.inner.retry_after(UNSEEN, own, cost).map(|retry| retry.exact),
         };
         let forgotten = self.wait_if_forgotten(view, retry.map(|it| it.exact), wait_of_new);
-        let retry = forgotten.map_or(retry, |wait| wait.map(Retry::after))?;
+        let retry = forgotten.map_or(retry, |wait| wait.map(RetryAfter::after))?;
         let exact = retry.exact + self.lag(view, now);
-        (now + exact < Nanos::NEVER).then_some(Retry { exact, ..retry })
+        (now + exact < Nanos::NEVER).then_some(RetryAfter { exact, ..retry })
     }
 
     fn max_cost(&self) -> u64 {

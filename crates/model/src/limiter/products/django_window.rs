@@ -67,12 +67,12 @@ impl Limiter for DjangoWindow {
         state.end = self.end(state, now);
     }
 
-    fn refused(&self, state: &mut ShiftedCount, now: Nanos, cost: Cost) {
+    fn record_rejection(&self, state: &mut ShiftedCount, now: Nanos, cost: Cost) {
         self.commit(state, now, cost);
     }
 
-    fn retry(&self, state: &ShiftedCount, now: Nanos, cost: Cost) -> Option<Retry> {
-        Retry::at(state.end, now).filter(|_| cost.count() <= self.limit)
+    fn retry_after(&self, state: &ShiftedCount, now: Nanos, cost: Cost) -> Option<RetryAfter> {
+        RetryAfter::at(state.end, now).filter(|_| cost.count() <= self.limit)
     }
 
     fn max_cost(&self) -> u64 {

@@ -101,9 +101,9 @@ impl Limiter for DotnetBucket {
         *state = Some(Level { missing: level.missing + self.tokens(cost.count()), ..level });
     }
 
-    fn retry(&self, state: &Self::State, now: Nanos, cost: Cost) -> Option<Retry> {
+    fn retry_after(&self, state: &Self::State, now: Nanos, cost: Cost) -> Option<RetryAfter> {
         let room = self.burst.checked_sub(cost.count())? + self.queue_for(cost);
-        Some(Retry::after(self.wait(&self.at(state, now), now, self.tokens(room))))
+        Some(RetryAfter::after(self.wait(&self.at(state, now), now, self.tokens(room))))
     }
 
     fn max_cost(&self) -> u64 {

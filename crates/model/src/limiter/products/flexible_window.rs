@@ -69,7 +69,7 @@ impl Limiter for FlexibleWindow {
         state.used = state.used.saturating_add(cost.count());
     }
 
-    fn refused(&self, state: &mut Consumed, now: Nanos, cost: Cost) {
+    fn record_rejection(&self, state: &mut Consumed, now: Nanos, cost: Cost) {
         let is_first = self.at(state, now).used <= self.limit;
         self.commit(state, now, cost);
         if let Some(block) = self.options.block.filter(|_| is_first) {
@@ -77,8 +77,8 @@ impl Limiter for FlexibleWindow {
         }
     }
 
-    fn retry(&self, state: &Consumed, now: Nanos, cost: Cost) -> Option<Retry> {
-        Retry::at(state.end, now).filter(|_| cost.count() <= self.limit)
+    fn retry_after(&self, state: &Consumed, now: Nanos, cost: Cost) -> Option<RetryAfter> {
+        RetryAfter::at(state.end, now).filter(|_| cost.count() <= self.limit)
     }
 
     fn max_cost(&self) -> u64 {

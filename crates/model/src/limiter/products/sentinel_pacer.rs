@@ -57,8 +57,8 @@ impl Limiter for SentinelPacer {
         *last = Some(now + self.wait(last, now, cost));
     }
 
-    fn retry(&self, last: &LastDeparture, now: Nanos, cost: Cost) -> Option<Retry> {
-        Some(Retry::after(self.wait(last, now, cost) - self.max_wait))
+    fn retry_after(&self, last: &LastDeparture, now: Nanos, cost: Cost) -> Option<RetryAfter> {
+        Some(RetryAfter::after(self.wait(last, now, cost) - self.max_wait))
     }
 
     fn quota(&self, last: &LastDeparture, now: Nanos) -> Quota {

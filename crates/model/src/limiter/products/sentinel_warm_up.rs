@@ -91,15 +91,15 @@ impl Limiter for WarmUp {
         state.passed[half] += cost.count();
     }
 
-    fn refused(&self, state: &mut Warmth, now: Nanos, _cost: Cost) {
+    fn record_rejection(&self, state: &mut Warmth, now: Nanos, _cost: Cost) {
         *state = self.at(state, now).0;
     }
 
     /// After two idle seconds the limit only falls, so no later instant is worth trying.
-    fn retry(&self, state: &Warmth, now: Nanos, cost: Cost) -> Option<Retry> {
+    fn retry_after(&self, state: &Warmth, now: Nanos, cost: Cost) -> Option<RetryAfter> {
         let next = now + Nanos(HALF_SECOND.0 - self.seconds.locate(now).1.0 % HALF_SECOND.0);
         let mut edges = (0..4).map(|halves| next + HALF_SECOND * halves);
-        Retry::at(edges.find(|&edge| self.check(state, edge, cost) != Verdict::Reject)?, now)
+        RetryAfter::at(edges.find(|&edge| self.check(state, edge, cost) != Verdict::Reject)?, now)
     }
 
     fn max_cost(&self) -> u64 {

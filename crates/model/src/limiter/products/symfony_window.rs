@@ -70,14 +70,14 @@ impl Limiter for SymfonyWindow {
         state.expiry = now + Nanos::seconds((state.end + self.period - now).0 / Nanos::SECOND.0);
     }
 
-    fn refused(&self, state: &mut Hits, now: Nanos, cost: Cost) {
+    fn record_rejection(&self, state: &mut Hits, now: Nanos, cost: Cost) {
         if self.at(state, now).end == now && cost.count() <= self.limit {
             self.commit(state, now, cost);
         }
     }
 
-    fn retry(&self, state: &Hits, now: Nanos, cost: Cost) -> Option<Retry> {
-        Retry::at(self.falls_to(state, now, self.limit.checked_sub(cost.count())?), now)
+    fn retry_after(&self, state: &Hits, now: Nanos, cost: Cost) -> Option<RetryAfter> {
+        RetryAfter::at(self.falls_to(state, now, self.limit.checked_sub(cost.count())?), now)
     }
 
     fn max_cost(&self) -> u64 {

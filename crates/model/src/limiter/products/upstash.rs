@@ -118,7 +118,7 @@ impl Limiter for Upstash {
         };
     }
 
-    fn refused(&self, state: &mut Usage, now: Nanos, cost: Cost) {
+    fn record_rejection(&self, state: &mut Usage, now: Nanos, cost: Cost) {
         if now < state.unblocked {
             return;
         }
@@ -132,9 +132,12 @@ impl Limiter for Upstash {
         }
     }
 
-    fn retry(&self, state: &Usage, now: Nanos, cost: Cost) -> Option<Retry> {
+    fn retry_after(&self, state: &Usage, now: Nanos, cost: Cost) -> Option<RetryAfter> {
         let passes = self.falls_to(state, now, self.capacity.checked_sub(cost.count())?);
-        Some(Retry { has_closed_edge: passes == state.unblocked, ..Retry::at(passes, now)? })
+        Some(RetryAfter {
+            has_closed_edge: passes == state.unblocked,
+            ..RetryAfter::at(passes, now)?
+        })
     }
 
     fn max_cost(&self) -> u64 {

@@ -108,7 +108,7 @@ impl<T: WindowCounter> Limiter for Window<T> {
         self.counter.add(state, now, cost.count(), self.limit);
     }
 
-    fn refused(&self, state: &mut T::State, now: Nanos, cost: Cost) {
+    fn record_rejection(&self, state: &mut T::State, now: Nanos, cost: Cost) {
         if self.counter.counts_rejected() {
             self.commit(state, now, cost);
         }
@@ -131,10 +131,10 @@ impl<T: WindowCounter> Limiter for Window<T> {
         self.counter.amend(state, receipt.position, -i64::from(amount.0));
     }
 
-    fn retry(&self, state: &T::State, now: Nanos, cost: Cost) -> Option<Retry> {
+    fn retry_after(&self, state: &T::State, now: Nanos, cost: Cost) -> Option<RetryAfter> {
         let room = self.limit.checked_sub(cost.count())?;
-        let retry = Retry::at(self.counter.falls_to(state, room), now)?;
-        Some(Retry { has_closed_edge: self.counter.edge() == Edge::Closed, ..retry })
+        let retry = RetryAfter::at(self.counter.falls_to(state, room), now)?;
+        Some(RetryAfter { has_closed_edge: self.counter.edge() == Edge::Closed, ..retry })
     }
 
     fn max_cost(&self) -> u64 {

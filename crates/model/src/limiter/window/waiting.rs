@@ -113,7 +113,7 @@ impl<T: WindowCounter> Limiter for WaitingWindow<T> {
         self.schedule(state, now, leaves, cost);
     }
 
-    fn refused(&self, state: &mut Self::State, now: Nanos, cost: Cost) {
+    fn record_rejection(&self, state: &mut Self::State, now: Nanos, cost: Cost) {
         if self.count_rejected {
             self.surcharge(state, now, cost);
         }
@@ -123,7 +123,7 @@ impl<T: WindowCounter> Limiter for WaitingWindow<T> {
         let verdict = self.check(state, now, cost);
         match verdict {
             Verdict::Allow(delay) => self.schedule(state, now, now + delay, cost),
-            Verdict::Reject => self.refused(state, now, cost),
+            Verdict::Reject => self.record_rejection(state, now, cost),
         }
         verdict
     }
@@ -157,9 +157,9 @@ impl<T: WindowCounter> Limiter for WaitingWindow<T> {
         }
     }
 
-    fn retry(&self, state: &Self::State, now: Nanos, cost: Cost) -> Option<Retry> {
-        let retry = Retry::at(self.admission(state, now, cost)?.0, now)?;
-        Some(Retry { has_closed_edge: self.window.counter.edge() == Edge::Closed, ..retry })
+    fn retry_after(&self, state: &Self::State, now: Nanos, cost: Cost) -> Option<RetryAfter> {
+        let retry = RetryAfter::at(self.admission(state, now, cost)?.0, now)?;
+        Some(RetryAfter { has_closed_edge: self.window.counter.edge() == Edge::Closed, ..retry })
     }
 
     fn max_cost(&self) -> u64 {

@@ -92,7 +92,9 @@ impl Peak {
             return std::mem::replace(&mut busiest.step_record, most.unwrap_or(0));
         }
         let mut most = 0;
-        for (bound, sums) in busiest.bounds.changed().iter_mut().zip(sums.chunks(BLOCK as usize)) {
+        for (bound, sums) in
+            busiest.bounds.as_mut_slice().iter_mut().zip(sums.chunks(BLOCK as usize))
+        {
             if *bound > most {
                 // The union of the bits is a bound that is much quicker to find than the maximum.
                 *bound = sums.iter().fold(0, |union, sum| union | sum);

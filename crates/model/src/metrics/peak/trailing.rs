@@ -63,7 +63,7 @@ impl LiveEntries {
     #[inline(always)]
     fn expire(&mut self, queue: &[Entry], now: Nanos, is_needed: impl Fn(&[u64]) -> bool) {
         let Some(latest) = now.0.checked_sub(self.span.0) else { return };
-        let (sums, mut count) = (self.sums.changed(), 0);
+        let (sums, mut count) = (self.sums.as_mut_slice(), 0);
         for old in queue[self.start..].iter().take_while(|entry| entry.time.0 <= latest) {
             sums[old.key as usize] -= old.cost.count();
             count += 1;
@@ -144,7 +144,7 @@ impl<R: Records> Trailing<R> {
         self.records();
         self.live.expire(&self.queue, now, |_| true);
         let live = self.expires_in_time(now).then(|| &self.queue[self.live.start..]);
-        (&mut self.records, self.live.sums.changed(), live)
+        (&mut self.records, self.live.sums.as_mut_slice(), live)
     }
 
     fn expires_in_time(&self, time: Nanos) -> bool {

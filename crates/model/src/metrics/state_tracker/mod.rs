@@ -218,7 +218,7 @@ impl StateTracker {
             }
         }
         let mut expired = Appender::new(&mut self.expired, len, self.recent.len());
-        let (keys, recent, mut alive) = (self.keys.changed(), &mut self.recent[..], 0);
+        let (keys, recent, mut alive) = (self.keys.as_mut_slice(), &mut self.recent[..], 0);
         for index in 0..recent.len() {
             let (slot, key) = (recent[index], &mut keys[recent[index] as usize]);
             let is_alive = key.footprint.expires > now;

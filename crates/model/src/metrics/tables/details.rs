@@ -38,7 +38,7 @@ pub const BALANCE: TableDefinition = table("balance", |run, row| {
     for (replica, number) in run.replicas.iter().zip(1_u64..) {
         row.text("replica", number);
         row.put(Metric::Admitted, replica.admitted);
-        row.put(Metric::StoppedAtBackend, replica.dropped);
+        row.put(Metric::StoppedAtBackend, replica.shed);
         row.end();
     }
 })

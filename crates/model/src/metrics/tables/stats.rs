@@ -19,7 +19,7 @@ pub const SUMMARY: TableDefinition = table("summary", |run, row| {
     row.system(run);
     row.alerts(run.firings.as_deref());
     row.put(Metric::TooLarge, run.too_large());
-    let bunched = run.ends().find(|end| end.is_bunched);
+    let bunched = run.by_spacing().find(|end| end.is_bunched);
     row.put(Metric::RejectedBunched, bunched.map(|it| it.counts[CountKind::Rejected]));
     row.put(Metric::ClientsLimitedBunched, bunched.map(|it| it.clients.limited));
     row.put(Metric::PeopleLimitedBunched, bunched.map(|it| it.clients.people_limited));

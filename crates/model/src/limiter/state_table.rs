@@ -5,23 +5,23 @@ use std::cmp::Ordering;
 use std::hint::select_unpredictable;
 
 use super::contract::{KeyedLimiter, Limiter, Member};
+use super::group_batch::decide_all_or_none;
 use super::query::{
     BackwardTime, Footprint, Mode, MovingExpiry, Probe, Quota, Reading, Receipt, Slot, Verdict,
 };
 use super::snapshot::Snapshot;
-use super::together::decide_together;
 use crate::attempt::Attempt;
-use crate::decision::{Decision, Retry};
+use crate::decision::{Decision, RetryAfter};
 use rlsim_base::dense::Dense;
 use rlsim_base::units::{Cost, Nanos, Rate};
 
-/// Gives `limiter` an empty store for the states of its keys.
+/// Gives `limiter` an empty table for the states of its keys.
 pub fn keyed<L: Limiter>(limiter: L) -> Box<dyn KeyedLimiter> {
-    Box::new(StateStore {
+    Box::new(StateTable {
         limiter,
         states: Dense::default(),
         unseen: L::State::default(),
-        before_proposal: L::State::default(),
+        saved: L::State::default(),
         probe: Probe::default(),
         is_probed: false,
         readings: Vec::new(),
@@ -29,21 +29,22 @@ pub fn keyed<L: Limiter>(limiter: L) -> Box<dyn KeyedLimiter> {
 }
 
 #[derive(Clone, Debug)]
-struct StateStore<L: Limiter> {
+struct StateTable<L: Limiter> {
     limiter: L,
     states: Dense<L::State>,
     /// The state of any slot beyond the end of `states`.
     unseen: L::State,
-    before_proposal: L::State,
+    /// The state before the last tentative decision.
+    saved: L::State,
     probe: Probe,
     /// Whether the probe asks for anything.
     is_probed: bool,
     readings: Vec<Reading>,
 }
 
-impl<L: Limiter> StateStore<L> {
-    /// Whether it charges a proposal at once, and undoes that if need be. For so small a state, that
-    /// costs less than a mispredicted branch.
+impl<L: Limiter> StateTable<L> {
+    /// Whether a tentative decision charges the state at once, to be undone if need be. For a small
+    /// state, that costs less than a mispredicted branch.
     const UNDOES: bool = size_of::<L::State>() <= 16;
 
     fn of(copy: &dyn KeyedLimiter) -> &Self {
@@ -80,7 +81,7 @@ fn decide<L: Limiter>(
     if mode == Mode::Decide {
         attempt.decision = limiter.decide(state, attempt.time(now), attempt.cost).into();
     } else {
-        decide_in_part(limiter, state, attempt, attempt.time(now), mode);
+        check_or_commit(limiter, state, attempt, attempt.time(now), mode);
     }
 }
 
@@ -118,7 +119,7 @@ fn footprint<L: Limiter>(limiter: &L, state: &L::State) -> Footprint {
 }
 
 #[inline]
-fn decide_in_part<L: Limiter>(
+fn check_or_commit<L: Limiter>(
     limiter: &L,
     state: &mut L::State,
     attempt: &mut Attempt,
@@ -130,10 +131,12 @@ fn decide_in_part<L: Limiter>(
     }
     attempt.decision = limiter.check(state, now, attempt.cost).into();
     if mode == Mode::Check && attempt.decision.is_rejection() {
-        limiter.refused(state, now, attempt.cost);
+        limiter.record_rejection(state, now, attempt.cost);
     }
 }
 
+/// Adds Retry-After to a rejection if the client or an observer wants it, and takes the reading that
+/// `probe` asks for.
 #[inline]
 fn inspect<L: Limiter>(
     limiter: &L,
@@ -144,7 +147,7 @@ fn inspect<L: Limiter>(
     readings: &mut Vec<Reading>,
 ) {
     if (probe.retry || attempt.heeds_retry_after) && attempt.decision.is_rejection() {
-        attempt.decision = Decision::reject(limiter.retry(state, now, attempt.cost));
+        attempt.decision = Decision::reject(limiter.retry_after(state, now, attempt.cost));
     }
     if probe.takes_readings() {
         readings.push(Reading {
@@ -158,7 +161,7 @@ fn inspect<L: Limiter>(
     }
 }
 
-impl<L: Limiter> KeyedLimiter for StateStore<L> {
+impl<L: Limiter> KeyedLimiter for StateTable<L> {
     fn decide(&mut self, slot: Slot, now: Nanos, cost: Cost) -> Verdict {
         self.limiter.decide(self.states.at(slot), now, cost)
     }
@@ -181,7 +184,7 @@ impl<L: Limiter> KeyedLimiter for StateStore<L> {
     }
 
     fn decide_one(&mut self, attempt: &mut Attempt, now: Nanos) {
-        match self.states.changed().get_mut(attempt.slot as usize) {
+        match self.states.as_mut_slice().get_mut(attempt.slot as usize) {
             Some(state) if !(self.is_probed | attempt.heeds_retry_after) => {
                 decide(&self.limiter, state, attempt, now, Mode::Decide)
             }
@@ -193,7 +196,7 @@ impl<L: Limiter> KeyedLimiter for StateStore<L> {
     }
 
     fn group_decider(&self) -> fn(&mut [Member<'_>], &mut [usize]) {
-        decide_together::<Self>
+        decide_all_or_none::<Self>
     }
 
     fn readings(&self) -> &[Reading] {
@@ -208,8 +211,8 @@ impl<L: Limiter> KeyedLimiter for StateStore<L> {
         self.limiter.commit(self.states.at(slot), now, cost);
     }
 
-    fn refused(&mut self, slot: Slot, now: Nanos, cost: Cost) {
-        self.limiter.refused(self.states.at(slot), now, cost);
+    fn record_rejection(&mut self, slot: Slot, now: Nanos, cost: Cost) {
+        self.limiter.record_rejection(self.states.at(slot), now, cost);
     }
 
     fn prefetch(&self, attempts: &[Attempt]) {
@@ -217,26 +220,27 @@ impl<L: Limiter> KeyedLimiter for StateStore<L> {
     }
 
     #[inline(always)]
-    fn propose(&mut self, &Attempt { slot, arrived, cost, .. }: &Attempt) -> Verdict {
+    fn decide_tentatively(&mut self, &Attempt { slot, arrived, cost, .. }: &Attempt) -> Verdict {
         let state = self.states.at(slot);
         if !Self::UNDOES {
             return self.limiter.check(state, arrived, cost);
         }
-        self.before_proposal = state.clone();
+        self.saved = state.clone();
         self.limiter.decide(state, arrived, cost)
     }
 
     #[inline(always)]
-    fn conclude(&mut self, attempt: &Attempt, is_allowed: bool, place: Ordering) {
+    fn commit_or_roll_back(&mut self, attempt: &Attempt, is_allowed: bool, place: Ordering) {
         let (state, now, cost) = (self.states.at(attempt.slot), attempt.arrived, attempt.cost);
         if Self::UNDOES {
-            let (stands, before) =
-                (is_allowed | (place == Ordering::Equal), self.before_proposal.clone());
-            *select_unpredictable(stands, &mut self.before_proposal, state) = before;
+            let (stands, before) = (is_allowed | (place == Ordering::Equal), self.saved.clone());
+            // The old state is restored unless the decision stands. Then the write goes harmlessly to
+            // the saved copy, which avoids a branch.
+            *select_unpredictable(stands, &mut self.saved, state) = before;
         } else if is_allowed {
             self.limiter.commit(state, now, cost);
         } else if place == Ordering::Equal {
-            self.limiter.refused(state, now, cost);
+            self.limiter.record_rejection(state, now, cost);
         }
     }
 
@@ -273,8 +277,8 @@ impl<L: Limiter> KeyedLimiter for StateStore<L> {
         self.limiter.name_key(self.states.at(slot), name);
     }
 
-    fn retry(&self, slot: Slot, now: Nanos, cost: Cost) -> Option<Retry> {
-        self.limiter.retry(self.state(slot), now, cost)
+    fn retry_after(&self, slot: Slot, now: Nanos, cost: Cost) -> Option<RetryAfter> {
+        self.limiter.retry_after(self.state(slot), now, cost)
     }
 
     fn max_cost(&self) -> u64 {

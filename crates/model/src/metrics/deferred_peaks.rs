@@ -21,7 +21,7 @@ struct Departure {
 
 /// Feeds departures to peaks, in order.
 #[derive(Debug)]
-pub(super) struct PeakLedger {
+pub(super) struct DeferredPeaks {
     pub peaks: Vec<Peak>,
     /// For each period that a key's own limit has, the peaks of those keys.
     by_period: BTreeMap<Nanos, PeakByKey>,
@@ -37,7 +37,7 @@ pub(super) struct PeakLedger {
     pub trailing: Vec<u64>,
 }
 
-impl PeakLedger {
+impl DeferredPeaks {
     /// No attempt leaves the layer after `last_instant`.
     pub fn new(peaks: Vec<Peak>, last_instant: Nanos) -> Self {
         Self {

@@ -1,10 +1,10 @@
-//! The clock that all keys of a bucket share. It counts the tokens earned, so a new rate changes
-//! only the clock, and no key's state.
+//! The counter that all keys of a bucket share. It counts the tokens earned, so a new rate changes
+//! only the counter, and no key's state.
 
 /// Reads `base + (step - since) * count / shares`, where a step is a nanosecond or a tick.
 /// With `count` below 2^60 it gains less than 2^124 in 2^64 steps, so it cannot overflow.
 #[derive(Clone, Debug)]
-pub struct TokenClock {
+pub struct TokenCounter {
     base: i128,
     since: u64,
     count: u64,
@@ -19,8 +19,8 @@ pub struct TokenClock {
     reciprocal: u64,
 }
 
-impl TokenClock {
-    /// A clock that reads `base` at the step `since`. Neither `count` nor `shares` is zero.
+impl TokenCounter {
+    /// A counter that reads `base` at the step `since`. Neither `count` nor `shares` is zero.
     pub fn new(base: i128, since: u64, count: u64, shares: u32) -> Self {
         let speed = (u128::from(count) << 64).div_ceil(shares.into());
         let (whole, fraction) = ((speed >> 64) as u64, speed as u64);

@@ -9,7 +9,7 @@ use rlsim_scenario::Label;
 
 /// Numbers each key together with the values of the labels that choose its limit.
 #[derive(Debug)]
-pub struct ValuedKeys {
+pub struct LimitKeys {
     labels: [Label; 2],
     values: DenseIndex,
     pairs: DenseIndex,
@@ -18,7 +18,7 @@ pub struct ValuedKeys {
     latest: Dense<Option<([Symbol; 2], u32)>>,
 }
 
-impl ValuedKeys {
+impl LimitKeys {
     pub fn new(labels: [Label; 2]) -> Self {
         let (values, pairs) = (DenseIndex::sparse(), DenseIndex::sparse());
         Self { labels, values, pairs, latest: Dense::default() }

@@ -10,7 +10,7 @@ use super::query::Verdict;
 ///
 /// For each attempt, `rejecters` gets the position of the first member that rejects it, or else the
 /// number of members. If all limiters have the type `K`, their methods are inlined.
-pub fn decide_together<K: KeyedLimiter>(members: &mut [Member<'_>], rejecters: &mut [usize]) {
+pub fn decide_all_or_none<K: KeyedLimiter>(members: &mut [Member<'_>], rejecters: &mut [usize]) {
     let typed = members.iter_mut().map(|Member { limiter, attempts }| {
         Some(Member { limiter: (*limiter as &mut dyn Any).downcast_mut::<K>()?, attempts })
     });
@@ -40,7 +40,7 @@ fn decide<K: KeyedLimiter + ?Sized>(members: &mut [Member<'_, K>], rejecters: &m
         for (position, Member { limiter, attempts }) in members.iter_mut().enumerate() {
             let attempt = &mut attempts[index];
             if attempt.has_key() {
-                let verdict = limiter.propose(attempt);
+                let verdict = limiter.decide_tentatively(attempt);
                 attempt.decision = verdict.into();
                 first = first.min(select_unpredictable(verdict == Verdict::Reject, position, size));
             }
@@ -49,7 +49,7 @@ fn decide<K: KeyedLimiter + ?Sized>(members: &mut [Member<'_, K>], rejecters: &m
         for (position, Member { limiter, attempts }) in members.iter_mut().enumerate() {
             let attempt = &attempts[index];
             if attempt.has_key() {
-                limiter.conclude(attempt, first == size, position.cmp(&first));
+                limiter.commit_or_roll_back(attempt, first == size, position.cmp(&first));
             }
         }
     }

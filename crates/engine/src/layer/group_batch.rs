@@ -1,4 +1,4 @@
-//! A faster way for a short group of bare rate limits to decide a batch, with the same results.
+//! A faster way for a short group of rate limits to decide a batch, with the same results.
 
 use std::hint::select_unpredictable;
 use std::iter::chain;
@@ -13,9 +13,9 @@ use rlsim_model::attempt::Attempt;
 use rlsim_model::decision::Decision;
 use rlsim_model::limiter::Member;
 
-/// Sets the decision of each of `attempts`. Every one of `layers` has a bare limiter. The first works
+/// Sets the decision of each of `attempts`. Every one of `layers` has a limiter for batches. The first works
 /// on the batch itself, and each other on a copy, for which `copies` is the room.
-pub fn decide_together(
+pub fn decide_group_batch(
     layers: &mut [LayerState<'_>],
     attempts: &mut [Attempt],
     copies: &mut Vec<Attempt>,
@@ -29,7 +29,8 @@ pub fn decide_together(
         if layer.keys.is_per_instance() {
             layer.keys.locate(own);
         }
-        members.extend(layer.bare_limiter().map(|limiter| Member { limiter, attempts: own }));
+        members
+            .extend(layer.limiter_for_batches().map(|limiter| Member { limiter, attempts: own }));
     }
     let rejecters = &mut [0; BATCH][..count];
     members[0].limiter.group_decider()(&mut members, rejecters);
