@@ -1,10 +1,8 @@
 //! `rlsim compare`, end to end.
 
-mod common;
-
 use std::collections::HashMap;
 
-use common::{Sandbox, in_repository};
+use crate::common::{Sandbox, in_repository};
 use rlsim_model::limiter::ALGORITHMS;
 
 /// The rows of the main table, by algorithm.

@@ -1,11 +1,9 @@
 //! The binary gives the decisions that real limiters were recorded to give.
 
-mod common;
-
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
-use common::{Sandbox, in_repository};
+use crate::common::{Sandbox, in_repository};
 use rayon::prelude::*;
 use rlsim_scenario::product::PRODUCTS;
 

@@ -1,10 +1,8 @@
 //! `rlsim explain`: its decisions are a run's, and its figure is the limiter's own state.
 
-mod common;
-
 use std::collections::HashMap;
 
-use common::{Sandbox, in_repository, prepare};
+use crate::common::{Sandbox, in_repository, prepare};
 use itertools::Itertools;
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{RngExt, SeedableRng};

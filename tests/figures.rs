@@ -1,8 +1,7 @@
 //! `rlsim chart`, and the settings of charts in scenarios and in other commands.
 
-mod common;
-
-use common::Sandbox;
+use crate::common;
+use crate::common::Sandbox;
 use rayon::prelude::*;
 use rlsim::built_in::BUILT_IN;
 use rlsim::report::run::RunReport;

@@ -1,10 +1,8 @@
 //! What `run` and `replay` show: the screen, the charts, the report and their reference.
 
-mod common;
-
 use std::collections::{BTreeMap, BTreeSet};
 
-use common::{Sandbox, in_repository};
+use crate::common::{Sandbox, in_repository};
 use rlsim::report::run::charts::registry::CHARTS;
 use rlsim_base::units::Nanos;
 use rlsim_engine::DecisionLog;

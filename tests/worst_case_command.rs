@@ -1,8 +1,6 @@
 //! `rlsim worst-case`, and its witness through `rlsim replay`.
 
-mod common;
-
-use common::Sandbox;
+use crate::common::Sandbox;
 
 #[test]
 fn figures_at_100_a_minute() {

@@ -1,6 +1,7 @@
 //! Breakdowns, alerts, and the time from an attack to its alert.
 
-use crate::{common, table};
+use super::table;
+use crate::common;
 
 /// Readers at 10/s on each of two paths, and a wall that rejects the `more` classes at `/login`.
 fn site(alert: &str, more: &[String]) -> Vec<rlsim_model::metrics::Results> {

@@ -1,6 +1,7 @@
 //! Blocks, bans and appeals.
 
-use crate::{common, table, timeline};
+use super::{table, timeline};
+use crate::common;
 
 const LOGIN: &str = "[layer.login]
     type = 'sliding-log'

@@ -2,7 +2,8 @@
 
 use rlsim_model::metrics::tables::TABLES;
 
-use crate::{common, rows};
+use super::rows;
+use crate::common;
 
 /// The showcase's last setup, with every kind of signal and action, and all its bots from the start.
 fn microblog(edit: impl Fn(&mut toml::Table)) -> String {

@@ -1,6 +1,7 @@
 //! Captchas and the trust that they earn.
 
-use crate::{common, table, timeline};
+use super::{table, timeline};
+use crate::common;
 
 const CAPTCHA: &str = "[layer.captcha]\ntype = 'block'\nchallenge = true\n";
 

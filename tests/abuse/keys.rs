@@ -1,6 +1,7 @@
 //! `key`, `ip_prefix`, `match` and `except`.
 
-use crate::{common, refusal, table, timeline};
+use super::{refusal, table, timeline};
+use crate::common;
 
 /// A layer that lets each key through once.
 fn once(keys: &str) -> String {

@@ -1,6 +1,7 @@
 //! Each signal, and the levels that signals add up to.
 
-use crate::{common, refusal, table, timeline};
+use super::{refusal, table, timeline};
+use crate::common;
 
 /// A risk layer with one `signal`, and a block called `held` for the attempts that it holds for.
 fn only(signal: &str) -> String {

@@ -1,7 +1,5 @@
 //! What the integration tests share: running a scenario in the library, and the binary in a folder.
 
-#![allow(dead_code, reason = "each test crate uses a part")]
-
 use std::path::{Path, PathBuf};
 
 use rlsim_base::error::{Result, SourceSpan};

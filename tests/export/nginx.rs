@@ -5,8 +5,8 @@ use rand::{RngExt, SeedableRng};
 use rlsim_base::units::{Cost, Nanos};
 use rlsim_model::limiter::Verdict;
 
+use super::{AWKWARD, layers, limiter};
 use crate::common::Sandbox;
-use crate::{AWKWARD, layers, limiter};
 
 /// A layer, and the rate and the parameters that it becomes.
 pub const ZONES: &[(&str, &str, &str)] = &[

@@ -9,9 +9,9 @@ use rand::{RngExt, SeedableRng};
 use rlsim_base::units::{Cost, Nanos, Rate};
 use rlsim_model::limiter::{KeyedLimiter, Verdict};
 
+use super::server::Server;
+use super::{AWKWARD, layers, limiter};
 use crate::common::Sandbox;
-use crate::server::Server;
-use crate::{AWKWARD, layers, limiter};
 
 const REQUESTS: usize = 10_000;
 /// A Unix time in microseconds with all sixteen digits in use.

@@ -1,7 +1,7 @@
 //! What cannot be exported exactly is refused, and what is offered instead can be.
 
+use super::layers;
 use crate::common::Sandbox;
-use crate::layers;
 
 /// Layers that nginx cannot be, and a part of the reason.
 pub const NGINX: &[(&str, &str)] = &[

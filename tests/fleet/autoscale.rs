@@ -2,7 +2,7 @@
 
 use rlsim_model::metrics::{CountKind, Results};
 
-use crate::{adjustable, assert_near, limits, mean, only, per_second};
+use super::{adjustable, assert_near, limits, mean, only, per_second};
 
 /// Each second in which the replicas change, with their new number.
 fn changes(results: &Results) -> Vec<(usize, u32)> {

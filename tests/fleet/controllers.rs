@@ -2,8 +2,8 @@
 
 use rlsim_model::metrics::{CountKind, Results};
 
+use super::{adjustable, assert_near, limits, mean, only, per_second};
 use crate::common::try_run;
-use crate::{adjustable, assert_near, limits, mean, only, per_second};
 
 /// Twenty seconds of steady traffic.
 fn steady(rate: u32, rest: &str, layer: &str) -> Results {

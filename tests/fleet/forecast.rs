@@ -2,7 +2,7 @@
 
 use rlsim_model::metrics::CountKind;
 
-use crate::{adjustable, assert_near, limits, mean, only, per_second};
+use super::{adjustable, assert_near, limits, mean, only, per_second};
 
 /// Histories with the one-step ARIMA(5,1,0) forecast of statsmodels 0.15.0: `AutoReg` on the
 /// differences, with no constant.

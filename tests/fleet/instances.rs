@@ -3,8 +3,8 @@
 use rlsim_model::limiter::ALGORITHMS;
 use rlsim_model::metrics::CountKind;
 
+use super::{adjustable, admitted, assert_near, mean, only, per_second};
 use crate::common::{column, run, sheet, summary};
-use crate::{adjustable, admitted, assert_near, mean, only, per_second};
 
 const BURST: &str = "traffic.flood = { pattern = 'burst', size = 600, clients = 6 }";
 

@@ -4,7 +4,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 use rlsim_model::limiter::ALGORITHMS;
 
-use crate::admitted;
+use super::admitted;
 use crate::common::{decisions, run};
 
 /// Options beyond each algorithm's defaults.

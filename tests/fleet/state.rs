@@ -9,8 +9,8 @@ use rlsim_base::units::{Cost, Nanos, Rate};
 use rlsim_model::limiter::ALGORITHMS;
 use rlsim_model::metrics::{StateSize, StateTracker, StateUpdate};
 
+use super::{adjustable, only, per_second};
 use crate::common::{decisions, prepare, run, summary};
-use crate::{adjustable, only, per_second};
 
 /// Replays the attempts of a scenario, and looks at every key after each.
 fn counted_naively(toml: &str) -> StateSize {

@@ -3,8 +3,8 @@
 use rlsim_model::limiter::ALGORITHMS;
 use rlsim_model::metrics::CountKind;
 
+use super::{adjustable, admitted, only, per_second};
 use crate::common::{column, decisions, run, summary};
-use crate::{adjustable, admitted, only, per_second};
 
 /// A burst of 100 at three gateways, whose `layer` keeps its state in `redis`.
 fn stored(layer: &str, rest: &str) -> String {

@@ -3,8 +3,8 @@
 use rlsim_model::limiter::ALGORITHMS;
 use rlsim_model::metrics::{CountKind, Results};
 
+use super::{adjustable, admitted, assert_near, mean, only, per_second};
 use crate::common::{decisions, run, summary};
-use crate::{adjustable, admitted, assert_near, mean, only, per_second};
 
 /// Three gateways under a flood, with a global limit of 60 a second.
 fn flood(layer: &str, sync: &str, rest: &str) -> Results {

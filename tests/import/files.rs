@@ -1,7 +1,7 @@
 //! The forms in which a configuration comes.
 
+use super::{ZONE, log_of, verdicts};
 use crate::common::Sandbox;
-use crate::{ZONE, log_of, verdicts};
 
 const SITE: &str =
     "server {\n  # The limit.\n  include snippets/limit.conf;\n  include fastcgi_params;\n}\n";

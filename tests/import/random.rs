@@ -7,9 +7,10 @@ use rand::rngs::Xoshiro256PlusPlus;
 use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 
+use super::decided;
 use crate::common::Sandbox;
-use crate::server::Server;
-use crate::{decided, site};
+use crate::export::real_nginx::site;
+use crate::export::server::Server;
 
 const FILES: &str = "index.php a/index.html a/x.php a/b/c.css b/x.php c.html error.html";
 const PATHS: &str = "/ /a /a/ /a/b /a/b/ /a/b/c.css /a/x.php /a/a/x.php /a/a/b/ /b /b/ /b/x.php \

@@ -1,7 +1,7 @@
 //! Configurations in `cases/`, each with what nginx 1.22.1 did with its requests.
 
+use super::{decided, verdicts};
 use crate::common::{Sandbox, in_repository};
-use crate::{decided, verdicts};
 
 const CASES: [&str; 5] = ["api", "behind-proxy", "keys", "rewrites", "wordpress"];
 

@@ -1,7 +1,7 @@
 //! What cannot be followed is an error with its place and its cure.
 
+use super::{ZONE, log_of};
 use crate::common::Sandbox;
-use crate::{ZONE, log_of};
 
 fn refusal(config: &str) -> String {
     let sandbox = Sandbox::new();

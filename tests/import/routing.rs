@@ -1,7 +1,7 @@
 //! Which limit a request meets, and what is taken from the log.
 
+use super::{ZONE, log_of, verdicts};
 use crate::common::Sandbox;
-use crate::{ZONE, log_of, verdicts};
 
 fn sandbox_with(config: &str, log: &str) -> Sandbox {
     let sandbox = Sandbox::new();

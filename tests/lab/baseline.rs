@@ -1,7 +1,7 @@
 //! A scenario's `baseline` under `run`, `sweep` and `tune`.
 
+use super::{assert_has, column};
 use crate::common::Sandbox;
-use crate::{assert_has, column};
 
 /// Three clients send 2, 5 and 9 requests at once, so a burst of 6 limits the last of them.
 fn sandbox() -> Sandbox {

@@ -1,6 +1,6 @@
 //! Answers that would look good and be wrong.
 
-use crate::{BURST, assert_has, column, sandbox};
+use super::{BURST, assert_has, column, sandbox};
 
 #[test]
 fn a_tuned_shadow_is_judged_as_if_it_enforced() {

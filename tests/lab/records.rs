@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::{assert_has, sandbox};
+use super::{assert_has, sandbox};
 
 #[test]
 fn a_worst_case_records_the_resolved_layer_as_a_run_does() {

@@ -2,8 +2,8 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::Duration;
 
+use super::{assert_has, files, sandbox};
 use crate::common::Sandbox;
-use crate::{assert_has, files, sandbox};
 
 fn journal(sandbox: &Sandbox, folder: &str) -> Option<PathBuf> {
     let mut paths = std::fs::read_dir(sandbox.path(folder)).ok()?.map(|it| it.unwrap().path());

@@ -1,5 +1,5 @@
+use super::{assert_has, files, sandbox};
 use crate::common::Sandbox;
-use crate::{assert_has, files, sandbox};
 
 const SWEEP: &str =
     "sweep api.toml --vary limit=20/s..80/s:20 --vary burst=1,9 --repeat 2 --theme dark";

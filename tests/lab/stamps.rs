@@ -1,7 +1,7 @@
 //! A log in whole seconds gives a range, and nothing is claimed for one end of it alone.
 
+use super::{assert_has, column};
 use crate::common::Sandbox;
-use crate::{assert_has, column};
 
 /// One client sends 30 requests in one second. Bunched, a burst of 20 passes 21 of them. Spread over the
 /// second they hardly exceed the limit, and all pass.
@@ -91,7 +91,7 @@ fn a_sweep_shows_both_ends_whole_or_in_shards() {
         sandbox.succeeds(&format!("{sweep} --shard {shard}/2 --out parts"));
     }
     sandbox.succeeds("merge parts --out merged");
-    assert!(crate::files(&sandbox, "merged") == crate::files(&sandbox, "o"));
+    assert!(super::files(&sandbox, "merged") == super::files(&sandbox, "o"));
 }
 
 #[test]

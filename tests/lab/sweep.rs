@@ -1,4 +1,4 @@
-use crate::{API, assert_has, column, files, sandbox};
+use super::{API, assert_has, column, files, sandbox};
 
 #[test]
 fn one_key_gives_a_row_for_each_value_and_a_line_chart() {

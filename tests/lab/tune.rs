@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use rlsim::lab::repeat;
 
+use super::{assert_has, column, sandbox};
 use crate::common::{Done, Sandbox};
-use crate::{assert_has, column, sandbox};
 
 type Row = HashMap<String, String>;
 

@@ -3,7 +3,7 @@
 use rlsim_base::units::{Cost, Nanos, Rate};
 use rlsim_model::limiter::{KeyedLimiter, Verdict};
 
-use crate::{VARIANTS, build, is_adjustable, is_waiting_window, limit, try_build};
+use super::{VARIANTS, build, is_adjustable, is_waiting_window, limit, try_build};
 
 const EXTREMES: &[&str] = &[
     "sliding-buckets buckets=1000000",

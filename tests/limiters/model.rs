@@ -26,7 +26,7 @@ pub struct Model {
 
 impl Model {
     pub fn new(spec: &str) -> Self {
-        let (table, limit) = (crate::table(spec), crate::limit(spec));
+        let (table, limit) = (super::table(spec), super::limit(spec));
         let epoch = table.read_or("epoch", Some(Nanos::ZERO)).unwrap().0 as i64;
         let (count, period) = (limit.floor() as i64, limit.period().0 as i64);
         let (history, stamp, level, free, stored) = (Vec::new(), None, 0, 0.0, None);
@@ -61,7 +61,7 @@ impl Model {
         let (now, cost) = (now.0 as i64, i64::from(cost));
         self.meet(now);
         let delay = match &*self.table.read::<String>("type").unwrap() {
-            kind if crate::is_window(kind) => self.window(now, cost),
+            kind if super::is_window(kind) => self.window(now, cost),
             "token-bucket" | "gcra" => self.token_bucket(now, cost, "burst"),
             "leaky-bucket" if self.is("mode", "meter") => self.token_bucket(now, cost, "queue"),
             "leaky-bucket" => self.leaky_queue(now, cost),
@@ -80,8 +80,8 @@ impl Model {
     pub fn settle(&mut self, now: Nanos, charge: usize, reserved: u32, cost: u32) {
         let (now, rest) = (now.0 as i64, i64::from(cost) - i64::from(reserved));
         match &*self.table.read::<String>("type").unwrap() {
-            kind if crate::is_window(kind) && rest > 0 => self.history.push((now, rest)),
-            kind if crate::is_window(kind) => self.history[charge].1 += rest,
+            kind if super::is_window(kind) && rest > 0 => self.history.push((now, rest)),
+            kind if super::is_window(kind) => self.history[charge].1 += rest,
             "leaky-bucket" if !self.is("mode", "meter") => {
                 let from = if rest > 0 { self.level.max(now * self.count) } else { self.level };
                 self.level = from + rest * self.period;

@@ -7,8 +7,8 @@ use rlsim_model::attempt::Attempt;
 use rlsim_model::decision::Decision;
 use rlsim_model::limiter::{ALGORITHMS, KeyedLimiter, LimiterConfig, Mode, Verdict};
 
-use crate::model::Model;
-use crate::{VARIANTS, algorithm, build, limit, peak, table};
+use super::model::Model;
+use super::{VARIANTS, algorithm, build, limit, peak, table};
 
 const NANO: Nanos = Nanos(1);
 
@@ -49,7 +49,7 @@ fn case(variant: &str, seed: u64) -> Case {
 pub fn after_each_decision(inspect: impl Fn(&dyn KeyedLimiter, Attempt, Verdict, &str)) {
     for Case { spec, attempts } in cases() {
         let (mut limiter, period) = (build(&spec), limit(&spec).period());
-        let is_adjustable = crate::is_adjustable(&spec);
+        let is_adjustable = super::is_adjustable(&spec);
         for (index, &attempt) in attempts.iter().enumerate() {
             if index > 60 && index % 20 == 0 && is_adjustable {
                 let moved = Rate::nearest((attempt.arrived.0 % 23 + 3) as f64 / 2.0, period);
@@ -71,7 +71,7 @@ pub fn after_each_decision(inspect: impl Fn(&dyn KeyedLimiter, Attempt, Verdict,
 
 /// How many attempts of cost 1 pass at `now`, one after another. On a window, they may not wait.
 fn passing(limiter: &dyn KeyedLimiter, spec: &str, now: Nanos) -> u64 {
-    let (mut copy, may_wait) = (limiter.fork(0), !crate::is_window(spec));
+    let (mut copy, may_wait) = (limiter.fork(0), !super::is_window(spec));
     let passes = |verdict| matches!(verdict, Verdict::Allow(wait) if may_wait || wait.0 == 0);
     (0..).take_while(|_| passes(copy.decide(0, now, Cost::ONE))).count() as u64
 }
@@ -79,7 +79,7 @@ fn passing(limiter: &dyn KeyedLimiter, spec: &str, now: Nanos) -> u64 {
 #[test]
 fn every_algorithm_and_key_has_a_variant() {
     for algorithm in ALGORITHMS {
-        let own = || VARIANTS.iter().map(|spec| (crate::algorithm(spec).name, table(spec)));
+        let own = || VARIANTS.iter().map(|spec| (super::algorithm(spec).name, table(spec)));
         let own = || own().filter(|(name, _)| *name == algorithm.name);
         assert!(own().next().is_some(), "add {} to VARIANTS", algorithm.name);
         for key in algorithm.keys.iter().map(|key| key.name()) {
@@ -178,7 +178,7 @@ fn each_bound_holds_in_any_span() {
 
 #[test]
 fn a_window_that_rejects_passes_all_that_leaves_one_that_waits() {
-    for Case { spec, attempts } in cases().filter(|case| crate::is_waiting_window(&case.spec)) {
+    for Case { spec, attempts } in cases().filter(|case| super::is_waiting_window(&case.spec)) {
         let keeps = |option: &&str| !option.starts_with("max_") && !option.starts_with("count_");
         let rejecting = Vec::from_iter(spec.split(' ').filter(keeps)).join(" ");
         let (mut waiting, mut rejecting) = (build(&spec), build(&rejecting));
@@ -249,12 +249,12 @@ fn a_key_is_like_a_new_one_from_when_it_expires() {
     after_each_decision(|limiter, Attempt { arrived: now, .. }, verdict, case| {
         let expiry = limiter.expires(0).max(now);
         if verdict == Verdict::Reject || expiry == Nanos::NEVER {
-            assert!(verdict == Verdict::Reject || crate::keeps_phase(case), "{case}");
+            assert!(verdict == Verdict::Reject || super::keeps_phase(case), "{case}");
             return;
         }
         assert_eq!(behaviour(limiter, 0, expiry), behaviour(limiter, 1, expiry), "{case}");
         // A nanosecond of warmth, or a fraction of one that a bucket earns, shows too rarely.
-        let is_window = crate::is_window(case);
+        let is_window = super::is_window(case);
         let before = expiry - NANO;
         // A key's own phase may happen to be that of a new key.
         let has_phase = case.contains("anchor=created") || case.contains("anchor=first");

@@ -6,10 +6,10 @@ use rlsim_base::units::Cost;
 use rlsim_model::attempt::Attempt;
 use rlsim_model::limiter::Verdict;
 
-use crate::build;
-use crate::model::Model;
-use crate::properties::{Case, cases};
-use crate::timelines::play;
+use super::build;
+use super::model::Model;
+use super::properties::{Case, cases};
+use super::timelines::play;
 
 #[test]
 #[rustfmt::skip]
@@ -75,7 +75,7 @@ fn an_attempt_that_gets_all_back_at_once_leaves_no_trace() {
         let (mut refunded, mut plain) = (build(&spec), build(&spec));
         for Attempt { arrived: now, cost, .. } in attempts {
             let verdict = refunded.check(0, now, Cost(2));
-            if matches!(verdict, Verdict::Allow(delay) if delay.0 == 0 || !crate::is_window(&spec))
+            if matches!(verdict, Verdict::Allow(delay) if delay.0 == 0 || !super::is_window(&spec))
             {
                 refunded.commit(0, now, Cost(2));
                 refunded.settle(0, now, refunded.receipt(0, now), Cost(2), Cost(0));

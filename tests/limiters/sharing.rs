@@ -7,9 +7,9 @@ use rlsim_base::units::{Cost, Nanos};
 use rlsim_model::attempt::Attempt;
 use rlsim_model::limiter::{KeyedLimiter, RecentKeys, Verdict, build_zone, with_caller_clock};
 
-use crate::properties::{Case, cases};
-use crate::timelines::play;
-use crate::{build, config, table};
+use super::properties::{Case, cases};
+use super::timelines::play;
+use super::{build, config, table};
 
 fn zone(specs: &[&str]) -> Result<Vec<Box<dyn KeyedLimiter>>, (usize, Error)> {
     let configs = Vec::from_iter(specs.iter().map(|spec| config(spec).unwrap()));
@@ -59,7 +59,7 @@ fn a_zone_refuses_members_to_which_its_state_means_something_else() {
 #[test]
 fn a_member_of_a_zone_decides_as_it_does_alone_while_the_others_are_idle() {
     for Case { spec, attempts } in cases().step_by(3) {
-        let can_wait = crate::algorithm(&spec).keys.iter().any(|key| key.name() == "max_wait");
+        let can_wait = super::algorithm(&spec).keys.iter().any(|key| key.name() == "max_wait");
         let wait = if can_wait && !spec.contains("max_wait") { " max_wait=1h" } else { "" };
         let mut members = zone(&[&spec, &format!("{spec}{wait}")]).unwrap();
         let (mut states, mut alone) = (members.pop().unwrap(), build(&spec));
@@ -112,13 +112,13 @@ fn a_window_takes_times_in_any_order_as_if_each_were_the_latest() {
     for (seed, Case { spec, attempts }) in (0..).zip(cases()) {
         let mut random = Xoshiro256PlusPlus::seed_from_u64(seed);
         let (mut skewed, mut ordered) = (with_caller_clock(build(&spec)), build(&spec));
-        let (period, mut latest) = (crate::limit(&spec).period(), Nanos::ZERO);
+        let (period, mut latest) = (super::limit(&spec).period(), Nanos::ZERO);
         for Attempt { arrived, cost, .. } in attempts {
             let now = arrived - period * random.random_range(0..3);
             latest = latest.max(now);
             let (verdict, quota) = (skewed.decide(0, now, cost), skewed.quota(0, now));
             assert!(quota.remaining <= quota.limit, "{spec} at {now}");
-            if crate::is_window(&spec) {
+            if super::is_window(&spec) {
                 assert_eq!(verdict, ordered.decide(0, latest, cost), "{spec} at {now}");
             }
             if let (Verdict::Reject, Some(retry)) = (verdict, skewed.retry_after(0, now, cost)) {

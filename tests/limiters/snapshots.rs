@@ -3,8 +3,8 @@
 use rlsim_base::units::{Cost, Nanos};
 use rlsim_model::limiter::{KeyedLimiter, Snapshot, Verdict};
 
-use crate::properties::after_each_decision;
-use crate::{build, limit};
+use super::properties::after_each_decision;
+use super::{build, limit};
 
 /// Whether `amount` is at most `bound`, or `None` if they differ only by rounding.
 fn at_most(amount: f64, bound: f64) -> Option<bool> {
@@ -58,7 +58,7 @@ fn a_snapshot_agrees_with_the_next_decision() {
                 snapshot,
                 Snapshot::Tokens { .. } | Snapshot::Meter { .. } | Snapshot::Queue { .. }
             );
-            let has_waiters = crate::is_waiting_window(spec)
+            let has_waiters = super::is_waiting_window(spec)
                 && limiter.check(0, now, Cost(0)) != Verdict::Allow(Nanos::ZERO);
             match passes_at_once(&snapshot, now, cost.count()) {
                 // The snapshot does not show those that wait, whom a newcomer may not overtake.

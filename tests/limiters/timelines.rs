@@ -3,7 +3,7 @@
 use rlsim_base::units::{Cost, Nanos};
 use rlsim_model::limiter::{Receipt, Verdict, with_caller_clock};
 
-use crate::{build, try_build};
+use super::{build, try_build};
 
 /// Plays steps of the form `TIME ACTION`, set apart by commas. The actions:
 ///

@@ -1,6 +1,6 @@
 //! The naive model's windows, which work everything out from the history of all charges.
 
-use crate::model::Model;
+use super::model::Model;
 
 impl Model {
     /// The wait of an attempt, which is counted where it leaves, or `None` if it is rejected.

@@ -6,7 +6,7 @@ use rlsim::lab::worst_case::{WorstCase, search};
 use rlsim_base::units::{Cost, Nanos};
 use rlsim_model::limiter::{KeyedLimiter, Verdict};
 
-use crate::{VARIANTS, algorithm, build, limit, peak};
+use super::{VARIANTS, algorithm, build, limit, peak};
 
 /// Searches, and checks that the witness gives the figure through round-robin replicas.
 fn proven(spec: &str, span: Nanos, replicas: u32) -> u64 {
@@ -116,7 +116,7 @@ fn state(spec: &str, limiter: &dyn KeyedLimiter, now: Nanos) -> String {
         let ahead = if spec.starts_with("sliding-log") { 20 } else { 0 };
         let snapshots = Vec::from_iter((0..=ahead).map(|it| limiter.snapshot(0, now + Nanos(it))));
         format!("{:?}", (snapshots, phase, expires, next))
-    } else if crate::is_window(spec) {
+    } else if super::is_window(spec) {
         format!("{:?}", [1, 2, 3].map(retry))
     } else {
         format!("{limiter:?}")
@@ -127,7 +127,7 @@ fn state(spec: &str, limiter: &dyn KeyedLimiter, now: Nanos) -> String {
 fn has_many_states(spec: &str) -> bool {
     let is_anchored = spec.starts_with("sliding") && spec.contains("anchor");
     let has_times = ["expire", "resolution"].iter().any(|key| spec.contains(key));
-    is_anchored || has_times || crate::keeps_phase(spec) || crate::is_waiting_window(spec)
+    is_anchored || has_times || super::keeps_phase(spec) || super::is_waiting_window(spec)
 }
 
 /// Every nanosecond is tried, and spans that start anywhere in a period.

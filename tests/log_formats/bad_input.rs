@@ -1,6 +1,6 @@
 //! Lines and files that cannot be read.
 
-use crate::{assert_refused, combined, fixture, read, with_labels};
+use super::{assert_refused, combined, fixture, read, with_labels};
 
 #[test]
 fn up_to_one_line_in_a_hundred_may_be_unreadable() {
@@ -71,7 +71,7 @@ fn an_error_says_which_setting_it_is_about() {
         (with_labels(&[], &["time=day"]), None),
     ] {
         let log = b"time,ip,day\n1,192.0.2.1,01/02/2024\n";
-        let failure = crate::try_files(&[("log", log)], options).err().unwrap();
+        let failure = super::try_files(&[("log", log)], options).err().unwrap();
         assert_eq!(failure.setting, setting, "{}", failure.error);
     }
 }

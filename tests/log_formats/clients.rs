@@ -2,7 +2,7 @@
 
 use rlsim_logs::DecodeOptions;
 
-use crate::{Decoded, assert_refused, each_record, read, try_files, with_labels};
+use super::{Decoded, assert_refused, each_record, read, try_files, with_labels};
 
 fn clients(decoded: &Decoded) -> Vec<String> {
     decoded.rows().iter().map(|row| row.split(' ').nth(1).unwrap().into()).collect()

@@ -5,7 +5,7 @@ use std::io::Write;
 use flate2::write::GzEncoder;
 use ruzstd::encoding::{CompressionLevel, compress_to_vec};
 
-use crate::{assert_refused, combined, fixture, read, try_files, with_labels};
+use super::{assert_refused, combined, fixture, read, try_files, with_labels};
 
 fn gzip(text: &str) -> Vec<u8> {
     let mut encoder = GzEncoder::new(Vec::new(), flate2::Compression::fast());

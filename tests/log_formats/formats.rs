@@ -3,7 +3,7 @@
 use rlsim_base::units::Nanos;
 use rlsim_logs::DecodeOptions;
 
-use crate::{assert_refused, fixture, read, with_labels};
+use super::{assert_refused, fixture, read, with_labels};
 
 const WHOLE: [&str; 3] = ["0", "1", "2"];
 const FINE: [&str; 3] = ["0.25", "1.5", "2.75"];

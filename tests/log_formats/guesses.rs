@@ -2,7 +2,7 @@
 
 use rlsim_logs::DecodeOptions;
 
-use crate::{assert_refused, combined, fixture, read, with_labels};
+use super::{assert_refused, combined, fixture, read, with_labels};
 
 #[test]
 fn values_overrule_names() {

@@ -3,7 +3,7 @@
 use rlsim_base::label::Filter;
 use rlsim_logs::DecodeOptions;
 
-use crate::{assert_refused, combined, fixture, read, with_labels};
+use super::{assert_refused, combined, fixture, read, with_labels};
 
 fn forwarded(peer: &str, header: &str) -> String {
     combined(0, peer, "/").replace('\n', &format!(" \"{header}\"\n"))
@@ -102,7 +102,7 @@ fn a_client_that_ever_matches_is_a_bot() {
 fn a_pattern_for_bots_that_fits_nobody_marks_nobody() {
     let bots = vec![("path".to_owned(), Filter::parse("*.php").unwrap())];
     let decoded = read(
-        crate::combined(0, "192.0.2.1", "/a"),
+        super::combined(0, "192.0.2.1", "/a"),
         DecodeOptions { bots, ..DecodeOptions::default() },
     );
     assert_eq!(decoded.log.bots, [false]);

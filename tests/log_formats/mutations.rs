@@ -7,7 +7,7 @@ use rand::seq::IndexedRandom;
 use rand::{RngExt, SeedableRng};
 use rlsim_logs::DecodeOptions;
 
-use crate::{fixture, fixtures, try_files, with_labels};
+use super::{fixture, fixtures, try_files, with_labels};
 
 const ROUNDS: usize = 40;
 
@@ -42,7 +42,7 @@ fn is_read(text: &[u8], format: Option<String>) -> bool {
         Ok(decoded) => decoded,
         Err(error) => return error.error.to_string().is_empty(),
     };
-    let times = crate::times(&decoded.log, Some(1));
+    let times = super::times(&decoded.log, Some(1));
     assert!(times.is_sorted() && times.len() as u64 == decoded.log.requests);
     true
 }

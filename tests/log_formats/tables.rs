@@ -1,6 +1,6 @@
 //! CSV and TSV, as spreadsheets save them.
 
-use crate::{assert_refused, read, with_labels};
+use super::{assert_refused, read, with_labels};
 
 #[test]
 fn every_way_of_saving_a_trace_gives_the_same_requests() {

@@ -3,7 +3,7 @@
 use rlsim_base::units::Nanos;
 use rlsim_logs::{DecodeOptions, Duration32};
 
-use crate::{assert_refused, combined, each_record, fixture, read, times, with_labels};
+use super::{assert_refused, combined, each_record, fixture, read, times, with_labels};
 
 #[test]
 fn late_lines_are_put_in_order_and_ties_keep_theirs() {

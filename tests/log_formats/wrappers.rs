@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{assert_refused, combined, fixture, read, with_labels};
+use super::{assert_refused, combined, fixture, read, with_labels};
 
 const STAMP: &str = "2024-03-16T09:00:00.123456789Z";
 

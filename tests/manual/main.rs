@@ -8,6 +8,7 @@
 //!
 //! `page.rs` describes what a page can ask for.
 
+#[allow(dead_code, reason = "the other tests use the rest")]
 #[path = "../common/mod.rs"]
 mod common;
 mod gallery;

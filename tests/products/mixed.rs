@@ -7,7 +7,7 @@ use rlsim_base::units::{Nanos, Rate};
 use rlsim_scenario::product::PRODUCTS;
 
 use crate::common::{sheet, summary, try_run, unbatched};
-use crate::random;
+use crate::systems::random;
 
 #[test]
 fn a_product_in_a_random_scenario_ends_every_request_alike_with_and_without_batches() {

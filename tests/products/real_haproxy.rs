@@ -9,8 +9,8 @@ use std::os::fd::OwnedFd;
 use std::process::{Child, Command};
 use std::time::{Duration, Instant};
 
+use super::replayed;
 use crate::common::Sandbox;
-use crate::replayed;
 
 /// It listens on the socket that it gets as its standard input.
 const CONFIGURATION: &str = "

@@ -1,6 +1,6 @@
 //! Timelines for the rules and defaults that no recording shows.
 
-use crate::replayed;
+use super::replayed;
 
 /// The status of each request of `trace`, whose rows have spaces between them.
 fn statuses(header: &str, trace: &str, arguments: &str) -> String {

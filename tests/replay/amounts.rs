@@ -1,7 +1,7 @@
 //! Amounts, seen through the service times that follow them.
 
+use super::{assert_refused, figures, with};
 use crate::common::{run, summary};
-use crate::{assert_refused, figures, with};
 
 const REPLAY: &str =
     "replay log --layer 'gcra limit=99/s' --set traffic.log.service.per.output=10ms";

@@ -1,6 +1,6 @@
 //! A log that is played several times over.
 
-use crate::{START, figures, with};
+use super::{START, figures, with};
 
 /// Visitor n of ten sends n requests within a second, a minute after the one before.
 fn visits() -> String {

@@ -4,7 +4,7 @@ use std::io::Write;
 
 use flate2::write::GzEncoder;
 
-use crate::{assert_refused, figures, with};
+use super::{assert_refused, figures, with};
 
 /// A log that is longer than the first block, and ends with a request for `last`.
 fn log(last: &str) -> String {

@@ -1,7 +1,7 @@
 //! Filters see paths and hosts as servers do, and none misses in silence.
 
+use super::{assert_refused, figures, with};
 use crate::common::{Sandbox, prepare, run, summary};
-use crate::{assert_refused, figures, with};
 
 const LOG: &str = "time,ip,method,uri,host,plan,user
 0,10.1.2.3,POST,/login,shop.example,free,Free

@@ -1,6 +1,6 @@
 //! Traffic from the export of a graph.
 
-use crate::{assert_refused, with};
+use super::{assert_refused, with};
 
 /// The requests in each minute of a replay of `graph` with `flag`.
 fn minutes(graph: &str, flag: &str) -> Vec<u32> {

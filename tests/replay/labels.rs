@@ -7,8 +7,8 @@ use rlsim_model::attempt::Attempt;
 use rlsim_model::traffic::{Arrivals, Spacing};
 use rlsim_scenario::{Document, Scenario};
 
+use super::{assert_refused, figures, with};
 use crate::common::{Sandbox, column, run, sheet};
-use crate::{assert_refused, figures, with};
 
 const LOG: &str = "time,api_key,ip,method,path
 0,k1,10.0.0.1,GET,/login

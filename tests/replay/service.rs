@@ -1,6 +1,6 @@
 //! Logged durations serve as service times.
 
-use crate::{assert_refused, figures, with};
+use super::{assert_refused, figures, with};
 
 /// Ten requests, a second apart, that each took 4.5 s, of which 1.5 s upstream.
 fn calls() -> String {

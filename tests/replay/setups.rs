@@ -1,7 +1,7 @@
 //! What is settled once for all setups: the client, the trusted proxies, and what is measured.
 
+use super::{assert_refused, figures, with};
 use crate::common::{run, summary};
-use crate::{assert_refused, figures, with};
 
 #[test]
 fn the_client_is_the_key_that_every_setup_names() {

@@ -3,7 +3,7 @@
 use rlsim_base::label::Interner;
 use rlsim_logs::{DecodeOptions, Log, Resolution, decode};
 
-use crate::{START, figures, with};
+use super::{START, figures, with};
 
 const SECOND: u64 = 1_000_000_000;
 

@@ -7,8 +7,8 @@ use rlsim_base::table::{Cell, Unit};
 use rlsim_chart::{Axis, Theme};
 use serde_json::{Value, json};
 
-use crate::charts::ramp;
-use crate::tables::table;
+use super::charts::ramp;
+use super::tables::table;
 
 const MARKUP: &str = "</script><img src=x>";
 

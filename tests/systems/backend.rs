@@ -1,7 +1,7 @@
 //! Workers, queues, balancing and faults.
 
+use super::story::*;
 use crate::common;
-use crate::story::*;
 
 const ONE_WORKER: &str = "[backend]\nworkers = 1\nservice = '100ms'\n";
 

@@ -9,9 +9,9 @@ use rlsim_model::metrics::tables::TABLES;
 use rlsim_model::metrics::{CountKind, Counts, Results};
 use rlsim_scenario::GroupCharge;
 
+use super::random::{self, RATE_LIMIT_KEYS};
+use super::story::rows;
 use crate::common;
-use crate::random::{self, RATE_LIMIT_KEYS};
-use crate::story::rows;
 
 const SCENARIOS: u64 = 500;
 

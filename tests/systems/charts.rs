@@ -14,9 +14,9 @@ use rlsim_chart::phrase::{self, Translations};
 use rlsim_chart::{Chart, Plot, Theme};
 use rlsim_scenario::Document;
 
+use super::random;
+use super::story::*;
 use crate::common::{self, Sandbox};
-use crate::random;
-use crate::story::*;
 
 const CHARTS: &str = "amplification backend breaker goodput latency percentiles phases \
                       priority queue retries stopped";

@@ -1,7 +1,7 @@
 //! Clients that react: time-outs, retries, budgets and closed loops.
 
+use super::story::*;
 use crate::common;
-use crate::story::*;
 
 const BLOCKED: &str = "[layer.wall]\ntype = 'block'\n";
 const DOWN: &str = "[fault.f]\ndown = true\n";

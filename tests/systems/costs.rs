@@ -1,7 +1,7 @@
 //! A layer's own costs, reservations, and a limit for each key.
 
-use crate::random::{FIXED_LIMITS, RATE_LIMITS};
-use crate::story::{attempts, burst, refusal, summary, table};
+use super::random::{FIXED_LIMITS, RATE_LIMITS};
+use super::story::{attempts, burst, refusal, summary, table};
 
 const TRAFFIC: &str = "duration = '3s'
     [traffic.a]

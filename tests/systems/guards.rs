@@ -1,7 +1,7 @@
 //! Layers that decide by how earlier calls ended.
 
+use super::story::*;
 use crate::common;
-use crate::story::*;
 
 /// A letter for each attempt: succeeded, failed, timed out, or `.` for one that was rejected.
 fn letters(toml: &str) -> String {

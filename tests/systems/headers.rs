@@ -2,7 +2,7 @@
 
 use rlsim_model::limiter::ALGORITHMS;
 
-use crate::story::*;
+use super::story::*;
 
 const TOLD: &str =
     "status header_retry_after x_ratelimit_limit x_ratelimit_remaining x_ratelimit_reset";

@@ -7,9 +7,9 @@ use rlsim_engine::{DecisionLog, Hooks};
 use rlsim_model::metrics::tables::TABLES;
 use rlsim_model::metrics::{CountKind, Results};
 
+use super::random::{self, FIXED_LIMITS, RATE_LIMIT_KEYS, RATE_LIMITS};
+use super::story::rows;
 use crate::common;
-use crate::random::{self, FIXED_LIMITS, RATE_LIMIT_KEYS, RATE_LIMITS};
-use crate::story::rows;
 
 const TIMELINES: [&str; 3] = ["timeline", "layer-timeline", "breakdown"];
 const STATE: [&str; 2] = ["keys_alive", "state_bytes"];

@@ -1,6 +1,6 @@
 //! Where a layer stands, shadows, fallbacks, the network and phases.
 
-use crate::story::*;
+use super::story::*;
 
 const TWO_A_MINUTE: &str = "[layer.l]\ntype = 'fixed-window'\nlimit = '2/m'\nkey = 'global'\n";
 

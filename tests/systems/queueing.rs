@@ -2,8 +2,8 @@
 
 use rlsim_model::metrics::{CountKind, Results};
 
+use super::story::assert_near;
 use crate::common;
-use crate::story::assert_near;
 
 /// Poisson arrivals at `rate` a second, some 200,000 of them, at a backend with `keys`.
 fn simulate(rate: u32, keys: &str) -> Results {

@@ -1,6 +1,6 @@
 //! State that goes wrong: writes that erase each other, clocks that differ, and full tables.
 
-use crate::story::{attempts, burst, refusal, steady, summary};
+use super::story::{attempts, burst, refusal, steady, summary};
 
 #[test]
 fn a_write_that_overwrites_keeps_one_charge_of_those_that_raced() {

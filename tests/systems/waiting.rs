@@ -1,6 +1,6 @@
 //! Attempts that wait for a slot of a `concurrency` layer, or for a rejection.
 
-use crate::story::{attempts, burst, refusal, summary};
+use super::story::{attempts, burst, refusal, summary};
 
 fn slots(size: u32, class: &str, keys: &str) -> String {
     burst("a", "0s", size, class)

@@ -1,8 +1,8 @@
 //! Layers that share their state, that decide together, or that an index finds.
 
+use super::random::{FIXED_LIMITS, RATE_LIMITS};
+use super::story::{attempts, burst, refusal, table};
 use crate::common;
-use crate::random::{FIXED_LIMITS, RATE_LIMITS};
-use crate::story::{attempts, burst, refusal, table};
 
 const TRAFFIC: &str = "duration = '3s'
     step = '1s'

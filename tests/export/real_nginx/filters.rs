@@ -7,8 +7,8 @@ use rlsim_base::label::Filter;
 
 use super::site::{PLAIN, ask, start};
 use crate::common::Sandbox;
-use crate::layers;
-use crate::server::Server;
+use crate::export::layers;
+use crate::export::server::Server;
 
 /// Up to `max` of `pieces` in a row.
 fn random_text(random: &mut Xoshiro256PlusPlus, pieces: &[&str], max: usize) -> String {

@@ -4,12 +4,12 @@
 
 mod filters;
 mod replays;
-mod site;
+pub mod site;
 
 use std::time::{Duration, Instant};
 
+use super::{AWKWARD, layers, nginx, refusals};
 use crate::common::Sandbox;
-use crate::{AWKWARD, layers, nginx, refusals};
 use site::{PLAIN, ask, command, start};
 
 #[test]

@@ -7,7 +7,7 @@ use rand::{RngExt, SeedableRng};
 
 use super::site::{PLAIN, ask, start};
 use crate::common::Sandbox;
-use crate::layers;
+use crate::export::layers;
 
 /// Servers in which a request meets its limit where it arrives, or only after a rewrite or an
 /// internal redirect has changed its path, its query or its method.

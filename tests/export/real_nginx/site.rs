@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Write};
 use std::process::Command;
 
 use crate::common::Sandbox;
-use crate::server::Server;
+use crate::export::server::Server;
 
 /// The directives of a server that answers every request where it arrives.
 pub const PLAIN: &str = "location / { empty_gif; }";

@@ -22,7 +22,6 @@ use rlsim_scenario::{Plan, Rule};
 /// How a layer decides. A tag of its own is quicker to test than one packed into a field.
 #[derive(Debug)]
 #[repr(u8)]
-#[expect(reason = "the largest variant is the one that must be fastest")]
 pub enum Mechanism<'a> {
     Rate(RateLimit<'a>),
     Dynamic(Box<DynamicRate<'a>>),

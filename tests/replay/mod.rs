@@ -1,8 +1,6 @@
 //! A decoded log and its binding to a scenario: stamps, filters, repeated files and service times.
 
 mod amounts;
-#[path = "../common/mod.rs"]
-mod common;
 mod comparing;
 mod copies;
 mod files;
@@ -13,7 +11,7 @@ mod service;
 mod setups;
 mod stamps;
 
-use common::Sandbox;
+use crate::common::Sandbox;
 
 /// A Unix time on a whole minute.
 const START: u64 = 1_790_000_040;

@@ -1,8 +1,6 @@
 //! Repeats, sweeps, shards and searches, mostly through the binary.
 
 mod baseline;
-#[path = "../common/mod.rs"]
-mod common;
 mod false_passes;
 mod records;
 mod repeat;
@@ -14,7 +12,7 @@ mod tune;
 
 use std::collections::BTreeMap;
 
-use common::Sandbox;
+use crate::common::Sandbox;
 
 /// 30 requests at once, against a bucket.
 const BURST: &str = r#"

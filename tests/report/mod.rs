@@ -2,8 +2,6 @@
 
 mod authored;
 mod charts;
-#[path = "../common/mod.rs"]
-mod common;
 mod estimates;
 mod folder;
 mod page;

@@ -1,11 +1,8 @@
 //! What users stored with 0.1.0 still opens.
 
-#[path = "../common/mod.rs"]
-mod common;
-
 use std::fs;
 
-use common::{Sandbox, in_repository};
+use crate::common::{Sandbox, in_repository};
 
 const SWEEP: &str = "sweep spike.toml --vary burst=10..30:10";
 

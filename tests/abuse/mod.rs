@@ -4,13 +4,12 @@ mod alerts;
 mod bans;
 mod blindness;
 mod captchas;
-#[path = "../common/mod.rs"]
-mod common;
 mod keys;
 mod logs;
 mod reports;
 mod signals;
 
+use crate::common;
 use rlsim_base::table::Table;
 use rlsim_model::metrics::Results;
 

@@ -1,8 +1,5 @@
 //! Replicas, stores, regions and moving limits, through whole scenarios.
 
-#[path = "../common/mod.rs"]
-mod common;
-
 mod autoscale;
 mod charts;
 mod controllers;
@@ -14,6 +11,7 @@ mod state;
 mod stores;
 mod sync;
 
+use crate::common;
 use rlsim_model::limiter::{ALGORITHMS, Algorithm};
 use rlsim_model::metrics::{CountKind, Results};
 

@@ -1,8 +1,5 @@
 //! Traffic, scenarios, refusals and the commands that every user meets first.
 
-#[path = "../common/mod.rs"]
-mod common;
-
 mod commands;
 mod hostile;
 mod layout;

@@ -1,8 +1,5 @@
 //! The whole way of a request: clients, layers in their places, and the backend.
 
-#[path = "../common/mod.rs"]
-mod common;
-
 mod backend;
 mod balance;
 mod charts;
@@ -14,7 +11,7 @@ mod logs;
 mod observation;
 mod placement;
 mod queueing;
-mod random;
+pub mod random;
 mod state;
 mod story;
 mod waiting;

@@ -2,18 +2,14 @@
 //! ignored needs `haproxy`, and starts its own.
 
 mod commands;
-#[path = "../common/mod.rs"]
-mod common;
 mod mixed;
-#[path = "../systems/random.rs"]
-mod random;
 #[cfg(unix)]
 mod real_haproxy;
 mod refusals;
 mod rules;
 mod worst_case;
 
-use common::Sandbox;
+use crate::common::Sandbox;
 
 /// The rows of `decisions.csv` for a `trace` that is replayed with `arguments`.
 fn replayed(trace: &str, arguments: &str) -> Vec<std::collections::HashMap<String, String>> {

@@ -1,17 +1,15 @@
 //! `rlsim export`. The tests that are ignored need `nginx` and `redis-server`: each starts its own,
 //! on a Unix socket in a temporary folder.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod nginx;
 #[cfg(unix)]
-mod real_nginx;
+pub mod real_nginx;
 #[cfg(unix)]
 mod real_redis;
 mod redis;
 mod refusals;
 #[cfg(unix)]
-mod server;
+pub mod server;
 
 use rlsim_base::error::SourceSpan;
 use rlsim_base::units::Nanos;

@@ -1,8 +1,6 @@
 //! `rlsim import` and `--config`. The tests that are ignored need `nginx`: each starts its own, on
 //! a Unix socket in a temporary folder.
 
-#[path = "../common/mod.rs"]
-mod common;
 mod files;
 mod mutations;
 #[cfg(unix)]
@@ -10,15 +8,7 @@ mod random;
 mod recorded;
 mod refusals;
 mod routing;
-#[cfg(unix)]
-#[path = "../export/server.rs"]
-mod server;
-#[cfg(unix)]
-#[path = "../export/real_nginx/site.rs"]
-#[allow(dead_code, reason = "the rest is for exported files")]
-mod site;
-
-use common::Sandbox;
+use crate::common::Sandbox;
 
 /// A zone `z` that lets each address make one request.
 const ZONE: &str = "limit_req_zone $binary_remote_addr zone=z:1m rate=1r/m;\n";
