@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use rlsim::lab::worst_case::{WorstCase, search};
 use rlsim_base::units::{Cost, Nanos};
-use rlsim_model::limiter::{KeyedLimiter, Verdict};
+use rlsim_model::limiter::{KeyedLimiter, Snapshot, Verdict};
 
 use super::{VARIANTS, algorithm, build, limit, peak};
 
@@ -113,7 +113,7 @@ fn state(spec: &str, limiter: &dyn KeyedLimiter, now: Nanos) -> String {
         let (phase, expires) = (drained.quota(0, now).reset, limiter.expires(0).max(now));
         let next = [1, 2, 3].map(|cost| (limiter.check(0, now, Cost(cost)), retry(cost)));
         // A log's snapshot shows only its oldest entry, so later snapshots reveal the others.
-        let ahead = if spec.starts_with("sliding-log") { 20 } else { 0 };
+        let ahead = if matches!(limiter.snapshot(0, now), Snapshot::Log { .. }) { 20 } else { 0 };
         let snapshots = Vec::from_iter((0..=ahead).map(|it| limiter.snapshot(0, now + Nanos(it))));
         format!("{:?}", (snapshots, phase, expires, next))
     } else if super::is_window(spec) {
