@@ -69,6 +69,11 @@ pub fn summary(runs: &[Results], metric: &str) -> Vec<f64> {
     column(&sheet(runs, "summary"), metric)
 }
 
+/// How many random cases a test tries: `quick` times `RLSIM_FUZZ`, which `.ci/run` sets to 4.
+pub fn cases(quick: u64) -> u64 {
+    quick * std::env::var("RLSIM_FUZZ").map_or(1, |times| times.parse().unwrap())
+}
+
 /// A file of the repository.
 pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)

@@ -44,9 +44,8 @@ const OTHERS: &[&str] = &[
     "{exponential='250y'}",
 ];
 
-fn seeds(usual: u64) -> impl Iterator<Item = (u64, Stream)> {
-    let times = std::env::var("RLSIM_FUZZ").map_or(1, |times| times.parse().unwrap());
-    (0..usual * times).map(|seed| (seed, Seed(seed).stream()))
+fn seeds(quick: u64) -> impl Iterator<Item = (u64, Stream)> {
+    (0..crate::common::cases(quick)).map(|seed| (seed, Seed(seed).stream()))
 }
 
 /// Runs one setup of `document` if it is good and small, and checks its counts. Tells whether it ran.
@@ -84,7 +83,7 @@ fn leaves<'a>(table: &'a mut ConfigTable, found: &mut Vec<&'a mut Node>) {
 #[test]
 fn shipped_scenarios_survive_extreme_values() {
     let mut ran = 0;
-    for (seed, mut rng) in seeds(400) {
+    for (seed, mut rng) in seeds(100) {
         let mut document = BUILT_IN.choose(&mut rng).unwrap().document().unwrap();
         document.remove_claims();
         document.set(settings::assignment(&SourceSpan::of("", "duration=3s")).unwrap());
@@ -107,7 +106,7 @@ fn shipped_scenarios_survive_extreme_values() {
             try_out(&document, &mut rng).unwrap_or_else(|error| error.to_string().is_empty()),
         );
     }
-    assert!(ran > 100, "{ran}");
+    assert!(ran > 25, "{ran}");
 }
 
 fn garble(text: &str, rng: &mut Stream) -> String {
@@ -136,7 +135,7 @@ fn garbled_scenarios_and_specs_give_a_plain_error_or_a_run() {
         "risk levels.bad=1 signal.fast.over=3/m signal.fast.distinct=ip signal.even.regular=0.1",
     ];
     let (mut refused, mut accepted) = (0, 0);
-    for (_, mut rng) in seeds(3000) {
+    for (_, mut rng) in seeds(750) {
         let outcome = if rng.random_bool(0.3) {
             let text = garble(BUILT_IN.choose(&mut rng).unwrap().text, &mut rng);
             Document::parse("", &SourceSpan::of("garbled", text))

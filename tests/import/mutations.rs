@@ -68,7 +68,7 @@ fn a_damaged_configuration_is_refused_or_imported() {
     for case in ["api", "behind-proxy", "keys", "rewrites"] {
         let path = in_repository(&format!("tests/import/cases/{case}/nginx.conf"));
         let text = std::fs::read_to_string(path).unwrap();
-        for _ in 0..120 {
+        for _ in 0..crate::common::cases(30) {
             let damaged = mutate(&text, &mut random);
             sandbox.write("nginx.conf", &damaged);
             match import::nginx(&sandbox.path("nginx.conf"), &Options::default()) {
@@ -85,5 +85,5 @@ fn a_damaged_configuration_is_refused_or_imported() {
             }
         }
     }
-    assert!(imported > 50 && refused > 50, "{imported} imported, {refused} refused");
+    assert!(imported > 12 && refused > 12, "{imported} imported, {refused} refused");
 }

@@ -5,19 +5,16 @@ use std::collections::HashMap;
 use rayon::prelude::*;
 use rlsim_base::table::{Row, Table};
 use rlsim_engine::{DecisionLog, Hooks};
-use rlsim_model::metrics::tables::TABLES;
 use rlsim_model::metrics::{CountKind, Counts, Results};
 use rlsim_scenario::GroupCharge;
 
-use super::random::{self, RATE_LIMIT_KEYS};
+use super::random::{self};
 use super::story::rows;
 use crate::common;
 
-const SCENARIOS: u64 = 500;
-
 /// Gives `check` each random scenario, and shows the one on which it fails.
 fn for_each_scenario(check: impl Fn(&str) + Sync) {
-    (0..SCENARIOS).into_par_iter().map(random::scenario).for_each(|toml| {
+    (0..common::cases(125)).into_par_iter().map(random::scenario).for_each(|toml| {
         let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| check(&toml)));
         assert!(outcome.is_ok(), "in this scenario:\n{toml}");
     });
@@ -99,42 +96,5 @@ fn the_decisions_agree_with_the_counts() {
                 layer.rate().is_some_and(|it| it.group_charge == Some(GroupCharge::Each));
             assert!(logged == counted || is_shared && logged < counted, "{}", layer.name);
         }
-    });
-}
-
-/// Every output table, less the columns that only `measure_state` fills.
-fn tables(results: Results) -> Vec<Vec<String>> {
-    let runs = [results];
-    let text = |table: Table| {
-        let names = table.columns.iter().map(|column| column.name.as_str());
-        let kept: Vec<_> =
-            names.filter(|name| !["keys_alive", "state_bytes"].contains(name)).collect();
-        rows(&table, &kept.join(" "))
-    };
-    TABLES.iter().map(|sheet| text(sheet.table(&runs))).collect()
-}
-
-#[test]
-fn looking_closer_changes_no_result() {
-    for_each_scenario(|toml| {
-        let measuring = |is_on| toml.replace(RATE_LIMIT_KEYS, &format!("measure_state = {is_on}"));
-        let quickest = tables(common::run(&measuring(false)).remove(0));
-        let others =
-            [common::run(&measuring(true)).remove(0), run_with_decisions(&measuring(false)).0];
-        for (other, what) in others.into_iter().zip(["measure_state", "decisions"]) {
-            for ((found, expected), sheet) in tables(other).iter().zip(&quickest).zip(TABLES) {
-                assert_eq!(found, expected, "{} with {what}", sheet.name);
-            }
-        }
-    });
-}
-
-#[test]
-fn the_step_changes_no_count() {
-    for_each_scenario(|toml| {
-        let lines =
-            toml.lines().map(|line| if line.starts_with("step") { "step = '37ms'" } else { line });
-        let finer = common::run(&Vec::from_iter(lines).join("\n")).remove(0);
-        assert_eq!(finer.counts, common::run(toml)[0].counts);
     });
 }

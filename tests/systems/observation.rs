@@ -33,7 +33,7 @@ fn assert_same(one: &[Results], other: &[Results], but: &[&str], toml: &str) {
 
 #[test]
 fn no_figure_depends_on_the_step_the_decisions_or_measuring_state() {
-    (0..400).into_par_iter().map(random::scenario).for_each(|toml| {
+    (0..common::cases(125)).into_par_iter().map(random::scenario).for_each(|toml| {
         let measuring = |is_on| toml.replace(RATE_LIMIT_KEYS, &format!("measure_state = {is_on}"));
         let (plain, measured) = (run(&measuring(false), false), run(&measuring(true), false));
         assert_same(&plain, &measured, &STATE, &toml);
@@ -49,7 +49,7 @@ fn no_figure_depends_on_the_step_the_decisions_or_measuring_state() {
 
 #[test]
 fn a_batch_is_decided_as_its_attempts_are_one_by_one() {
-    (0..400).into_par_iter().map(random::scenario).for_each(|toml| {
+    (0..common::cases(125)).into_par_iter().map(random::scenario).for_each(|toml| {
         let one_by_one = run(&common::unbatched(&toml), false);
         assert_same(&run(&toml, false), &one_by_one, &[], &toml);
     });
@@ -120,7 +120,7 @@ fn a_baseline_changes_no_figure_and_counts_the_clients_that_differ() {
 
 #[test]
 fn no_share_leaves_zero_to_one() {
-    (0..400).into_par_iter().map(random::scenario).for_each(|toml| {
+    (0..common::cases(125)).into_par_iter().map(random::scenario).for_each(|toml| {
         let runs = run(&toml, false);
         for table in TABLES.iter().map(|sheet| sheet.table(&runs)) {
             // An overshoot is how far a peak is above the limit, and has no upper bound.
