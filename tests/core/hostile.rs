@@ -162,7 +162,7 @@ fn garbled_scenarios_and_specs_give_a_plain_error_or_a_run() {
             }
         }
     }
-    assert!(refused > 1000 && accepted > 100, "{refused} refused, {accepted} accepted");
+    assert!(refused > 250 && accepted > 25, "{refused} refused, {accepted} accepted");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! The search for the worst case, against known figures and against trying everything.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use rlsim::lab::worst_case::{WorstCase, search};
 use rlsim_base::units::{Cost, Nanos};
@@ -80,7 +80,7 @@ fn extreme_limits_and_spans_are_answered_or_refused() {
 fn exhaustive(spec: &str, instants: &[Nanos], from: Nanos, span: Nanos) -> u64 {
     let mut ways: Vec<(Box<dyn KeyedLimiter>, u64)> = vec![(build(spec), 0)];
     for &now in instants.iter().take_while(|&&now| now < from + span) {
-        let mut next: HashMap<_, (Box<dyn KeyedLimiter>, u64)> = HashMap::new();
+        let mut next: BTreeMap<_, (Box<dyn KeyedLimiter>, u64)> = BTreeMap::new();
         for (mut limiter, mut count) in ways {
             let mut is_open = true;
             loop {
@@ -113,9 +113,12 @@ fn state(spec: &str, limiter: &dyn KeyedLimiter, now: Nanos) -> String {
         let (phase, expires) = (drained.quota(0, now).reset, limiter.expires(0).max(now));
         let next = [1, 2, 3].map(|cost| (limiter.check(0, now, Cost(cost)), retry(cost)));
         // A log's snapshot shows only its oldest entry, so later snapshots reveal the others.
-        let ahead = if matches!(limiter.snapshot(0, now), Snapshot::Log { .. }) { 20 } else { 0 };
-        let snapshots = Vec::from_iter((0..=ahead).map(|it| limiter.snapshot(0, now + Nanos(it))));
-        format!("{:?}", (snapshots, phase, expires, next))
+        let used = |ahead| match limiter.snapshot(0, now + Nanos(ahead)) {
+            Snapshot::Log { used, .. } => char::from_digit(used as u32, 36),
+            _ => None,
+        };
+        let later = String::from_iter((1..20).map_while(used));
+        format!("{:?}{later}", (limiter.snapshot(0, now), phase, expires, next))
     } else if super::is_window(spec) {
         format!("{:?}", [1, 2, 3].map(retry))
     } else {
