@@ -13,15 +13,15 @@ use rlsim_model::attempt::Attempt;
 use rlsim_model::decision::Decision;
 use rlsim_model::limiter::Member;
 
-/// Sets the decision of each of `attempts`. Every one of `layers` has a limiter for batches. The first works
-/// on the batch itself, and each other on a copy, for which `copies` is the room.
+/// Sets the decision of each of `attempts`. The `layers` are fewer than 256, and each has a limiter
+/// for batches. The first works on the batch itself, and each other on a copy that goes in `copies`.
 pub fn decide_group_batch(
     layers: &mut [LayerState<'_>],
     attempts: &mut [Attempt],
     copies: &mut Vec<Attempt>,
     cx: &mut Context<'_>,
 ) {
-    let (count, size) = (attempts.len(), layers.len());
+    let (count, size) = (attempts.len(), layers.len() as u8);
     (1..size).for_each(|_| copies.extend_from_slice(attempts));
     let mut members = Vec::new();
     for (layer, own) in layers.iter_mut().zip(chain([&mut *attempts], copies.chunks_mut(count))) {
@@ -39,17 +39,17 @@ pub fn decide_group_batch(
     for (attempt, &rejecter) in attempts.iter_mut().zip(&*rejecters) {
         let (is_rejected, allowed) = (rejecter < size, Decision::Allow(attempt.decision.delay()));
         attempt.decision = select_unpredictable(is_rejected, Decision::REJECT, allowed);
-        attempt.layer += select_unpredictable(is_rejected, rejecter as u16, 0);
+        attempt.layer += select_unpredictable(is_rejected, rejecter.into(), 0);
         attempt.is_alone_in_group = false;
     }
     for (own, position) in copies.chunks_mut(count).zip(1..) {
-        if layers[position].config.can_delay() {
+        if layers[usize::from(position)].config.can_delay() {
             attempts
                 .iter_mut()
                 .zip(&*own)
                 .for_each(|(attempt, own)| take_longer_delay(attempt, own));
         }
-        report(&mut layers[position], own, rejecters, position..size, cx);
+        report(&mut layers[usize::from(position)], own, rejecters, position..size, cx);
     }
     copies.clear();
 }
@@ -59,8 +59,8 @@ pub fn decide_group_batch(
 fn report(
     layer: &mut LayerState<'_>,
     own: &mut [Attempt],
-    rejecters: &[usize],
-    rest: Range<usize>,
+    rejecters: &[u8],
+    rest: Range<u8>,
     cx: &mut Context<'_>,
 ) {
     if layer.config.can_delay() {
@@ -72,7 +72,8 @@ fn report(
         }
     }
     // An attempt does not reach the layers after the one that rejects it.
-    let mut reached = rejecters.iter().position(|&it| it < rest.start).unwrap_or(own.len());
+    let all_reach = rejecters.iter().copied().min() >= Some(rest.start);
+    let mut reached = if all_reach { own.len() } else { 0 };
     for (index, &rejecter) in rejecters.iter().enumerate().skip(reached) {
         own[reached] = own[index];
         reached += usize::from(rejecter >= rest.start);

@@ -136,7 +136,7 @@ pub trait KeyedLimiter: Any + Debug + Send + Sync {
     }
     /// The function that decides a batch for a group whose first member this is. It tells for each
     /// attempt the position of the first member that rejects it, or else the number of members.
-    fn group_decider(&self) -> fn(&mut [Member<'_>], &mut [usize]);
+    fn group_decider(&self) -> fn(&mut [Member<'_>], &mut [u8]);
     /// Chooses what [`KeyedLimiter::decide_each`] works out besides its decisions.
     fn set_probe(&mut self, probe: Probe);
     /// A reading for each attempt that it last decided, if the probe takes readings.

@@ -10,7 +10,7 @@ use super::query::Verdict;
 ///
 /// For each attempt, `rejecters` gets the position of the first member that rejects it, or else the
 /// number of members. If all limiters have the type `K`, their methods are inlined.
-pub fn decide_all_or_none<K: KeyedLimiter>(members: &mut [Member<'_>], rejecters: &mut [usize]) {
+pub fn decide_all_or_none<K: KeyedLimiter>(members: &mut [Member<'_>], rejecters: &mut [u8]) {
     let typed = members.iter_mut().map(|Member { limiter, attempts }| {
         Some(Member { limiter: (*limiter as &mut dyn Any).downcast_mut::<K>()?, attempts })
     });
@@ -25,12 +25,12 @@ pub fn decide_all_or_none<K: KeyedLimiter>(members: &mut [Member<'_>], rejecters
 }
 
 #[inline(never)]
-fn decide_mixed(members: &mut [Member<'_>], rejecters: &mut [usize]) {
+fn decide_mixed(members: &mut [Member<'_>], rejecters: &mut [u8]) {
     decide(members, rejecters);
 }
 
 #[inline(always)]
-fn decide<K: KeyedLimiter + ?Sized>(members: &mut [Member<'_, K>], rejecters: &mut [usize]) {
+fn decide<K: KeyedLimiter + ?Sized>(members: &mut [Member<'_, K>], rejecters: &mut [u8]) {
     for Member { limiter, attempts } in &*members {
         assert_eq!(attempts.len(), rejecters.len());
         limiter.prefetch(attempts);
@@ -45,7 +45,7 @@ fn decide<K: KeyedLimiter + ?Sized>(members: &mut [Member<'_, K>], rejecters: &m
                 first = first.min(select_unpredictable(verdict == Verdict::Reject, position, size));
             }
         }
-        *rejecter = first;
+        *rejecter = first as u8;
         for (position, Member { limiter, attempts }) in members.iter_mut().enumerate() {
             let attempt = &attempts[index];
             if attempt.has_key() {

@@ -195,7 +195,7 @@ impl<L: Limiter> KeyedLimiter for StateTable<L> {
         }
     }
 
-    fn group_decider(&self) -> fn(&mut [Member<'_>], &mut [usize]) {
+    fn group_decider(&self) -> fn(&mut [Member<'_>], &mut [u8]) {
         decide_all_or_none::<Self>
     }
 

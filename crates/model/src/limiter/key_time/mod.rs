@@ -173,7 +173,7 @@ impl KeyedLimiter for KeyTimed {
         }
     }
 
-    fn group_decider(&self) -> fn(&mut [Member<'_>], &mut [usize]) {
+    fn group_decider(&self) -> fn(&mut [Member<'_>], &mut [u8]) {
         decide_all_or_none::<Self>
     }
 
