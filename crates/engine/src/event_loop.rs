@@ -123,7 +123,7 @@ impl<'a> Engine<'a> {
             if length < 2 {
                 let attempt = &mut batch.0[next];
                 self.system.start(slice::from_mut(attempt));
-                self.system.advance(attempt);
+                self.system.advance_inlined(attempt);
                 next += 1;
                 continue;
             }

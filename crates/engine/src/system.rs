@@ -49,6 +49,12 @@ impl System<'_> {
     /// Moves `attempt` on from its current stage until it waits or is finished.
     #[inline(never)]
     pub fn advance(&mut self, attempt: &mut Attempt) {
+        self.advance_inlined(attempt);
+    }
+
+    /// Arrivals and retries each have a copy of this, which saves them a call.
+    #[inline(always)]
+    pub fn advance_inlined(&mut self, attempt: &mut Attempt) {
         while let Some(stage) = self.pipeline.stages.get(usize::from(attempt.stage)) {
             let continues = match *stage {
                 Stage::Layers(Range { start, end }) => {
@@ -295,7 +301,7 @@ impl System<'_> {
             Action::Retry => {
                 self.clients.note_due();
                 self.start(slice::from_mut(attempt));
-                self.advance(attempt);
+                self.advance_inlined(attempt);
             }
             action => self.dispatch_rare(attempt, action, arrivals),
         }

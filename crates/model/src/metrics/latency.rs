@@ -50,11 +50,7 @@ impl<const BITS: u32> Latency<BITS> {
             0 => Some(Nanos::ZERO),
             rank if rank == self.recorded => Some(self.max),
             rank => {
-                let mut seen = 0;
-                let (bucket, _) = self.buckets.iter().find(|&(_, count)| {
-                    seen += count;
-                    seen >= rank
-                })?;
+                let bucket = bucket_of_rank(&self.buckets, rank)?;
                 let shift = (bucket >> BITS).saturating_sub(1);
                 let middle = (u64::from(bucket - (shift << BITS)) << shift) + (1 << shift) / 2;
                 // Digits beyond the fourth would come from the bucket's edges and not from the run.
@@ -64,6 +60,16 @@ impl<const BITS: u32> Latency<BITS> {
             }
         }
     }
+}
+
+/// The bucket that holds the value of this `rank`, counted from 1.
+fn bucket_of_rank(buckets: &Dense<u64>, rank: u64) -> Option<u32> {
+    let mut seen = 0;
+    let mut totals = buckets.iter().map(|(_, count)| {
+        seen += count;
+        seen
+    });
+    totals.position(|total| total >= rank).map(|bucket| bucket as u32)
 }
 
 /// The position, from 1, of the value that `percent` of `count` values do not exceed.
