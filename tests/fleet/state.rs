@@ -124,3 +124,24 @@ fn a_moving_limit_leaves_the_expiry_of_a_window_on_a_skewed_clock_alone() {
         setup.moving.layer.api.adapt = { by = 'aimd', every = '100ms' }");
     assert_eq!(summary(&runs, "keys_alive"), [100.0, 100.0]);
 }
+
+#[test]
+fn a_bucket_on_a_skewed_clock_expires_on_time_under_a_moving_limit() {
+    for skews in ["'500ms'", "'-500ms'", "'300ms', '-200ms'"] {
+        for (expire, alive) in [("", 100.0), ("expire = '700ms'", 70.0)] {
+            let runs = run(&format!(
+                "duration = '5s'
+                traffic.bot = {{ pattern = 'steady', rate = '100/s', clients = 500, start = '1s' }}
+                gateway = {{ replicas = {}, clock_skew = [{skews}] }}
+                setup.fixed = {{}}
+                setup.moving.layer.api.adapt = {{ by = 'aimd', every = '100ms', max = '1/s' }}
+                [layer.api]
+                type = 'token-bucket'
+                limit = '1/s'
+                {expire}",
+                skews.split(',').count()
+            ));
+            assert_eq!(summary(&runs, "keys_alive"), [alive; 2], "{skews} {expire}");
+        }
+    }
+}

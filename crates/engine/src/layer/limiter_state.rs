@@ -20,6 +20,7 @@ impl LimiterState {
         if let Some(tracker) = &mut self.tracker {
             let footprint = in_true_time(self.limiter.footprint(slot), clock, now);
             tracker.record([StateUpdate { slot, time: now, footprint }], &*self.limiter);
+            tracker.note_clock(slot, now, clock);
         }
     }
 
@@ -42,6 +43,11 @@ impl LimiterState {
                 attempts.iter().filter(|it| it.has_key()).zip(readings).map(update),
                 limiter,
             );
+        }
+        if let Some(clock) = clock {
+            for attempt in attempts.iter().filter(|it| it.has_key()) {
+                tracker.note_clock(attempt.slot, attempt.time(now), clock);
+            }
         }
     }
 

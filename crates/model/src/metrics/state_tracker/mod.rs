@@ -128,6 +128,10 @@ pub struct StateTracker {
     run_max: StateSize,
     /// Only once the limit has moved.
     ranking: Option<Ranking>,
+    /// By slot, how many nanoseconds the limiter's clock was ahead at the key's latest update.
+    clock_offsets: Dense<i64>,
+    /// The furthest that any clock has been ahead.
+    max_lead: Nanos,
     /// Scratch space for a flush: the time of each update, how it changed the size, and the states
     /// that have expired.
     times: Vec<Nanos>,
@@ -154,6 +158,21 @@ impl StateTracker {
         if self.updates.len() >= BUFFER {
             self.flush(self.flushed_at);
         }
+    }
+
+    /// Notes that the limiter's clock showed `clock` at the update of `slot` just recorded for `now`.
+    pub fn note_clock(&mut self, slot: Slot, now: Nanos, clock: Nanos) {
+        let offset = clock.0.wrapping_sub(now.0).cast_signed();
+        if offset != self.clock_offsets.get(slot) {
+            *self.clock_offsets.at(slot) = offset;
+            self.max_lead = self.max_lead.max(clock - now);
+        }
+    }
+
+    /// Converts `time` from the clock of the key in `slot` to the time of the run.
+    fn in_true_time(&self, slot: Slot, time: Nanos) -> Nanos {
+        let offset = if time == Nanos::NEVER { 0 } else { self.clock_offsets.get(slot) };
+        Nanos(time.0.saturating_sub_signed(offset))
     }
 
     /// Brings the size and the step's maximum up to `now`, or to the last update if that is later.
@@ -245,10 +264,15 @@ impl StateTracker {
         self.ranking.iter_mut().for_each(|ranking| ranking.note_change(slot));
     }
 
-    /// Removes the ranked keys that have expired by `now` under the limit of `limiter`.
+    /// Gives a fixed expiry to each ranked key that may have expired by `now`, on any clock, under
+    /// the limit of `limiter`.
     fn expire_ranked(&mut self, now: Nanos, limiter: &dyn KeyedLimiter) {
-        while let Some(slot) = self.ranking.as_mut().and_then(|it| it.pop_expired(now, limiter)) {
-            self.updates.push(StateUpdate { slot, time: now, footprint: Footprint::default() });
+        let clock = now + self.max_lead;
+        while let Some((slot, expiry, mut footprint)) =
+            self.ranking.as_mut().and_then(|it| it.pop_expired(clock, limiter))
+        {
+            footprint.expires = footprint.expires.min(self.in_true_time(slot, expiry));
+            self.updates.push(StateUpdate { slot, time: now, footprint });
         }
     }
 
@@ -272,8 +296,9 @@ impl StateTracker {
         for slot in ranking.take_changed() {
             let Footprint { expires, bytes } = self.keys.get(slot).footprint;
             if let Some(expiry) = limiter.moving_expiry(slot).filter(|_| expires > now) {
-                ranking.insert(slot, expiry.rank);
-                let footprint = Footprint { expires: expiry.deadline, bytes };
+                let footprint =
+                    Footprint { expires: self.in_true_time(slot, expiry.deadline), bytes };
+                ranking.insert(slot, expiry.rank, footprint);
                 self.updates.push(StateUpdate { slot, time: now, footprint });
             }
         }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::limiter::{KeyedLimiter, Slot};
+use crate::limiter::{Footprint, KeyedLimiter, Slot};
 use rlsim_base::dense::Dense;
 use rlsim_base::units::Nanos;
 
@@ -22,7 +22,8 @@ enum RankState {
     #[default]
     Absent,
     Changed,
-    Ranked(i128),
+    /// With its footprint, which expires at the key's deadline.
+    Ranked(i128, Footprint),
 }
 
 impl Ranking {
@@ -35,7 +36,7 @@ impl Ranking {
     pub fn note_change(&mut self, slot: Slot) {
         match std::mem::replace(self.states.at(slot), RankState::Changed) {
             RankState::Changed => return,
-            RankState::Ranked(rank) => _ = self.order.remove(&(rank, slot)),
+            RankState::Ranked(rank, _) => _ = self.order.remove(&(rank, slot)),
             RankState::Absent => {}
         }
         self.changed.push(slot);
@@ -47,16 +48,22 @@ impl Ranking {
         std::mem::take(&mut self.changed)
     }
 
-    pub fn insert(&mut self, slot: Slot, rank: i128) {
-        *self.states.at(slot) = RankState::Ranked(rank);
+    pub fn insert(&mut self, slot: Slot, rank: i128, footprint: Footprint) {
+        *self.states.at(slot) = RankState::Ranked(rank, footprint);
         self.order.insert((rank, slot));
     }
 
-    /// Removes the first key, if it has expired by `now` under the limit of `limiter`.
-    pub fn pop_expired(&mut self, now: Nanos, limiter: &dyn KeyedLimiter) -> Option<Slot> {
-        self.order.first().filter(|&&(rank, _)| limiter.expiry_of_rank(rank) <= now)?;
-        let (_, slot) = self.order.pop_first()?;
-        *self.states.at(slot) = RankState::Absent;
-        Some(slot)
+    /// Takes the first key out of the order until the next move, if it expires by `clock` under the
+    /// limit of `limiter`. Returns it with that expiry and the footprint that it was inserted with.
+    pub fn pop_expired(
+        &mut self,
+        clock: Nanos,
+        limiter: &dyn KeyedLimiter,
+    ) -> Option<(Slot, Nanos, Footprint)> {
+        let &(rank, slot) = self.order.first()?;
+        let expiry = Some(limiter.expiry_of_rank(rank)).filter(|&expiry| expiry <= clock)?;
+        let RankState::Ranked(_, footprint) = self.states.get(slot) else { return None };
+        self.note_change(slot);
+        Some((slot, expiry, footprint))
     }
 }
