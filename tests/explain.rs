@@ -166,7 +166,8 @@ fn each_replica_has_a_row_unless_they_share_a_store() {
     );
 }
 
-/// Expects `explain.csv` in `explained` to agree with `decisions.csv` in `run`, and counts rejections.
+/// Expects `explain.csv` in `explained` to agree with `decisions.csv` in `run`, and counts
+/// rejections.
 fn compare(sandbox: &Sandbox, explained: &str, run: &str) -> usize {
     const COLUMNS: [&str; 12] = [
         "setup",

@@ -230,7 +230,8 @@ fn a_misspelt_word_is_refused_wherever_it_is_written() {
             "{error}"
         );
     }
-    // These are near other words, but are a name in the scenario, a key's noun and a word of `explain`.
+    // These are near other words, but are a name in the scenario, a key's noun and a word of
+    // `explain`.
     let sandbox = sandbox(
         "[setup.limits]\n[words]\nlimits = 'x'\nclient = 'x'\n'{0} {1}' = 'x'\n'/login' = 'x'",
     );

@@ -18,8 +18,8 @@ use rlsim_base::units::Nanos;
 use rlsim_model::traffic::{Class, Origin, Spacing};
 use rlsim_scenario::Scenario;
 
-/// The layers and requests that are shown unless the user gives others. The requests come in a burst
-/// across a window's edge, which every algorithm treats in its own way, and then thin out.
+/// The layers and requests that are shown unless the user gives others. The requests come in a
+/// burst across a window's edge, which every algorithm treats in its own way, and then thin out.
 const CLASSIC_LAYERS: &str =
     "fixed-window,sliding-log,sliding-counter,token-bucket,leaky-bucket limit=3/4s";
 const CLASSIC_TIMES: &str = "2,2.7,3.2,3.5,3.8,4.2,4.6,5,5.4,6.3,7.4,9";
@@ -195,8 +195,8 @@ impl Args {
     }
 }
 
-/// A log with coarse stamps usually runs both spread and bunched. An explanation follows one run, so
-/// this picks the spread one, and replaces the note about the two.
+/// A log with coarse stamps usually runs both spread and bunched. An explanation follows one run,
+/// so this picks the spread one, and replaces the note about the two.
 fn spread_coarse_stamps(scenario: &mut Scenario) {
     for class in scenario.plans.iter_mut().flat_map(|plan| &mut plan.classes) {
         let earlier = class.notes();

@@ -84,7 +84,8 @@ impl Folder {
         Ok(())
     }
 
-    /// A new file on the folder's own disk. It has no name, so it vanishes however the process ends.
+    /// A new file on the folder's own disk. It has no name, so it vanishes however the process
+    /// ends.
     pub fn temporary_file(&self) -> Result<File> {
         let existing = self.path.ancestors().find(|path| path.exists()).unwrap_or(&self.path);
         tempfile::tempfile_in(existing).map_err(|cause| self.cannot_write(cause))

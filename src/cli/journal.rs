@@ -28,7 +28,8 @@ fn build() -> String {
 }
 
 impl Journal {
-    /// Opens the journal of `shard` in `folder`, with the points that an interrupted run left there.
+    /// Opens the journal of `shard` in `folder`, with the points that an interrupted run left
+    /// there.
     pub fn open(folder: &Path, design: &Design, shard: Shard) -> Result<(Self, Vec<PointResult>)> {
         let id = Seed(0).named(&format!("{} {}", design.fingerprint, build()));
         let stem = format!("sweep-{:016x}-", id.0);

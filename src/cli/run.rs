@@ -52,7 +52,8 @@ pub struct RunOptions {
     #[arg(long, value_name = "N", default_value = "1")]
     pub repeat: Repeat,
 
-    /// Exit with 1 if a setup (other than the baseline) misses this goal, such as 'people_limited_share<=1%'
+    /// Exit with 1 if a setup (other than the baseline) misses this goal, such as
+    /// 'people_limited_share<=1%'
     #[arg(long, value_name = "GOAL")]
     pub expect: Vec<String>,
 
@@ -70,7 +71,8 @@ impl RunOptions {
         finish_all(vec![Job::prepare(document, &folder, self)?], &[String::new()], self)
     }
 
-    /// Runs each of `plans` on its own seed, and adds their decisions to `folder` if they are wanted.
+    /// Runs each of `plans` on its own seed, and adds their decisions to `folder` if they are
+    /// wanted.
     pub fn simulate(
         &self,
         runner: Runner<'_>,

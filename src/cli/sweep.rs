@@ -40,7 +40,8 @@ pub struct Args {
     #[arg(long, required = true, value_name = "KEY=VALUES")]
     vary: Vec<String>,
 
-    /// The metrics to show, such as p99_ms or traffic.users.success_rate [default: those that change]
+    /// The metrics to show, such as p99_ms or traffic.users.success_rate [default: those that
+    /// change]
     #[arg(long, value_name = "METRIC", value_delimiter = ',')]
     metric: Vec<String>,
 

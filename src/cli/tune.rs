@@ -70,7 +70,8 @@ impl Args {
         }
         let command = options::command_line();
         let page = results.page(&command);
-        // An imported layer uses labels that exist only in the import, so its SPEC cannot be pasted.
+        // An imported layer uses labels that exist only in the import, so its SPEC cannot be
+        // pasted.
         let has_specs = self.flags.source.config.is_none();
         let report = Report {
             artifacts: results.tables().into_iter().chain(page.artifacts(output.theme())).collect(),

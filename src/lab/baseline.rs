@@ -33,7 +33,8 @@ impl<'a> Round<'a> {
         Self { plans, runs, baselines }
     }
 
-    /// Takes the results of all `runs`, and returns those of the plans with their changes filled in.
+    /// Takes the results of all `runs`, and returns those of the plans with their changes filled
+    /// in.
     pub fn compare(&self, mut results: Vec<Results>) -> Vec<Results> {
         for at in (0..self.plans.len()).filter(|&at| self.plans[at].baseline.is_some()) {
             let (before, after) = (&results[self.baselines[at].unwrap_or(at)], &results[at]);

@@ -8,9 +8,9 @@ use super::grid::Grid;
 use super::presentation::grouped;
 use rlsim_base::error::{Error, Result};
 
-/// The setups that some varied key does not change. If no setup changes with every key, as when each
-/// key belongs to one setup, the result has only the setups that no key changes. A key that changes
-/// no setup is an error, since its flat line would be a false result.
+/// The setups that some varied key does not change. If no setup changes with every key, as when
+/// each key belongs to one setup, the result has only the setups that no key changes. A key that
+/// changes no setup is an error, since its flat line would be a false result.
 ///
 /// Each of `digests` has a setup's name, a point of `grid`, and a hash of the settings there.
 pub fn unreached_setups(grid: &Grid, digests: Vec<(String, (usize, u64))>) -> Result<Vec<String>> {

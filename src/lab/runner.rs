@@ -218,8 +218,8 @@ impl<'a> Runner<'a> {
 /// One task of several: it gets a runner for its share of the work, and its index.
 type Work<'a, T> = &'a (dyn Fn(Runner<'_>, usize) -> Result<T> + Sync);
 
-/// Starts `task` for each index below `count` in order, until one returns `None`. It is not generic,
-/// so that rayon's code is compiled once.
+/// Starts `task` for each index below `count` in order, until one returns `None`. It is not
+/// generic, so that rayon's code is compiled once.
 fn in_parallel(count: usize, task: &(dyn Fn(usize) -> Option<()> + Sync)) {
     (0..count).par_bridge().try_for_each(task);
 }

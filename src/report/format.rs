@@ -38,7 +38,8 @@ impl Format {
     }
 }
 
-/// Writes one object on each line. Numbers have the same digits as in CSV, so no time loses a nanosecond.
+/// Writes one object on each line. Numbers have the same digits as in CSV, so no time loses a
+/// nanosecond.
 fn json(table: &Table) -> String {
     let quoted = |text: &str| Value::from(text).to_string();
     let value = |cell: &Cell| match cell {

@@ -5,7 +5,8 @@ use rlsim_model::metrics::tables::TABLES;
 use super::rows;
 use crate::common;
 
-/// The showcase's last setup, with every kind of signal and action, and all its bots from the start.
+/// The showcase's last setup, with every kind of signal and action, and all its bots from the
+/// start.
 fn microblog(edit: impl Fn(&mut toml::Table)) -> String {
     let text = std::fs::read_to_string(common::in_repository("scenarios/microblog.toml")).unwrap();
     let mut scenario: toml::Table = text.parse().unwrap();

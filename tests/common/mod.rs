@@ -23,8 +23,8 @@ pub fn run(toml: &str) -> Vec<Results> {
     try_run(toml).unwrap_or_else(|error| panic!("{error}"))
 }
 
-/// The same scenario, in which no attempt can be part of a batch. Each class that does not retry gets
-/// a retry policy whose deadline forbids every retry.
+/// The same scenario, in which no attempt can be part of a batch. Each class that does not retry
+/// gets a retry policy whose deadline forbids every retry.
 pub fn unbatched(toml: &str) -> String {
     let mut scenario: toml::Table = toml.parse().unwrap();
     for (_, class) in scenario["traffic"].as_table_mut().unwrap() {

@@ -48,7 +48,8 @@ fn seeds(quick: u64) -> impl Iterator<Item = (u64, Stream)> {
     (0..crate::common::cases(quick)).map(|seed| (seed, Seed(seed).stream()))
 }
 
-/// Runs one setup of `document` if it is good and small, and checks its counts. Tells whether it ran.
+/// Runs one setup of `document` if it is good and small, and checks its counts. Tells whether it
+/// ran.
 fn try_out(document: &Document, rng: &mut Stream) -> Result<bool> {
     let scenario = Scenario::prepare(document)?;
     let plan = scenario.plans.choose(rng).unwrap();

@@ -6,7 +6,8 @@ use crate::common::decisions;
 
 #[test]
 fn rows_behind_a_long_wait_come_whole_and_in_order() {
-    // Each slow request is overtaken by more rows than are kept in memory, and the first two waits overlap.
+    // Each slow request is overtaken by more rows than are kept in memory, and the first two waits
+    // overlap.
     let table = |service: &str| {
         decisions(&format!(
             "duration = '20s'

@@ -3,8 +3,8 @@
 use super::{assert_has, column};
 use crate::common::Sandbox;
 
-/// One client sends 30 requests in one second. Bunched, a burst of 20 passes 21 of them. Spread over the
-/// second they hardly exceed the limit, and all pass.
+/// One client sends 30 requests in one second. Bunched, a burst of 20 passes 21 of them. Spread
+/// over the second they hardly exceed the limit, and all pass.
 fn sandbox() -> Sandbox {
     let sandbox = Sandbox::new();
     let line = |ip, second| {

@@ -15,8 +15,8 @@ use crate::gallery::Exhibit;
 static COLUMNS: LazyLock<Vec<Column>> =
     LazyLock::new(|| TABLES.iter().flat_map(|sheet| sheet.columns(&[])).collect());
 
-/// The table for `request`, which is `NAME SHEET COLUMN,COLUMN,... [COLUMN=VALUE,VALUE ...]`. A value
-/// may hold `*`. NAME is an exhibit, or else a run that the page has made in `folder`.
+/// The table for `request`, which is `NAME SHEET COLUMN,COLUMN,... [COLUMN=VALUE,VALUE ...]`. A
+/// value may hold `*`. NAME is an exhibit, or else a run that the page has made in `folder`.
 pub fn markdown(request: &str, folder: &Path) -> Result<String, String> {
     let words = shlex::split(request).unwrap_or_default();
     let [name, sheet, columns, filters @ ..] = &words[..] else {

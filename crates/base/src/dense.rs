@@ -99,8 +99,8 @@ impl<T: Clone + Default> Dense<T> {
     }
 }
 
-/// Two counts for every number: of `false` and of `true`. Their low bytes are kept apart, so that counting seldom misses the
-/// processor's cache.
+/// Two counts for every number: of `false` and of `true`. Their low bytes are kept apart, so that
+/// counting seldom misses the processor's cache.
 #[derive(Clone, Debug, Default)]
 pub struct DenseCounts {
     low: Dense<[u8; 2]>,
@@ -146,7 +146,8 @@ enum Lookup {
     /// Each value's number plus one, and the table's length. It is empty until the first value
     /// comes, and pages that no value touches take no memory.
     Table(Vec<u32>, usize),
-    /// The numbers alone, by the hashes of their values, which takes a third of the memory of a map.
+    /// The numbers alone, by the hashes of their values, which takes a third of the memory of a
+    /// map.
     Hash(HashTable<u32>),
 }
 

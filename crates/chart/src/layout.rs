@@ -31,7 +31,8 @@ const MAX_BYTES: usize = 195_000;
 /// used. The last makes the smallest text 25 pixels, which is 12 points on a slide of the usual
 /// size.
 const SLIDE_TEXT_SCALES: [f64; 3] = [2.8, 2.5, 2.25];
-/// The same for a size in pixels, where text gets smaller only if the chart would not fit otherwise.
+/// The same for a size in pixels, where text gets smaller only if the chart would not fit
+/// otherwise.
 const EXACT_TEXT_SCALES: [f64; 3] = [1.0, 0.9, 0.8];
 /// A slide's text is made smaller before the height of a lone panel falls below this.
 const MIN_SLIDE_PLOT_HEIGHT: f64 = 150.0;

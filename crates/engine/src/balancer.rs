@@ -56,8 +56,9 @@ impl Balancer {
         Some(replica)
     }
 
-    /// The replica for `attempt`, which under `least-busy` must be given back with [`Balancer::release`].
-    /// `is_periodic` tells whether the clients of its class come in a fixed order.
+    /// The replica for `attempt`, which under `least-busy` must be given back with
+    /// [`Balancer::release`]. `is_periodic` tells whether the clients of its class come in a fixed
+    /// order.
     #[inline]
     pub fn pick(&mut self, attempt: &Attempt, seed: Seed, is_periodic: bool) -> u32 {
         let count = self.ready.len();
@@ -68,7 +69,8 @@ impl Balancer {
             Balance::RoundRobin => self.rotation.turn(count, periodic_client, draw),
             Balance::Random => draw(),
             Balance::Sticky => self.affinity.position(attempt.client, count, draw),
-            // Of equally busy replicas, the one whose turn comes first, so that they share the work.
+            // Of equally busy replicas, the one whose turn comes first, so that they share the
+            // work.
             Balance::LeastBusy => {
                 self.in_flight.next_min(self.rotation.turn(count, periodic_client, draw))
             }

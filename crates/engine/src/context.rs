@@ -100,7 +100,8 @@ impl<'a> Context<'a> {
         self.events.push(self.now, time, id);
     }
 
-    /// Ends the wait of the parked attempt `id` in the queue of `layer` at `time`, if it lasts so long.
+    /// Ends the wait of the parked attempt `id` in the queue of `layer` at `time`, if it lasts so
+    /// long.
     pub fn limit_wait(&mut self, layer: usize, time: Nanos, id: AttemptId) {
         self.timeouts.push(self.classes.len() + layer, time, id, &self.slab);
     }

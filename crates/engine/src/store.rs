@@ -116,7 +116,8 @@ impl Stores {
         let store = &mut self.0[usize::from(call.store)];
         loop {
             if call.caller.waits() && due > call.deadline {
-                // The store does not know that its caller gives up, and serves the call all the same.
+                // The store does not know that its caller gives up, and serves the call all the
+                // same.
                 if call.phase != Phase::Returning {
                     detach(attempt, StoreCall { caller: Caller::Gone, ..call }, due, cx);
                 }

@@ -18,8 +18,8 @@ settings! {
         /// such as [24, 64].
         ip_prefix: Option<(Count<0, 32>, Count<0, 128>)>,
         /// Apply only to requests that match all of these labels, such as match.path = "/api/*". A
-        /// value is text with `*`, a range like "10.0.0.0/8", a regular expression after `~`, "" for
-        /// a missing label, or a list of alternatives.
+        /// value is text with `*`, a range like "10.0.0.0/8", a regular expression after `~`, ""
+        /// for a missing label, or a list of alternatives.
         r#match: FilterKeys,
         /// Do not apply to requests that match all of these labels. It is written like `match`.
         except: FilterKeys,

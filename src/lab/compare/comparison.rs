@@ -6,7 +6,8 @@ use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::units::Nanos;
 use rlsim_scenario::{Document, Layer, Scenario};
 
-/// Requests are grouped only for an algorithm that charges costs, and allows this many groups at once.
+/// Requests are grouped only for an algorithm that charges costs, and allows this many groups at
+/// once.
 const MIN_GROUPS: u64 = 1000;
 
 #[derive(Debug)]
@@ -21,7 +22,8 @@ pub struct AlgorithmComparison {
 }
 
 impl AlgorithmComparison {
-    /// Writes the scenario for `settings`, which are [`CompareConfig::defaults`] with the user's changes.
+    /// Writes the scenario for `settings`, which are [`CompareConfig::defaults`] with the user's
+    /// changes.
     pub fn new(settings: &Document) -> Result<Self> {
         let config = CompareConfig::read(&settings.table)?;
         let scale = WorkloadScale::new(&config);

@@ -72,7 +72,8 @@ impl WorkloadScale {
         edge..edge + self.period + self.part(2)
     }
 
-    /// The `[setup]` table of `workload`, in which each request stands for `group` and costs that much.
+    /// The `[setup]` table of `workload`, in which each request stands for `group` and costs that
+    /// much.
     pub fn setup(self, workload: Workload, group: u64) -> String {
         match workload {
             Workload::Steady => self.steady(group),

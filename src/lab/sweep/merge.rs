@@ -10,8 +10,8 @@ use super::shard::{Shard, read};
 use rlsim_base::display::words::listed;
 use rlsim_base::error::{Error, Result};
 
-/// The whole sweep from the shards in `files`, which `open` opens. A shard that is missing, repeated
-/// or from another sweep is an error.
+/// The whole sweep from the shards in `files`, which `open` opens. A shard that is missing,
+/// repeated or from another sweep is an error.
 pub fn merge(
     files: &[PathBuf],
     open: fn(&Path) -> io::Result<BufReader<File>>,

@@ -102,8 +102,8 @@ impl SweepResults {
         Table { columns, rows: self.rows().map(row).collect() }
     }
 
-    /// Such as `Success rate ranges from 33% (burst=0) to 100% (burst=300).`, for the metric at `at`.
-    /// Setups that the keys do not change are left out, unless no other setup has a value.
+    /// Such as `Success rate ranges from 33% (burst=0) to 100% (burst=300).`, for the metric at
+    /// `at`. Setups that the keys do not change are left out, unless no other setup has a value.
     fn range_text(&self, at: usize) -> String {
         let Design { grid, columns, unreached, .. } = &self.design;
         let value = |(_, row): &PointRow<'_>| row.values[at];

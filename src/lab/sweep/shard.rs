@@ -16,7 +16,8 @@ use rlsim_base::error::{Error, Result};
 const GENERATOR: &str = "rlsim sweep";
 const MAX_HEADER_BYTES: u64 = 64 << 20;
 
-/// Part `I/N` of a sweep, counted from 1. It takes every Nth point, so that all parts take about as long.
+/// Part `I/N` of a sweep, counted from 1. It takes every Nth point, so that all parts take about as
+/// long.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Shard {
     pub(super) number: usize,

@@ -34,8 +34,8 @@ pub(super) struct SearchCase {
 }
 
 impl SearchCase {
-    /// The case of a setup that is `first` at one end of the range and `last` at the other. There is
-    /// none if the key changes nothing that the goals depend on.
+    /// The case of a setup that is `first` at one end of the range and `last` at the other. There
+    /// is none if the key changes nothing that the goals depend on.
     pub fn new(
         point: usize,
         [first, last]: [&Plan; 2],
@@ -68,8 +68,8 @@ impl SearchCase {
         })
     }
 
-    /// Makes `plan` ready for a trial. The shadow layers enforce, and logs with coarse timestamps get
-    /// `spacing` if it is given. No other plan may share the baseline of `plan`.
+    /// Makes `plan` ready for a trial. The shadow layers enforce, and logs with coarse timestamps
+    /// get `spacing` if it is given. No other plan may share the baseline of `plan`.
     pub fn prepare(&self, plan: &mut Plan, spacing: Option<Spacing>) {
         plan.layout.step = self.step.unwrap_or(plan.layout.step);
         for layer in plan.layers.iter_mut().filter(|layer| self.enforced.contains(&layer.name)) {

@@ -73,8 +73,8 @@ impl TuneResults<'_> {
         format!("The {wanted} that meets {terms} {answer}{rest}")
     }
 
-    /// Shows the answers. For each case it adds what fails, which clients decide that, and a flag to
-    /// paste. The flag is a whole `--layer` if `has_specs`, and otherwise a `--set`.
+    /// Shows the answers. For each case it adds what fails, which clients decide that, and a flag
+    /// to paste. The flag is a whole `--layer` if `has_specs`, and otherwise a `--set`.
     pub fn show(&self, has_specs: bool, screen: &mut Screen) {
         const MAX_EXPLAINED: usize = 12;
         let target = &self.tuning.target;

@@ -41,7 +41,8 @@ pub struct Goal {
     /// The column that the user named.
     pub column: Column,
     pub bound: f64,
-    /// The metric as the user named it. `measured` has `rejected` where this has `rejected_bunched`.
+    /// The metric as the user named it. `measured` has `rejected` where this has
+    /// `rejected_bunched`.
     named: Metric,
     notation: Notation,
     side: Ordering,
@@ -58,7 +59,8 @@ pub enum Miss {
     Lost(f64),
     /// The latency meets the bound only because the run ends while the backlog still grows.
     Backlog,
-    /// `count` attempts cost more than the layer at this position can ever allow, which fails every goal.
+    /// `count` attempts cost more than the layer at this position can ever allow, which fails every
+    /// goal.
     TooLarge {
         layer: usize,
         count: u64,

@@ -30,7 +30,8 @@ pub(super) struct SearchResult<'a> {
     pub trials: Trials,
     /// The rank of the best value that passes.
     pub answer: Option<u64>,
-    /// The rank just before the answer, which fails. Without an answer, the rank that comes closest.
+    /// The rank just before the answer, which fails. Without an answer, the rank that comes
+    /// closest.
     pub failing: Option<u64>,
     /// If a log has coarse timestamps, the spacing with which that value fails. If no value fails,
     /// the spacing that is worse for the first goal.

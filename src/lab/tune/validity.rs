@@ -46,8 +46,8 @@ fn requests<'a>(results: &'a Results, scope: &MetricScope) -> Option<(&'a Counts
 
 /// The percentile in milliseconds when lost requests count as infinitely slow, and the share of
 /// them. Returns `None` if none was lost. A request is lost if it timed out or the backend dropped
-/// it. Rejections and errors after service do not count, since they do not single out slow requests,
-/// unless they end the retry of a lost attempt.
+/// it. Rejections and errors after service do not count, since they do not single out slow
+/// requests, unless they end the retry of a lost attempt.
 pub fn with_lost(results: &Results, scope: &MetricScope, percent: f64) -> Option<(f64, f64)> {
     let (counts, latency) = requests(results, scope)?;
     let succeeded = counts[CountKind::Succeeded];

@@ -70,7 +70,8 @@ impl RunReport<'_> {
         )
     }
 
-    /// The change of the one setup that is compared with a baseline, as the figures that open a page.
+    /// The change of the one setup that is compared with a baseline, as the figures that open a
+    /// page.
     pub(super) fn change_figures(&self) -> Option<Vec<KeyFigure>> {
         let setup = self.compared().exactly_one().ok()?;
         let figure = |metric: Metric, show, label: &str| KeyFigure {

@@ -1,4 +1,5 @@
-//! The words that the charts of a scenario can have, against which a user's translations are checked.
+//! The words that the charts of a scenario can have, against which a user's translations are
+//! checked.
 
 use super::charts::column;
 use super::charts::registry::CHARTS;

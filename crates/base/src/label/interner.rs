@@ -250,7 +250,8 @@ impl Interner {
 /// The positions of those of `flags` that are true, found without a branch on any flag.
 #[inline]
 fn positions(flags: impl Iterator<Item = bool>) -> Vec<usize> {
-    // All flags are worked out first, so that the loads behind them do not wait for the stores here.
+    // All flags are worked out first, so that the loads behind them do not wait for the stores
+    // here.
     let flags = Vec::from_iter(flags);
     let (mut positions, mut count) = (vec![0; flags.len()], 0);
     for (position, flag) in flags.into_iter().enumerate() {

@@ -1,7 +1,7 @@
 //! Reads PCRE's syntax into a subset that PCRE and `fancy-regex` understand alike.
 //!
-//! The two differ in many small ways: in what `\h`, `\<` and `$` mean, in when `{` and `[` stand for
-//! themselves, and in how groups are named. Whatever has no sure equal is refused.
+//! The two differ in many small ways: in what `\h`, `\<` and `$` mean, in when `{` and `[` stand
+//! for themselves, and in how groups are named. Whatever has no sure equal is refused.
 
 /// PCRE's horizontal and vertical white space, as the members of a class.
 const HORIZONTAL: &str = r"\x09\x20\xa0";

@@ -73,7 +73,8 @@ impl Regex {
     /// The expression for PCRE without capturing groups, or else the part that prevents that. It
     /// has no `"`, and no `\` that stands for itself.
     pub fn without_groups(&self) -> Result<String, &'static str> {
-        /// PCRE copies a group for each repetition, and a compiled expression must stay under 64 KB.
+        /// PCRE copies a group for each repetition, and a compiled expression must stay under 64
+        /// KB.
         const MAX_COUNT: u32 = 500;
         if self.syntax.tokens.iter().any(|token| matches!(token, RegexToken::Backreference(_))) {
             Err("a back-reference")

@@ -1,8 +1,8 @@
 //! Finds the first rule that fits a request without testing any text.
 //!
 //! Each distinct value of a label is tested once against all the filters on that label. Values that
-//! pass the same filters form an equivalence class, which has a bit for each rule that it satisfies.
-//! A request's rule is the lowest bit in the intersection of its labels' classes.
+//! pass the same filters form an equivalence class, which has a bit for each rule that it
+//! satisfies. A request's rule is the lowest bit in the intersection of its labels' classes.
 
 use hashbrown::HashMap;
 

@@ -198,8 +198,8 @@ impl Lanes {
     }
 }
 
-/// A line from `start` towards `end` that stops at `right`. A bold one has a head, just short of the
-/// mark at its end.
+/// A line from `start` towards `end` that stops at `right`. A bold one has a head, just short of
+/// the mark at its end.
 fn arrow(scene: &mut Scene, start: Coord, end: Coord, right: f64, ink: Ink, is_bold: bool) {
     let (dx, dy) = (end.0 - start.0, end.1 - start.1);
     let length = libm::hypot(dx, dy);

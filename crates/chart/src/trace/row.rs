@@ -180,7 +180,8 @@ impl TraceRow {
         }
     }
 
-    /// Draws the span that slides. In an animation it first travels along, with a line for the present.
+    /// Draws the span that slides. In an animation it first travels along, with a line for the
+    /// present.
     fn draw_span(&self, scene: &mut Scene, layout: &RowLayout<'_>, area: Rect) {
         let RowLayout { x, is_animated, .. } = *layout;
         let span = self.span.as_ref().map(|(name, at)| (name, x.at(at.start), x.at(at.end)));

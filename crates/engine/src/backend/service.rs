@@ -149,7 +149,8 @@ impl Backend {
         queues.find_map(|queue| if is_lifo { queue.pop_back() } else { queue.pop_front() })
     }
 
-    /// Starts the work on `attempt`. Work that takes no time needs no worker, and gives its outcome.
+    /// Starts the work on `attempt`. Work that takes no time needs no worker, and gives its
+    /// outcome.
     #[inline(always)]
     fn serve(&mut self, attempt: &mut Attempt, cx: &mut Context<'_>) -> Option<Outcome> {
         let class = cx.class(attempt);

@@ -26,8 +26,9 @@ impl Bans {
         Self { layer, length, is_rate_limit, ends: Default::default() }
     }
 
-    /// Sets the decision of each of `attempts` that has a key, with `decide` as the layer's own rule.
-    /// Each decision can start a ban that the next attempt meets, so attempts go one at a time.
+    /// Sets the decision of each of `attempts` that has a key, with `decide` as the layer's own
+    /// rule. Each decision can start a ban that the next attempt meets, so attempts go one at a
+    /// time.
     #[inline(never)]
     pub fn evaluate(
         &mut self,
@@ -56,9 +57,9 @@ impl Bans {
         self.ends[access.placement as usize].get(attempt.slot) > attempt.time(cx.now)
     }
 
-    /// Bans the key of a rejected `attempt`, unless it `is_banned` already. Under a ban, the attempt
-    /// is rejected until the ban ends, or for longer if the layer's own decision says so. A client's
-    /// `appeal` can shorten the ban.
+    /// Bans the key of a rejected `attempt`, unless it `is_banned` already. Under a ban, the
+    /// attempt is rejected until the ban ends, or for longer if the layer's own decision says so. A
+    /// client's `appeal` can shorten the ban.
     pub fn apply(
         &mut self,
         attempt: &mut Attempt,

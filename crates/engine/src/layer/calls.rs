@@ -102,7 +102,8 @@ impl Calls<'_, '_> {
             }
             _ => {}
         }
-        // A peek layer keeps its own bans in its instance, and applies them after the store's reply.
+        // A peek layer keeps its own bans in its instance, and applies them after the store's
+        // reply.
         if is_peek && layer.config.ban.is_some() {
             attempt.matches |= matches!(attempt.decision, Decision::Reject(_));
             layer.evaluate::<false>(slice::from_mut(attempt), Access::local(Mode::Decide), cx);

@@ -227,7 +227,8 @@ impl<'a> Layers<'a> {
     pub fn rejection(&self, attempt: &Attempt) -> Outcome {
         let layer = &self.layers[usize::from(attempt.layer)];
         match attempt.decision {
-            // The usual decision is passed as a constant, so that the compiler can simplify its case.
+            // The usual decision is passed as a constant, so that the compiler can simplify its
+            // case.
             Decision::REJECT => layer.rejection(Decision::REJECT),
             decision => layer.rejection(decision),
         }
@@ -321,7 +322,8 @@ impl<'a> Layers<'a> {
         }
     }
 
-    /// Instances that are in sync share one count, so they split a limit only while their store is down.
+    /// Instances that are in sync share one count, so they split a limit only while their store is
+    /// down.
     fn update_limit(&mut self, index: usize, inputs: ControlInputs<'_>, cx: &mut Context<'_>) {
         let config = &cx.plan.layers[index];
         let synced_through = config.rate().and_then(|rate| rate.sync.and(rate.store));

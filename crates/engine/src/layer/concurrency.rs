@@ -1,5 +1,5 @@
-//! A `concurrency` layer: it allows an attempt while fewer than `limit` are in flight behind it, and
-//! lets up to `queue` more wait for a slot.
+//! A `concurrency` layer: it allows an attempt while fewer than `limit` are in flight behind it,
+//! and lets up to `queue` more wait for a slot.
 
 use std::collections::BTreeMap;
 use std::rc::Rc;

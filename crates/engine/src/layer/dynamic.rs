@@ -1,5 +1,6 @@
 //! A rate limit for which attempts can differ in their limit, their price or their clock, or whose
-//! states lie in a zone. The limiter sees each attempt with its price and with its slot in the zone.
+//! states lie in a zone. The limiter sees each attempt with its price and with its slot in the
+//! zone.
 
 use std::rc::Rc;
 use std::slice;
@@ -223,7 +224,8 @@ impl<'a> DynamicRate<'a> {
         if overwrites && mode == Mode::Check && price.is_charged_on_entry {
             self.reads.insert(attempt.identity(), states.limiter(placement).fork(copy.slot));
         }
-        // A check is followed by a commit, unless that would be a call to a store that charges nothing.
+        // A check is followed by a commit, unless that would be a call to a store that charges
+        // nothing.
         let is_last =
             mode != Mode::Check || placement == Placement::Store && !price.is_charged_on_entry;
         if price.is_settled && is_last {

@@ -78,7 +78,8 @@ impl Group<'_, '_> {
         self.index.first_candidate(start..self.members.end, cx.slab.labels(attempt.id))
     }
 
-    /// Sets the decision of each of `attempts`, and makes the layer that it goes back to its current one.
+    /// Sets the decision of each of `attempts`, and makes the layer that it goes back to its
+    /// current one.
     pub fn decide_each(&mut self, attempts: &mut [Attempt], cx: &mut Context<'_>) {
         if attempts.len() > 1 && self.sort_by_zone(attempts, cx) {
             self.decide_by_layer(attempts, cx);
@@ -113,8 +114,8 @@ impl Group<'_, '_> {
         let visitor =
             |visit: &Visit| Attempt { layer: visit.layer(), ..attempts[visit.position()] };
         self.checked.extend(self.order.iter().map(visitor));
-        // A layer may get only one attempt. So all keys are found first, and the cache misses of all
-        // their states overlap.
+        // A layer may get only one attempt. So all keys are found first, and the cache misses of
+        // all their states overlap.
         for part in self.checked.chunk_by_mut(|a, b| a.layer == b.layer) {
             if let Some(layer) = self.layers[..end].get_mut(usize::from(part[0].layer)) {
                 layer.receive::<false>(part, cx);

@@ -14,7 +14,8 @@ use rlsim_model::decision::Decision;
 use rlsim_model::limiter::Member;
 
 /// Sets the decision of each of `attempts`. The `layers` are fewer than 256, and each has a limiter
-/// for batches. The first works on the batch itself, and each other on a copy that goes in `copies`.
+/// for batches. The first works on the batch itself, and each other on a copy that goes in
+/// `copies`.
 pub fn decide_group_batch(
     layers: &mut [LayerState<'_>],
     attempts: &mut [Attempt],

@@ -1,4 +1,5 @@
-//! A selector in a run: which attempts it applies to, their keys, and the slots of those keys' state.
+//! A selector in a run: which attempts it applies to, their keys, and the slots of those keys'
+//! state.
 
 use crate::client::ClientIndex;
 use crate::queue::Slab;

@@ -13,8 +13,8 @@ pub struct LimitKeys {
     labels: [Label; 2],
     values: DenseIndex,
     pairs: DenseIndex,
-    /// By key, its latest values and its number with them. Few keys ever change their values, so this
-    /// saves nearly all hashing.
+    /// By key, its latest values and its number with them. Few keys ever change their values, so
+    /// this saves nearly all hashing.
     latest: Dense<Option<([Symbol; 2], u32)>>,
 }
 

@@ -15,7 +15,8 @@ pub struct LimiterState {
 }
 
 impl LimiterState {
-    /// Tells the tracker that the state in `slot` changed `now`, when the limiter's clock showed `clock`.
+    /// Tells the tracker that the state in `slot` changed `now`, when the limiter's clock showed
+    /// `clock`.
     pub fn track(&mut self, slot: Slot, now: Nanos, clock: Nanos) {
         if let Some(tracker) = &mut self.tracker {
             let footprint = in_true_time(self.limiter.footprint(slot), clock, now);

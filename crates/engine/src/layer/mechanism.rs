@@ -103,8 +103,8 @@ impl<'a> Mechanism<'a> {
         }
     }
 
-    /// From `now` on its limit has `count`, if a controller has set one, and is divided into so many
-    /// `shares` if it is split. Returns the highest cost that can pass.
+    /// From `now` on its limit has `count`, if a controller has set one, and is divided into so
+    /// many `shares` if it is split. Returns the highest cost that can pass.
     pub fn set_limit(&mut self, now: Nanos, count: Option<f64>, shares: u32) -> u64 {
         match (self, count) {
             (Self::Rate(rate), _) => return rate.set_limit(now, count, shares),

@@ -1,7 +1,7 @@
 //! The layers in a run.
 //!
-//! - `chain` has all layers. It has attempts decided by one layer, by a `group`, or in a store through
-//!   `calls`, and its `index` finds the layers that an attempt may match.
+//! - `chain` has all layers. It has attempts decided by one layer, by a `group`, or in a store
+//!   through `calls`, and its `index` finds the layers that an attempt may match.
 //! - `state` is one layer, with its `keys`, its `ban`s, its `controller` and its `mechanism`.
 //! - A mechanism is a `rate` limit, a `concurrency` limit with its `waiting` attempts, a guard, a
 //!   `risk` scorer or a `block`.

@@ -149,7 +149,8 @@ impl<'a> RateLimit<'a> {
         self.exchange.iter_mut().for_each(|exchange| exchange.pending.copy_limit(limiter));
     }
 
-    /// Makes the key of `attempt` the most recently used, and forgets the oldest key if there are now too many.
+    /// Makes the key of `attempt` the most recently used, and forgets the oldest key if there are
+    /// now too many.
     pub fn make_room(&mut self, attempt: &Attempt, placement: Placement, now: Nanos) {
         let state = &mut self.states[placement as usize];
         let Some(recent) = &mut state.recent else { return };
@@ -340,7 +341,8 @@ impl<'a> RateLimit<'a> {
         self.states.iter_mut().filter_map(|state| state.close_step(now)).reduce(|a, b| a + b)
     }
 
-    /// The most state alive at once in the instances, plus the most in the store, if it is measured.
+    /// The most state alive at once in the instances, plus the most in the store, if it is
+    /// measured.
     pub fn max_state(&self) -> Option<StateSize> {
         self.states
             .iter()

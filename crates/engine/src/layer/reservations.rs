@@ -1,7 +1,8 @@
 //! The reservations of one layer that have yet to be settled.
 //!
-//! A reservation is due once its attempt's work has ended and no call to the store can still charge it. The
-//! two come in either order, since neither a shadow's call nor a write holds the attempt up.
+//! A reservation is due once its attempt's work has ended and no call to the store can still charge
+//! it. The two come in either order, since neither a shadow's call nor a write holds the attempt
+//! up.
 
 use hashbrown::HashMap;
 
@@ -41,7 +42,8 @@ impl Reservations {
         self.0.entry(attempt.identity()).or_default().has_open_call = true;
     }
 
-    /// Records the charge of `attempt`. `None` means that the reply was lost, so nothing is settled.
+    /// Records the charge of `attempt`. `None` means that the reply was lost, so nothing is
+    /// settled.
     pub fn set_charge(&mut self, attempt: &Attempt, charge: Option<Charge>) {
         self.0.entry(attempt.identity()).or_default().charge = charge;
     }
@@ -59,7 +61,8 @@ impl Reservations {
         self.due(attempt)
     }
 
-    /// The placement of the charge if the reservation is due. One that needs no settling is dropped.
+    /// The placement of the charge if the reservation is due. One that needs no settling is
+    /// dropped.
     fn due(&mut self, attempt: &Attempt) -> Option<Placement> {
         let Reservation { charge, has_open_call, cost } = self.0[&attempt.identity()];
         match charge.filter(|charge| Some(charge.reserved) != cost) {

@@ -44,7 +44,8 @@ struct Scratch {
 struct SignalEvaluator<'a> {
     keys: Keys<'a>,
     has_filter: bool,
-    /// Whether it counts by the same key as its layer, so that an attempt's key can be used as it is.
+    /// Whether it counts by the same key as its layer, so that an attempt's key can be used as it
+    /// is.
     has_layers_key: bool,
     detector: Detector,
     points: u64,

@@ -1,4 +1,5 @@
-//! The columns that tell a request as its owner knows it: by clock time, path, and place in the log.
+//! The columns that tell a request as its owner knows it: by clock time, path, and place in the
+//! log.
 
 use super::event::View;
 use rlsim_base::label::{PATH, Symbol};

@@ -16,7 +16,8 @@ const BLOCK: usize = 1 << 20;
 const GAP: u8 = 0;
 const ROW: u8 = 1;
 
-/// The first byte of a cell. Eight more follow unless it is empty: its figure, or its text's length.
+/// The first byte of a cell. Eight more follow unless it is empty: its figure, or its text's
+/// length.
 const EMPTY: u8 = 0;
 const TEXT: u8 = 1;
 const COUNT: u8 = 2;

@@ -106,7 +106,8 @@ impl LineTemplate {
                     Terminator::List
                 }
                 0 if until == b'"' || FREE_TEXT.contains(&name) => Terminator::Free,
-                // A user's name may hold spaces. Requiring the dash keeps other formats from matching.
+                // A user's name may hold spaces. Requiring the dash keeps other formats from
+                // matching.
                 0 if name == "remote_user" && before.ends_with(" - ") => Terminator::Free,
                 0 => Terminator::First,
                 count => Terminator::Skipping(count),

@@ -170,7 +170,8 @@ impl Fields<'_> {
         }
     }
 
-    /// Where `label` comes from. If the file lacks the source that the user named, the usual one is used.
+    /// Where `label` comes from. If the file lacks the source that the user named, the usual one is
+    /// used.
     fn extractor(self, label: &str) -> Option<Extractor> {
         let source = self.options.source(label);
         if let Some(cell) = source.and_then(|source| self.position(source)) {

@@ -1,4 +1,5 @@
-//! From a block of lines to its requests. Several threads do this at once, each with its own parser.
+//! From a block of lines to its requests. Several threads do this at once, each with its own
+//! parser.
 
 use crate::client::Forwarding;
 use crate::collect::paths;

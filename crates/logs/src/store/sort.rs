@@ -169,9 +169,9 @@ impl ExternalSorter {
 /// Groups the files of each resolution in order of their first times, which keeps ties in rotated
 /// files in order.
 ///
-/// Coarse files that cover the same time, such as those of several servers, stay in separate groups.
-/// The requests of a stamp are spread in the order of their rows, so in one group each server would
-/// get only a slice of each second.
+/// Coarse files that cover the same time, such as those of several servers, stay in separate
+/// groups. The requests of a stamp are spread in the order of their rows, so in one group each
+/// server would get only a slice of each second.
 fn group(mut files: Vec<FileGroup>) -> Vec<FileGroup> {
     files.sort_by_key(|file| (file.resolution, file.start));
     let mut groups: Vec<FileGroup> = Vec::new();

@@ -50,7 +50,8 @@ pub fn read(text: &[u8], order: &mut Option<DateOrder>) -> Result<Nanos, Defect>
     Ok(Nanos::seconds(seconds) + Nanos(nanos))
 }
 
-/// How many seconds the zone of a date, or of a time of day, is ahead of UTC. Anything else is in UTC.
+/// How many seconds the zone of a date, or of a time of day, is ahead of UTC. Anything else is in
+/// UTC.
 pub fn utc_offset(text: &[u8]) -> i32 {
     let dated = [if is_time_of_day(text) { &b"2000-01-01 "[..] } else { &[] }, text].concat();
     let mut text = DateScanner(&dated);

@@ -26,7 +26,8 @@ impl AlignedWindows {
         Nanos(self.length)
     }
 
-    /// The number of the window of `now`, counted from the run's first, and the time since it began.
+    /// The number of the window of `now`, counted from the run's first, and the time since it
+    /// began.
     #[inline]
     pub fn locate(&self, now: Nanos) -> (u64, Nanos) {
         let time = (now + self.phase).0;

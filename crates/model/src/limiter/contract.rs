@@ -95,8 +95,8 @@ pub trait Limiter: Clone + Debug + Send + Sync + 'static {
     /// The first instant at which the state, left alone, decides as the default does.
     fn expires(&self, state: &Self::State) -> Nanos;
 
-    /// If a change of the limit moves [`Limiter::expires`], a number that orders all states by their
-    /// expiry under any limit.
+    /// If a change of the limit moves [`Limiter::expires`], a number that orders all states by
+    /// their expiry under any limit.
     fn expiry_rank(&self, _state: &Self::State) -> Option<i128> {
         None
     }
@@ -109,8 +109,9 @@ pub trait Limiter: Clone + Debug + Send + Sync + 'static {
     /// The bytes that a real limiter must store for this state, without its key.
     fn bytes(&self, state: &Self::State) -> u64;
 
-    /// From `now` on, enforces one of `shares` equal parts of `limit`, whose period is the one
-    /// that the limiter was built with. It changes no key's state. It is called only for an [`Algorithm::adjustable`].
+    /// From `now` on, enforces one of `shares` equal parts of `limit`, whose period is the one that
+    /// the limiter was built with. It changes no key's state. It is called only for an
+    /// [`Algorithm::adjustable`].
     fn set_limit(&mut self, _now: Nanos, _limit: Rate, _shares: u32) {}
 
     /// Shrinks a state that was just charged, so that it stays cheap to copy. Its charges may then
@@ -127,8 +128,9 @@ pub trait Limiter: Clone + Debug + Send + Sync + 'static {
 /// method of that name, applied to the state in `slot`.
 pub trait KeyedLimiter: Any + Debug + Send + Sync {
     fn decide(&mut self, slot: Slot, now: Nanos, cost: Cost) -> Verdict;
-    /// Sets the decision of each of `attempts` that has a key, in order, each at its own time and on
-    /// the state in its slot. An attempt that heeds Retry-After comes alone, and its rejection has one.
+    /// Sets the decision of each of `attempts` that has a key, in order, each at its own time and
+    /// on the state in its slot. An attempt that heeds Retry-After comes alone, and its rejection
+    /// has one.
     fn decide_each(&mut self, attempts: &mut [Attempt], now: Nanos, mode: Mode);
     /// A faster way to call [`KeyedLimiter::decide_each`] with one attempt and [`Mode::Decide`].
     fn decide_one(&mut self, attempt: &mut Attempt, now: Nanos) {
@@ -166,8 +168,8 @@ pub trait KeyedLimiter: Any + Debug + Send + Sync {
         }
     }
     fn receipt(&self, slot: Slot, now: Nanos) -> Receipt;
-    /// Turns the charge `reserved`, which `receipt` is for, into `cost`. The rest is charged at `now`
-    /// even if that overdraws the key, and a surplus goes back to where it was taken from.
+    /// Turns the charge `reserved`, which `receipt` is for, into `cost`. The rest is charged at
+    /// `now` even if that overdraws the key, and a surplus goes back to where it was taken from.
     fn settle(&mut self, slot: Slot, now: Nanos, receipt: Receipt, reserved: Cost, cost: Cost);
     /// Makes the key in `slot` one that was never seen.
     fn forget(&mut self, slot: Slot);
@@ -260,7 +262,8 @@ pub trait AlgorithmOptions: Copy {
         false
     }
 
-    /// A limiter that has seen no key. An error is made with [`Error::of_key`](crate::Error::of_key).
+    /// A limiter that has seen no key. An error is made with
+    /// [`Error::of_key`](crate::Error::of_key).
     fn build(&self, context: BuildContext) -> Result<Box<dyn KeyedLimiter>>;
 }
 
@@ -286,7 +289,8 @@ pub struct Algorithm {
 }
 
 impl Algorithm {
-    /// An algorithm with the usual properties: every flag is set except `forms_group` and `is_window`.
+    /// An algorithm with the usual properties: every flag is set except `forms_group` and
+    /// `is_window`.
     pub const fn new(name: &'static str, keys: &'static [Key]) -> Self {
         Self {
             name,

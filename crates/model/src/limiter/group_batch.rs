@@ -1,4 +1,5 @@
-//! Several limiters that decide a batch together: each attempt is charged to all of them, or to none.
+//! Several limiters that decide a batch together: each attempt is charged to all of them, or to
+//! none.
 
 use std::any::Any;
 use std::hint::select_unpredictable;

@@ -3,8 +3,8 @@
 //! Each is a file in `algorithms/`. Most are configurations of one of two families: `window`
 //! counts cost over a span of time, and `bucket` earns tokens at a rate.
 //!
-//! `state_table` gives an algorithm the states of all keys. `key_time` wraps that where keys expire,
-//! count from their own first attempt, or are asked by callers whose clocks differ.
+//! `state_table` gives an algorithm the states of all keys. `key_time` wraps that where keys
+//! expire, count from their own first attempt, or are asked by callers whose clocks differ.
 
 pub mod algorithms;
 mod aligned;

@@ -120,7 +120,8 @@ pub struct Receipt {
 pub enum BackwardTime {
     /// It decides as of its latest time, and keeps that.
     Ignored,
-    /// It decides as of its latest time, and then stores the earlier one, from which it earns again.
+    /// It decides as of its latest time, and then stores the earlier one, from which it earns
+    /// again.
     Stored,
     /// It stores only a deadline, which it compares with the earlier time.
     Compared,

@@ -21,11 +21,15 @@ settings! {
     pub struct Retention {
         /// A key that has had no attempt for this long is forgotten. Default: never.
         pub expire: Option<Positive<Nanos>>,
-        /// With `expire`: what restarts a key's time to live. `attempt` (the default): any attempt. `charge`: only one that is allowed.
+        /// With `expire`: what restarts a key's time to live. `attempt` (the default): any attempt.
+        /// `charge`: only one that is allowed.
         pub expire_from: Option<Renewal>,
-        /// The precision of stored times, such as "1s" for a store that keeps whole seconds. The start of `expire`, and of a period that a key's first request starts, is rounded down to it.
+        /// The precision of stored times, such as "1s" for a store that keeps whole seconds. The
+        /// start of `expire`, and of a period that a key's first request starts, is rounded down to
+        /// it.
         pub resolution: Option<Positive<Nanos>>,
-        /// Beyond this many keys in an instance, the least recently used is forgotten. Default: no bound.
+        /// Beyond this many keys in an instance, the least recently used is forgotten. Default: no
+        /// bound.
         pub max_keys: Option<Count<1>>,
     }
 }

@@ -135,8 +135,8 @@ fn check_or_commit<L: Limiter>(
     }
 }
 
-/// Adds Retry-After to a rejection if the client or an observer wants it, and takes the reading that
-/// `probe` asks for.
+/// Adds Retry-After to a rejection if the client or an observer wants it, and takes the reading
+/// that `probe` asks for.
 #[inline]
 fn inspect<L: Limiter>(
     limiter: &L,
@@ -234,8 +234,8 @@ impl<L: Limiter> KeyedLimiter for StateTable<L> {
         let (state, now, cost) = (self.states.at(attempt.slot), attempt.arrived, attempt.cost);
         if Self::UNDOES {
             let (stands, before) = (is_allowed | (place == Ordering::Equal), self.saved.clone());
-            // The old state is restored unless the decision stands. Then the write goes harmlessly to
-            // the saved copy, which avoids a branch.
+            // The old state is restored unless the decision stands. Then the write goes harmlessly
+            // to the saved copy, which avoids a branch.
             *select_unpredictable(stands, &mut self.saved, state) = before;
         } else if is_allowed {
             self.limiter.commit(state, now, cost);

@@ -13,7 +13,8 @@ use rlsim_base::units::Nanos;
 settings! {
     /// When an alert fires.
     pub struct AlertRule {
-        /// A label. The alert is checked separately for each of its values. Without it, all attempts count together.
+        /// A label. The alert is checked separately for each of its values. Without it, all
+        /// attempts count together.
         pub by: Option<Located<String>>,
         /// How far back it looks, rounded up to whole seconds. Default: 1m.
         pub window: Positive<Nanos> = Positive(Nanos::MINUTE),
@@ -238,7 +239,8 @@ impl AttackTracker {
         self.streaks[above..].iter_mut().for_each(|it| it.last = second);
     }
 
-    /// The first second of the attack in the window that ends at `end`, which holds a bot's attempt.
+    /// The first second of the attack in the window that ends at `end`, which holds a bot's
+    /// attempt.
     fn start(&mut self, end: u64, width: u64) -> u64 {
         let worst =
             self.streaks.iter().find(|it| it.last + width > end).map_or(0, |it| it.attempts);

@@ -79,7 +79,8 @@ pub struct LayerStats {
     pub own_peak_ratio: Option<f64>,
     /// Its most rejected keys, from the most.
     pub top: Vec<RejectedKey>,
-    /// For a rate limit on a log: each peak of cost offered in one period, and how many keys had it.
+    /// For a rate limit on a log: each peak of cost offered in one period, and how many keys had
+    /// it.
     pub demand: Vec<(u64, u64)>,
     /// Whether those peaks of demand are estimates, each at most 1% too low.
     pub is_demand_estimate: bool,

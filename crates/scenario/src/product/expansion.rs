@@ -72,7 +72,8 @@ impl Product {
         Some(Error::new(message).help(*advice))
     }
 
-    /// The general layers for the layer `name`, whose `table` holds only keys that the product takes.
+    /// The general layers for the layer `name`, whose `table` holds only keys that the product
+    /// takes.
     pub fn expand(&'static self, name: &str, table: ConfigTable) -> Result<Vec<ExpandedLayer>> {
         let parts = (self.parts)(&table).map_err(|error| table.locate(error))?;
         let mut passed_on = table.clone();

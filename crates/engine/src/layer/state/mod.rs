@@ -178,7 +178,8 @@ impl<'a> LayerState<'a> {
         }
     }
 
-    /// Fetches what it takes to find the key of an attempt with these `labels` into the processor's cache.
+    /// Fetches what it takes to find the key of an attempt with these `labels` into the processor's
+    /// cache.
     #[inline]
     pub fn prefetch_key(&self, labels: &[Symbol]) {
         self.keys.prefetch(labels);

@@ -26,7 +26,8 @@ pub const KIND: ControllerKind = ControllerKind {
 
 settings! {
     struct Options {
-        /// What is added to the limit after a healthy interval. Default: 5% of a rate limit, or 1 for `concurrency`.
+        /// What is added to the limit after a healthy interval. Default: 5% of a rate limit, or 1
+        /// for `concurrency`.
         increase: Option<Located<LimitValue>>,
         /// What the limit is multiplied by after an unhealthy interval. Default: 0.9.
         decrease: Share = Share(0.9),

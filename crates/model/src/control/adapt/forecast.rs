@@ -40,9 +40,11 @@ settings! {
 
 /// Demand is capped here, so that 10,000 squares of it cannot overflow a sum.
 const MAX_DEMAND: u64 = 1 << 56;
-/// A pivot below this share of the largest sum of squares is rounding error: the changes are collinear.
+/// A pivot below this share of the largest sum of squares is rounding error: the changes are
+/// collinear.
 const NEGLIGIBLE: f64 = 1e-13;
-/// The variance of the fitted value over that of the noise, which is under 1 within the history's range.
+/// The variance of the fitted value over that of the noise, which is under 1 within the history's
+/// range.
 const MAX_LEVERAGE: f64 = 10.0;
 
 #[derive(Clone, Debug)]
@@ -71,9 +73,11 @@ struct Autoregression {
     p: usize,
     max_changes: usize,
     changes: VecDeque<i64>,
-    /// Row `i`, column `j <= i` is the sum over all equations of their change `i` times their change `j`.
+    /// Row `i`, column `j <= i` is the sum over all equations of their change `i` times their
+    /// change `j`.
     sums: Vec<i128>,
-    /// Scratch space for the factorisation: the rows of `sums`, and then a row for the latest changes.
+    /// Scratch space for the factorisation: the rows of `sums`, and then a row for the latest
+    /// changes.
     factors: Vec<f64>,
 }
 
@@ -110,9 +114,10 @@ impl Autoregression {
 
     /// The predicted change, from the last `p` changes.
     ///
-    /// There is none if the history is flat or collinear, or has fewer than three equations for each
-    /// coefficient, below which a fit follows the noise. Nor is there one if the latest changes are far
-    /// outside those that were fitted, as just after a jump, which would multiply the fit's noise.
+    /// There is none if the history is flat or collinear, or has fewer than three equations for
+    /// each coefficient, below which a fit follows the noise. Nor is there one if the latest
+    /// changes are far outside those that were fitted, as just after a jump, which would multiply
+    /// the fit's noise.
     fn next_change(&mut self) -> Option<f64> {
         let p = self.p;
         let equations = self.changes.len().checked_sub(p).filter(|&count| count >= 3 * p)?;

@@ -1,7 +1,8 @@
 //! Moves towards `limit * clamp(1.5 * long-run latency / recent latency, 0.5, 1) + 4`.
 //!
-//! The recent latency is the interval's mean, and the long-run latency is a moving average of the means.
-//! With `hold_when_idle`, the rule and its constants are those of Netflix's `Gradient2Limit`.
+//! The recent latency is the interval's mean, and the long-run latency is a moving average of the
+//! means. With `hold_when_idle`, the rule and its constants are those of Netflix's
+//! `Gradient2Limit`.
 
 use super::controller::{
     Bounds, ControlInput, ControlRule, ControllerKind, LimitValue, Observations,

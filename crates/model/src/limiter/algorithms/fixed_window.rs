@@ -8,9 +8,12 @@ use crate::limiter::window::{self, Edge, WindowAnchor, WindowCounter, window_opt
 pub const ALGORITHM: Algorithm = Algorithm::window("fixed-window", Options::KEYS);
 
 window_options! {
-    /// When a window starts. `clock` (the default): at each multiple of the period. `first`: at a key's first request after its last window has ended. `created`: at each whole period since the key's very first request.
+    /// When a window starts. `clock` (the default): at each multiple of the period. `first`: at a
+    /// key's first request after its last window has ended. `created`: at each whole period since
+    /// the key's very first request.
     pub anchor: WindowAnchor = WindowAnchor::Clock,
-    /// With `closed`, a request at the exact end of a window still counts in that window. Default: `open`.
+    /// With `closed`, a request at the exact end of a window still counts in that window. Default:
+    /// `open`.
     pub edge: Edge = Edge::Open,
 }
 

@@ -13,9 +13,11 @@ pub const ALGORITHM: Algorithm =
 
 options! {
     pub struct Options {
-        /// How long an attempt may wait for earlier ones: a duration, or "forever" as in acquire(). Default: 0, as in tryAcquire().
+        /// How long an attempt may wait for earlier ones: a duration, or "forever" as in acquire().
+        /// Default: 0, as in tryAcquire().
         pub max_wait: MaxWait = MaxWait::default(),
-        /// The warm-up time: how long an idle key takes to speed up from a third of the rate to the full rate. Without it, a key saves up one second of permits.
+        /// The warm-up time: how long an idle key takes to speed up from a third of the rate to the
+        /// full rate. Without it, a key saves up one second of permits.
         pub warmup: Option<Nanos>,
     }
 }
@@ -118,7 +120,8 @@ impl WarmingUp {
         if free == Nanos::NEVER { free } else { free - self.max_wait }
     }
 
-    /// How many attempts of cost 1 pass at `now`: the fewest permits after which the next is rejected.
+    /// How many attempts of cost 1 pass at `now`: the fewest permits after which the next is
+    /// rejected.
     fn remaining(&self, state: &WarmUpState, now: Nanos) -> u64 {
         let when_warm = (FixedPointNanos::from(self.max_wait.0) << 64
             | FixedPointNanos::from(u64::MAX))

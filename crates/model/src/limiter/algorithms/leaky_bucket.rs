@@ -18,7 +18,8 @@ options! {
     pub struct Options {
         /// How much cost the bucket holds. Default: the limit's count.
         pub queue: Option<Count>,
-        /// `queue` (the default) delays attempts so that they leave evenly spaced. `meter` never delays, and only rejects what does not fit.
+        /// `queue` (the default) delays attempts so that they leave evenly spaced. `meter` never
+        /// delays, and only rejects what does not fit.
         pub mode: LeakyMode = LeakyMode::Queue,
     }
 }

@@ -9,7 +9,9 @@ pub const ALGORITHM: Algorithm = Algorithm::window("sliding-buckets", Options::K
 window_options! {
     /// How many sub-windows the period is cut into. Default: 10.
     pub buckets: Count<1, 1_000_000> = Count(10),
-    /// When a key's sub-windows start. `clock` (the default): at fixed times of the clock. `first`: at the key's first request after they have all ended. `created`: counted from the key's very first request.
+    /// When a key's sub-windows start. `clock` (the default): at fixed times of the clock. `first`:
+    /// at the key's first request after they have all ended. `created`: counted from the key's very
+    /// first request.
     pub anchor: WindowAnchor = WindowAnchor::Clock,
 }
 

@@ -9,7 +9,9 @@ use crate::limiter::window::{self, WindowAnchor, WindowCounter, window_options};
 pub const ALGORITHM: Algorithm = Algorithm::window("sliding-counter", Options::KEYS);
 
 window_options! {
-    /// When a key's windows start. `clock` (the default): at fixed times of the clock. `first`: at the key's first request after they have all ended. `created`: counted from the key's very first request.
+    /// When a key's windows start. `clock` (the default): at fixed times of the clock. `first`: at
+    /// the key's first request after they have all ended. `created`: counted from the key's very
+    /// first request.
     pub anchor: WindowAnchor = WindowAnchor::Clock,
 }
 

@@ -22,15 +22,20 @@ options! {
         pub burst: Option<Count<1>>,
         /// How long an attempt may wait for its tokens: a duration or "forever". Default: 0.
         pub max_wait: MaxWait = MaxWait::default(),
-        /// How tokens come back: `continuous` (the default), `whole` (each allowed attempt loses the fraction earned) or `tick` (all at each multiple of the period).
+        /// How tokens come back: `continuous` (the default), `whole` (each allowed attempt loses
+        /// the fraction earned) or `tick` (all at each multiple of the period).
         pub refill: Refill = Refill::Continuous,
-        /// Whether buckets are `full` (the default) or `empty` when the run starts, or how many tokens one has at its key's first attempt.
+        /// Whether buckets are `full` (the default) or `empty` when the run starts, or how many
+        /// tokens one has at its key's first attempt.
         pub initial: Initial = Initial::Full,
-        /// With `refill = "tick"`: where periods are counted from. `clock` (the default): fixed times of the clock. `created`: the key's first attempt.
+        /// With `refill = "tick"`: where periods are counted from. `clock` (the default): fixed
+        /// times of the clock. `created`: the key's first attempt.
         pub ticks_from: Option<TickOrigin>,
-        /// With `max_wait`: the most tokens that a key's waiting attempts may owe. Default: no bound.
+        /// With `max_wait`: the most tokens that a key's waiting attempts may owe. Default: no
+        /// bound.
         pub max_queued: Option<Count>,
-        /// With `max_wait`: whether an attempt may wait for more tokens than `burst`. Default: false.
+        /// With `max_wait`: whether an attempt may wait for more tokens than `burst`. Default:
+        /// false.
         pub oversize: Option<bool>,
     }
 }

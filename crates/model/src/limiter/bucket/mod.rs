@@ -1,9 +1,9 @@
 //! The family of buckets: a token bucket, GCRA, a leaky bucket and Guava without a warm-up each
 //! are one [`BucketConfig`].
 //!
-//! A key's whole state is the reading of the [`TokenCounter`] at which its bucket is empty. It holds
-//! what the counter has gained since, up to the capacity; a reading ahead of the counter is debt.
-//! So when the limit moves, a key keeps its tokens or its debt, and an idle key is full.
+//! A key's whole state is the reading of the [`TokenCounter`] at which its bucket is empty. It
+//! holds what the counter has gained since, up to the capacity; a reading ahead of the counter is
+//! debt. So when the limit moves, a key keeps its tokens or its debt, and an idle key is full.
 
 mod config;
 mod counter;
@@ -73,9 +73,9 @@ impl<const IS_SIMPLE: bool> Bucket<IS_SIMPLE> {
             tolerance: 0,
         };
         bucket.set_limit(Nanos::ZERO, limit, 1);
-        // An unseen key was empty at reading 0, so a counter that starts at the largest possible burst
-        // makes it full. With the capacity added, buckets of any size read one state as the same
-        // number of missing tokens, which lets a zone share it.
+        // An unseen key was empty at reading 0, so a counter that starts at the largest possible
+        // burst makes it full. With the capacity added, buckets of any size read one state as the
+        // same number of missing tokens, which lets a zone share it.
         bucket.counter = counter_from(match config.initial {
             Initial::Full => bucket.tokens(Rate::MAX_COUNT) + bucket.capacity,
             Initial::Empty => 0,
@@ -122,7 +122,8 @@ impl<const IS_SIMPLE: bool> Bucket<IS_SIMPLE> {
         self.config.max_queued.map_or(in_time, |max| in_time.max(has_room(max)))
     }
 
-    /// The furthest reading that an attempt may wait for at `now`, when the counter reads `counter`.
+    /// The furthest reading that an attempt may wait for at `now`, when the counter reads
+    /// `counter`.
     #[inline]
     fn latest_awaited(&self, now: Nanos, counter: i128) -> i128 {
         let in_time = self.earned_at(now + self.config.max_wait);
@@ -204,8 +205,8 @@ impl<const IS_SIMPLE: bool> Bucket<IS_SIMPLE> {
     }
 }
 
-/// Chooses without a branch. It takes each half apart, because the compiler turns a selection of 128
-/// bits into a branch, which doubles the time of a decision.
+/// Chooses without a branch. It takes each half apart, because the compiler turns a selection of
+/// 128 bits into a branch, which doubles the time of a decision.
 #[inline(always)]
 fn select(condition: bool, if_true: i128, if_false: i128) -> i128 {
     let half = |shift: u32| {

@@ -116,9 +116,9 @@ impl KeyTimed {
         }
     }
 
-    /// Corrects the inner limiter's `wait` for a key that `expire` forgets before that wait ends, and
-    /// returns `None` for any other key. An inner `None` is a wait without end. `wait_of_new` gives
-    /// the same wait for a new key, from a time on that key's own clock.
+    /// Corrects the inner limiter's `wait` for a key that `expire` forgets before that wait ends,
+    /// and returns `None` for any other key. An inner `None` is a wait without end. `wait_of_new`
+    /// gives the same wait for a new key, from a time on that key's own clock.
     fn wait_if_forgotten(
         &self,
         view: KeyView,
@@ -129,7 +129,8 @@ impl KeyTimed {
         if deadline == Nanos::NEVER || wait.is_some_and(|wait| view.time + wait <= deadline) {
             return None;
         }
-        // A key with a time of its own starts that only when it returns, so waiting earns it nothing.
+        // A key with a time of its own starts that only when it returns, so waiting earns it
+        // nothing.
         let more = wait_of_new(self.rules.start(deadline).to_own(deadline))
             .filter(|&more| more == Nanos::ZERO || self.rules.origin.is_none());
         Some(more.map(|more| deadline - view.time + more))

@@ -1,5 +1,5 @@
-//! Sentinel's rate limiter: an attempt of cost `n` leaves `n / rate` after the one before it, and is
-//! rejected if that is more than `max_wait` away.
+//! Sentinel's rate limiter: an attempt of cost `n` leaves `n / rate` after the one before it, and
+//! is rejected if that is more than `max_wait` away.
 
 use super::rule::algorithm;
 use crate::limiter::prelude::*;
@@ -67,7 +67,8 @@ impl Limiter for SentinelPacer {
         Quota { limit: self.max_wait.0 / gap + 1, remaining, reset }
     }
 
-    /// The key counts as new once an attempt of cost 1 would not wait, although a costlier one would.
+    /// The key counts as new once an attempt of cost 1 would not wait, although a costlier one
+    /// would.
     fn expires(&self, last: &LastDeparture) -> Nanos {
         self.wait(last, Nanos::ZERO, Cost::ONE)
     }

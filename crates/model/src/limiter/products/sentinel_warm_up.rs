@@ -3,8 +3,8 @@
 //!
 //! A store of tokens measures how cold it is, from `threshold` up to twice that. At a key's first
 //! attempt in a second, the store gains the count for each second since the last update if it is
-//! below the threshold, or above it after a quiet second. It then loses what the last second passed.
-//! Above the threshold, the limit is `count / (1 + 2 * (store - threshold) / threshold)`.
+//! below the threshold, or above it after a quiet second. It then loses what the last second
+//! passed. Above the threshold, the limit is `count / (1 + 2 * (store - threshold) / threshold)`.
 
 use super::rule::algorithm;
 use crate::limiter::prelude::*;

@@ -6,8 +6,8 @@
 //! - `bucket` gains the limit's count at each period from a key's first attempt. Each charge sets
 //!   the key's life to the periods that it takes to fill up, their last instant included.
 //!
-//! After a rejection the cache refuses the key up to and including the `reset` of that answer, which
-//! is the end of the window or the next refill.
+//! After a rejection the cache refuses the key up to and including the `reset` of that answer,
+//! which is the end of the window or the next refill.
 
 use super::rule::{algorithm, first_passing};
 use crate::limiter::prelude::*;
@@ -92,7 +92,8 @@ impl Upstash {
         current.saturating_add(((1.0 - age) * previous as f64) as u64)
     }
 
-    /// The first instant from `now` at which the cache lets the key through and at most `max` counts.
+    /// The first instant from `now` at which the cache lets the key through and at most `max`
+    /// counts.
     fn falls_to(&self, state: &Usage, now: Nanos, max: u64) -> Nanos {
         first_passing(now.max(state.unblocked), state.expiry, |time| self.used(state, time) <= max)
     }

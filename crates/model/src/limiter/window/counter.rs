@@ -46,7 +46,8 @@ pub trait WindowCounter: Clone + Debug + Send + Sync + 'static {
     /// The number of the window or entry that holds what was just added at `now`.
     fn position(&self, state: &Self::State, now: Nanos) -> u64;
 
-    /// Changes the count at `position` by `change`, not below zero, unless the state has dropped it.
+    /// Changes the count at `position` by `change`, not below zero, unless the state has dropped
+    /// it.
     fn amend(&self, state: &mut Self::State, position: u64, change: i64);
 
     /// As [`Limiter::expires`].

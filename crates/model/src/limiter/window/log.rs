@@ -140,8 +140,8 @@ impl ChargeLog {
     }
 
     /// Changes the cost that counts until `expiry` by `change`, not below zero. A negative change
-    /// falls back on the entry before, which [`ChargeLog::compact`] may have merged it into. The time
-    /// it takes grows with the entry's distance from the nearer end of the log.
+    /// falls back on the entry before, which [`ChargeLog::compact`] may have merged it into. The
+    /// time it takes grows with the entry's distance from the nearer end of the log.
     pub fn amend(&mut self, expiry: Nanos, change: i64) {
         let count = self.entries();
         if count <= 1 {

@@ -39,7 +39,8 @@ pub struct Sum<'a> {
 
 impl Sum<'_> {
     /// The exact sum of the key of `entry` at its time, or any value up to `record` if it is no
-    /// higher than that. Entries expire only until that is known, which the processor predicts well.
+    /// higher than that. Entries expire only until that is known, which the processor predicts
+    /// well.
     #[inline(always)]
     pub fn beyond(self, record: u64, entry: Entry) -> u64 {
         if self.upper_bound <= record {
@@ -139,7 +140,8 @@ impl<R: Records> Trailing<R> {
         &mut self.records
     }
 
-    /// The records, the exact sum of each key at `now`, and the entries in those sums if all are kept.
+    /// The records, the exact sum of each key at `now`, and the entries in those sums if all are
+    /// kept.
     pub fn sums(&mut self, now: Nanos) -> (&mut R, &[u64], Option<&[Entry]>) {
         self.records();
         self.live.expire(&self.queue, now, |_| true);

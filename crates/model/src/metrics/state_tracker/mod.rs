@@ -71,8 +71,8 @@ impl std::ops::Add for StateSize {
 struct TrackedKey {
     /// Its expiry is zero if the key was not alive after its last update.
     footprint: Footprint,
-    /// The time of its entry in the heap, which is no later than its expiry. It is zero for a key in
-    /// the list of recent keys, and `NEVER` for a key in neither.
+    /// The time of its entry in the heap, which is no later than its expiry. It is zero for a key
+    /// in the list of recent keys, and `NEVER` for a key in neither.
     due: Nanos,
 }
 
@@ -160,7 +160,8 @@ impl StateTracker {
         }
     }
 
-    /// Notes that the limiter's clock showed `clock` at the update of `slot` just recorded for `now`.
+    /// Notes that the limiter's clock showed `clock` at the update of `slot` just recorded for
+    /// `now`.
     pub fn note_clock(&mut self, slot: Slot, now: Nanos, clock: Nanos) {
         let offset = clock.0.wrapping_sub(now.0).cast_signed();
         if offset != self.clock_offsets.get(slot) {
@@ -197,8 +198,8 @@ impl StateTracker {
         (self.size, self.step_max, self.flushed_at) = (size, max, now);
     }
 
-    /// Applies the updates to the keys, and fills `times` and `changes`. The states that had expired
-    /// when an update replaced them go to the front of `expired`. Returns their number.
+    /// Applies the updates to the keys, and fills `times` and `changes`. The states that had
+    /// expired when an update replaced them go to the front of `expired`. Returns their number.
     fn apply_updates(&mut self) -> usize {
         let (count, listed, since) = (self.updates.len(), self.recent.len(), self.flushed_at);
         self.times.resize(count, Nanos::ZERO);
@@ -227,7 +228,8 @@ impl StateTracker {
         replaced
     }
 
-    /// Adds the keys that have expired by `now` to the first `len` of `expired`. Returns the new length.
+    /// Adds the keys that have expired by `now` to the first `len` of `expired`. Returns the new
+    /// length.
     fn collect_expired(&mut self, now: Nanos, len: usize) -> usize {
         while let Some(&Reverse((due, slot))) = self.heap.peek().filter(|it| it.0.0 <= now) {
             self.heap.pop();

@@ -1,4 +1,5 @@
-//! Keys in the order of their expiry, for a limiter whose limit moves the instants but not the order.
+//! Keys in the order of their expiry, for a limiter whose limit moves the instants but not the
+//! order.
 
 use std::collections::BTreeSet;
 

@@ -29,7 +29,8 @@ settings! {
         max_rate: Count<1>,
         /// The length of a period, in seconds. Default: 60.
         time_period: Positive<Seconds> = Positive(DurationIn(Nanos::MINUTE)),
-        /// Whether the caller asks `has_capacity()` first, and gives up if it is false. Default: false.
+        /// Whether the caller asks `has_capacity()` first, and gives up if it is false. Default:
+        /// false.
         has_capacity: bool = false,
     }
 }

@@ -22,7 +22,8 @@ pub const PROFILE: Profile = Profile {
 
 settings! {
     pub struct Parameters {
-        /// A count per sec, min, hour or day, such as "100/min". A list stands for several throttles.
+        /// A count per sec, min, hour or day, such as "100/min". A list stands for several
+        /// throttles.
         rate: OneOrMany<Positive<Rate>>,
     }
 }

@@ -28,7 +28,8 @@ settings! {
         limit: Count<1> = Count(5),
         /// The former name of `limit`.
         max: Option<Count<1>>,
-        /// The prefix length by which IPv6 addresses are grouped under the default key. Default: 56.
+        /// The prefix length by which IPv6 addresses are grouped under the default key. Default:
+        /// 56.
         subnet as "ipv6Subnet": Count<0, 128> = Count(56),
         /// The status of a rejection. Default: 429.
         status as "statusCode": Status = Count(429),
