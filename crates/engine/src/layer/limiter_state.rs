@@ -2,7 +2,7 @@
 
 use rlsim_base::units::Nanos;
 use rlsim_model::attempt::Attempt;
-use rlsim_model::limiter::{Footprint, KeyedLimiter, Reading, RecentKeys, Slot};
+use rlsim_model::limiter::{KeyedLimiter, Reading, RecentKeys, Slot};
 use rlsim_model::metrics::{StateSize, StateTracker, StateUpdate};
 
 #[derive(Debug)]
@@ -19,9 +19,8 @@ impl LimiterState {
     /// `clock`.
     pub fn track(&mut self, slot: Slot, now: Nanos, clock: Nanos) {
         if let Some(tracker) = &mut self.tracker {
-            let footprint = in_true_time(self.limiter.footprint(slot), clock, now);
-            tracker.record([StateUpdate { slot, time: now, footprint }], &*self.limiter);
-            tracker.note_clock(slot, now, clock);
+            let update = StateUpdate { slot, time: now, footprint: self.limiter.footprint(slot) };
+            tracker.record_on_clock(update, clock, &*self.limiter);
         }
     }
 
@@ -31,24 +30,19 @@ impl LimiterState {
     pub fn track_decisions(&mut self, attempts: &[Attempt], now: Nanos, clock: Option<Nanos>) {
         let Some(tracker) = &mut self.tracker else { return };
         let (limiter, readings) = (&*self.limiter, self.limiter.readings());
-        let update = |(attempt, reading): (&Attempt, &Reading)| {
-            let (time, own) = (attempt.time(now), reading.footprint);
-            let footprint = clock.map_or(own, |clock| in_true_time(own, clock, time));
-            StateUpdate { slot: attempt.slot, time, footprint }
+        let update = |(attempt, reading): (&Attempt, &Reading)| StateUpdate {
+            slot: attempt.slot,
+            time: attempt.time(now),
+            footprint: reading.footprint,
         };
-        // A zip of two slices has a known length, which makes appending it much quicker.
-        if readings.len() == attempts.len() {
+        let updates = attempts.iter().filter(|it| it.has_key()).zip(readings).map(update);
+        if let Some(clock) = clock {
+            updates.for_each(|update| tracker.record_on_clock(update, clock, limiter));
+        } else if readings.len() == attempts.len() {
+            // A zip of two slices has a known length, which makes appending it much quicker.
             tracker.record(attempts.iter().zip(readings).map(update), limiter);
         } else {
-            tracker.record(
-                attempts.iter().filter(|it| it.has_key()).zip(readings).map(update),
-                limiter,
-            );
-        }
-        if let Some(clock) = clock {
-            for attempt in attempts.iter().filter(|it| it.has_key()) {
-                tracker.note_clock(attempt.slot, attempt.time(now), clock);
-            }
+            tracker.record(updates, limiter);
         }
     }
 
@@ -63,9 +57,4 @@ impl LimiterState {
     pub fn close_step(&mut self, now: Nanos) -> Option<StateSize> {
         Some(self.tracker.as_mut()?.close_step(now, &*self.limiter))
     }
-}
-
-/// Converts a `footprint` from the time of a `clock` to the time of the run, which is `now`.
-fn in_true_time(footprint: Footprint, clock: Nanos, now: Nanos) -> Footprint {
-    Footprint { expires: now + (footprint.expires - clock), ..footprint }
 }

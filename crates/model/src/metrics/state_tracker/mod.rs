@@ -160,20 +160,21 @@ impl StateTracker {
         }
     }
 
-    /// Notes that the limiter's clock showed `clock` at the update of `slot` just recorded for
-    /// `now`.
-    pub fn note_clock(&mut self, slot: Slot, now: Nanos, clock: Nanos) {
-        let offset = clock.0.wrapping_sub(now.0).cast_signed();
-        if offset != self.clock_offsets.get(slot) {
-            *self.clock_offsets.at(slot) = offset;
-            self.max_lead = self.max_lead.max(clock - now);
+    /// Records an `update` whose expiry is on the limiter's own clock, which then showed `clock`.
+    pub fn record_on_clock(
+        &mut self,
+        mut update: StateUpdate,
+        clock: Nanos,
+        limiter: &dyn KeyedLimiter,
+    ) {
+        let offset = clock.0.wrapping_sub(update.time.0).cast_signed();
+        update.footprint.expires = in_true_time(update.footprint.expires, offset);
+        // The key's earlier state may expire here, so its earlier offset is replaced afterwards.
+        self.record([update], limiter);
+        if offset != self.clock_offsets.get(update.slot) {
+            *self.clock_offsets.at(update.slot) = offset;
+            self.max_lead = self.max_lead.max(clock - update.time);
         }
-    }
-
-    /// Converts `time` from the clock of the key in `slot` to the time of the run.
-    fn in_true_time(&self, slot: Slot, time: Nanos) -> Nanos {
-        let offset = if time == Nanos::NEVER { 0 } else { self.clock_offsets.get(slot) };
-        Nanos(time.0.saturating_sub_signed(offset))
     }
 
     /// Brings the size and the step's maximum up to `now`, or to the last update if that is later.
@@ -273,7 +274,8 @@ impl StateTracker {
         while let Some((slot, expiry, mut footprint)) =
             self.ranking.as_mut().and_then(|it| it.pop_expired(clock, limiter))
         {
-            footprint.expires = footprint.expires.min(self.in_true_time(slot, expiry));
+            let expiry = in_true_time(expiry, self.clock_offsets.get(slot));
+            footprint.expires = footprint.expires.min(expiry);
             self.updates.push(StateUpdate { slot, time: now, footprint });
         }
     }
@@ -298,8 +300,8 @@ impl StateTracker {
         for slot in ranking.take_changed() {
             let Footprint { expires, bytes } = self.keys.get(slot).footprint;
             if let Some(expiry) = limiter.moving_expiry(slot).filter(|_| expires > now) {
-                let footprint =
-                    Footprint { expires: self.in_true_time(slot, expiry.deadline), bytes };
+                let expires = in_true_time(expiry.deadline, self.clock_offsets.get(slot));
+                let footprint = Footprint { expires, bytes };
                 ranking.insert(slot, expiry.rank, footprint);
                 self.updates.push(StateUpdate { slot, time: now, footprint });
             }
@@ -319,4 +321,9 @@ impl StateTracker {
     pub fn max_size(&self) -> StateSize {
         self.run_max
     }
+}
+
+/// Converts `time` from a clock that is `offset` nanoseconds ahead to the time of the run.
+fn in_true_time(time: Nanos, offset: i64) -> Nanos {
+    if time == Nanos::NEVER { time } else { Nanos(time.0.saturating_sub_signed(offset)) }
 }
