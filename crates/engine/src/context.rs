@@ -5,7 +5,7 @@ use super::observe::{Event, KeyNamer, KeyState, Moment, Observer, Observers, Sta
 use super::queue::{Action, EventQueue, Slab, Timeouts};
 use rlsim_base::error::Error;
 use rlsim_base::units::Nanos;
-use rlsim_model::attempt::{Attempt, AttemptId};
+use rlsim_model::attempt::{Attempt, AttemptId, Flags};
 use rlsim_scenario::Plan;
 
 /// The most attempts, retries and store calls that wait at once.
@@ -84,7 +84,8 @@ impl<'a> Context<'a> {
     /// client's time-out, since no time has passed for it before that.
     #[inline(always)]
     pub fn park(&mut self, attempt: &mut Attempt, action: Action) -> AttemptId {
-        let is_first_wait = !std::mem::replace(&mut attempt.has_timeout_set, true);
+        let is_first_wait = !attempt.is(Flags::TIMEOUT_SET);
+        attempt.flags.insert(Flags::TIMEOUT_SET);
         let id = self.slab.store(attempt, action);
         if is_first_wait && let Some(timeout) = self.class(attempt).behaviour.timeout {
             self.timeouts.push(attempt.cohort.class(), self.now + timeout, id, &self.slab);

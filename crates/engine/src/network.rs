@@ -9,7 +9,7 @@ use super::queue::Action;
 use rlsim_base::error::Error;
 use rlsim_base::hint::unlikely;
 use rlsim_base::random::{RandomDuration, Seed};
-use rlsim_model::attempt::Attempt;
+use rlsim_model::attempt::{Attempt, Flags};
 use rlsim_scenario::{Balance, Label, Plan, Position};
 
 /// Carries attempts to the gateways of their regions, and answers back.
@@ -53,7 +53,7 @@ impl Network {
     #[inline(always)]
     pub fn start(&self, attempts: &mut [Attempt], cx: &mut Context<'_>) {
         if unlikely(!self.sends_at_once) {
-            attempts.iter_mut().for_each(|attempt| attempt.is_sent = false);
+            attempts.iter_mut().for_each(|attempt| attempt.flags.remove(Flags::SENT));
         }
         if let Some(label) = self.region_label {
             attempts.iter_mut().for_each(|attempt| set_region(attempt, label, cx));
@@ -64,7 +64,7 @@ impl Network {
     pub fn send(&self, attempts: &mut [Attempt], cx: &mut Context<'_>) -> bool {
         cx.emit(Event::Sent, attempts);
         for attempt in attempts {
-            attempt.is_sent = true;
+            attempt.flags.insert(Flags::SENT);
             if self.has_latency {
                 travel(attempt, cx.class(attempt).seeds.outward, Action::ReachGateway, cx);
             }

@@ -8,7 +8,7 @@ use super::health::Health;
 use super::queue::{Action, Caller, Phase, StoreCall};
 use rlsim_base::random::Seed;
 use rlsim_base::units::{Nanos, Pacer};
-use rlsim_model::attempt::Attempt;
+use rlsim_model::attempt::{Attempt, Flags};
 use rlsim_model::decision::Decision;
 use rlsim_model::metrics::{StoreStats, StoreUsage};
 use rlsim_scenario::Plan;
@@ -18,7 +18,7 @@ use rlsim_scenario::Plan;
 pub enum CallProgress {
     /// It is parked until its next phase.
     Waiting,
-    /// Its caller has the reply. That is in `attempt.decision`, which is [`Decision::Unavailable`]
+    /// Its caller has the reply. That is in `attempt.decision`, which is [`Decision::UNAVAILABLE`]
     /// after an error or a time-out.
     Replied,
     /// It has been served or lost, and nobody waits for it.
@@ -122,7 +122,7 @@ impl Stores {
                     detach(attempt, StoreCall { caller: Caller::Gone, ..call }, due, cx);
                 }
                 (attempt.decision, call.phase, due) =
-                    (Decision::Unavailable, Phase::Returning, call.deadline);
+                    (Decision::UNAVAILABLE, Phase::Returning, call.deadline);
             }
             if due > cx.now {
                 cx.wait(attempt, due, Action::Store(call));
@@ -134,7 +134,7 @@ impl Stores {
                     let Health { is_down, error_rate, .. } = store.health;
                     let fails = || attempt.rng(call.seed.nth(1)).random::<f64>() < error_rate;
                     if is_down || error_rate > 0.0 && fails() {
-                        attempt.decision = Decision::Unavailable;
+                        attempt.decision = Decision::UNAVAILABLE;
                     } else {
                         decide(attempt, cx);
                     }
@@ -145,7 +145,7 @@ impl Stores {
                 }
                 Phase::Returning => {
                     let timeout = cx.plan.system.stores[usize::from(call.store)].1.timeout;
-                    let is_lost = attempt.decision == Decision::Unavailable;
+                    let is_lost = attempt.decision == Decision::UNAVAILABLE;
                     store.count_reply(cx.now - (call.deadline - timeout), is_lost);
                     return CallProgress::Replied;
                 }
@@ -172,7 +172,7 @@ impl Stores {
 
 /// Lets `call` go on in the background, with a copy of `attempt`.
 pub fn detach(attempt: &Attempt, call: StoreCall, due: Nanos, cx: &mut Context<'_>) {
-    cx.schedule_copy(&Attempt { has_timeout_set: true, ..*attempt }, due, Action::Store(call));
+    cx.schedule_copy(&attempt.with(Flags::TIMEOUT_SET), due, Action::Store(call));
 }
 
 impl Store {

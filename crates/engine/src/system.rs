@@ -20,7 +20,7 @@ use super::queue::Action;
 use super::store::Stores;
 use rlsim_base::hint::unlikely;
 use rlsim_base::units::Nanos;
-use rlsim_model::attempt::{Attempt, AttemptId};
+use rlsim_model::attempt::{Attempt, AttemptId, Flags};
 use rlsim_model::decision::Decision;
 use rlsim_model::traffic::Arrivals;
 use rlsim_scenario::Position;
@@ -119,7 +119,7 @@ impl System<'_> {
         };
         for attempt in &mut batch.0[range.clone()] {
             let (mut rest, one) = (layers.clone(), slice::from_mut(attempt));
-            one[0].decision = Decision::Skip;
+            one[0].decision = Decision::SKIP;
             while let Some(group) = self.layers.next_group(&mut rest, &one[0], &self.cx) {
                 self.layers.decide(group.clone(), one, &mut self.stores, &mut self.cx);
                 if one[0].decision.is_rejection() {
@@ -180,7 +180,7 @@ impl System<'_> {
             self.reject(slice::from_mut(attempt));
         } else if attempt.decision.delay() > Nanos::ZERO {
             self.delay(attempt, attempt.decision.delay());
-        } else if attempt.decision != Decision::Pending {
+        } else if attempt.decision != Decision::PENDING {
             self.layers.depart(group, slice::from_mut(attempt), &mut self.cx);
             return true;
         }
@@ -189,7 +189,7 @@ impl System<'_> {
 
     fn delay(&mut self, attempt: &mut Attempt, delay: Nanos) {
         self.cx.emit(Event::Delayed(delay), slice::from_ref(attempt));
-        attempt.was_delayed = true;
+        attempt.flags.insert(Flags::DELAYED);
         self.cx.wait(attempt, self.cx.now + delay, Action::EndDelay);
     }
 
@@ -215,7 +215,7 @@ impl System<'_> {
         if let [attempt] = attempts {
             self.network.release(attempt);
             self.backend.release(attempt);
-            if unlikely(self.network.has_latency()) && attempt.is_sent {
+            if unlikely(self.network.has_latency()) && attempt.is(Flags::SENT) {
                 self.layers.release(
                     attempt,
                     outcome,
@@ -251,7 +251,7 @@ impl System<'_> {
             return self.clients.conclude(attempts, outcome, &mut self.cx);
         };
         self.layers.release(attempt, outcome, Release::Answered, &mut self.stores, &mut self.cx);
-        if !attempt.is_abandoned {
+        if !attempt.is(Flags::ABANDONED) {
             self.clients.conclude(attempts, outcome, &mut self.cx);
         }
         self.cx.slab.remove(attempt.id);
@@ -271,7 +271,7 @@ impl System<'_> {
 
     /// The client gives up on the attempt `id`, which goes on without it.
     fn abandon(&mut self, id: AttemptId) {
-        self.cx.slab.attempt_mut(id).is_abandoned = true;
+        self.cx.slab.attempt_mut(id).flags.insert(Flags::ABANDONED);
         let attempt = *self.cx.slab.attempt_mut(id);
         self.layers.release(
             &attempt,
@@ -281,7 +281,7 @@ impl System<'_> {
             &mut self.cx,
         );
         self.clients.conclude(&[attempt], Outcome::TimedOut, &mut self.cx);
-        if !attempt.is_sent {
+        if !attempt.is(Flags::SENT) {
             self.layers.end_wait(id, WaitEnd::Abandoned, &mut self.cx);
         }
     }
@@ -328,7 +328,7 @@ impl System<'_> {
             Action::Decided => self.resume_with_decision(attempt),
             Action::ReachGateway => self.resume(attempt),
             Action::EndDelay => {
-                if attempt.is_sent || !attempt.is_abandoned {
+                if attempt.is(Flags::SENT) || !attempt.is(Flags::ABANDONED) {
                     let group = self.layers.group_of(attempt.layer.into());
                     self.layers.depart(group, slice::from_mut(attempt), &mut self.cx);
                 }
@@ -352,7 +352,7 @@ impl System<'_> {
 
     /// Moves `attempt` on from where it has waited, unless its client gave up before sending it.
     fn resume(&mut self, attempt: &mut Attempt) {
-        if attempt.is_abandoned && !attempt.is_sent {
+        if attempt.is(Flags::ABANDONED) && !attempt.is(Flags::SENT) {
             self.cx.emit(Event::AbandonedUnsent, slice::from_ref(attempt));
             return self.finish_one(attempt, Outcome::TimedOut);
         }

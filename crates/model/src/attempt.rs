@@ -15,9 +15,30 @@ pub type Identity = (usize, u64, u16);
 /// The key of an attempt at a layer that does not apply to it.
 pub const NO_KEY: u32 = u32::MAX;
 
-/// An attempt in the pipeline.
+bitflags::bitflags! {
+    /// What can be true of an attempt.
+    #[derive(Clone, Copy, Debug, Default)]
+    pub struct Flags: u8 {
+        /// Its end can start another attempt: a retry, or a closed loop's next request.
+        const MAY_RETRY_OR_LOOP = 1;
+        /// Its client would wait for as long as a rejection tells it to, and then retry.
+        const HEEDS_RETRY_AFTER = 1 << 1;
+        /// It has left its client.
+        const SENT = 1 << 2;
+        /// A layer has delayed it.
+        const DELAYED = 1 << 3;
+        /// Its client's time-out has been set, or there is none to set.
+        const TIMEOUT_SET = 1 << 4;
+        /// Its client has given up on it.
+        const ABANDONED = 1 << 5;
+        /// Its current layer is the only one in its group that it can match.
+        const ALONE_IN_GROUP = 1 << 6;
+    }
+}
+
+/// An attempt in the pipeline. It fills exactly one cache line.
 #[derive(Clone, Copy, Debug, Default)]
-#[repr(C, align(16))]
+#[repr(C, align(64))]
 pub struct Attempt {
     /// When its request was first tried.
     pub arrived: Nanos,
@@ -51,23 +72,13 @@ pub struct Attempt {
     pub layer: u16,
     /// Whether it matches the current layer's filters. If not, only a ban can stop it there.
     pub matches: bool,
-    /// Whether its current layer is the only one in its group that it can match.
-    pub is_alone_in_group: bool,
-    /// Whether its end can start another attempt: a retry, or a closed loop's next request.
-    pub may_retry_or_loop: bool,
-    /// Whether its client would wait for as long as a rejection tells it to, and then retry.
-    pub heeds_retry_after: bool,
-    /// Whether it has left its client.
-    pub is_sent: bool,
-    /// Whether a layer has delayed it.
-    pub was_delayed: bool,
-    /// Whether its client's time-out has been set, or there is none to set.
-    pub has_timeout_set: bool,
-    /// Whether its client has given up on it.
-    pub is_abandoned: bool,
+    /// What else is true of it.
+    pub flags: Flags,
     /// Its class, and whether its client is a bot. Only reports may use the second, never a layer.
     pub cohort: Cohort,
 }
+
+const _: () = assert!(size_of::<Attempt>() == 64);
 
 impl Attempt {
     /// The first attempt at a request.
@@ -76,7 +87,7 @@ impl Attempt {
         Self {
             arrived,
             serial,
-            decision: Decision::Skip,
+            decision: Decision::SKIP,
             client,
             cost,
             id: 0,
@@ -90,13 +101,7 @@ impl Attempt {
             stage: 0,
             layer: 0,
             matches: true,
-            is_alone_in_group: false,
-            may_retry_or_loop: false,
-            heeds_retry_after: false,
-            is_sent: true,
-            was_delayed: false,
-            has_timeout_set: false,
-            is_abandoned: false,
+            flags: Flags::SENT,
         }
     }
 
@@ -111,6 +116,18 @@ impl Attempt {
     #[inline]
     pub fn identity(&self) -> Identity {
         (self.cohort.class(), self.serial, self.number)
+    }
+
+    /// Whether it has `flag`.
+    #[inline]
+    pub fn is(&self, flag: Flags) -> bool {
+        self.flags.contains(flag)
+    }
+
+    /// A copy that has `flag` too.
+    #[inline]
+    pub fn with(&self, flag: Flags) -> Self {
+        Self { flags: self.flags | flag, ..*self }
     }
 
     /// Whether it has a key in the current layer.

@@ -1,73 +1,116 @@
 //! What a layer answers to an attempt.
 
+use std::fmt;
+
 use rlsim_base::units::Nanos;
 
 /// A layer's answer to one attempt.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Decision {
-    /// The layer does not apply to it.
-    #[default]
-    Skip,
-    /// It may go on after this delay, which is often zero.
-    Allow(Nanos),
-    /// It is queued at the layer, which will answer later.
-    Pending,
-    /// It may not go on.
-    Reject(PackedRetryAfter),
-    /// The layer's store gave no answer.
-    Unavailable,
-}
+///
+/// It is one word, so that it is chosen and tested without a branch. A rejection is negative, and
+/// an allowance is its delay.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub struct Decision(i64);
 
 impl Decision {
-    /// A rejection that does not say when to return.
-    pub const REJECT: Self = Self::Reject(PackedRetryAfter::UNKNOWN);
+    /// The attempt may go on at once.
+    pub const ALLOW: Self = Self(0);
+    /// The layer does not apply to it.
+    pub const SKIP: Self = Self(i64::MAX);
+    /// It is queued at the layer, which will answer later.
+    pub const PENDING: Self = Self(i64::MAX - 1);
+    /// It may not go on, and is not told when to return.
+    pub const REJECT: Self = Self(-1);
+    /// The layer's store gave no answer, so it may not go on.
+    pub const UNAVAILABLE: Self = Self(i64::MIN);
+
+    /// A delay of 292 years or more never ends.
+    const ENDLESS_DELAY: u64 = i64::MAX as u64 - 2;
+    /// A Retry-After of 146 years or more never ends.
+    const ENDLESS_WAIT: u64 = (1 << 62) - 2;
+
+    /// The attempt may go on after `delay`.
+    #[inline]
+    pub fn allow_after(delay: Nanos) -> Self {
+        Self(delay.0.min(Self::ENDLESS_DELAY) as i64)
+    }
+
+    /// The decision of a rule that never delays.
+    #[inline]
+    pub fn allow_if(fits: bool) -> Self {
+        Self(i64::from(fits) - 1)
+    }
 
     /// A rejection that says when to return, if that is known.
     pub fn reject(retry: Option<RetryAfter>) -> Self {
-        let pack = |it: RetryAfter| {
-            !((it.exact.0.min(PackedRetryAfter::FOREVER) << 1) + u64::from(it.has_closed_edge))
-        };
-        Self::Reject(retry.map_or(PackedRetryAfter::UNKNOWN, |retry| PackedRetryAfter(pack(retry))))
+        retry.map_or(Self::REJECT, |RetryAfter { exact, has_closed_edge }| {
+            let packed = exact.0.min(Self::ENDLESS_WAIT) << 1 | u64::from(has_closed_edge);
+            Self(Self::UNAVAILABLE.0 + 1 + packed as i64)
+        })
+    }
+
+    /// Whether the attempt may go on, at once or after a delay.
+    #[inline]
+    pub fn is_allowed(self) -> bool {
+        self.0 as u64 <= Self::ENDLESS_DELAY
     }
 
     /// Whether the attempt may not go on.
     #[inline]
     pub fn is_rejection(self) -> bool {
-        matches!(self, Self::Reject(_) | Self::Unavailable)
+        self.0 < 0
+    }
+
+    /// Whether the layer itself rejected the attempt, as opposed to its store failing.
+    #[inline]
+    pub fn is_own_rejection(self) -> bool {
+        self.is_rejection() && self != Self::UNAVAILABLE
     }
 
     /// How long an allowed attempt is held back.
     #[inline]
     pub fn delay(self) -> Nanos {
-        if let Self::Allow(delay) = self { delay } else { Nanos::ZERO }
+        match self.0 as u64 {
+            delay @ ..Self::ENDLESS_DELAY => Nanos(delay),
+            Self::ENDLESS_DELAY => Nanos::NEVER,
+            _ => Nanos::ZERO,
+        }
+    }
+
+    /// The same decision, except that an allowed attempt goes on at once.
+    #[inline]
+    pub fn without_delay(self) -> Self {
+        if self.is_allowed() { Self::ALLOW } else { self }
     }
 
     /// When a rejected attempt would pass, if the decision says.
     #[inline]
     pub fn retry_after(self) -> Option<RetryAfter> {
-        if let Self::Reject(retry) = self { retry.get() } else { None }
-    }
-}
-
-/// An optional [`RetryAfter`] in 64 bits, so that a [`Decision`] fits in two registers. The bits
-/// are inverted, so that a plain rejection and a plain allowance differ only in their tags.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct PackedRetryAfter(u64);
-
-impl PackedRetryAfter {
-    const UNKNOWN: Self = Self(0);
-    /// Stands for any wait of 292 years or more.
-    const FOREVER: u64 = (u64::MAX >> 1) - 1;
-
-    #[inline]
-    fn get(self) -> Option<RetryAfter> {
-        if self == Self::UNKNOWN {
+        if self == Self::REJECT || !self.is_own_rejection() {
             return None;
         }
         std::hint::cold_path();
-        let wait = !self.0 >> 1;
-        let exact = if wait == Self::FOREVER { Nanos::NEVER } else { Nanos(wait) };
-        Some(RetryAfter { exact, has_closed_edge: self.0 & 1 == 0 })
+        let packed = (self.0 - Self::UNAVAILABLE.0 - 1) as u64;
+        let exact =
+            if packed >> 1 == Self::ENDLESS_WAIT { Nanos::NEVER } else { Nanos(packed >> 1) };
+        Some(RetryAfter { exact, has_closed_edge: packed & 1 == 1 })
+    }
+}
+
+impl Default for Decision {
+    fn default() -> Self {
+        Self::SKIP
+    }
+}
+
+impl fmt::Debug for Decision {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match *self {
+            Self::SKIP => f.write_str("Skip"),
+            Self::PENDING => f.write_str("Pending"),
+            Self::UNAVAILABLE => f.write_str("Unavailable"),
+            _ if self.is_allowed() => write!(f, "Allow({})", self.delay()),
+            _ => write!(f, "Reject({:?})", self.retry_after()),
+        }
     }
 }
 
@@ -95,5 +138,29 @@ impl RetryAfter {
     /// The wait that the limiter reports. With a closed edge, it is the time to the edge.
     pub fn reported(self) -> Nanos {
         self.exact - Nanos(self.has_closed_edge.into())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_decision_gives_back_its_delay_or_its_time_to_return() {
+        for time in [Nanos::ZERO, Nanos(1), Nanos::DAY * 50_000, Nanos::NEVER] {
+            let allowed = Decision::allow_after(time);
+            assert!(allowed.is_allowed() && !allowed.is_rejection());
+            assert_eq!((allowed.delay(), allowed.retry_after()), (time, None));
+            for has_closed_edge in [false, true] {
+                let retry = Some(RetryAfter { exact: time, has_closed_edge });
+                let rejected = Decision::reject(retry);
+                assert!(rejected.is_own_rejection() && !rejected.is_allowed());
+                assert_eq!((rejected.delay(), rejected.retry_after()), (Nanos::ZERO, retry));
+            }
+        }
+        for other in [Decision::SKIP, Decision::PENDING, Decision::REJECT, Decision::UNAVAILABLE] {
+            assert!(!other.is_allowed());
+            assert_eq!((other.delay(), other.retry_after()), (Nanos::ZERO, None));
+        }
     }
 }

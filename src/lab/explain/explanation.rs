@@ -75,9 +75,8 @@ impl<'a> Explanation<'a> {
         let histories = runner.map(setups.len(), &|runner, at| {
             let setup = &setups[at];
             // If there are too many tracks, those that delayed or rejected something are kept.
-            let is_calm = |&track: &Track| {
-                setup.steps(track).all(|it| it.decision == Decision::Allow(Nanos::ZERO))
-            };
+            let is_calm =
+                |&track: &Track| setup.steps(track).all(|it| it.decision == Decision::ALLOW);
             let (calm, busy): (Vec<_>, Vec<_>) = setup.tracks.iter().copied().partition(is_calm);
             let tracks = busy.into_iter().chain(calm).take(MAX_TRACKS);
             history::follow(runner, setup.plan, &setup.records, &setup.limits, &span, tracks)

@@ -40,7 +40,7 @@ impl LayerStep {
 
     /// Whether a ban that had already begun rejected the attempt.
     pub(super) fn is_banned(&self, layer: &Layer) -> bool {
-        layer.ban.is_some() && matches!(self.decision, Decision::Reject(_)) && !self.starts_ban
+        layer.ban.is_some() && self.decision.is_own_rejection() && !self.starts_ban
     }
 
     /// The clause about what the attempt costs at `layer`, unless that is the usual one unit.
@@ -69,7 +69,7 @@ impl LayerStep {
         let level =
             if is_rejected || is_queue || delay > Nanos::ZERO { &self.before } else { &self.after };
         let mut text = match level {
-            _ if self.decision == Decision::Unavailable => "the store gave no answer".to_owned(),
+            _ if self.decision == Decision::UNAVAILABLE => "the store gave no answer".to_owned(),
             _ if self.is_banned(layer) => "the key is banned".to_owned(),
             Some(level) => describe(level, self.time, clock),
             None if layer.rate().is_some() => {
@@ -94,7 +94,7 @@ impl LayerStep {
         } else if let Some(next) = self.next_pass() {
             let verb = if layer.can_delay() { "is accepted" } else { "passes" };
             text += &format!("; the next request {verb} at {}", clock.show_earliest(next));
-        } else if matches!(self.decision, Decision::Reject(_)) && layer.rate().is_some() {
+        } else if self.decision.is_own_rejection() && layer.rate().is_some() {
             text += "; it can never pass";
         }
         if layer.shadow { format!("shadow mode, not enforced: {text}") } else { text }

@@ -67,7 +67,7 @@ impl AttemptRecord {
 
     fn update(&mut self, event: Event, attempt: &Attempt, view: View<'_>) {
         match event {
-            Event::Decided { layer, .. } if attempt.decision != Decision::Skip => {
+            Event::Decided { layer, .. } if attempt.decision != Decision::SKIP => {
                 let step = self.step(layer);
                 if step.state.is_none() && !step.is_decided {
                     (step.time, step.cost) = (attempt.time(view.now), attempt.cost);
@@ -82,7 +82,7 @@ impl AttemptRecord {
             Event::Banned { layer } => self.step(layer).starts_ban = true,
             Event::Delayed(delay) => {
                 self.delay += delay;
-                self.step(attempt.layer.into()).decision = Decision::Allow(delay);
+                self.step(attempt.layer.into()).decision = Decision::allow_after(delay);
             }
             Event::Rejected => {
                 let step = self.step(attempt.layer.into());

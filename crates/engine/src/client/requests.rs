@@ -7,7 +7,7 @@ use crate::queue::Action;
 use rlsim_base::dense::Dense;
 use rlsim_base::error::Error;
 use rlsim_base::units::Nanos;
-use rlsim_model::attempt::Attempt;
+use rlsim_model::attempt::{Attempt, Flags};
 use rlsim_model::control::retry::{BudgetState, Jitter};
 use rlsim_model::traffic::Arrivals;
 use rlsim_model::traffic::pattern::Workers;
@@ -83,9 +83,13 @@ impl Clients {
     pub fn start(&mut self, attempts: &mut [Attempt], cx: &mut Context<'_>) {
         if let [attempt] = attempts {
             let class = cx.class(attempt);
-            attempt.may_retry_or_loop = class.may_retry_or_loop;
-            attempt.has_timeout_set = class.behaviour.timeout.is_none();
-            attempt.heeds_retry_after = class.behaviour.heeds_retry_after(attempt.number);
+            attempt.flags |= class.flags;
+            if class.flags.contains(Flags::HEEDS_RETRY_AFTER) {
+                attempt.flags.set(
+                    Flags::HEEDS_RETRY_AFTER,
+                    class.behaviour.heeds_retry_after(attempt.number),
+                );
+            }
             self.in_flight += u32::from(class.may_retry_or_loop);
         }
         if let Some((label, numbers)) = &cx.plan.attempt_numbers {
@@ -101,7 +105,7 @@ impl Clients {
     pub fn conclude(&mut self, attempts: &[Attempt], outcome: Outcome, cx: &mut Context<'_>) {
         // No attempt of a batch belongs to a class that retries or loops.
         let returning = match attempts {
-            [attempt] if attempt.may_retry_or_loop => Some(attempt),
+            [attempt] if attempt.is(Flags::MAY_RETRY_OR_LOOP) => Some(attempt),
             _ => None,
         };
         let is_retried = matches!(returning, Some(attempt) if self.retry(attempt, outcome, cx));

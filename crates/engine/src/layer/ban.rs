@@ -40,7 +40,7 @@ impl Bans {
         for attempt in attempts.iter_mut().filter(|it| it.has_key()) {
             let is_banned = self.holds(attempt, access, cx);
             match is_banned {
-                false if !attempt.matches => attempt.decision = Decision::Skip,
+                false if !attempt.matches => attempt.decision = Decision::SKIP,
                 false => decide(slice::from_mut(attempt), access, cx),
                 // A banned key is not charged, but its own limit may outlast the ban.
                 true if self.is_rate_limit => {
@@ -68,7 +68,7 @@ impl Bans {
         cx: &mut Context<'_>,
     ) {
         let (now, is_peek) = (attempt.time(cx.now), access.mode == Mode::Peek);
-        if !is_banned && (is_peek || !matches!(attempt.decision, Decision::Reject(_))) {
+        if !is_banned && (is_peek || !attempt.decision.is_own_rejection()) {
             return;
         }
         let end = self.ends[access.placement as usize].at(attempt.slot);

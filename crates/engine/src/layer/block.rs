@@ -35,7 +35,7 @@ impl<'a> Blocker<'a> {
         }
         let (now, exemption) = (attempt.time(cx.now), self.exemptions.at(attempt.slot));
         if exemption.contains(&now) {
-            return Decision::Allow(Nanos::ZERO);
+            return Decision::ALLOW;
         }
         if !self.is_shadow {
             cx.emit(Event::Challenged, slice::from_ref(attempt));
@@ -50,6 +50,6 @@ impl<'a> Blocker<'a> {
             let solved = now + captcha.time.draw(&mut rng);
             *exemption = solved..solved + self.config.trust;
         }
-        Decision::Allow(exemption.start - now)
+        Decision::allow_after(exemption.start - now)
     }
 }

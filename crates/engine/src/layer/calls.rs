@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::queue::{Action, Caller, StoreCall};
 use crate::store::{self, CallProgress, Stores};
 use rlsim_base::units::Nanos;
-use rlsim_model::attempt::Attempt;
+use rlsim_model::attempt::{Attempt, Flags};
 use rlsim_model::decision::Decision;
 use rlsim_model::limiter::Mode;
 use rlsim_scenario::OnFailure;
@@ -40,11 +40,10 @@ impl Calls<'_, '_> {
         let (call, due) = self.stores.open_call(store, attempt, caller, layer.salt, cx);
         if caller == Caller::Shadow {
             let id = cx.slab.insert(attempt, Action::Store(call));
-            self.advance(&mut Attempt { id, has_timeout_set: true, ..*attempt }, call, due, cx);
-            attempt.decision =
-                if attempt.matches { Decision::Allow(Nanos::ZERO) } else { Decision::Skip };
+            self.advance(&mut Attempt { id, ..attempt.with(Flags::TIMEOUT_SET) }, call, due, cx);
+            attempt.decision = if attempt.matches { Decision::ALLOW } else { Decision::SKIP };
         } else if !self.advance(attempt, call, due, cx) {
-            attempt.decision = Decision::Pending;
+            attempt.decision = Decision::PENDING;
         }
     }
 
@@ -80,12 +79,12 @@ impl Calls<'_, '_> {
         let (index, store) = (usize::from(attempt.layer), usize::from(call.store));
         let (layer, config) = (&mut self.layers[index], &cx.plan.system.stores[store].1);
         let is_peek = cx.plan.owner(index) != index;
-        if attempt.decision == Decision::Unavailable {
+        if attempt.decision == Decision::UNAVAILABLE {
             layer.dynamic().into_iter().for_each(|rate| rate.lose_reply(attempt));
         }
         let writes = !config.atomic
             && !is_peek
-            && matches!(attempt.decision, Decision::Allow(_))
+            && attempt.decision.is_allowed()
             && layer.dynamic().is_none_or(|it| it.price(attempt, &cx.slab).is_charged_on_entry);
         match (attempt.decision, config.on_failure) {
             _ if writes => {
@@ -93,19 +92,19 @@ impl Calls<'_, '_> {
                     self.stores.open_call(store, attempt, Caller::Write, layer.salt, cx);
                 store::detach(attempt, write, due, cx);
             }
-            (Decision::Unavailable, OnFailure::Local) if !is_peek => {
+            (Decision::UNAVAILABLE, OnFailure::Local) if !is_peek => {
                 layer.evaluate::<false>(slice::from_mut(attempt), Access::local(Mode::Decide), cx);
             }
-            (Decision::Unavailable, _) if !attempt.matches => attempt.decision = Decision::Skip,
-            (Decision::Unavailable, OnFailure::Open | OnFailure::Local) => {
-                attempt.decision = Decision::Allow(Nanos::ZERO);
+            (Decision::UNAVAILABLE, _) if !attempt.matches => attempt.decision = Decision::SKIP,
+            (Decision::UNAVAILABLE, OnFailure::Open | OnFailure::Local) => {
+                attempt.decision = Decision::ALLOW;
             }
             _ => {}
         }
         // A peek layer keeps its own bans in its instance, and applies them after the store's
         // reply.
         if is_peek && layer.config.ban.is_some() {
-            attempt.matches |= matches!(attempt.decision, Decision::Reject(_));
+            attempt.matches |= attempt.decision.is_own_rejection();
             layer.evaluate::<false>(slice::from_mut(attempt), Access::local(Mode::Decide), cx);
         }
         layer.report::<false>(slice::from_mut(attempt), cx);
@@ -165,14 +164,14 @@ fn serve(
                 .for_each(|it| it.settle(&one[0], access(Mode::Commit), cx));
         }
         _ if !one[0].matches && owner.config.ban.is_none() => {
-            return one[0].decision = Decision::Skip;
+            return one[0].decision = Decision::SKIP;
         }
         _ if cx.plan.owner(index) != index => Mode::Peek,
         _ if config.atomic => Mode::Decide,
         _ => Mode::Check,
     };
     owner.evaluate::<false>(one, access(mode), cx);
-    if let (Decision::Allow(delay), Mode::Peek) = (&mut attempt.decision, mode) {
-        *delay = Nanos::ZERO;
+    if mode == Mode::Peek {
+        attempt.decision = attempt.decision.without_delay();
     }
 }

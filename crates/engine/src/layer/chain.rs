@@ -19,7 +19,7 @@ use crate::store::Stores;
 use rlsim_base::hint::unlikely;
 use rlsim_base::label::Symbol;
 use rlsim_base::units::Nanos;
-use rlsim_model::attempt::{Attempt, AttemptId};
+use rlsim_model::attempt::{Attempt, AttemptId, Flags};
 use rlsim_model::control::adapt::ControlInput;
 use rlsim_model::control::guard::CallOutcome;
 use rlsim_model::decision::Decision;
@@ -112,7 +112,7 @@ impl<'a> Layers<'a> {
 
     /// Asks the layers of `group` to decide each of `attempts`, in order.
     ///
-    /// An attempt whose decision is [`Decision::Pending`] has been parked, and comes back when its
+    /// An attempt whose decision is [`Decision::PENDING`] has been parked, and comes back when its
     /// layer has an answer. A shadow allows every attempt, whatever it reports to the observers.
     #[inline(always)]
     pub fn decide(
@@ -152,7 +152,7 @@ impl<'a> Layers<'a> {
         if let [attempt] = attempts
             && self.hold_rejection(attempt, cx)
         {
-            attempt.decision = Decision::Pending;
+            attempt.decision = Decision::PENDING;
         }
     }
 
@@ -259,7 +259,7 @@ impl<'a> Layers<'a> {
         cx: &mut Context<'_>,
     ) {
         let outcome = match outcome.for_layers() {
-            CallOutcome::Succeeded if attempt.is_abandoned => CallOutcome::Failed,
+            CallOutcome::Succeeded if attempt.is(Flags::ABANDONED) => CallOutcome::Failed,
             outcome => outcome,
         };
         for (number, &index) in self.permit_owners.iter().enumerate() {

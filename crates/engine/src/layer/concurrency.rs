@@ -85,7 +85,7 @@ impl<'a> Concurrency<'a> {
         let queued = self.queued.get(slot);
         if queued == 0 && self.has_room(slot, own_limit) {
             self.occupy(slot, attempt, cx);
-            return Decision::Allow(Nanos::ZERO);
+            return Decision::ALLOW;
         }
         let own_queue =
             self.key_limits.size.as_ref().and_then(|it| it.of(cx.slab.labels(attempt.id)));
@@ -102,7 +102,7 @@ impl<'a> Concurrency<'a> {
         }
         self.waiters.insert(ticket, Waiter { id, since: cx.now, own_limit });
         *self.queued.at(slot) += 1;
-        Decision::Pending
+        Decision::PENDING
     }
 
     fn own_limit(&self, attempt: &Attempt, cx: &Context<'_>) -> Option<u64> {

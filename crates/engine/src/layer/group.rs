@@ -13,8 +13,7 @@ use super::group_batch::decide_group_batch;
 use super::index::FilterIndex;
 use super::state::LayerState;
 use crate::context::Context;
-use rlsim_base::units::Nanos;
-use rlsim_model::attempt::{Attempt, NO_KEY};
+use rlsim_model::attempt::{Attempt, Flags, NO_KEY};
 use rlsim_model::decision::Decision;
 use rlsim_model::limiter::Mode;
 use rlsim_scenario::GroupCharge;
@@ -133,7 +132,7 @@ impl Group<'_, '_> {
                 None => {
                     for attempt in &mut *part {
                         (attempt.layer, attempt.key) = (start as u16, NO_KEY);
-                        attempt.decision = Decision::Skip;
+                        attempt.decision = Decision::SKIP;
                     }
                 }
             }
@@ -142,15 +141,15 @@ impl Group<'_, '_> {
             self.index.skip(end.min(index + 1)..end, going_on.count());
         }
         for (decided, visit) in self.checked.drain(..).zip(&*self.order) {
-            attempts[visit.position()] = Attempt { is_alone_in_group: true, ..decided };
+            attempts[visit.position()] = decided.with(Flags::ALONE_IN_GROUP);
         }
     }
 
     fn decide(&mut self, attempt: &mut Attempt, cx: &mut Context<'_>) {
-        attempt.is_alone_in_group = false;
+        attempt.flags.remove(Flags::ALONE_IN_GROUP);
         let Range { mut start, end } = self.members;
         let charges_each = self.charges_each();
-        let mut answer = Answer { decision: Decision::Allow(Nanos::ZERO), layer: start as u16 };
+        let mut answer = Answer { decision: Decision::ALLOW, layer: start as u16 };
         let (mut next, mut shadows_rejected) = (self.candidate(start, attempt, cx), false);
         loop {
             let index = next;
@@ -168,7 +167,7 @@ impl Group<'_, '_> {
             let mode = if decides_alone { Mode::Decide } else { Mode::Check };
             layer.receive::<false>(one, cx);
             layer.evaluate::<false>(one, Access::local(mode), cx);
-            if !decides_alone && matches!(attempt.decision, Decision::Allow(_)) {
+            if !decides_alone && attempt.decision.is_allowed() {
                 self.checked.push(*attempt);
                 continue;
             }
@@ -198,7 +197,7 @@ impl Group<'_, '_> {
         self.checked.retain_mut(|checked| {
             let layer = &mut self.layers[usize::from(checked.layer)];
             if layer.config.shadow == shadows {
-                checked.decision = Decision::Allow(Nanos::ZERO);
+                checked.decision = Decision::ALLOW;
                 layer.report::<false>(slice::from_mut(checked), cx);
             }
             layer.config.shadow != shadows
@@ -229,7 +228,7 @@ impl Group<'_, '_> {
 
     /// `attempts` leave the layers that apply to them.
     pub fn depart_each(&mut self, attempts: &mut [Attempt], cx: &mut Context<'_>) {
-        if !self.is_short() || attempts.first().is_some_and(|it| it.is_alone_in_group) {
+        if !self.is_short() || attempts.first().is_some_and(|it| it.is(Flags::ALONE_IN_GROUP)) {
             return attempts.iter_mut().for_each(|attempt| self.depart(attempt, cx));
         }
         for layer in &mut self.layers[self.members.clone()] {
@@ -239,7 +238,7 @@ impl Group<'_, '_> {
     }
 
     fn depart(&mut self, attempt: &mut Attempt, cx: &mut Context<'_>) {
-        if attempt.is_alone_in_group {
+        if attempt.is(Flags::ALONE_IN_GROUP) {
             return self.layers[usize::from(attempt.layer)].depart(slice::from_mut(attempt), cx);
         }
         let mut next = self.candidate(self.members.start, attempt, cx);
@@ -261,11 +260,12 @@ impl Answer {
     /// Takes in the decision of the current layer of `attempt`.
     fn add(&mut self, &Attempt { decision, layer, .. }: &Attempt) {
         let is_longer = (decision.delay(), layer) > (self.decision.delay(), self.layer);
-        match (self.decision.is_rejection(), decision) {
-            (true, Decision::Reject(_)) => self.decision = later(self.decision, decision),
-            (false, Decision::Reject(_)) => *self = Self { decision, layer },
-            (false, Decision::Allow(_)) if is_longer => *self = Self { decision, layer },
-            _ => {}
+        if self.decision.is_rejection() {
+            if decision.is_own_rejection() {
+                self.decision = later(self.decision, decision);
+            }
+        } else if decision.is_own_rejection() || decision.is_allowed() && is_longer {
+            *self = Self { decision, layer };
         }
     }
 }

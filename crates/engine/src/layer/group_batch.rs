@@ -9,7 +9,7 @@ use crate::batch::BATCH;
 use crate::context::Context;
 use crate::observe::Event;
 use rlsim_base::units::Nanos;
-use rlsim_model::attempt::Attempt;
+use rlsim_model::attempt::{Attempt, Flags};
 use rlsim_model::decision::Decision;
 use rlsim_model::limiter::Member;
 
@@ -38,10 +38,11 @@ pub fn decide_group_batch(
 
     report(&mut layers[0], attempts, rejecters, 0..size, cx);
     for (attempt, &rejecter) in attempts.iter_mut().zip(&*rejecters) {
-        let (is_rejected, allowed) = (rejecter < size, Decision::Allow(attempt.decision.delay()));
+        let (is_rejected, own) = (rejecter < size, attempt.decision);
+        let allowed = if own == Decision::SKIP { Decision::ALLOW } else { own };
         attempt.decision = select_unpredictable(is_rejected, Decision::REJECT, allowed);
         attempt.layer += select_unpredictable(is_rejected, rejecter.into(), 0);
-        attempt.is_alone_in_group = false;
+        attempt.flags.remove(Flags::ALONE_IN_GROUP);
     }
     for (own, position) in copies.chunks_mut(count).zip(1..) {
         if layers[usize::from(position)].config.can_delay() {
@@ -67,9 +68,7 @@ fn report(
     if layer.config.can_delay() {
         // No layer delays an attempt that another rejects.
         for (attempt, _) in own.iter_mut().zip(rejecters).filter(|(_, it)| **it < rest.end) {
-            if let Decision::Allow(delay) = &mut attempt.decision {
-                *delay = Nanos::ZERO;
-            }
+            attempt.decision = attempt.decision.without_delay();
         }
     }
     // An attempt does not reach the layers after the one that rejects it.

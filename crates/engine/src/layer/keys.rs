@@ -261,7 +261,7 @@ impl<'a> Keys<'a> {
         slab: &Slab,
     ) {
         let enter = |attempt: &mut Attempt, key, matches| {
-            (attempt.layer, attempt.decision) = (layer as u16, Decision::Skip);
+            (attempt.layer, attempt.decision) = (layer as u16, Decision::SKIP);
             (attempt.key, attempt.slot, attempt.matches) = (key, key, matches);
         };
         let attempts = attempts.iter_mut();
@@ -295,7 +295,7 @@ impl<'a> Keys<'a> {
         for attempt in &mut *attempts {
             let labels = slab.labels(attempt.id);
             self.prefetch(labels);
-            (attempt.layer, attempt.decision) = (layer as u16, Decision::Skip);
+            (attempt.layer, attempt.decision) = (layer as u16, Decision::SKIP);
             attempt.matches = self.matches(labels);
         }
         for attempt in attempts {

@@ -14,7 +14,6 @@ use rlsim_base::random::Seed;
 use rlsim_base::units::Nanos;
 use rlsim_model::attempt::Attempt;
 use rlsim_model::control::guard::Guard;
-use rlsim_model::decision::Decision;
 use rlsim_model::limiter::Probe;
 use rlsim_model::metrics::{LayerTimelineRow, Results};
 use rlsim_scenario::{Plan, Rule};
@@ -93,7 +92,7 @@ impl<'a> Mechanism<'a> {
                 Self::Guard(guard, permit) => {
                     let (slot, tag) = (attempt.slot, &mut 0);
                     attempt.decision = guard.admit(slot, cx.now, attempt.rng(seed()), tag);
-                    if let Decision::Allow(_) = attempt.decision {
+                    if attempt.decision.is_allowed() {
                         cx.slab.permits(attempt.id)[*permit] =
                             Some(Permit { slot, tag: *tag, since: cx.now });
                     }

@@ -207,8 +207,7 @@ impl<'a> RiskScorer<'a> {
                 levels.iter().fold(Symbol::ABSENT, |value, level| {
                     select_unpredictable(level.points <= points, level.symbol, value)
                 });
-            attempt.decision =
-                if attempt.has_key() { Decision::Allow(Nanos::ZERO) } else { Decision::Skip };
+            attempt.decision = if attempt.has_key() { Decision::ALLOW } else { Decision::SKIP };
         }
     }
 

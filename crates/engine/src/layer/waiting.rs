@@ -7,7 +7,7 @@ use crate::context::Context;
 use crate::observe::Event;
 use crate::queue::{Action, Ticket};
 use rlsim_base::units::Nanos;
-use rlsim_model::attempt::AttemptId;
+use rlsim_model::attempt::{AttemptId, Flags};
 use rlsim_model::decision::Decision;
 use rlsim_model::limiter::Slot;
 
@@ -68,11 +68,11 @@ fn end_wait(layer: &mut LayerState<'_>, ticket: Ticket, end: WaitEnd, cx: &mut C
         layer.reject_late(attempt, cx);
         return cx.wait(attempt, cx.now + layer.config.reject_delay, Action::Decided);
     }
-    attempt.decision = Decision::Allow(waited);
+    attempt.decision = Decision::allow_after(waited);
     layer.report::<false>(slice::from_mut(attempt), cx);
     if waited > Nanos::ZERO {
         cx.emit(Event::Delayed(waited), slice::from_ref(attempt));
-        attempt.was_delayed = true;
+        attempt.flags.insert(Flags::DELAYED);
     }
     cx.wait(attempt, cx.now, Action::EndDelay);
 }

@@ -14,8 +14,7 @@ use crate::outcome::Outcome;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::table::{Cell, Column, Row, Unit};
 use rlsim_base::units::Nanos;
-use rlsim_model::attempt::{Attempt, Identity};
-use rlsim_model::decision::Decision;
+use rlsim_model::attempt::{Attempt, Flags, Identity};
 use rlsim_model::limiter::{Mode, Probe, Quota};
 use rlsim_scenario::Position;
 
@@ -218,7 +217,8 @@ impl Record {
             }
             (Event::Answered(outcome), _) => {
                 self.attempt = *attempt;
-                self.outcome = Some(if attempt.is_abandoned { Outcome::TimedOut } else { outcome });
+                self.outcome =
+                    Some(if attempt.is(Flags::ABANDONED) { Outcome::TimedOut } else { outcome });
             }
             _ => {}
         }
@@ -232,13 +232,13 @@ impl Record {
         let Some(&(_, quota)) = reading.filter(|_| sends_headers) else { return };
         self.quota = match attempt.decision {
             // Under a ban nothing is left until it ends, whatever the limiter holds.
-            Decision::Reject(_) if layer.ban.is_some() => {
+            it if it.is_own_rejection() && layer.ban.is_some() => {
                 let retry = attempt.decision.retry_after();
                 let reset = retry.map_or(quota.reset, |retry| retry.reported().max(quota.reset));
                 Some(Quota { remaining: 0, reset, ..quota })
             }
-            Decision::Reject(_) => Some(quota),
-            Decision::Allow(_) => {
+            it if it.is_own_rejection() => Some(quota),
+            it if it.is_allowed() => {
                 self.quota.into_iter().chain([quota]).min_by_key(|it| it.remaining)
             }
             _ => self.quota,
@@ -256,7 +256,7 @@ impl Record {
             Some(Outcome::TimedOut) | None => ("timed_out", None),
         };
         // A client that got no status saw no headers either.
-        let status = status.filter(|_| self.attempt.is_sent);
+        let status = status.filter(|_| self.attempt.is(Flags::SENT));
         let layer = self.layer.map(|layer| &view.plan.layers[usize::from(layer)]);
         let tells_retry = layer.is_some_and(|layer| layer.tells_retry && !layer.fallback);
         let (quota, told) =

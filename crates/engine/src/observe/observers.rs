@@ -9,8 +9,8 @@ use rlsim_base::error::{Error, Result};
 use rlsim_base::hint::unlikely;
 use rlsim_base::label::Symbol;
 use rlsim_base::units::Nanos;
-use rlsim_model::attempt::Attempt;
 use rlsim_model::attempt::Cohort;
+use rlsim_model::attempt::{Attempt, Flags};
 use rlsim_model::metrics::{
     AlertMonitor, AttemptCounts, ClassStats, ClientMeter, CountKind, Gauges, LabelCounter,
     LayerMeter, LayerStats, LayerTimelineRow, Recorder, Results, TimeLayout,
@@ -104,7 +104,7 @@ impl<'a> Observers<'a> {
                 self.layers[layer].record_decisions(attempts, max_cost)
             }
             Event::Delayed(_) => {
-                let first_delays = attempts.iter().filter(|attempt| !attempt.was_delayed);
+                let first_delays = attempts.iter().filter(|attempt| !attempt.is(Flags::DELAYED));
                 first_delays.for_each(|it| self.recorder.count(it.cohort, CountKind::Delayed, 1));
             }
             Event::Departed { layer } => self.layers[layer].depart(attempts, now),
@@ -127,7 +127,7 @@ impl<'a> Observers<'a> {
             Event::Shed => self.count(attempts, CountKind::StoppedAtBackend),
             Event::Answered(outcome) => {
                 if let ([attempt], Outcome::Succeeded | Outcome::Error) = (attempts, outcome)
-                    && attempt.is_abandoned
+                    && attempt.is(Flags::ABANDONED)
                 {
                     self.count(attempts, CountKind::Wasted);
                 }
@@ -183,7 +183,7 @@ impl<'a> Observers<'a> {
     #[inline(always)]
     fn conclude(&mut self, attempts: &[Attempt], outcome: Outcome, is_retried: bool, now: Nanos) {
         let Some(last) = attempts.last() else { return };
-        if unlikely(!last.is_sent) {
+        if unlikely(!last.is(Flags::SENT)) {
             self.count(attempts, CountKind::EndedUnsent);
         } else if matches!(outcome, Outcome::Rejected { status: 429, .. }) {
             self.count(attempts, CountKind::Status429);

@@ -9,7 +9,7 @@ use super::query::{
 };
 use super::snapshot::Snapshot;
 use crate::attempt::Attempt;
-use crate::decision::RetryAfter;
+use crate::decision::{Decision, RetryAfter};
 use rlsim_base::error::Result;
 use rlsim_base::settings::Key;
 use rlsim_base::units::{Cost, Nanos, Rate};
@@ -32,13 +32,13 @@ pub trait Limiter: Clone + Debug + Send + Sync + 'static {
     /// Checks an attempt, then commits it or records its rejection. An algorithm may override this
     /// to avoid the branch on the verdict, which the processor cannot predict.
     #[inline]
-    fn decide(&self, state: &mut Self::State, now: Nanos, cost: Cost) -> Verdict {
+    fn decide(&self, state: &mut Self::State, now: Nanos, cost: Cost) -> Decision {
         let verdict = self.check(state, now, cost);
         match verdict {
             Verdict::Allow(_) => self.commit(state, now, cost),
             Verdict::Reject => self.record_rejection(state, now, cost),
         }
-        verdict
+        verdict.into()
     }
 
     /// Where the charge that was just made at `now` is counted.
@@ -153,8 +153,8 @@ pub trait KeyedLimiter: Any + Debug + Send + Sync {
     /// Decides an attempt of a batch as one member of a group. It may charge the state now.
     /// [`KeyedLimiter::commit_or_roll_back`] must follow, and undoes that if another member
     /// rejects.
-    fn decide_tentatively(&mut self, attempt: &Attempt) -> Verdict {
-        self.check(attempt.slot, attempt.arrived, attempt.cost)
+    fn decide_tentatively(&mut self, attempt: &Attempt) -> Decision {
+        self.check(attempt.slot, attempt.arrived, attempt.cost).into()
     }
     /// Applies the group's decision. If the attempt was rejected, `place` says whether this limiter
     /// comes before, is, or comes after the first limiter that rejected it.

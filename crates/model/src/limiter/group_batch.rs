@@ -2,10 +2,12 @@
 //! none.
 
 use std::any::Any;
-use std::hint::select_unpredictable;
+use std::hint::{black_box, select_unpredictable};
 
-use super::contract::{KeyedLimiter, Member};
-use super::query::Verdict;
+use itertools::izip;
+
+use super::contract::{KeyedLimiter, Limiter, Member};
+use crate::attempt::Attempt;
 
 /// Decides the attempts of `members` in order, and sets each member's own decision of each.
 ///
@@ -15,13 +17,49 @@ pub fn decide_all_or_none<K: KeyedLimiter>(members: &mut [Member<'_>], rejecters
     let typed = members.iter_mut().map(|Member { limiter, attempts }| {
         Some(Member { limiter: (*limiter as &mut dyn Any).downcast_mut::<K>()?, attempts })
     });
-    let Some(typed) = typed.collect::<Option<Vec<_>>>() else {
-        return decide_mixed(members, rejecters);
-    };
-    // A pair is by far the most common group, and has its loops unrolled.
-    match <[_; 2]>::try_from(typed) {
-        Ok(mut pair) => decide(&mut pair, rejecters),
-        Err(mut typed) => decide(&mut typed, rejecters),
+    match typed.collect::<Option<Vec<_>>>() {
+        Some(mut typed) => decide(&mut typed, rejecters),
+        None => decide_mixed(members, rejecters),
+    }
+}
+
+/// As [`decide_all_or_none`], for the commonest group: two limiters of one type, whose small states
+/// are worked on in registers. As separate arguments, the slices are known not to overlap.
+#[inline(never)]
+pub fn decide_pair<L: Limiter>(
+    first: &L,
+    first_states: &mut [L::State],
+    at_first: &mut [Attempt],
+    second: &L,
+    second_states: &mut [L::State],
+    at_second: &mut [Attempt],
+    rejecters: &mut [u8],
+) {
+    // Writing a state here discards it. The compiler would branch if it saw that nothing reads it.
+    let mut unread = L::State::default();
+    let unread = black_box(&mut unread);
+    for (one, other, rejecter) in izip!(at_first, at_second, rejecters) {
+        let (now, cost) = (one.arrived, one.cost);
+        let states =
+            (first_states.get_mut(one.slot as usize), second_states.get_mut(other.slot as usize));
+        match states {
+            (Some(first_state), Some(second_state)) => {
+                let (mut first_after, mut second_after) =
+                    (first_state.clone(), second_state.clone());
+                one.decision = first.decide(&mut first_after, now, cost);
+                other.decision = second.decide(&mut second_after, now, cost);
+                let (first_rejects, second_allows) =
+                    (one.decision.is_rejection(), !other.decision.is_rejection());
+                *select_unpredictable(first_rejects | second_allows, first_state, unread) =
+                    first_after;
+                *select_unpredictable(first_rejects, &mut *unread, second_state) = second_after;
+            }
+            (Some(state), None) => one.decision = first.decide(state, now, cost),
+            (None, Some(state)) => other.decision = second.decide(state, now, cost),
+            (None, None) => {}
+        }
+        let passes = |attempt: &Attempt| u8::from(!attempt.decision.is_rejection());
+        *rejecter = passes(one) + (passes(one) & passes(other));
     }
 }
 
@@ -41,9 +79,9 @@ fn decide<K: KeyedLimiter + ?Sized>(members: &mut [Member<'_, K>], rejecters: &m
         for (position, Member { limiter, attempts }) in members.iter_mut().enumerate() {
             let attempt = &mut attempts[index];
             if attempt.has_key() {
-                let verdict = limiter.decide_tentatively(attempt);
-                attempt.decision = verdict.into();
-                first = first.min(select_unpredictable(verdict == Verdict::Reject, position, size));
+                attempt.decision = limiter.decide_tentatively(attempt);
+                let is_rejected = attempt.decision.is_rejection();
+                first = first.min(select_unpredictable(is_rejected, position, size));
             }
         }
         *rejecter = first as u8;

@@ -25,7 +25,14 @@ impl From<Verdict> for Decision {
     #[inline]
     fn from(verdict: Verdict) -> Self {
         let delay = if let Verdict::Allow(delay) = verdict { delay } else { Nanos::ZERO };
-        select_unpredictable(verdict == Verdict::Reject, Self::REJECT, Self::Allow(delay))
+        select_unpredictable(verdict == Verdict::Reject, Self::REJECT, Self::allow_after(delay))
+    }
+}
+
+impl From<Decision> for Verdict {
+    #[inline]
+    fn from(decision: Decision) -> Self {
+        if decision.is_rejection() { Self::Reject } else { Self::Allow(decision.delay()) }
     }
 }
 

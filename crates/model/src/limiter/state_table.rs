@@ -5,14 +5,15 @@ use std::cmp::Ordering;
 use std::hint::select_unpredictable;
 
 use super::contract::{KeyedLimiter, Limiter, Member};
-use super::group_batch::decide_all_or_none;
+use super::group_batch::{decide_all_or_none, decide_pair};
 use super::query::{
     BackwardTime, Footprint, Mode, MovingExpiry, Probe, Quota, Reading, Receipt, Slot, Verdict,
 };
 use super::snapshot::Snapshot;
-use crate::attempt::Attempt;
+use crate::attempt::{Attempt, Flags};
 use crate::decision::{Decision, RetryAfter};
 use rlsim_base::dense::Dense;
+use rlsim_base::hint::prefetch;
 use rlsim_base::units::{Cost, Nanos, Rate};
 
 /// Gives `limiter` an empty table for the states of its keys.
@@ -51,6 +52,33 @@ impl<L: Limiter> StateTable<L> {
         (copy as &dyn Any).downcast_ref().expect("a copy of a limiter has its type")
     }
 
+    fn decide_group(members: &mut [Member<'_>], rejecters: &mut [u8]) {
+        if let [first, second] = members
+            && Self::UNDOES
+            && let Some(one) = (first.limiter as &mut dyn Any).downcast_mut::<Self>()
+            && let Some(other) = (second.limiter as &mut dyn Any).downcast_mut::<Self>()
+        {
+            let (one, other) = (one.parts(first.attempts), other.parts(second.attempts));
+            return decide_pair(
+                one.0,
+                one.1,
+                first.attempts,
+                other.0,
+                other.1,
+                second.attempts,
+                rejecters,
+            );
+        }
+        decide_all_or_none::<Self>(members, rejecters);
+    }
+
+    /// The limiter and the states, which now include those of `attempts`.
+    fn parts(&mut self, attempts: &[Attempt]) -> (&L, &mut [L::State]) {
+        self.states
+            .update(attempts.iter().map(|it| (it.slot, ())), |state, ()| prefetch(Some(state)));
+        (&self.limiter, self.states.as_mut_slice())
+    }
+
     #[inline(never)]
     fn decide_and_inspect(&mut self, attempts: &mut [Attempt], now: Nanos, mode: Mode) {
         let Self { limiter, states, probe, readings, .. } = self;
@@ -79,7 +107,7 @@ fn decide<L: Limiter>(
     mode: Mode,
 ) {
     if mode == Mode::Decide {
-        attempt.decision = limiter.decide(state, attempt.time(now), attempt.cost).into();
+        attempt.decision = limiter.decide(state, attempt.time(now), attempt.cost);
     } else {
         check_or_commit(limiter, state, attempt, attempt.time(now), mode);
     }
@@ -146,7 +174,7 @@ fn inspect<L: Limiter>(
     probe: Probe,
     readings: &mut Vec<Reading>,
 ) {
-    if (probe.retry || attempt.heeds_retry_after) && attempt.decision.is_rejection() {
+    if (probe.retry || attempt.is(Flags::HEEDS_RETRY_AFTER)) && attempt.decision.is_rejection() {
         attempt.decision = Decision::reject(limiter.retry_after(state, now, attempt.cost));
     }
     if probe.takes_readings() {
@@ -163,7 +191,7 @@ fn inspect<L: Limiter>(
 
 impl<L: Limiter> KeyedLimiter for StateTable<L> {
     fn decide(&mut self, slot: Slot, now: Nanos, cost: Cost) -> Verdict {
-        self.limiter.decide(self.states.at(slot), now, cost)
+        self.limiter.decide(self.states.at(slot), now, cost).into()
     }
 
     fn set_probe(&mut self, probe: Probe) {
@@ -185,7 +213,7 @@ impl<L: Limiter> KeyedLimiter for StateTable<L> {
 
     fn decide_one(&mut self, attempt: &mut Attempt, now: Nanos) {
         match self.states.as_mut_slice().get_mut(attempt.slot as usize) {
-            Some(state) if !(self.is_probed | attempt.heeds_retry_after) => {
+            Some(state) if !(self.is_probed | attempt.is(Flags::HEEDS_RETRY_AFTER)) => {
                 decide(&self.limiter, state, attempt, now, Mode::Decide)
             }
             _ => {
@@ -196,7 +224,7 @@ impl<L: Limiter> KeyedLimiter for StateTable<L> {
     }
 
     fn group_decider(&self) -> fn(&mut [Member<'_>], &mut [u8]) {
-        decide_all_or_none::<Self>
+        Self::decide_group
     }
 
     fn readings(&self) -> &[Reading] {
@@ -220,10 +248,10 @@ impl<L: Limiter> KeyedLimiter for StateTable<L> {
     }
 
     #[inline(always)]
-    fn decide_tentatively(&mut self, &Attempt { slot, arrived, cost, .. }: &Attempt) -> Verdict {
+    fn decide_tentatively(&mut self, &Attempt { slot, arrived, cost, .. }: &Attempt) -> Decision {
         let state = self.states.at(slot);
         if !Self::UNDOES {
-            return self.limiter.check(state, arrived, cost);
+            return self.limiter.check(state, arrived, cost).into();
         }
         self.saved = state.clone();
         self.limiter.decide(state, arrived, cost)

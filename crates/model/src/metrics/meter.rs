@@ -173,19 +173,25 @@ impl LayerMeter {
     /// The layer, which can pass a cost of `max_cost` at most, has decided `attempts`.
     #[inline(always)]
     pub fn record_decisions(&mut self, attempts: &[Attempt], max_cost: u64) {
-        let (mut decided, mut rejected) = (0, 0);
+        let (mut skipped, mut rejected) = (0, 0);
         // Rejections cannot be predicted, so they are counted without a branch.
-        let decisions = attempts.iter().filter(|it| !matches!(it.decision, Decision::Skip));
+        let decisions = attempts.iter().filter(|it| {
+            let is_skipped = it.decision == Decision::SKIP;
+            if is_skipped {
+                skipped += 1;
+            }
+            !is_skipped
+        });
         self.keys.add(decisions.map(|attempt| {
             let is_rejected = attempt.decision.is_rejection();
-            (decided, rejected) = (decided + 1, rejected + u64::from(is_rejected));
+            rejected += u64::from(is_rejected);
             (attempt.key, is_rejected)
         }));
         if unlikely(self.has_details) {
             self.note_details(attempts, max_cost);
         }
-        self.stats.skipped += attempts.len() as u64 - decided;
-        self.stats.allowed += decided - rejected;
+        self.stats.skipped += skipped;
+        self.stats.allowed += attempts.len() as u64 - skipped - rejected;
         self.rejected += rejected;
     }
 
@@ -199,7 +205,7 @@ impl LayerMeter {
             stats.longest_delay = stats.longest_delay.max(delay);
             stats.too_large +=
                 u64::from(is_rejected & attempt.matches & (attempt.cost.count() > max_cost));
-            if !attempt.matches && attempt.decision != Decision::Skip {
+            if !attempt.matches && attempt.decision != Decision::SKIP {
                 *self.unmatched.at(attempt.key) += 1;
             }
             if attempt.cohort.is_bot() && is_rejected {
@@ -218,9 +224,7 @@ impl LayerMeter {
     #[inline(always)]
     pub fn depart(&mut self, attempts: &[Attempt], now: Nanos) {
         for peak in &mut self.peaks {
-            for attempt in attempts.iter().filter(|attempt| attempt.has_key()) {
-                peak.note(attempt.time(now), attempt.key, attempt.cost);
-            }
+            peak.note_each(attempts, now);
         }
     }
 

@@ -10,7 +10,7 @@ use crate::layer::mechanism::Mechanism;
 use crate::layer::price::Price;
 use crate::observe::Event;
 use crate::queue::Permit;
-use rlsim_base::units::{Cost, Nanos};
+use rlsim_base::units::Cost;
 use rlsim_model::attempt::{Attempt, NO_KEY};
 use rlsim_model::decision::Decision;
 
@@ -56,7 +56,7 @@ impl LayerState<'_> {
             cx.emit(Event::Decided { layer: self.index, max_cost: self.max_cost }, attempts);
         }
         if !PLAIN && self.config.shadow {
-            attempts.iter_mut().for_each(|attempt| attempt.decision = Decision::Allow(Nanos::ZERO));
+            attempts.iter_mut().for_each(|attempt| attempt.decision = Decision::ALLOW);
         }
     }
 

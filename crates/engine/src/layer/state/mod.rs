@@ -156,7 +156,7 @@ impl<'a> LayerState<'a> {
         self.receive::<PLAIN>(attempts, cx);
         self.evaluate::<PLAIN>(attempts, Access::local(Mode::Decide), cx);
         // An attempt that can be queued comes alone, and is reported when its wait ends.
-        if PLAIN || !matches!(attempts, [Attempt { decision: Decision::Pending, .. }]) {
+        if PLAIN || !matches!(attempts, [Attempt { decision: Decision::PENDING, .. }]) {
             self.report::<PLAIN>(attempts, cx);
         }
     }
@@ -281,7 +281,7 @@ impl<'a> LayerState<'a> {
             Some(retry) => Nanos::seconds(retry.reported().ceil_seconds()).max(retry.exact),
             None => Nanos::ZERO,
         };
-        let status = if decision == Decision::Unavailable { 503 } else { self.config.status };
+        let status = if decision == Decision::UNAVAILABLE { 503 } else { self.config.status };
         Outcome::Rejected { status, retry_after }
     }
 

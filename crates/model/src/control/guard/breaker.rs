@@ -107,7 +107,7 @@ impl Guard for Breaker {
             Phase::Closed => {}
         }
         *tag = key.generation;
-        Decision::Allow(Nanos::ZERO)
+        Decision::ALLOW
     }
 
     fn release(&mut self, slot: Slot, now: Nanos, Call { tag, duration, outcome }: Call) {

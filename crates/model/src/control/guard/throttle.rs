@@ -77,7 +77,7 @@ impl Guard for Throttle {
         }
         let (attempts, accepted) = (history.total.attempts as f64, history.total.accepted as f64);
         if rng.random::<f64>() * (attempts + 1.0) >= attempts - k * accepted {
-            return Decision::Allow(Nanos::ZERO);
+            return Decision::ALLOW;
         }
         history.record(now, window, false);
         Decision::REJECT

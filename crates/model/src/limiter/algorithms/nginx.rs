@@ -7,7 +7,7 @@
 
 use std::hint::select_unpredictable;
 
-use crate::decision::RetryAfter;
+use crate::decision::{Decision, RetryAfter};
 use crate::limiter::contract::{Algorithm, AlgorithmOptions, BuildContext, KeyedLimiter, Limiter};
 use crate::limiter::query::{Quota, Receipt, Verdict};
 use crate::limiter::snapshot::Snapshot;
@@ -118,7 +118,7 @@ impl Limiter for Nginx {
 
     #[inline]
     fn check(&self, state: &Excess, now: Nanos, cost: Cost) -> Verdict {
-        self.decide(&mut { *state }, now, cost)
+        self.decide(&mut { *state }, now, cost).into()
     }
 
     fn commit(&self, state: &mut Excess, now: Nanos, _cost: Cost) {
@@ -126,16 +126,15 @@ impl Limiter for Nginx {
     }
 
     #[inline(always)]
-    fn decide(&self, state: &mut Excess, now: Nanos, _cost: Cost) -> Verdict {
+    fn decide(&self, state: &mut Excess, now: Nanos, _cost: Cost) -> Decision {
         let excess = self.excess(state, now);
         let passes = excess <= self.burst * REQUEST;
         *state = select_unpredictable(passes, Excess::charged(excess, now), *state);
         let ahead = select_unpredictable(passes, excess, 0);
-        let delay = match self.delay.map_or(0, |free| ahead.saturating_sub(free * REQUEST)) {
-            0 => Nanos::ZERO,
-            held => Nanos::millis(held * SECOND / self.rate),
-        };
-        select_unpredictable(passes, Verdict::Allow(delay), Verdict::Reject)
+        match self.delay.map_or(0, |free| ahead.saturating_sub(free * REQUEST)) {
+            0 => Decision::allow_if(passes),
+            held => Decision::allow_after(Nanos::millis(held * SECOND / self.rate)),
+        }
     }
 
     fn refund(&self, state: &mut Excess, _now: Nanos, _receipt: Receipt, _amount: Cost) {

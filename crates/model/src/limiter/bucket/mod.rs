@@ -19,7 +19,7 @@ use super::contract::{BuildContext, KeyedLimiter, Limiter};
 use super::query::{BackwardTime, Quota, Receipt, Verdict};
 use super::snapshot::Snapshot;
 use super::state_table::keyed;
-use crate::decision::RetryAfter;
+use crate::decision::{Decision, RetryAfter};
 use rlsim_base::units::{Cost, Nanos, Rate};
 
 /// Debt stops growing here, beyond any reading and far enough from overflow.
@@ -167,31 +167,27 @@ impl<const IS_SIMPLE: bool> Bucket<IS_SIMPLE> {
     }
 
     #[inline(always)]
-    fn verdict(
-        &self,
-        BucketCharge { counter, due, horizon, .. }: BucketCharge,
-        now: Nanos,
-    ) -> Verdict {
-        let mut delay = Nanos::ZERO;
+    fn decision(&self, charge: BucketCharge, now: Nanos) -> Decision {
+        let BucketCharge { counter, due, horizon, .. } = charge;
         if self.delays() && due <= horizon && due - self.rounding > counter {
-            delay = self.instant(due - self.rounding) - now;
+            return Decision::allow_after(self.instant(due - self.rounding) - now);
         }
-        select_unpredictable(due <= horizon, Verdict::Allow(delay), Verdict::Reject)
+        Decision::allow_if(due <= horizon)
     }
 
     /// Decides an attempt without a branch on the verdict, and charges it if it is allowed.
     #[inline(always)]
-    fn decide_inlined(&self, empty_at: &mut i128, now: Nanos, cost: Cost) -> Verdict {
+    fn decide_inlined(&self, empty_at: &mut i128, now: Nanos, cost: Cost) -> Decision {
         if !self.can_hold(cost) {
-            return Verdict::Reject;
+            return Decision::REJECT;
         }
         let charge = self.compute_charge(*empty_at, now, cost);
         *empty_at = select(charge.due <= charge.horizon, charge.charged, *empty_at);
-        self.verdict(charge, now)
+        self.decision(charge, now)
     }
 
     #[inline(never)]
-    fn decide_in_general(&self, empty_at: &mut i128, now: Nanos, cost: Cost) -> Verdict {
+    fn decide_in_general(&self, empty_at: &mut i128, now: Nanos, cost: Cost) -> Decision {
         self.decide_inlined(empty_at, now, cost)
     }
 
@@ -234,7 +230,7 @@ impl<const IS_SIMPLE: bool> Limiter for Bucket<IS_SIMPLE> {
         if !self.can_hold(cost) {
             return Verdict::Reject;
         }
-        self.verdict(self.compute_charge(empty_at, now, cost), now)
+        self.decision(self.compute_charge(empty_at, now, cost), now).into()
     }
 
     fn commit(&self, empty_at: &mut i128, now: Nanos, cost: Cost) {
@@ -242,7 +238,7 @@ impl<const IS_SIMPLE: bool> Limiter for Bucket<IS_SIMPLE> {
     }
 
     #[inline(always)]
-    fn decide(&self, empty_at: &mut i128, now: Nanos, cost: Cost) -> Verdict {
+    fn decide(&self, empty_at: &mut i128, now: Nanos, cost: Cost) -> Decision {
         // With the usual case compiled on its own, a decision takes half the instructions.
         if cost == Cost::ONE && self.counter.is_whole() {
             return self.decide_inlined(empty_at, now, Cost::ONE);

@@ -16,7 +16,7 @@ use super::query::{
     BackwardTime, Mode, MovingExpiry, Probe, Quota, Reading, Receipt, Slot, Verdict,
 };
 use super::snapshot::Snapshot;
-use crate::attempt::Attempt;
+use crate::attempt::{Attempt, Flags};
 use crate::decision::{Decision, RetryAfter};
 use rlsim_base::dense::Dense;
 use rlsim_base::units::{Cost, Nanos, Rate};
@@ -162,7 +162,9 @@ impl KeyedLimiter for KeyTimed {
                 (Mode::Check, false) => self.touch(slot, now),
                 _ => {}
             }
-            if (probe.retry || attempt.heeds_retry_after) && attempt.decision.is_rejection() {
+            if (probe.retry || attempt.is(Flags::HEEDS_RETRY_AFTER))
+                && attempt.decision.is_rejection()
+            {
                 attempt.decision = Decision::reject(self.retry_after(slot, now, cost));
             }
             if probe.takes_readings() {

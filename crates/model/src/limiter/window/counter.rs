@@ -3,6 +3,7 @@
 use std::fmt::Debug;
 use std::hint::select_unpredictable;
 
+use crate::decision::Decision;
 use crate::limiter::prelude::*;
 
 choice! {
@@ -116,12 +117,12 @@ impl<T: WindowCounter> Limiter for Window<T> {
     }
 
     #[inline(always)]
-    fn decide(&self, state: &mut T::State, now: Nanos, cost: Cost) -> Verdict {
+    fn decide(&self, state: &mut T::State, now: Nanos, cost: Cost) -> Decision {
         self.counter.advance(state, now);
         let fits = self.fits(state, now, cost);
         let counts = fits | self.counter.counts_rejected();
         self.counter.add(state, now, select_unpredictable(counts, cost.count(), 0), self.limit);
-        Verdict::allow_if(fits)
+        Decision::allow_if(fits)
     }
 
     fn receipt(&self, state: &T::State, now: Nanos) -> Receipt {

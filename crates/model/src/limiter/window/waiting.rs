@@ -7,6 +7,7 @@
 use std::collections::VecDeque;
 
 use super::counter::{Edge, Window, WindowCounter};
+use crate::decision::Decision;
 use crate::limiter::prelude::*;
 
 /// The general window. It also counts rejections for counters that cannot do so themselves.
@@ -119,13 +120,13 @@ impl<T: WindowCounter> Limiter for WaitingWindow<T> {
         }
     }
 
-    fn decide(&self, state: &mut Self::State, now: Nanos, cost: Cost) -> Verdict {
+    fn decide(&self, state: &mut Self::State, now: Nanos, cost: Cost) -> Decision {
         let verdict = self.check(state, now, cost);
         match verdict {
             Verdict::Allow(delay) => self.schedule(state, now, now + delay, cost),
             Verdict::Reject => self.record_rejection(state, now, cost),
         }
-        verdict
+        verdict.into()
     }
 
     fn receipt(&self, state: &Self::State, now: Nanos) -> Receipt {

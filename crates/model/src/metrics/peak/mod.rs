@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 
 use trailing::{Entry, Records, Sum, Trailing};
 
+use crate::attempt::Attempt;
 use rlsim_base::dense::Dense;
 use rlsim_base::hint::unlikely;
 use rlsim_base::units::{Cost, Nanos};
@@ -82,6 +83,12 @@ impl Peak {
     #[inline(always)]
     pub fn note(&mut self, time: Nanos, key: u32, cost: Cost) {
         self.0.add(Entry { time, key, cost });
+    }
+
+    /// Notes each of `attempts` that has a key, when the clock shows `now`.
+    #[inline(always)]
+    pub fn note_each(&mut self, attempts: &[Attempt], now: Nanos) {
+        self.0.add_each(attempts, now);
     }
 
     /// The record of the step that ends `now`. The next starts from the most that any key has left.

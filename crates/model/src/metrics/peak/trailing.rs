@@ -1,5 +1,6 @@
 //! Each key's cost in the trailing span.
 
+use crate::attempt::Attempt;
 use rlsim_base::dense::Dense;
 use rlsim_base::units::{Cost, Nanos};
 
@@ -117,6 +118,24 @@ impl<R: Records> Trailing<R> {
             self.make_room(entry.time);
         }
         self.queue.push(entry);
+    }
+
+    /// Adds an entry for each of `attempts` that has a key, when the clock shows `now`.
+    #[inline(always)]
+    pub fn add_each(&mut self, attempts: &[Attempt], now: Nanos) {
+        let entry = |it: &Attempt| Entry { time: it.time(now), key: it.key, cost: it.cost };
+        let (length, mut all_have_keys) = (self.queue.len(), true);
+        if attempts.len() > 1 && attempts.len() <= self.queue.capacity() - length {
+            self.queue.extend(attempts.iter().map(|attempt| {
+                all_have_keys &= attempt.has_key();
+                entry(attempt)
+            }));
+            if all_have_keys {
+                return;
+            }
+            self.queue.truncate(length);
+        }
+        attempts.iter().filter(|it| it.has_key()).for_each(|it| self.add(entry(it)));
     }
 
     /// The records of all entries so far.
