@@ -83,14 +83,14 @@ fn a_quote_that_never_closes_costs_only_its_own_row() {
 #[test]
 fn a_spreadsheets_day_numbers_are_not_taken_for_seconds() {
     let days = "time,client\n45366.5,a\n45366.500011574,b\n";
-    assert_refused(days, with_labels(&[], &[]), &["'time=time:days'", "'time=time:s'"]);
+    for days in [days, "time,client\n45366.50,a\n45366.51,b\n", "time,client\n45366,a\n45367,b\n"] {
+        assert_refused(days, with_labels(&[], &[]), &["'time=time:days'", "'time=time:s'"]);
+    }
     assert_eq!(read(days, with_labels(&[], &["time=time:days"])).rows(), ["0 a 1", "1 b 1"]);
     assert_eq!(read(days, with_labels(&[], &["time=time:s"])).rows()[0], "45366.5 a 1");
-    for seconds in [
-        "time,client\n0.12345,a\n45366.5,b\n",
-        "time,client\n45366.125,a\n45366.5,b\n",
-        "time_s,client\n45366.12345,a\n45366.5,b\n",
-    ] {
+    for seconds in
+        ["time,client\n0.12345,a\n45366.5,b\n", "time_s,client\n45366.12345,a\n45366.5,b\n"]
+    {
         assert_eq!(read(seconds, with_labels(&[], &[])).rows()[1], "45366.5 b 1");
     }
 }

@@ -8,7 +8,6 @@ use crate::text::component::{self, Component, FieldPart};
 use crate::text::number::Numbers;
 use crate::text::scan::TextSpan;
 use crate::text::stamp::SPREADSHEET_DAYS;
-use rlsim_base::units::Nanos;
 
 /// The fields of a file's first requests, and the roles that they were found to play.
 #[derive(Debug, Default)]
@@ -90,14 +89,12 @@ impl FieldSample {
     }
 
     /// Whether a field's values may be a spreadsheet's dates, or as well numbers of seconds. As
-    /// days they must lie in this century and within about a year of each other, and have the four
-    /// or more decimals that a time of day needs.
+    /// days they must lie in this century and within about a year of each other.
     pub fn may_hold_day_numbers(&self, cell: usize) -> bool {
         let mut numbers = Numbers::new(b'.');
-        let read = Vec::from_iter(self.values(cell).filter_map(|value| numbers.read(value).ok()));
-        let range = read.iter().map(|number| number.whole).minmax().into_option();
+        let read = self.values(cell).filter_map(|value| numbers.read(value).ok());
+        let range = read.map(|number| number.whole).minmax().into_option();
         range.is_some_and(|(first, last)| SPREADSHEET_DAYS.contains(&first) && last - first <= 400)
-            && read.iter().any(|it| !it.times(Nanos::SECOND).0.is_multiple_of(Nanos::MILLISECOND.0))
             && !has_word(&self.names[cell], "s sec secs seconds")
     }
 
