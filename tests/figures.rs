@@ -254,10 +254,10 @@ fn the_listed_words_are_all_that_a_chart_has() {
         let document = Document::parse("test", &SourceSpan::of("test.toml", toml)).unwrap();
         let (scenario, runs) = (common::prepare(toml).unwrap(), common::run(toml));
         let run = RunReport::new(&document, &scenario, &runs, "");
-        for name in run.figure_names() {
+        for name in run.chart_names() {
             let svg = |words| {
                 let config = ChartConfig { words, ..scenario.chart_config(&name) };
-                run.figure(&name, &config).unwrap().svg(Theme::Light)
+                run.configured_chart(&name, &config).unwrap().svg(Theme::Light)
             };
             let recorder = Translations::default().recording();
             svg(recorder.clone());

@@ -7,7 +7,7 @@ use crate::lab::runner::Runner;
 use rlsim_base::error::{Error, Result, SourceSpan};
 use rlsim_base::settings;
 use rlsim_base::table::Table;
-use rlsim_model::metrics::estimate::bunched_ends;
+use rlsim_model::metrics::estimate::bunched_runs;
 use rlsim_model::metrics::tables::TABLES;
 use rlsim_model::metrics::{Results, TableDefinition};
 use rlsim_scenario::{Document, Scenario};
@@ -76,7 +76,7 @@ impl Simulated {
     /// [`Simulated::table`] has them spread, and the two give the range that the log leaves open.
     pub fn bunched_table(&self, name: &str) -> Result<Option<Table>> {
         let definition = definition(name)?;
-        Ok(bunched_ends(&self.runs).map(|runs| definition.table(&runs)))
+        Ok(bunched_runs(&self.runs).map(|runs| definition.table(&runs)))
     }
 
     /// A sentence for each expectation that is not met.

@@ -2,14 +2,14 @@
 
 use std::path::PathBuf;
 
-use super::figure::{ChartFlags, ViewFlags, check_words};
+use super::chart_flags::{ChartFlags, ViewFlags, check_words};
 use super::options::Overrides;
 use super::output::Status;
 use super::run::RunResults;
 use super::{console, source};
 use crate::lab::repeat::Repeat;
 use crate::report::file_name;
-use crate::report::run::{RunReport, figure};
+use crate::report::run::{RunReport, chart_config};
 use rlsim_base::error::{Error, Result, SourceSpan, printable};
 use rlsim_base::settings::Located;
 use rlsim_chart::{ChartConfig, Theme};
@@ -91,7 +91,7 @@ impl Args {
         check_words(&scenario, &config)?;
         if !name.is_empty() {
             let name = Located { value: name.clone(), span: SourceSpan::of_flag("CHART", &name) };
-            figure::prepare(&mut scenario, &name, &config)?;
+            chart_config::prepare(&mut scenario, &name, &config)?;
         }
 
         let (plans, repeat) = (&scenario.plans, self.repeat);
@@ -103,7 +103,7 @@ impl Args {
         if name.is_empty() {
             return list_charts(&run, is_wanted);
         }
-        self.flags.deliver(&run.figure(&name, &config)?, Theme::default())?;
+        self.flags.deliver(&run.configured_chart(&name, &config)?, Theme::default())?;
         let unmet = run.checks.iter().filter(|it| !it.is_met()).map(|it| format!("not met: {it}"));
         let notes = scenario.notes.iter().cloned().chain(run.warnings()).chain(unmet);
         notes.for_each(|note| console::note(&note, self.quiet));
@@ -113,14 +113,14 @@ impl Args {
 
 /// Lists the charts of `run`. If a chart `is_wanted`, it is an error that none was named.
 fn list_charts(run: &RunReport, is_wanted: bool) -> Result<Status> {
-    let names = run.figure_names();
+    let names = run.chart_names();
     if is_wanted {
         let error = Error::new("name a chart, or choose columns with --y");
         return Err(error.help(format!("available charts: {}", names.join(", "))));
     }
     let width = names.iter().map(|name| name.chars().count()).max().unwrap_or_default();
     for name in names {
-        let title = run.figure(&name, &run.scenario.chart_config(&name))?.title;
+        let title = run.configured_chart(&name, &run.scenario.chart_config(&name))?.title;
         console::print(&(printable(&format!("{name:width$}  {title}")) + "\n"))?;
     }
     Ok(Status::Done)

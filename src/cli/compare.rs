@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::figure::{ChartFlags, ViewFlags, check_words};
+use super::chart_flags::{ChartFlags, ViewFlags, check_words};
 use super::folder::Folder;
 use super::options;
 use super::output::{Report, Status};

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use itertools::Itertools;
 use serde_json::json;
 
-use super::figure::{ChartFlags, FlagTable, check_words};
+use super::chart_flags::{ChartFlags, FlagTable, check_words};
 use super::folder::Folder;
 use super::options::{self, Overrides};
 use super::output::{OutputFlags, Report, Status};

@@ -1,6 +1,7 @@
 //! The command line: a file for each command. No other module writes the user's files.
 
 mod chart;
+mod chart_flags;
 mod check;
 mod compare;
 mod console;
@@ -8,7 +9,6 @@ mod diff;
 mod experiment;
 mod explain;
 mod export;
-mod figure;
 mod files;
 pub mod folder;
 mod import;

@@ -2,9 +2,9 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::chart_flags::check_words;
 use super::console;
-use super::figure::check_words;
-use crate::report::run::figure;
+use crate::report::run::chart_config;
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_chart::ChartConfig;
 use rlsim_scenario::{Document, Inputs, Scenario, UnresolvedScenario};
@@ -36,7 +36,7 @@ impl Overrides {
         let unresolved = UnresolvedScenario::read(document)?;
         let inputs = load(std::slice::from_ref(&unresolved), quiet)?;
         let mut scenario = unresolved.bind(&inputs)?;
-        figure::prepare_all(&mut scenario)?;
+        chart_config::prepare_all(&mut scenario)?;
         check_words(&scenario, &ChartConfig::default())?;
         document.check_flags(scenario.plans.iter().map(|plan| &plan.settings))?;
         Ok((scenario, inputs))

@@ -8,7 +8,7 @@ use serde_json::json;
 use super::folder::Folder;
 use super::options::{self, Overrides};
 use super::output::{OutputFlags, Report, Status};
-use super::{console, figure, source};
+use super::{chart_flags, console, source};
 use crate::lab::repeat::Repeat;
 use crate::lab::runner::{DECISIONS_FILE, Runner, decisions_header};
 use crate::lab::tune;
@@ -17,7 +17,7 @@ use crate::report::{Format, file_name};
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::table::{Column, Table, Unit};
 use rlsim_model::metrics::Results;
-use rlsim_model::metrics::estimate::{Repeats, bunched_ends};
+use rlsim_model::metrics::estimate::{Repeats, bunched_runs};
 use rlsim_scenario::{Document, Plan, Scenario};
 
 /// Simulate scenarios, print how their setups compare, and write tables and charts
@@ -102,7 +102,7 @@ impl RunOptions {
 impl Args {
     pub fn run(self) -> Result<Status> {
         let only = self.only.iter().map(|names| SourceSpan::of_flag("--only", names));
-        let only = Vec::from_iter(only.flat_map(|place| figure::items(&place)));
+        let only = Vec::from_iter(only.flat_map(|place| chart_flags::items(&place)));
         let mut names = Vec::new();
         let mut jobs = Vec::new();
         for path in &self.scenarios {
@@ -139,7 +139,7 @@ impl RunResults {
     ) -> Result<Self> {
         let others = || runner.part(1.0 - repeat.share()).repeat(plans, &runs, repeat);
         let repeats = (repeat != Repeat::ONCE).then(others).transpose()?;
-        Ok(Self { bunched: bunched_ends(&runs), runs, repeats, command: options::command_line() })
+        Ok(Self { bunched: bunched_runs(&runs), runs, repeats, command: options::command_line() })
     }
 
     pub fn report<'a>(&'a self, document: &'a Document, scenario: &'a Scenario) -> RunReport<'a> {

@@ -15,7 +15,7 @@ use crate::report::{Artifact, Format};
 use rlsim_base::csv::CsvWriter;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::table::{Cell, Column, Row, Table};
-use rlsim_engine::{DecisionLog, Event, Hooks, Observer, View};
+use rlsim_engine::{DecisionLog, Hooks, Notice, Observer, View};
 use rlsim_model::attempt::Attempt;
 use rlsim_model::metrics::Results;
 use rlsim_model::metrics::estimate::Repeats;
@@ -71,17 +71,17 @@ impl<'a> Runner<'a> {
             .inspect(|_| progress(1.0))
     }
 
-    /// Simulates `plan` once, and shows `watch` each event with the attempts that it happens to.
-    pub(super) fn watch<F: FnMut(Event, &[Attempt], View<'_>)>(
+    /// Simulates `plan` once, and shows `watch` each notice with the attempts that it is about.
+    pub(super) fn watch<F: FnMut(Notice, &[Attempt], View<'_>)>(
         self,
         plan: &Plan,
         seed: u64,
         watch: F,
     ) -> Result<()> {
         struct Watcher<F>(F);
-        impl<F: FnMut(Event, &[Attempt], View<'_>)> Observer for Watcher<F> {
-            fn observe(&mut self, event: Event, batch: &[Attempt], view: View<'_>) -> Result<()> {
-                (self.0)(event, batch, view);
+        impl<F: FnMut(Notice, &[Attempt], View<'_>)> Observer for Watcher<F> {
+            fn observe(&mut self, notice: Notice, batch: &[Attempt], view: View<'_>) -> Result<()> {
+                (self.0)(notice, batch, view);
                 Ok(())
             }
         }

@@ -3,13 +3,13 @@
 mod artifact;
 pub mod colors;
 mod columns;
-pub mod ends;
 mod format;
 mod markdown;
 mod page;
 pub mod phrases;
 pub mod products;
 pub mod run;
+pub mod spacing;
 mod terminal;
 
 pub use artifact::{Artifact, file_name};

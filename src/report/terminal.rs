@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use unicode_width::{UnicodeWidthChar, UnicodeWidthStr};
 
-use rlsim_base::display::figure::shown;
+use rlsim_base::display::number::shown;
 use rlsim_base::display::text::wrap;
 use rlsim_base::error::printable;
 use rlsim_base::table::{Column, Table, Unit};

@@ -1,5 +1,5 @@
 use rlsim::report::Format;
-use rlsim_base::display::figure;
+use rlsim_base::display::format_value;
 use rlsim_base::table::{Cell, Column, Table, Unit};
 use rlsim_base::units::Nanos;
 use unicode_width::UnicodeWidthStr;
@@ -66,7 +66,7 @@ fn figures_round_without_misleading() {
         (-1234.4, Unit::Number, "−1,234"),
         (f64::NAN, Unit::Count, "–"),
     ] {
-        assert_eq!(figure(value, unit), expected);
+        assert_eq!(format_value(value, unit), expected);
     }
 }
 

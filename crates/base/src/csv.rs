@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use csv::{ByteRecord, WriterBuilder};
 
-use crate::display::figure::{places, trimmed};
+use crate::display::number::{places, trimmed};
 use crate::table::{Cell, Column};
 use crate::units::Nanos;
 

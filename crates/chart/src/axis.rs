@@ -7,7 +7,7 @@ use super::font::Font;
 use super::phrase::{CLOCK_AXIS, DATE, LOG_AXIS, PERCENTILE, TIME, Translations, ZONED_AXIS};
 use super::scene::{Pen, Rect, Scene, TextAnchor};
 use super::ticks::{self, AxisKind, AxisTick};
-use rlsim_base::display::figure;
+use rlsim_base::display::format_value;
 use rlsim_base::table::Unit;
 use rlsim_base::units::Nanos;
 
@@ -102,7 +102,7 @@ impl Axis {
     /// A value as it is shown on hover.
     pub(super) fn describe(&self, value: f64) -> String {
         match &self.kind {
-            AxisKind::Linear(unit) | AxisKind::Log(unit) => figure(value, *unit),
+            AxisKind::Linear(unit) | AxisKind::Log(unit) => format_value(value, *unit),
             AxisKind::Time { epoch: Some(at) } => ticks::clock(*at, value, "%-d %b %H:%M:%S%.f"),
             AxisKind::Time { epoch: None } => ticks::elapsed(value),
             AxisKind::Percentile => ticks::percentile(value),

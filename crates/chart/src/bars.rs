@@ -9,7 +9,7 @@ use super::palette::{Color, Ink};
 use super::phrase::{BAR_PARTS, PANELS, ROWS};
 use super::rows::Rows;
 use super::scene::{Pen, Rect, Scene, Swatch, TextAnchor, Tooltip};
-use rlsim_base::display::figure;
+use rlsim_base::display::format_value;
 use rlsim_base::table::Unit;
 
 const MAX_ROWS: usize = 60;
@@ -103,7 +103,7 @@ impl BarPanel {
     fn label(&self, scene: &Scene, row: usize) -> String {
         let total = self.segments(row).last().map_or(f64::NAN, |(_, _, end)| end);
         let is_whole = self.is_stacked() && self.unit == Unit::Share && (total - 1.0).abs() < 1e-6;
-        let usual = || if is_whole { String::new() } else { scene.figure(total, self.unit) };
+        let usual = || if is_whole { String::new() } else { scene.format_value(total, self.unit) };
         self.labels.get(row).cloned().unwrap_or_else(usual)
     }
 
@@ -147,7 +147,7 @@ impl BarPanel {
                     scene.rect(Rect { left: line.max(left), ..bar }, Color::Excess.ink(), 1.0);
                     scene.add_to_legend(name, Swatch::Fill(Color::Excess.ink(), 1.0));
                 }
-                let (text, font) = (scene.figure(end - start, self.unit), Font::TICK.on(ink));
+                let (text, font) = (scene.format_value(end - start, self.unit), Font::TICK.on(ink));
                 if self.is_stacked()
                     && labels[row].split(' ').all(|word| word != text)
                     && text != labels[row]
@@ -185,7 +185,7 @@ impl BarPanel {
     }
 
     fn tooltip<'a>(&'a self, row: usize, area: Rect, name: &str) -> Tooltip {
-        let shown = |value| figure(value, self.unit);
+        let shown = |value| format_value(value, self.unit);
         let interval = self.intervals.get(row).filter(|it| it.0.is_finite());
         let interval = interval.map(|&(low, high)| format!(" ({} to {})", shown(low), shown(high)));
         let entry = |(part, start, end): (&'a BarPart, f64, f64)| {

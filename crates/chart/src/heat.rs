@@ -70,7 +70,7 @@ impl HeatMap {
         let cell_width = length * joined as f64 / columns as f64;
         let shows_values = (rows.len() * columns) as f64 <= MAX_VALUES * scene.detail
             && values()
-                .all(|&it| Font::TICK.width(&scene.figure(it, self.unit)) + 6.0 < cell_width);
+                .all(|&it| Font::TICK.width(&scene.format_value(it, self.unit)) + 6.0 < cell_width);
         let gap = if cell_width > 12.0 { 0.75 } else { -0.25 };
 
         let top = draw_heading(scene, &self.rows_title);
@@ -84,7 +84,7 @@ impl HeatMap {
                 let Some((left, right)) = stretch else { continue };
                 let (_, value) = extent(values.iter().map(finite));
                 let (cell, text) =
-                    (Rect { left, right, ..lane(row) }, scene.figure(value, self.unit));
+                    (Rect { left, right, ..lane(row) }, scene.format_value(value, self.unit));
                 let mut font = Font::TICK;
                 if value.is_finite() {
                     scene.rect(cell.grown(-gap, -0.75), key.ink(value), 1.0);
@@ -147,7 +147,7 @@ impl ColorScale {
         }
         let anchors = [TextAnchor::Start, TextAnchor::Middle, TextAnchor::End];
         for (share, anchor) in [0.0, 0.5, 1.0].into_iter().zip(anchors) {
-            let label = scene.figure(self.low + (self.high - self.low) * share, map.unit);
+            let label = scene.format_value(self.low + (self.high - self.low) * share, map.unit);
             let label = Font::TICK.shorten(&label, area.width() / 3.0 - 4.0);
             scene.text(&label, (area.left + area.width() * share, top + 19.0), anchor, Font::TICK);
         }

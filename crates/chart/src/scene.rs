@@ -5,7 +5,7 @@ use serde::Serialize;
 use super::font::Font;
 use super::palette::Ink;
 use super::phrase::{Phrase, TRUNCATED, Translations};
-use rlsim_base::display::figure;
+use rlsim_base::display::format_value;
 use rlsim_base::error::printable;
 use rlsim_base::table::Unit;
 
@@ -181,8 +181,8 @@ impl Scene {
         if self.chart_height.is_some() { stretched } else { usual }
     }
 
-    pub fn figure(&self, value: f64, unit: Unit) -> String {
-        self.words.translate(&figure(value, unit))
+    pub fn format_value(&self, value: f64, unit: Unit) -> String {
+        self.words.translate(&format_value(value, unit))
     }
 
     pub fn rect(&mut self, area: Rect, ink: Ink, opacity: f64) {

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use jiff::fmt::strtime;
 
 use super::phrase::{DATE, DAY_OF_MONTH, Translations};
-use rlsim_base::display::figure::{figure, places, trimmed};
+use rlsim_base::display::number::{format_value, places, trimmed};
 use rlsim_base::table::Unit;
 use rlsim_base::units::Nanos;
 
@@ -138,7 +138,7 @@ fn label(value: f64, unit: Unit) -> String {
         Unit::Ratio => format!("{}×", compact(value)),
         Unit::Millis => elapsed(value / 1e3),
         Unit::Seconds => elapsed(value),
-        Unit::Bytes => figure(value, unit),
+        Unit::Bytes => format_value(value, unit),
         Unit::Text | Unit::Count | Unit::Number => compact(value),
     }
 }

@@ -1,7 +1,7 @@
 //! What all parts of the engine share: the clock, the event queue and the observers.
 
 use super::client::{ClassState, ClientIndex};
-use super::observe::{Event, KeyNamer, KeyState, Moment, Observer, Observers, StateId, View};
+use super::observe::{KeyNamer, KeyState, Moment, Notice, Observer, Observers, StateId, View};
 use super::queue::{Action, EventQueue, Slab, Timeouts};
 use rlsim_base::error::Error;
 use rlsim_base::units::Nanos;
@@ -34,32 +34,38 @@ impl<'a> Context<'a> {
         &self.classes[attempt.cohort.class()]
     }
 
-    /// Tells the observers that `event` has happened to `attempts`.
+    /// Gives the observers a `notice` about `attempts`.
     #[inline(always)]
-    pub fn emit(&mut self, event: Event, attempts: &[Attempt]) {
-        self.emit_with_keys(event, attempts, None);
+    pub fn emit(&mut self, notice: Notice, attempts: &[Attempt]) {
+        self.emit_with_keys(notice, attempts, None);
     }
 
-    /// As [`Context::emit`], for an event at which observers can look up the names of `keys`.
+    /// As [`Context::emit`], for a notice at which observers can look up the names of `keys`.
     #[inline(always)]
     pub fn emit_with_keys(
         &mut self,
-        event: Event,
+        notice: Notice,
         attempts: &[Attempt],
         keys: Option<&KeyNamer<'_>>,
     ) {
-        self.observers.notify(event, attempts, self.now, &self.slab);
+        self.observers.notify(notice, attempts, self.now, &self.slab);
         if self.external.is_some() {
-            // Without this copy, every run would write each event to memory, which costs 10%.
-            self.emit_externally(std::hint::black_box(event), attempts, keys);
+            // Without this copy, every run would write each notice to memory, which costs 10%.
+            self.emit_externally(std::hint::black_box(notice), attempts, keys);
         }
     }
 
     #[cold]
-    fn emit_externally(&mut self, event: Event, attempts: &[Attempt], keys: Option<&KeyNamer<'_>>) {
+    fn emit_externally(
+        &mut self,
+        notice: Notice,
+        attempts: &[Attempt],
+        keys: Option<&KeyNamer<'_>>,
+    ) {
         let mut view = View::new(self.plan, self.now, &self.client_index, &self.slab);
         view.keys = keys;
-        if let Some(Err(error)) = self.external.as_mut().map(|it| it.observe(event, attempts, view))
+        if let Some(Err(error)) =
+            self.external.as_mut().map(|it| it.observe(notice, attempts, view))
         {
             self.fail(error);
         }

@@ -26,6 +26,6 @@ mod store;
 mod system;
 pub mod worst_case;
 
-pub use observe::{DecisionLog, Event, KeyState, Moment, Observer, RequestOrigin, StateId, View};
+pub use observe::{DecisionLog, KeyState, Moment, Notice, Observer, RequestOrigin, StateId, View};
 pub use outcome::Outcome;
 pub use run::{Hooks, run};

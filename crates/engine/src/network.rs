@@ -2,7 +2,7 @@
 
 use super::balancer::Balancer;
 use super::context::Context;
-use super::observe::Event;
+use super::observe::Notice;
 use super::outcome::Outcome;
 use super::pipeline::{Pipeline, Stage};
 use super::queue::Action;
@@ -62,7 +62,7 @@ impl Network {
 
     /// `attempts` leave their clients. Tells whether they reach the gateways at once.
     pub fn send(&self, attempts: &mut [Attempt], cx: &mut Context<'_>) -> bool {
-        cx.emit(Event::Sent, attempts);
+        cx.emit(Notice::Sent, attempts);
         for attempt in attempts {
             attempt.flags.insert(Flags::SENT);
             if self.has_latency {

@@ -34,9 +34,9 @@ pub struct Pipeline {
 
 impl Pipeline {
     pub fn new(plan: &Plan) -> Self {
-        let (mut stages, runs) = (Vec::new(), indexed_ranges(plan));
+        let (mut stages, ranges) = (Vec::new(), indexed_ranges(plan));
         let is_indexed = |group: &Range<usize>| {
-            runs.iter().any(|(run, _)| run.start < group.end && group.start < run.end)
+            ranges.iter().any(|(range, _)| range.start < group.end && group.start < range.end)
         };
         for position in [Position::Client, Position::Gateway, Position::Server] {
             let has_latency = plan.system.latency != RandomDuration::ZERO;
@@ -48,12 +48,12 @@ impl Pipeline {
             }
             let here =
                 Vec::from_iter(groups(plan).filter(|it| plan.layers[it.start].at == position));
-            stages.extend(here.chunk_by(|a, b| is_indexed(a) && is_indexed(b)).map(
-                |run| match run {
+            stages.extend(here.chunk_by(|a, b| is_indexed(a) && is_indexed(b)).map(|range| {
+                match range {
                     [first, .., last] => Stage::Sequence(first.start..last.end),
-                    _ => Stage::Layers(run[0].clone()),
-                },
-            ));
+                    _ => Stage::Layers(range[0].clone()),
+                }
+            }));
         }
         let in_order = stages.iter().take_while(|stage| stage.needs_only_order(plan)).count();
         let delaying = stages[..in_order].iter().position(|stage| stage.can_delay(plan));
@@ -136,10 +136,10 @@ fn are_in_one_group(first: &Layer, second: &Layer) -> bool {
         && (first.shadow == second.shadow || first.zone.is_some() && second.zone.is_some())
 }
 
-/// The runs of consecutive layers that all have a `match` on one label, each with that label.
+/// The ranges of consecutive layers that all have a `match` on one label, each with that label.
 pub fn indexed_ranges(plan: &Plan) -> Vec<(Range<usize>, Label)> {
-    /// A shorter run is as fast without an index, unless its layers decide together.
-    const MIN_RUN: usize = 4;
+    /// A shorter range is as fast without an index, unless its layers decide together.
+    const MIN_LENGTH: usize = 4;
     // A ban stops attempts that do not match, and a risk layer changes its label on the way.
     let is_risk = |label| {
         plan.layers.iter().any(|it| matches!(&it.rule, Rule::Risk(risk) if risk.label == label))
@@ -149,21 +149,21 @@ pub fn indexed_ranges(plan: &Plan) -> Vec<(Range<usize>, Label)> {
             && !matches!(layer.rule, Rule::Peek(_) | Rule::Risk(_))
             && layer.selector.matches.iter().any(|it| it.label == label)
     };
-    let (mut runs, mut start) = (Vec::new(), 0);
+    let (mut ranges, mut start) = (Vec::new(), 0);
     while let Some(first) = plan.layers.get(start) {
-        let run = |label| {
+        let range = |label| {
             let fits = |it: &&Layer| it.at == first.at && filters_on(it, label);
             (start..start + plan.layers[start..].iter().take_while(fits).count(), label)
         };
         let labels = first.selector.matches.iter().map(|it| it.label).filter(|&it| !is_risk(it));
-        let longest = labels.map(run).max_by_key(|(layers, _)| layers.len());
+        let longest = labels.map(range).max_by_key(|(layers, _)| layers.len());
         let longest = longest.filter(|(layers, _)| {
             let layers = &plan.layers[layers.clone()];
             let is_group = layers.len() > 1 && layers.chunk_by(are_in_one_group).count() == 1;
-            layers.len() >= MIN_RUN || is_group
+            layers.len() >= MIN_LENGTH || is_group
         });
         start = longest.as_ref().map_or(start + 1, |(layers, _)| layers.end);
-        runs.extend(longest);
+        ranges.extend(longest);
     }
-    runs
+    ranges
 }

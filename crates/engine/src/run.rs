@@ -17,7 +17,7 @@ const MAX_SYMBOLS_SIDE_BY_SIDE: u64 = 1 << 20;
 /// What a caller wants to hear while a run goes on. No figure depends on it.
 #[derive(Default)]
 pub struct Hooks<'a> {
-    /// Receives every event. For a log with coarse stamps, they are those of the spread run.
+    /// Receives every notice. For a log with coarse stamps, they are those of the spread run.
     pub observer: Option<&'a mut dyn Observer>,
     /// Is told now and then what share of the run is done.
     pub progress: Option<&'a (dyn Fn(f64) + Sync)>,

@@ -13,7 +13,7 @@ use super::client::Clients;
 use super::context::Context;
 use super::layer::{Layers, Release, WaitEnd};
 use super::network::Network;
-use super::observe::Event;
+use super::observe::Notice;
 use super::outcome::Outcome;
 use super::pipeline::{Pipeline, Stage};
 use super::queue::Action;
@@ -43,7 +43,7 @@ impl System<'_> {
         self.clients.start(attempts, &mut self.cx);
         self.network.start(attempts, &mut self.cx);
         self.layers.start(attempts, &mut self.cx);
-        self.cx.emit(Event::Started, attempts);
+        self.cx.emit(Notice::Started, attempts);
     }
 
     /// Moves `attempt` on from its current stage until it waits or is finished.
@@ -52,7 +52,7 @@ impl System<'_> {
         self.advance_inlined(attempt);
     }
 
-    /// Arrivals and retries each have a copy of this, which saves them a call.
+    /// [`System::advance`], inlined into the paths of arrivals and retries to save a call.
     #[inline(always)]
     pub fn advance_inlined(&mut self, attempt: &mut Attempt) {
         while let Some(stage) = self.pipeline.stages.get(usize::from(attempt.stage)) {
@@ -69,7 +69,7 @@ impl System<'_> {
             }
             attempt.stage += 1;
         }
-        self.cx.emit(Event::Admitted, slice::from_ref(attempt));
+        self.cx.emit(Notice::Admitted, slice::from_ref(attempt));
         if let Some(outcome) = self.backend.admit(attempt, &mut self.cx) {
             self.finish_one(attempt, outcome);
         }
@@ -106,7 +106,7 @@ impl System<'_> {
         {
             return range;
         }
-        self.cx.emit(Event::Admitted, &batch.0[range.clone()]);
+        self.cx.emit(Notice::Admitted, &batch.0[range.clone()]);
         self.finish(&mut batch.0[range], Outcome::Succeeded);
         0..0
     }
@@ -188,7 +188,7 @@ impl System<'_> {
     }
 
     fn delay(&mut self, attempt: &mut Attempt, delay: Nanos) {
-        self.cx.emit(Event::Delayed(delay), slice::from_ref(attempt));
+        self.cx.emit(Notice::Delayed(delay), slice::from_ref(attempt));
         attempt.flags.insert(Flags::DELAYED);
         self.cx.wait(attempt, self.cx.now + delay, Action::EndDelay);
     }
@@ -198,7 +198,7 @@ impl System<'_> {
     fn reject(&mut self, attempts: &mut [Attempt]) {
         let Some(first) = attempts.first() else { return };
         let outcome = self.layers.rejection(first);
-        self.cx.emit(Event::Rejected, attempts);
+        self.cx.emit(Notice::Rejected, attempts);
         self.finish(attempts, outcome);
     }
 
@@ -245,7 +245,7 @@ impl System<'_> {
     /// The answers reach the clients.
     #[inline(always)]
     fn answer(&mut self, attempts: &[Attempt], outcome: Outcome) {
-        self.cx.emit(Event::Answered(outcome), attempts);
+        self.cx.emit(Notice::Answered(outcome), attempts);
         // Only an attempt that is on its own can hold permits or have waited.
         let [attempt] = attempts else {
             return self.clients.conclude(attempts, outcome, &mut self.cx);
@@ -324,7 +324,7 @@ impl System<'_> {
                     self.advance(&mut next);
                 }
             }
-            Action::Queued(_) => unreachable!("a queued attempt has no event"),
+            Action::Queued(_) => unreachable!("a queued attempt has no notice"),
             Action::Decided => self.resume_with_decision(attempt),
             Action::ReachGateway => self.resume(attempt),
             Action::EndDelay => {
@@ -353,7 +353,7 @@ impl System<'_> {
     /// Moves `attempt` on from where it has waited, unless its client gave up before sending it.
     fn resume(&mut self, attempt: &mut Attempt) {
         if attempt.is(Flags::ABANDONED) && !attempt.is(Flags::SENT) {
-            self.cx.emit(Event::AbandonedUnsent, slice::from_ref(attempt));
+            self.cx.emit(Notice::AbandonedUnsent, slice::from_ref(attempt));
             return self.finish_one(attempt, Outcome::TimedOut);
         }
         if let Stage::Sequence(Range { end, .. }) = self.pipeline.stages[usize::from(attempt.stage)]

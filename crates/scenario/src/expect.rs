@@ -35,7 +35,7 @@ settings! {
 
 impl ExpectKeys {
     /// Reads a placeholder of a finding or a title, such as `{success_rate setup=NAME}`.
-    pub(crate) fn of_figure(mut table: ConfigTable) -> Result<Located<Self>> {
+    pub(crate) fn of_placeholder(mut table: ConfigTable) -> Result<Located<Self>> {
         // The placeholder was read as a SPEC, which stores its first word under `type`.
         if let Some(first) = table.entries.first_mut().filter(|it| it.key == "type") {
             first.key = "metric".to_owned();

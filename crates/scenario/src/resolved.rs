@@ -50,7 +50,7 @@ impl Scenario {
 
     /// The parts of `text`, with each figure checked against the setups and their tables.
     pub fn template(&self, text: &Located<String>) -> Result<Vec<Segment<Expectation>>> {
-        template(text, |table| expect::resolve(&ExpectKeys::of_figure(table)?, &self.plans))
+        template(text, |table| expect::resolve(&ExpectKeys::of_placeholder(table)?, &self.plans))
     }
 
     pub fn expect(&mut self, expectation: Expectation) -> Result<()> {
@@ -122,18 +122,20 @@ impl Scenario {
 }
 
 impl UnresolvedScenario {
-    /// The figures in the finding and in the charts' titles. When a flag skips the file's
+    /// The placeholders in the finding and in the charts' titles. When a flag skips the file's
     /// expectations, the file's texts are skipped too.
-    fn figures(&self) -> Result<Vec<Located<ExpectKeys>>> {
+    fn placeholders(&self) -> Result<Vec<Located<ExpectKeys>>> {
         let headings =
             self.keys.chart.iter().flat_map(|(_, chart)| [&chart.title, &chart.subtitle]);
         let texts = headings.chain([&self.keys.finding]).flatten();
         let texts = texts.filter(|text| !self.skips_expectations || text.span.is_from_flag());
-        let segments: Vec<_> =
-            texts.map(|text| template(text, ExpectKeys::of_figure)).flatten_ok().try_collect()?;
-        let figure =
+        let segments: Vec<_> = texts
+            .map(|text| template(text, ExpectKeys::of_placeholder))
+            .flatten_ok()
+            .try_collect()?;
+        let keys =
             |segment| if let Segment::Placeholder(keys) = segment { Some(keys) } else { None };
-        Ok(segments.into_iter().filter_map(figure).collect())
+        Ok(segments.into_iter().filter_map(keys).collect())
     }
 
     /// Completes each setup with what the logs hold, and makes the remaining checks.
@@ -142,7 +144,7 @@ impl UnresolvedScenario {
             return Err(Error::new("the logs were decoded for other settings than these"));
         }
 
-        let figures = self.figures()?;
+        let figures = self.placeholders()?;
         let mut notes = self.notes;
         let mut plans: Vec<Plan> =
             self.setups.into_iter().map(|setup| setup.bind(inputs, &mut notes)).try_collect()?;

@@ -8,7 +8,7 @@ use super::scorecard::Scorecard;
 use super::workload::{BOT_OVERLOAD, Workload};
 use crate::report::colors::{ADMITTED, BOTS, DELAYED, PEOPLE};
 use crate::report::run::charts::{self, ChartOptions};
-use crate::report::run::{RunReport, figure};
+use crate::report::run::{RunReport, chart_config};
 use rlsim_base::error::{Error, Result};
 use rlsim_base::settings::Located;
 use rlsim_base::units::Nanos;
@@ -21,7 +21,7 @@ impl Scorecard {
     pub fn charts(&self, chosen: &str, config: &ChartConfig) -> Result<Vec<(String, Chart)>> {
         let algorithms = Vec::from_iter(self.entries.iter().map(|entry| entry.algorithm));
         let (only, shared) = (chosen_rows(&algorithms, config)?, config.shared());
-        let options = &figure::options(&shared, only.clone(), Nanos::NEVER);
+        let options = &chart_config::options(&shared, only.clone(), Nanos::NEVER);
         let charts = [
             ("worst-case", Some(self.worst_case_chart())),
             ("boundary", self.workload_chart(Workload::Boundary, "boundary", options)),

@@ -10,7 +10,7 @@ use crate::lab::runner::Runner;
 use crate::lab::worst_case::SearchTarget;
 use crate::report::run::screen::{Screen, Tone};
 use crate::report::{Format, Page, colors};
-use rlsim_base::display::figure;
+use rlsim_base::display::format_value;
 use rlsim_base::error::{Error, Result, SourceSpan};
 use rlsim_base::settings;
 use rlsim_base::table::{Cell, Table, Unit};
@@ -94,7 +94,9 @@ impl ProductComparison {
     fn finding(&self) -> String {
         let [most, least] = [self.entries.first(), self.entries.last()].map(|entry| {
             let beyond = || format!("over {}", thousands(MAX_REQUESTS));
-            entry.and_then(|it| it.worst).map_or_else(beyond, |it| figure(it as f64, Unit::Count))
+            entry
+                .and_then(|it| it.worst)
+                .map_or_else(beyond, |it| format_value(it as f64, Unit::Count))
         });
         let (limit, period) = (self.limit, self.limit.period());
         format!(

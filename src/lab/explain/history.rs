@@ -11,7 +11,7 @@ use super::record::AttemptRecord;
 use crate::lab::runner::Runner;
 use rlsim_base::error::Result;
 use rlsim_base::units::Nanos;
-use rlsim_engine::{Event, KeyState, Moment, Observer, StateId, View};
+use rlsim_engine::{KeyState, Moment, Notice, Observer, StateId, View};
 use rlsim_model::attempt::{Attempt, Identity};
 use rlsim_model::limiter::Probe;
 use rlsim_scenario::{Layer, Plan};
@@ -155,7 +155,7 @@ impl Observer for HistoryRecorder<'_> {
         Probe { state: true, ..Probe::default() }
     }
 
-    fn observe(&mut self, _: Event, _: &[Attempt], _: View<'_>) -> Result<()> {
+    fn observe(&mut self, _: Notice, _: &[Attempt], _: View<'_>) -> Result<()> {
         Ok(())
     }
 

@@ -3,7 +3,7 @@
 use super::clock::RunClock;
 use super::level::{Gauge, StateLevel};
 use super::record::{AttemptRecord, LayerStep};
-use rlsim_base::display::figure::{figure, trimmed};
+use rlsim_base::display::number::{format_value, trimmed};
 use rlsim_base::table::Unit;
 use rlsim_base::units::{Cost, Nanos, thousands};
 use rlsim_model::decision::Decision;
@@ -83,13 +83,16 @@ impl LayerStep {
             text += &format!(", which starts a ban of {ban}");
         }
         if delay > Nanos::ZERO {
-            let wait = figure(delay.as_seconds(), Unit::Seconds);
+            let wait = format_value(delay.as_seconds(), Unit::Seconds);
             let leaves = clock.show_earliest(self.time + delay);
             text += &format!("; it waits {wait} and leaves at {leaves}");
         } else if is_rejected && layer.has_queue() && !self.is_banned(layer) {
             text += &match self.lag {
                 Nanos::ZERO => ", and the queue is full".to_owned(),
-                lag => format!("; it times out after {}", figure(lag.as_seconds(), Unit::Seconds)),
+                lag => format!(
+                    "; it times out after {}",
+                    format_value(lag.as_seconds(), Unit::Seconds)
+                ),
             };
         } else if let Some(next) = self.next_pass() {
             let verb = if layer.can_delay() { "is accepted" } else { "passes" };
@@ -105,7 +108,7 @@ impl LayerStep {
 /// has.
 fn describe(level: &StateLevel, now: Nanos, clock: RunClock) -> String {
     let amount = |value: f64| match value.abs() {
-        1000.0.. => figure(value, Unit::Number),
+        1000.0.. => format_value(value, Unit::Number),
         _ => trimmed(value, 2).replace('-', "−"),
     };
     let left = amount((level.value * 100.0 + 1e-6).floor() / 100.0);

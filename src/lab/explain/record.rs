@@ -9,7 +9,7 @@ use super::level::{StateCopy, StateLevel};
 use super::select::ClientFilter;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::units::{Cost, Nanos, Rate, thousands};
-use rlsim_engine::{Event, KeyState, Moment, Observer, RequestOrigin, StateId, View};
+use rlsim_engine::{KeyState, Moment, Notice, Observer, RequestOrigin, StateId, View};
 use rlsim_model::attempt::{Attempt, Identity};
 use rlsim_model::decision::Decision;
 use rlsim_model::limiter::Probe;
@@ -65,9 +65,9 @@ impl AttemptRecord {
         &mut self.steps[index]
     }
 
-    fn update(&mut self, event: Event, attempt: &Attempt, view: View<'_>) {
-        match event {
-            Event::Decided { layer, .. } if attempt.decision != Decision::SKIP => {
+    fn update(&mut self, notice: Notice, attempt: &Attempt, view: View<'_>) {
+        match notice {
+            Notice::Decided { layer, .. } if attempt.decision != Decision::SKIP => {
                 let step = self.step(layer);
                 if step.state.is_none() && !step.is_decided {
                     (step.time, step.cost) = (attempt.time(view.now), attempt.cost);
@@ -77,14 +77,14 @@ impl AttemptRecord {
                 step.instance = view.plan.layers[layer].at.instance(attempt);
                 step.key = view.key_name(attempt);
             }
-            Event::Charged { layer, limit, .. } => self.step(layer).limit = limit,
-            Event::Settled { layer, .. } => self.step(layer).settled = Some(attempt.cost),
-            Event::Banned { layer } => self.step(layer).starts_ban = true,
-            Event::Delayed(delay) => {
+            Notice::Charged { layer, limit, .. } => self.step(layer).limit = limit,
+            Notice::Settled { layer, .. } => self.step(layer).settled = Some(attempt.cost),
+            Notice::Banned { layer } => self.step(layer).starts_ban = true,
+            Notice::Delayed(delay) => {
                 self.delay += delay;
                 self.step(attempt.layer.into()).decision = Decision::allow_after(delay);
             }
-            Event::Rejected => {
+            Notice::Rejected => {
                 let step = self.step(attempt.layer.into());
                 (step.decision, step.is_decided) = (attempt.decision, true);
                 self.rejected_by = Some(attempt.layer.into());
@@ -128,12 +128,12 @@ impl Observer for AttemptRecorder<'_> {
         Probe { retry: true, state: true, ..Probe::default() }
     }
 
-    fn observe(&mut self, event: Event, attempts: &[Attempt], view: View<'_>) -> Result<()> {
+    fn observe(&mut self, notice: Notice, attempts: &[Attempt], view: View<'_>) -> Result<()> {
         for attempt in attempts {
             let time = attempt.time(view.now);
             if let Some(record) = self.record(attempt, view) {
-                record.update(event, attempt, view);
-            } else if matches!(event, Event::Started)
+                record.update(notice, attempt, view);
+            } else if matches!(notice, Notice::Started)
                 && self.span.contains(&time)
                 && self.client.matches(attempt, view)
             {

@@ -9,7 +9,7 @@ use crate::lab::runner::Runner;
 use rlsim_base::dense::Dense;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::units::Nanos;
-use rlsim_engine::{Event, View};
+use rlsim_engine::{Notice, View};
 use rlsim_model::attempt::Attempt;
 use rlsim_scenario::{Layer, Plan};
 
@@ -117,13 +117,13 @@ impl Question {
         Ok((client, first.max(middle - reach)..=last.min(middle + reach)))
     }
 
-    fn interest(&self, event: Event, attempt: &Attempt, plan: &Plan) -> Option<Interest> {
-        let (interest, layer) = match event {
-            Event::Decided { layer, .. } if attempt.decision.is_rejection() => {
+    fn interest(&self, notice: Notice, attempt: &Attempt, plan: &Plan) -> Option<Interest> {
+        let (interest, layer) = match notice {
+            Notice::Decided { layer, .. } if attempt.decision.is_rejection() => {
                 (Interest::Rejected, layer)
             }
-            Event::Delayed(_) => (Interest::Delayed, attempt.layer.into()),
-            _ => return matches!(event, Event::Started).then_some(Interest::Started),
+            Notice::Delayed(_) => (Interest::Delayed, attempt.layer.into()),
+            _ => return matches!(notice, Notice::Started).then_some(Interest::Started),
         };
         self.shows(&plan.layers[layer]).then_some(interest)
     }
@@ -140,12 +140,12 @@ impl Question {
             let mut filter = self.client.as_deref().map(ClientFilter::new);
             // The longest period among the limits that were given for single keys.
             let mut key_period = Nanos::ZERO;
-            runner.watch(plan, plan.seed, |event, attempts, view| {
-                if let Event::Charged { limit: Some(limit), .. } = event {
+            runner.watch(plan, plan.seed, |notice, attempts, view| {
+                if let Notice::Charged { limit: Some(limit), .. } = notice {
                     key_period = key_period.max(limit.period());
                 }
                 for attempt in attempts {
-                    let Some(interest) = self.interest(event, attempt, plan) else { continue };
+                    let Some(interest) = self.interest(notice, attempt, plan) else { continue };
                     let time = attempt.time(view.now);
                     if best
                         .as_ref()
@@ -205,8 +205,8 @@ fn neighbours(
     middle: Nanos,
 ) -> Result<[Vec<Nanos>; 2]> {
     let (mut client, mut before, mut after) = (ClientFilter::new(client), VecDeque::new(), vec![]);
-    runner.watch(plan, plan.seed, |event, attempts, view| {
-        let Event::Started = event else { return };
+    runner.watch(plan, plan.seed, |notice, attempts, view| {
+        let Notice::Started = notice else { return };
         for time in
             attempts.iter().filter(|it| client.matches(it, view)).map(|it| it.time(view.now))
         {

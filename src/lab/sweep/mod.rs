@@ -101,21 +101,25 @@ impl Sweep {
         let Design { grid, seeds, columns, .. } = &self.design;
         let assignments = grid.assignments(index);
         let plans = self.experiment.plans(&assignments)?;
-        let has_two_ends = plans.iter().any(Plan::has_coarse_stamps);
+        let has_coarse_stamps = plans.iter().any(Plan::has_coarse_stamps);
         let measure_run = |results: &Results| {
-            let bunched = results.by_spacing().last().filter(|_| has_two_ends);
-            [results].into_iter().chain(bunched).map(|end| measure(&self.metrics, end)).concat()
+            let bunched = results.by_spacing().last().filter(|_| has_coarse_stamps);
+            [results]
+                .into_iter()
+                .chain(bunched)
+                .map(|replay| measure(&self.metrics, replay))
+                .concat()
         };
         // For each setup: every metric with requests spread, and then with them bunched.
-        let width = columns.len() * (1 + usize::from(has_two_ends));
+        let width = columns.len() * (1 + usize::from(has_coarse_stamps));
         let mut means = vec![vec![Estimate::default(); width]; plans.len()];
         let (mut differences, mut estimated_peaks) = (means.clone(), BTreeSet::new());
         let mut add_seed = |_, runs: Vec<Results>| {
             let first = measure_run(&runs[0]);
             for (setup, run) in runs.iter().enumerate() {
-                for end in run.by_spacing() {
+                for replay in run.by_spacing() {
                     let estimated =
-                        self.metrics.iter().filter(|it| it.scope.is_estimate(&it.metric, end));
+                        self.metrics.iter().filter(|it| it.scope.is_estimate(&it.metric, replay));
                     estimated_peaks.extend(estimated.map(|it| it.column().name));
                 }
                 for (at, (value, baseline)) in measure_run(run).iter().zip(&first).enumerate() {
@@ -130,15 +134,16 @@ impl Sweep {
 
         type Interval = fn(&Estimate, Unit) -> Option<(f64, f64)>;
         let row = |(plan, estimates): (&Plan, Vec<Estimate>), interval: Interval| {
-            let mut ends = estimates.chunks(columns.len()).map(|end| {
-                let mut values = Vec::from_iter(end.iter().map(|it| it.mean().unwrap_or(f64::NAN)));
-                for (estimate, column) in end.iter().zip(columns).filter(|_| *seeds > 1) {
+            let mut replays = estimates.chunks(columns.len()).map(|replay| {
+                let mut values =
+                    Vec::from_iter(replay.iter().map(|it| it.mean().unwrap_or(f64::NAN)));
+                for (estimate, column) in replay.iter().zip(columns).filter(|_| *seeds > 1) {
                     values
                         .extend(interval(estimate, column.unit).map_or([f64::NAN; 2], Into::into));
                 }
                 values
             });
-            let [values, bunched] = [ends.next(), ends.next()].map(Option::unwrap_or_default);
+            let [values, bunched] = [replays.next(), replays.next()].map(Option::unwrap_or_default);
             SetupRow { setup: plan.name.clone(), values, bunched }
         };
         let rows = plans.iter().zip(means).map(|it| row(it, Estimate::interval_in)).collect();

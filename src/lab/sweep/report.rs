@@ -9,26 +9,27 @@ use crate::lab::grid::describe;
 use crate::lab::metric::label;
 use crate::lab::presentation::{capitalized, show_table, titled, with_file_names};
 use crate::report::Page;
-use crate::report::ends::Ends;
 use crate::report::run::peaks;
 use crate::report::run::screen::{Screen, Tone};
-use rlsim_base::display::figure;
+use crate::report::spacing::BySpacing;
+use rlsim_base::display::format_value;
 use rlsim_base::display::words::{counted, listed};
 use rlsim_base::table::{Cell, Column, Table, Unit};
 
 impl SweepResults {
     pub fn page(&self) -> Page {
         let Design { title, command, scenario, notes, .. } = self.design.clone();
-        let (drawn, bunched) = (self.drawn(), self.at_bunched_end());
-        let ends = || Ends { spread: self, bunched: bunched.as_ref() };
+        let (drawn, bunched) = (self.drawn(), self.when_bunched());
+        let replays = || BySpacing { spread: self, bunched: bunched.as_ref() };
         // The finding has two sentences: one for each spacing, or else one for each of two metrics.
         let described = || drawn.iter().take(if bunched.is_some() { 1 } else { 2 });
         let names = drawn.iter().map(|&at| &self.design.columns[at].name).collect_vec();
-        let table = ends().map(|end| end.drawn_table(&drawn)).table(&names);
-        let finding = ends().map(|end| described().map(|&at| end.range_text(at)).join(" "));
+        let table = replays().map(|replay| replay.drawn_table(&drawn)).table(&names);
+        let finding =
+            replays().map(|replay| described().map(|&at| replay.range_text(at)).join(" "));
         Page {
             finding: finding.sentence(),
-            charts: ends().map(|end| with_file_names("sweep", charts::all(end))).charts(),
+            charts: replays().map(|replay| with_file_names("sweep", charts::all(replay))).charts(),
             tables: vec![titled("Every point", "sweep.csv", table)],
             notes: [vec![self.size_text() + "."], notes, self.caveats()].concat(),
             title,
@@ -74,7 +75,7 @@ impl SweepResults {
     }
 
     /// The same sweep with requests bunched, if any metric that is drawn differs then.
-    fn at_bunched_end(&self) -> Option<Self> {
+    fn when_bunched(&self) -> Option<Self> {
         let differs = |at: usize| {
             self.rows().any(|(_, row)| row.values[at].total_cmp(&row.bunched()[at]).is_ne())
         };
@@ -113,7 +114,7 @@ impl SweepResults {
         if rows.iter().any(is_reached) {
             rows.retain(is_reached);
         }
-        let shown = |row: &PointRow<'_>| figure(value(row), columns[at].unit);
+        let shown = |row: &PointRow<'_>| format_value(value(row), columns[at].unit);
         let placed = |it @ (point, row): &PointRow<'_>| {
             let setup = if has_setups { format!("{}, ", row.setup) } else { String::new() };
             format!("{} ({setup}{})", shown(it), describe(&grid.assignments(*point)))

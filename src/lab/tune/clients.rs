@@ -7,7 +7,7 @@ use hashbrown::HashMap;
 use super::goal::Goal;
 use crate::lab::runner::Runner;
 use rlsim_base::error::Result;
-use rlsim_engine::Event;
+use rlsim_engine::Notice;
 use rlsim_model::attempt::Attempt;
 use rlsim_model::metrics::{Metric, MetricScope, MetricSubject};
 use rlsim_scenario::Plan;
@@ -38,8 +38,8 @@ pub struct BindingClients {
 /// its own.
 fn rejections(plan: &Plan, seed: u64, goal: &Goal) -> Result<HashMap<(usize, u32), (String, u64)>> {
     let (subject, mut counts) = (goal.measured.metric.subject(), HashMap::new());
-    Runner::SILENT.watch(plan, seed, |event, attempts, view| {
-        let Event::Rejected = event else { return };
+    Runner::SILENT.watch(plan, seed, |notice, attempts, view| {
+        let Notice::Rejected = notice else { return };
         for &Attempt { cohort, client, layer, .. } in attempts {
             let is_in_scope = match &goal.measured.scope {
                 MetricScope::Traffic(name) => plan.classes[cohort.class()].name == *name,

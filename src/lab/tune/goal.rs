@@ -4,8 +4,8 @@ use std::cmp::Ordering;
 
 use super::validity;
 use crate::lab::metric::{Catalogue, ScopedMetric};
-use crate::report::ends;
-use rlsim_base::display::figure;
+use crate::report::spacing;
+use rlsim_base::display::format_value;
 use rlsim_base::display::words::{counted, percent};
 use rlsim_base::error::{Result, SourceSpan};
 use rlsim_base::table::{Column, Unit};
@@ -184,8 +184,8 @@ impl Goal {
     /// Formats `value`, with more digits if it would otherwise look like the bound.
     pub fn shown(&self, value: f64) -> String {
         let unit = self.column.unit;
-        match figure(value, unit) {
-            short if value == self.bound || short != figure(self.bound, unit) => short,
+        match format_value(value, unit) {
+            short if value == self.bound || short != format_value(self.bound, unit) => short,
             _ if unit == Unit::Share => format!("{}%", (value * 1e8).round() / 1e6),
             _ => format!("{}", (value * 1e6).round() / 1e6),
         }
@@ -228,7 +228,7 @@ impl Goal {
             Miss::Backlog => "the backlog still grows when the run ends".to_owned(),
         };
         Some(match evaluation.spacing {
-            Some(spacing) => format!("{reason} {}", ends::with_requests(spacing)),
+            Some(spacing) => format!("{reason} {}", spacing::with_requests(spacing)),
             None => reason,
         })
     }

@@ -7,7 +7,7 @@ use super::tuning::{SearchResult, TuneResults, Tuning};
 use crate::lab::grid;
 use crate::lab::presentation::titled;
 use crate::lab::runner::Runner;
-use crate::report::ends;
+use crate::report::spacing;
 use crate::report::{Artifact, KeyFigure, Page};
 use rlsim_base::table::{Cell, Column, Row, Table, Unit};
 use rlsim_model::metrics::Metric;
@@ -78,7 +78,7 @@ impl TuneResults<'_> {
     /// Adds the spacing that decides each answer, if a log has coarse timestamps.
     fn add_end<T: Copy>(&self, table: &mut TableBuilder<'_, T>) {
         if self.has_coarse_stamps() {
-            table.add("binding_end", Unit::Text, |found, _| found.spacing.map(ends::name));
+            table.add("binding_end", Unit::Text, |found, _| found.spacing.map(spacing::name));
         }
     }
 

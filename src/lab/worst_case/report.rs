@@ -5,7 +5,7 @@ use crate::lab::presentation::{table, titled};
 use crate::lab::runner::Runner;
 use crate::report::run::screen::{Screen, Tone};
 use crate::report::{Format, Page, colors};
-use rlsim_base::display::figure;
+use rlsim_base::display::format_value;
 use rlsim_base::display::words::counted;
 use rlsim_base::error::Result;
 use rlsim_base::table::{Table, Unit};
@@ -99,7 +99,7 @@ impl<'a> WorstCases<'a> {
         let panel = |(index, &span): (usize, &Nanos)| {
             let peaks = self.found.iter().skip(index).step_by(self.spans.len());
             let (peaks, limit) = (peaks.map(|it| it.2.peak as f64), first.nominal_count(span));
-            let label = format!("limit {}", figure(limit, Unit::Number));
+            let label = format!("limit {}", format_value(limit, Unit::Number));
             let panel = BarPanel::new(format!("in {span}"), Unit::Count, colors::ADMITTED, peaks);
             BarPanel {
                 reference: Some(Reference::ceiling(limit, label, "over the limit")),

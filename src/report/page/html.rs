@@ -7,7 +7,7 @@ use rayon::prelude::*;
 
 use super::{Page, Paragraph, TitledTable};
 use crate::report::terminal::{heading, width};
-use rlsim_base::display::figure::shown;
+use rlsim_base::display::number::shown;
 use rlsim_base::table::Unit;
 use rlsim_chart::{Embedded, Ink, NARROW, WIDE};
 

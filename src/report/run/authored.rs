@@ -4,7 +4,7 @@ use itertools::Itertools;
 
 use super::RunReport;
 use crate::report::Paragraph;
-use rlsim_base::display::figure;
+use rlsim_base::display::format_value;
 use rlsim_base::error::Result;
 use rlsim_base::settings::{Located, Segment};
 use rlsim_chart::ChartConfig;
@@ -37,7 +37,7 @@ impl RunReport<'_> {
 
     /// Fills the run's figures into the title and subtitle of `config`, and drops a heading that
     /// may be untrue.
-    pub(super) fn with_figures(&self, config: &ChartConfig) -> Result<ChartConfig> {
+    pub(super) fn fill_placeholders(&self, config: &ChartConfig) -> Result<ChartConfig> {
         let mut config = config.clone();
         // The headings in the file may be untrue of other data that flags have chosen.
         let mut choices = config.only.0.iter().chain(&config.y.0).chain(&config.base);
@@ -51,13 +51,13 @@ impl RunReport<'_> {
         Ok(config)
     }
 
-    /// The range of a metric over the chosen setups and both ends of coarse stamps.
+    /// The range of a metric over the chosen setups spread and bunched.
     fn shown_figure(&self, wanted: &Expectation) -> Option<String> {
         let Expectation { setups, scope, metric, .. } = wanted;
         let (mut values, mut mark) = (Vec::new(), "");
-        for end in self.by_spacing() {
-            let table = end.table(&scope.table());
-            for results in end.runs.iter().filter(|it| setups.contains(&it.setup)) {
+        for replay in self.by_spacing() {
+            let table = replay.table(&scope.table());
+            for results in replay.runs.iter().filter(|it| setups.contains(&it.setup)) {
                 let Some(row) = scope.row(&table, &results.setup) else { continue };
                 values.push(table.cell(row, metric).number().filter(|&it| wanted.allows(it))?);
                 if scope.is_estimate(metric, results) {
@@ -66,7 +66,8 @@ impl RunReport<'_> {
             }
         }
         let (low, high) = values.into_iter().minmax().into_option()?;
-        let [low, high] = [low, high].map(|it| format!("{mark}{}", figure(it, metric.unit())));
+        let [low, high] =
+            [low, high].map(|it| format!("{mark}{}", format_value(it, metric.unit())));
         Some(if low == high { low } else { self.scenario.words.fill(FROM_TO, &[&low, &high]) })
     }
 }

@@ -23,11 +23,12 @@ impl RunReport<'_> {
         self.setups().filter(|setup| matches!(setup.plan.baseline, Some(Baseline::Other(_))))
     }
 
-    /// The range of `value` over `setups` at both ends of coarse stamps.
+    /// The range of `value` over `setups` spread and bunched.
     fn range_over(&self, setups: &[Setup], value: Measure, show: fn(f64) -> String) -> String {
-        let ends =
-            self.by_spacing().flat_map(|end| setups.iter().map(|setup| end.setup(setup.index)));
-        range(ends.filter_map(value), show).unwrap_or_default()
+        let replays = self
+            .by_spacing()
+            .flat_map(|replay| setups.iter().map(|setup| replay.setup(setup.index)));
+        range(replays.filter_map(value), show).unwrap_or_default()
     }
 
     /// The change from the baseline as a finding, if the run has a baseline.
@@ -74,15 +75,15 @@ impl RunReport<'_> {
     /// page.
     pub(super) fn change_figures(&self) -> Option<Vec<KeyFigure>> {
         let setup = self.compared().exactly_one().ok()?;
-        let figure = |metric: Metric, show, label: &str| KeyFigure {
+        let key_figure = |metric: Metric, show, label: &str| KeyFigure {
             value: self.range_over(&[setup], &|it| it.value(&metric), show),
             label: label.to_owned(),
         };
         let who = if self.has_bots() { "people" } else { "clients" };
         Some(vec![
-            figure(Metric::PeopleNewlyLimited, number, &format!("{who} newly limited")),
-            figure(Metric::PeopleNewlyLimitedShare, percent, &format!("of all {who}")),
-            figure(Metric::NoLongerLimited, number, "clients no longer limited"),
+            key_figure(Metric::PeopleNewlyLimited, number, &format!("{who} newly limited")),
+            key_figure(Metric::PeopleNewlyLimitedShare, percent, &format!("of all {who}")),
+            key_figure(Metric::NoLongerLimited, number, "clients no longer limited"),
         ])
     }
 
@@ -137,8 +138,9 @@ impl RunReport<'_> {
             [_] => "The simulation".to_owned(),
             _ => "Depending on the setup, the simulation".to_owned(),
         };
-        let ends = self.by_spacing().flat_map(|end| setups.iter().map(|it| &end.runs[it.index]));
-        let agreements = ends.filter_map(|results| results.agreement.as_ref());
+        let replays =
+            self.by_spacing().flat_map(|replay| setups.iter().map(|it| &replay.runs[it.index]));
+        let agreements = replays.filter_map(|results| results.agreement.as_ref());
         let most = agreements.map(|it| it.by_server + it.by_simulation).max()?;
         let logged = format!("Rejections in the log: {}.", count(Agreement::logged_rejected));
         if most == 0 {

@@ -63,7 +63,7 @@ impl RunReport<'_> {
 
     /// Up to `max` of the summary's most important metrics, for as long as their table `fits`.
     pub(super) fn main_metrics(&self, max: usize, fits: fn(&Table) -> bool) -> Vec<Metric> {
-        let summary = self.at_both_ends(&SUMMARY);
+        let summary = self.with_both_spacings(&SUMMARY);
         let candidates = informative(&summary, &self.candidate_metrics());
         let is_constant = |metric: &Metric| self.runs.len() > 1 && !self.varies(metric);
         let (constant, varying): (Vec<_>, _) = candidates.into_iter().partition(is_constant);
@@ -90,25 +90,25 @@ impl RunReport<'_> {
         if chosen.is_empty() { vec![Requests] } else { with_outcomes(&chosen) }
     }
 
-    /// The rows of a table at both ends of coarse stamps.
-    pub(super) fn at_both_ends(&self, definition: &TableDefinition) -> Table {
-        self.at_ends(|end| end.table(definition)).stacked()
+    /// The rows of a table spread and bunched.
+    pub(super) fn with_both_spacings(&self, definition: &TableDefinition) -> Table {
+        self.for_each_spacing(|replay| replay.table(definition)).stacked()
     }
 
     /// The `metrics` of a table, prepared for display. Estimated peaks are marked, and a log with
-    /// coarse timestamps has a row for each end if the ends differ.
+    /// coarse timestamps has a row for each spacing if they differ.
     pub(super) fn shown(&self, definition: &TableDefinition, metrics: &[Metric]) -> Table {
-        let marked = |end: &RunReport| {
-            let mut table = end.table(definition);
-            peaks::mark(&mut table, metrics, end.runs);
+        let marked = |replay: &RunReport| {
+            let mut table = replay.table(definition);
+            peaks::mark(&mut table, metrics, replay.runs);
             if let Some(at) = table.position(TimeToRecover) {
-                for setup in end.setups().filter(|setup| setup.value(&Recovered) == Some(0.0)) {
+                for setup in replay.setups().filter(|setup| setup.value(&Recovered) == Some(0.0)) {
                     table.rows[setup.index][at] = "never".into();
                 }
             }
             table
         };
-        self.named_if_several(self.at_ends(marked).table(metrics))
+        self.named_if_several(self.for_each_spacing(marked).table(metrics))
     }
 
     /// `table`, without the setup's name if there is only one and the table has more to say.

@@ -6,7 +6,7 @@
 use itertools::Itertools;
 
 use super::{RunReport, Setup};
-use rlsim_base::display::figure;
+use rlsim_base::display::format_value;
 use rlsim_base::display::words::{counted, listed, number, percent, times};
 use rlsim_base::table::Unit;
 use rlsim_model::metrics::{CountKind, Metric, Results};
@@ -58,7 +58,7 @@ impl RunReport<'_> {
     /// setups differ, the figure of each follows. Returns nothing if no setup has a value.
     fn sentence(&self, value: Measure, show: fn(f64) -> String, claim: Claim) -> Option<String> {
         let values =
-            |index| self.by_spacing().filter_map(|end| value(end.setup(index))).collect_vec();
+            |index| self.by_spacing().filter_map(|replay| value(replay.setup(index))).collect_vec();
         let claim = claim(&range((0..self.runs.len()).flat_map(values), show)?);
         let own = |it: Setup| range(values(it.index).into_iter(), show);
         let own = self.setups().filter_map(|it| Some((it.name(), own(it)?))).collect_vec();
@@ -139,17 +139,19 @@ impl RunReport<'_> {
     }
 
     fn delays(&self) -> Option<String> {
-        let layers = self.runs.iter().flat_map(Results::by_spacing).flat_map(|end| &end.layers);
+        let layers =
+            self.runs.iter().flat_map(Results::by_spacing).flat_map(|replay| &replay.layers);
         let longest = layers.filter(|it| !it.is_shadow).map(|it| it.longest_delay).max();
         let longest = longest.filter(|_| self.has(&Metric::Delayed))?;
-        let longest = figure(longest.as_millis(), Unit::Millis);
+        let longest = format_value(longest.as_millis(), Unit::Millis);
         let claim = |count: &str| format!("{count} would have been delayed by up to {longest}");
         self.about(Metric::Delayed, &claim)
     }
 
     /// A sentence for each shadow layer that would have rejected anything.
     fn shadows(&self) -> Vec<String> {
-        let layers = self.runs.iter().flat_map(Results::by_spacing).flat_map(|end| &end.layers);
+        let layers =
+            self.runs.iter().flat_map(Results::by_spacing).flat_map(|replay| &replay.layers);
         let names = layers.filter(|it| it.is_shadow && it.rejected() > 0).map(|it| &it.name);
         let has_retries =
             self.setups().any(|it| it.value(&Metric::Attempts) > it.value(&Metric::Requests));
@@ -170,8 +172,9 @@ impl RunReport<'_> {
 
     /// A sentence for each layer that saw attempts which cost more than it can ever allow.
     pub(super) fn too_large(&self) -> Vec<String> {
-        let ends = self.runs.iter().flat_map(Results::by_spacing);
-        let layers = ends.flat_map(|end| end.layers.iter().map(|layer| (&*end.setup, layer)));
+        let replays = self.runs.iter().flat_map(Results::by_spacing);
+        let layers =
+            replays.flat_map(|replay| replay.layers.iter().map(|layer| (&*replay.setup, layer)));
         let affected = layers.filter(|(_, layer)| layer.too_large > 0).collect_vec();
         let sentence = |name: &str| {
             let uses = || affected.iter().filter(|(_, layer)| layer.name == name);

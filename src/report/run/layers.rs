@@ -63,7 +63,7 @@ impl RunReport<'_> {
             };
             format!("the layer `{name}` saw no attempt{setups}: {cause}")
         };
-        grouped(idle).into_iter().map(warning).chain(self.figure_notes()).collect()
+        grouped(idle).into_iter().map(warning).chain(self.chart_notes()).collect()
     }
 }
 

@@ -2,9 +2,9 @@
 
 mod authored;
 mod changes;
+pub mod chart_config;
 pub mod charts;
 mod columns;
-pub mod figure;
 mod files;
 mod finding;
 mod layers;

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 
 use crate::report::Artifact;
-use crate::report::ends::Ends;
+use crate::report::spacing::BySpacing;
 use rlsim_base::table::Table;
 use rlsim_chart::Theme;
 use rlsim_model::metrics::estimate::Repeats;
@@ -49,8 +49,8 @@ impl<'a> RunReport<'a> {
         Self { document, scenario, runs, repeats: None, checks, command, summary, bunched: None }
     }
 
-    /// Adds the bunched end of coarse stamps, from
-    /// [`bunched_ends`](rlsim_model::metrics::estimate::bunched_ends).
+    /// Adds the bunched replays of a log with coarse stamps, from
+    /// [`bunched_runs`](rlsim_model::metrics::estimate::bunched_runs).
     pub fn with_bunched(self, runs: Option<&'a [Results]>) -> Self {
         let bunched = runs.map(|runs| {
             let summary = SUMMARY.table(runs);
@@ -73,9 +73,10 @@ impl<'a> RunReport<'a> {
         self.setup(0)
     }
 
-    /// Whether the setups differ in `metric`, at either end of coarse stamps.
+    /// Whether the setups differ in `metric`, spread or bunched.
     pub fn varies(&self, metric: &Metric) -> bool {
-        self.by_spacing().any(|end| !end.setups().map(|setup| setup.value(metric)).all_equal())
+        self.by_spacing()
+            .any(|replay| !replay.setups().map(|setup| setup.value(metric)).all_equal())
     }
 
     /// Whether there are several setups, and all have the same counts in every step.
@@ -94,12 +95,12 @@ impl<'a> RunReport<'a> {
         if self.repeats.is_some() { ", on the first seed" } else { "" }
     }
 
-    /// Whether `metric` is above zero in any setup, at either end of coarse stamps.
+    /// Whether `metric` is above zero in any setup, spread or bunched.
     pub fn has(&self, metric: &Metric) -> bool {
         self.values(metric).any(|value| value > 0.0)
     }
 
-    /// The values of `metric` in every setup, at both ends of coarse stamps.
+    /// The values of `metric` in every setup, spread and bunched.
     pub(super) fn values(&self, metric: &Metric) -> impl Iterator<Item = f64> {
         self.by_spacing().flat_map(Self::setups).filter_map(|setup| setup.value(metric))
     }
@@ -119,12 +120,12 @@ impl<'a> RunReport<'a> {
         self.document.text().is_empty()
     }
 
-    /// This run, and then the same at the bunched end if it has one.
+    /// This run, and then the same with requests bunched if it has one.
     pub(super) fn by_spacing(&self) -> impl Iterator<Item = &Self> + Clone {
         std::iter::once(self).chain(self.bunched.as_deref())
     }
 
-    pub(super) fn at_ends<'r, T>(&'r self, of: impl Fn(&'r Self) -> T) -> Ends<T> {
-        Ends { spread: of(self), bunched: self.bunched.as_deref().map(of) }
+    pub(super) fn for_each_spacing<'r, T>(&'r self, of: impl Fn(&'r Self) -> T) -> BySpacing<T> {
+        BySpacing { spread: of(self), bunched: self.bunched.as_deref().map(of) }
     }
 }

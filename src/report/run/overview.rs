@@ -5,9 +5,9 @@ use itertools::{Itertools, chain};
 use super::screen::{MAX_ROWS, Screen, Tone};
 use super::{RunReport, Setup, peaks};
 use crate::report::columns::{append, select_with_margins};
-use crate::report::ends::Ends;
+use crate::report::spacing::BySpacing;
 use crate::report::terminal::{self, shortened};
-use rlsim_base::display::figure;
+use rlsim_base::display::format_value;
 use rlsim_base::display::words::counted;
 use rlsim_base::table::{Cell, Column, Table, Unit};
 use rlsim_model::metrics::MetricScope::{Phase, Traffic};
@@ -66,7 +66,7 @@ impl RunReport<'_> {
         let requests = range(|setup| setup.results.counts[CountKind::Requests], "request");
         let clients = range(|setup| setup.results.clients.clients, "client");
         let end = self.runs.iter().map(|run| run.end).max().filter(|end| end.0 > 1);
-        let time = end.map(|end| format!("in {}", figure(end.as_seconds(), Unit::Seconds)));
+        let time = end.map(|end| format!("in {}", format_value(end.as_seconds(), Unit::Seconds)));
         let time = time.as_deref().unwrap_or("at once");
         let seed = self.first().plan.seed;
         match self.repeats.map(|repeats| repeats.seeds()) {
@@ -102,10 +102,10 @@ impl RunReport<'_> {
 
     /// A column for each class and phase, if there are several and they fit.
     fn success_by_part(&self) -> Option<(String, Table)> {
-        let Ends { spread, bunched } = self.at_ends(Self::success_rates);
+        let BySpacing { spread, bunched } = self.for_each_spacing(Self::success_rates);
         let bunched = bunched.filter(|bunched| bunched.columns == spread.columns);
         let is_shown = spread.columns.len() > 1 && self.runs.len() <= FEW_SETUPS;
-        let table = Ends { spread, bunched }.deduplicated().stacked();
+        let table = BySpacing { spread, bunched }.deduplicated().stacked();
         is_shown.then(|| ("Success rate".to_owned(), self.named_if_several(table)))
     }
 

@@ -7,7 +7,7 @@ use super::{RunReport, Setup, authored, peaks};
 use crate::report::columns::informative;
 use crate::report::terminal::heading;
 use crate::report::{CheckResult, KeyFigure, Page, TitledTable};
-use rlsim_base::display::figure;
+use rlsim_base::display::format_value;
 use rlsim_base::display::words::sentence;
 use rlsim_model::metrics::Metric::*;
 use rlsim_model::metrics::tables::{
@@ -89,20 +89,21 @@ impl RunReport<'_> {
         }
     }
 
-    /// The range of `metric` over the setups and the ends of coarse stamps.
+    /// The range of `metric` over the setups, spread and bunched.
     fn key_figure(&self, metric: &Metric) -> Option<KeyFigure> {
         let (min, max) = self.values(metric).minmax().into_option()?;
-        let mut runs = self.by_spacing().flat_map(|end| end.runs);
+        let mut runs = self.by_spacing().flat_map(|replay| replay.runs);
         let mark =
             if runs.any(|it| MetricScope::Setup.is_estimate(metric, it)) { "≈" } else { "" };
-        let [min, max] = [min, max].map(|value| format!("{mark}{}", figure(value, metric.unit())));
+        let [min, max] =
+            [min, max].map(|value| format!("{mark}{}", format_value(value, metric.unit())));
         let suffix = if metric.percentile().is_some() { " latency" } else { "" };
         let label = heading(&metric.column()) + suffix;
         if min == max {
             return Some(KeyFigure { value: max, label });
         }
         let has_range = |setup: Setup| {
-            !self.by_spacing().map(|end| end.setup(setup.index).value(metric)).all_equal()
+            !self.by_spacing().map(|replay| replay.setup(setup.index).value(metric)).all_equal()
         };
         let causes =
             [(self.varies(metric), "setup"), (self.setups().any(has_range), "spacing of requests")];
@@ -123,9 +124,10 @@ impl RunReport<'_> {
         if let Some((title, table)) = self.largest_changes(MAX_CHANGES) {
             tables.push(TitledTable { title, file: Some(self.file_of(&CHANGES)), table });
         }
-        let details = DETAILS.iter().filter(|it| self.by_spacing().any(|end| end.produces(&it.0)));
+        let details =
+            DETAILS.iter().filter(|it| self.by_spacing().any(|replay| replay.produces(&it.0)));
         for (definition, title, metrics) in details {
-            let table = self.at_both_ends(definition);
+            let table = self.with_both_spacings(definition);
             // One class or one key in each setup says nothing that the summary does not.
             let repeats_summary = [TRAFFIC.name, TOP.name].contains(&definition.name)
                 && table.rows.len() <= self.runs.len() * self.by_spacing().count();

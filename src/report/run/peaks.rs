@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use rlsim_base::display::figure::shown;
+use rlsim_base::display::number::shown;
 use rlsim_base::display::words::listed;
 use rlsim_base::table::Table;
 use rlsim_model::metrics::{Metric, MetricScope, MetricSubject, Results};
@@ -32,7 +32,7 @@ pub(super) fn mark(table: &mut Table, metrics: &[Metric], runs: &[Results]) {
 
 /// Names the layers that have an estimated peak in any of `runs`.
 pub fn caveat(runs: &[Results]) -> Option<String> {
-    let layers = runs.iter().flat_map(Results::by_spacing).flat_map(|end| &end.layers);
+    let layers = runs.iter().flat_map(Results::by_spacing).flat_map(|replay| &replay.layers);
     let estimated = layers
         .filter(|layer| layer.is_demand_estimate || layer.peaks.iter().any(|it| it.is_estimate));
     let names = listed(estimated.map(|layer| layer.name.as_str()).unique());

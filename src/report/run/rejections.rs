@@ -6,7 +6,7 @@ use super::RunReport;
 use super::setup::strictest;
 use super::sort::descending;
 use crate::report::columns::append;
-use crate::report::ends::{Ends, with_requests};
+use crate::report::spacing::{BySpacing, with_requests};
 use crate::report::terminal::shortened;
 use rlsim_base::table::{Cell, Column, Table, Unit};
 use rlsim_model::metrics::Metric;
@@ -50,9 +50,9 @@ impl RunReport<'_> {
         Some((format!("Rejections by layer{under}{more}{}", self.on_first_seed()), table))
     }
 
-    /// The keys, paths and hours with the most rejections, for each end at which they differ.
+    /// The keys, paths and hours with the most rejections, for each spacing in which they differ.
     pub(super) fn most_affected(&self) -> Vec<(String, Table)> {
-        let Ends { spread, bunched } = self.at_ends(affected).deduplicated();
+        let BySpacing { spread, bunched } = self.for_each_spacing(affected).deduplicated();
         let Some(bunched) = bunched else { return Vec::from_iter(spread) };
         let captioned = |found: Option<(String, Table)>, end| {
             found.map(|(caption, table)| (format!("{caption}, {}", with_requests(end)), table))

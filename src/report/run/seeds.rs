@@ -2,7 +2,7 @@
 
 use super::RunReport;
 use crate::report::columns::{informative, without};
-use crate::report::ends::Ends;
+use crate::report::spacing::BySpacing;
 use rlsim_base::table::{Cell, Table};
 use rlsim_model::metrics::estimate::{Estimates, Repeats};
 use rlsim_model::metrics::{ExpectationResult, Metric, TableDefinition};
@@ -12,9 +12,9 @@ impl<'a> RunReport<'a> {
     pub fn repeated(self, repeats: &'a Repeats) -> Self {
         let mut run = self.with_means(repeats);
         let bunched = run.bunched.take().zip(repeats.bunched());
-        run.bunched = bunched.map(|(end, repeats)| Box::new(end.with_means(repeats)));
+        run.bunched = bunched.map(|(replay, repeats)| Box::new(replay.with_means(repeats)));
         for definition in &Repeats::TABLES {
-            let means = run.at_ends(|end| end.table(definition));
+            let means = run.for_each_spacing(|replay| replay.table(definition));
             let is_in_table =
                 |it: &&mut ExpectationResult| it.expectation.scope.table().name == definition.name;
             for check in run.checks.iter_mut().filter(is_in_table) {
@@ -46,8 +46,8 @@ impl<'a> RunReport<'a> {
 
     /// A caption, and the differences in those of `metrics` that have any.
     pub(super) fn shown_differences(&self, metrics: &[Metric]) -> Option<(String, Table)> {
-        let Ends { spread, bunched } = self.at_ends(Self::differences);
-        let differences = Ends { spread: spread?, bunched: bunched.flatten() };
+        let BySpacing { spread, bunched } = self.for_each_spacing(Self::differences);
+        let differences = BySpacing { spread: spread?, bunched: bunched.flatten() };
         let names = informative(&differences.clone().stacked(), metrics);
         let caption = format!("Differences from {}, seed by seed", self.first().name());
         let table = without(differences.table(&names), "baseline");

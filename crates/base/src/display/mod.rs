@@ -1,7 +1,7 @@
-//! Figures and text as people read them, on a screen, in a chart or on a page.
+//! Numbers and text as people read them, on a screen, in a chart or on a page.
 
-pub mod figure;
+pub mod number;
 pub mod text;
 pub mod words;
 
-pub use figure::figure;
+pub use number::format_value;

@@ -1,6 +1,6 @@
 //! Figures and names within sentences.
 
-use super::figure::figure;
+use super::number::format_value;
 use crate::table::Unit;
 use crate::units::thousands;
 
@@ -8,7 +8,7 @@ const MAX_NAMES: usize = 3;
 
 /// Such as `38.2%`.
 pub fn percent(share: f64) -> String {
-    figure(share, Unit::Share)
+    format_value(share, Unit::Share)
 }
 
 /// Such as `1 client` or `1,200 clients`.
@@ -35,10 +35,10 @@ pub fn sentence(text: &str) -> String {
 
 /// Such as `1.5×`.
 pub fn times(ratio: f64) -> String {
-    figure(ratio, Unit::Ratio)
+    format_value(ratio, Unit::Ratio)
 }
 
 /// Such as `1,200` or `0.25`.
 pub fn number(value: f64) -> String {
-    figure(value, Unit::Number)
+    format_value(value, Unit::Number)
 }

@@ -87,7 +87,8 @@ impl TraceRow {
     }
 
     pub(super) fn tick_width(&self, scene: &Scene) -> f64 {
-        Font::TICK.widest(self.ticks().into_iter().map(|value| scene.figure(value, Unit::Number)))
+        Font::TICK
+            .widest(self.ticks().into_iter().map(|value| scene.format_value(value, Unit::Number)))
     }
 
     /// Draws the row below `top`, and returns where it ends.
@@ -161,7 +162,7 @@ impl TraceRow {
         let mut taken: Vec<f64> = Vec::new();
         for value in self.ticks() {
             if taken.iter().all(|other| (other - y(value)).abs() > Font::TICK.size) {
-                let label = scene.figure(value, Unit::Number);
+                let label = scene.format_value(value, Unit::Number);
                 scene.text(&label, (panel.left - 6.0, y(value)), TextAnchor::End, Font::TICK);
                 taken.push(y(value));
             }

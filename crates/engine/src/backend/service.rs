@@ -8,7 +8,7 @@ use rand::RngExt;
 use super::fleet::{Fleet, Replica, WorkerTime};
 use crate::context::Context;
 use crate::health::Health;
-use crate::observe::Event;
+use crate::observe::Notice;
 use crate::outcome::Outcome;
 use crate::pipeline::{Pipeline, Stage};
 use crate::queue::Action;
@@ -183,7 +183,8 @@ impl Backend {
         }
     }
 
-    /// A worker of `server` has finished. A `busy` fault takes it, or else the next queued attempt.
+    /// A worker of `server` has finished. Unless a `busy` fault claims it, it serves the next
+    /// queued attempt.
     #[inline(always)]
     pub fn free_worker(&mut self, server: u32, cx: &mut Context<'_>) {
         let Replica { lost, queued, is_retired, .. } = self.fleet.replicas[server as usize];
@@ -290,6 +291,6 @@ impl Backend {
 }
 
 fn shed(attempt: &Attempt, cx: &mut Context<'_>) -> Outcome {
-    cx.emit(Event::Shed, slice::from_ref(attempt));
+    cx.emit(Notice::Shed, slice::from_ref(attempt));
     Outcome::Shed
 }

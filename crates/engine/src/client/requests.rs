@@ -1,7 +1,7 @@
 //! What clients do when they learn how an attempt ended: retry, finish, or make the next request.
 
 use crate::context::Context;
-use crate::observe::Event;
+use crate::observe::Notice;
 use crate::outcome::Outcome;
 use crate::queue::Action;
 use rlsim_base::dense::Dense;
@@ -20,7 +20,7 @@ const MAX_INSTANT_ATTEMPTS: u64 = 2_000_000;
 pub struct Clients {
     /// By client, what it has spent of its retry budget.
     budgets: Dense<BudgetState>,
-    /// By the id of a retry, the backoff that came before it, where the next depends on that.
+    /// The backoff before each retry, by attempt id. Only decorrelated jitter uses it.
     backoffs: Dense<Nanos>,
     /// By class, how many more requests its closed loop may make.
     requests_left: Vec<u64>,
@@ -109,7 +109,7 @@ impl Clients {
             _ => None,
         };
         let is_retried = matches!(returning, Some(attempt) if self.retry(attempt, outcome, cx));
-        cx.emit(Event::Concluded { outcome, is_retried }, attempts);
+        cx.emit(Notice::Concluded { outcome, is_retried }, attempts);
         let Some(attempt) = returning else { return };
         self.in_flight -= 1;
         if is_retried || !self.any_have_budget_or_loop {
@@ -133,7 +133,7 @@ impl Clients {
             Outcome::Shed | Outcome::Error | Outcome::TimedOut => Nanos::ZERO,
         };
         let class = cx.class(attempt);
-        let Some(&full) = class.backoffs.get(usize::from(attempt.number) - 1) else { return false };
+        let Some(&base) = class.backoffs.get(usize::from(attempt.number) - 1) else { return false };
         let policy = &class.behaviour.retry;
         let remembers = policy.jitter == Jitter::Decorrelated;
         let previous = if remembers && attempt.number > 1 {
@@ -141,7 +141,7 @@ impl Clients {
         } else {
             Nanos::ZERO
         };
-        let backoff = policy.jittered(full, previous, &mut attempt.rng(class.seeds.jitter));
+        let backoff = policy.jittered(base, previous, &mut attempt.rng(class.seeds.jitter));
         let time =
             cx.now + backoff + if policy.respect_retry_after { retry_after } else { Nanos::ZERO };
         let is_allowed = policy.deadline.is_none_or(|deadline| time <= attempt.arrived + deadline)
@@ -194,7 +194,8 @@ impl Clients {
         };
         self.requests_left[class] = left;
         let client = cx.client_index.in_plan(last.client);
-        let arrival = arrivals.another(class as u16, client, cx.now, cx.slab.labels_mut(last.id));
+        let arrival =
+            arrivals.next_in_loop(class as u16, client, cx.now, cx.slab.labels_mut(last.id));
         Some(Attempt { client: last.client, id: last.id, ..arrival })
     }
 }

@@ -4,7 +4,7 @@ use std::slice;
 
 use super::access::Access;
 use crate::context::Context;
-use crate::observe::Event;
+use crate::observe::Notice;
 use rlsim_base::dense::Dense;
 use rlsim_base::units::Nanos;
 use rlsim_model::attempt::Attempt;
@@ -73,7 +73,7 @@ impl Bans {
         }
         let end = self.ends[access.placement as usize].at(attempt.slot);
         if !is_banned {
-            cx.emit(Event::Banned { layer: self.layer }, slice::from_ref(attempt));
+            cx.emit(Notice::Banned { layer: self.layer }, slice::from_ref(attempt));
             *end = now + self.length;
         }
         if let Some(appeal) = cx.class(attempt).behaviour.appeal.filter(|_| !is_peek) {

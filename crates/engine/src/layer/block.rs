@@ -6,7 +6,7 @@ use std::slice;
 use rand::RngExt;
 
 use crate::context::Context;
-use crate::observe::Event;
+use crate::observe::Notice;
 use rlsim_base::dense::Dense;
 use rlsim_base::random::Seed;
 use rlsim_base::units::Nanos;
@@ -38,7 +38,7 @@ impl<'a> Blocker<'a> {
             return Decision::ALLOW;
         }
         if !self.is_shadow {
-            cx.emit(Event::Challenged, slice::from_ref(attempt));
+            cx.emit(Notice::Challenged, slice::from_ref(attempt));
         }
         let (captcha, mut rng) = (&cx.class(attempt).behaviour.captcha, attempt.rng(seed));
         let usual_skill = if attempt.cohort.is_bot() { 0.0 } else { 1.0 };

@@ -168,7 +168,7 @@ fn serve(
         }
         _ if cx.plan.owner(index) != index => Mode::Peek,
         _ if config.atomic => Mode::Decide,
-        _ => Mode::Check,
+        _ => Mode::DeferCharge,
     };
     owner.evaluate::<false>(one, access(mode), cx);
     if mode == Mode::Peek {

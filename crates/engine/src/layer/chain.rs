@@ -11,7 +11,7 @@ use super::waiting::{self, WaitEnd};
 use crate::backend::Backend;
 use crate::client::ClientIndex;
 use crate::context::Context;
-use crate::observe::Event;
+use crate::observe::Notice;
 use crate::outcome::Outcome;
 use crate::pipeline::{groups, indexed_ranges, needs_outcomes};
 use crate::queue::{Action, StoreCall};
@@ -161,7 +161,8 @@ impl<'a> Layers<'a> {
         Group { members, layers, index, checked, order }
     }
 
-    /// Parks `attempt` if its layer has rejected it and has a `reject_delay`, and tells whether.
+    /// Parks `attempt` if its layer has rejected it and has a `reject_delay`. Returns whether it
+    /// was parked.
     #[inline]
     fn hold_rejection(&self, attempt: &mut Attempt, cx: &mut Context<'_>) -> bool {
         let delay = self.layers[usize::from(attempt.layer)].config.reject_delay;
@@ -177,7 +178,7 @@ impl<'a> Layers<'a> {
         self.groups[layer].clone()
     }
 
-    /// Takes the first group that `attempt` may match off `layers`, with those before it.
+    /// Returns the first group in `layers` that `attempt` may match, and advances `layers` past it.
     pub fn next_group(
         &mut self,
         layers: &mut Range<usize>,
@@ -289,7 +290,7 @@ impl<'a> Layers<'a> {
         }
     }
 
-    /// Moves a call on whose next phase is due. Tells whether `attempt` has its decision now.
+    /// Moves a call on whose next phase is due. Returns whether `attempt` has its decision now.
     pub fn continue_call(
         &mut self,
         attempt: &mut Attempt,
@@ -334,7 +335,7 @@ impl<'a> Layers<'a> {
             Position::Server => inputs.backend.fleet().ready(),
         };
         if let Some(count) = self.layers[index].update_limit(cx.now, shares) {
-            cx.emit(Event::LimitMoved { layer: index, count }, &[]);
+            cx.emit(Notice::LimitMoved { layer: index, count }, &[]);
             waiting::admit_all(&mut self.layers, index, cx);
         }
     }

@@ -221,13 +221,13 @@ impl<'a> DynamicRate<'a> {
         if attempt.decision.is_rejection() || mode == Mode::Peek || access.is_orphan {
             return;
         }
-        if overwrites && mode == Mode::Check && price.is_charged_on_entry {
+        if overwrites && mode == Mode::DeferCharge && price.is_charged_on_entry {
             self.reads.insert(attempt.identity(), states.limiter(placement).fork(copy.slot));
         }
         // A check is followed by a commit, unless that would be a call to a store that charges
         // nothing.
-        let is_last =
-            mode != Mode::Check || placement == Placement::Store && !price.is_charged_on_entry;
+        let is_last = mode != Mode::DeferCharge
+            || placement == Placement::Store && !price.is_charged_on_entry;
         if price.is_settled && is_last {
             let receipts = match price.is_charged_on_entry {
                 true => states.receipts(copy, clock, placement, cx.now),

@@ -164,7 +164,7 @@ impl Group<'_, '_> {
                 continue;
             }
             let decides_alone = charges_each || next == end && self.checked.is_empty();
-            let mode = if decides_alone { Mode::Decide } else { Mode::Check };
+            let mode = if decides_alone { Mode::Decide } else { Mode::DeferCharge };
             layer.receive::<false>(one, cx);
             layer.evaluate::<false>(one, Access::local(mode), cx);
             if !decides_alone && attempt.decision.is_allowed() {

@@ -7,7 +7,7 @@ use std::ops::Range;
 use super::state::LayerState;
 use crate::batch::BATCH;
 use crate::context::Context;
-use crate::observe::Event;
+use crate::observe::Notice;
 use rlsim_base::units::Nanos;
 use rlsim_model::attempt::{Attempt, Flags};
 use rlsim_model::decision::Decision;
@@ -78,7 +78,7 @@ fn report(
         own[reached] = own[index];
         reached += usize::from(rejecter >= rest.start);
     }
-    cx.emit(Event::Reached { layer: own[0].layer.into() }, &own[..reached]);
+    cx.emit(Notice::Reached { layer: own[0].layer.into() }, &own[..reached]);
     layer.report::<false>(&mut own[..reached], cx);
 }
 

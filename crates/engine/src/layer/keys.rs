@@ -128,7 +128,7 @@ pub struct Keys<'a> {
     matches: Vec<Test<'a>>,
     except: Vec<Test<'a>>,
     prefixes: Option<Prefixes>,
-    /// For each part of the key, the numbers of it together with the parts before it.
+    /// `parts[i]` gives a dense id to each pair of the earlier parts' id and the value of part `i`.
     parts: Vec<DenseIndex>,
     /// Numbers each value of a part like `user|ip` together with the label that it came from, so
     /// that a user named like an address is another key than that address.

@@ -2,7 +2,7 @@
 
 use rlsim_base::units::Nanos;
 use rlsim_model::attempt::Attempt;
-use rlsim_model::limiter::{KeyedLimiter, Reading, RecentKeys, Slot};
+use rlsim_model::limiter::{KeyedLimiter, ProbeResult, RecentKeys, Slot};
 use rlsim_model::metrics::{StateSize, StateTracker, StateUpdate};
 
 #[derive(Debug)]
@@ -29,18 +29,18 @@ impl LimiterState {
     #[inline]
     pub fn track_decisions(&mut self, attempts: &[Attempt], now: Nanos, clock: Option<Nanos>) {
         let Some(tracker) = &mut self.tracker else { return };
-        let (limiter, readings) = (&*self.limiter, self.limiter.readings());
-        let update = |(attempt, reading): (&Attempt, &Reading)| StateUpdate {
+        let (limiter, results) = (&*self.limiter, self.limiter.probe_results());
+        let update = |(attempt, result): (&Attempt, &ProbeResult)| StateUpdate {
             slot: attempt.slot,
             time: attempt.time(now),
-            footprint: reading.footprint,
+            footprint: result.footprint,
         };
-        let updates = attempts.iter().filter(|it| it.has_key()).zip(readings).map(update);
+        let updates = attempts.iter().filter(|it| it.has_key()).zip(results).map(update);
         if let Some(clock) = clock {
             updates.for_each(|update| tracker.record_on_clock(update, clock, limiter));
-        } else if readings.len() == attempts.len() {
+        } else if results.len() == attempts.len() {
             // A zip of two slices has a known length, which makes appending it much quicker.
-            tracker.record(attempts.iter().zip(readings).map(update), limiter);
+            tracker.record(attempts.iter().zip(results).map(update), limiter);
         } else {
             tracker.record(updates, limiter);
         }

@@ -18,7 +18,7 @@ use rlsim_model::limiter::Probe;
 use rlsim_model::metrics::{LayerTimelineRow, Results};
 use rlsim_scenario::{Plan, Rule};
 
-/// How a layer decides. A tag of its own is quicker to test than one packed into a field.
+/// How a layer decides. `repr(u8)` forces a discriminant, which is faster to match than a niche.
 #[derive(Debug)]
 #[repr(u8)]
 pub enum Mechanism<'a> {

@@ -7,7 +7,7 @@ use super::keys::Keys;
 use super::limiter_state::LimiterState;
 use super::sync::Exchange;
 use crate::context::Context;
-use crate::observe::{Event, KeyState, Moment, StateId};
+use crate::observe::{KeyState, Moment, Notice, StateId};
 use rlsim_base::hint::unlikely;
 use rlsim_base::units::{Cost, Nanos, Rate};
 use rlsim_model::attempt::Attempt;
@@ -73,7 +73,7 @@ impl<'a> RateLimit<'a> {
                 LimiterState { limiter, tracker: is_measured.then(Box::default), recent }
             }),
             exchange: rule.sync.map(|_| Box::new(Exchange::new(limiter.boxed_clone()))),
-            reports_decisions: rule.sync.is_some() || probe.takes_readings() || probe.state,
+            reports_decisions: rule.sync.is_some() || probe.has_results() || probe.state,
             shows_states: probe.state,
             frees_slots: !(keeps_slots || is_measured || probe.state),
         }
@@ -263,7 +263,7 @@ impl<'a> RateLimit<'a> {
         if let Some(exchange) = &mut self.exchange {
             let is_counted = |attempt: &&Attempt| match mode {
                 Mode::Decide | Mode::Commit => placement == Placement::Local,
-                Mode::Check => attempt.decision.is_rejection(),
+                Mode::DeferCharge => attempt.decision.is_rejection(),
                 Mode::Peek => false,
             };
             let clock = clock.filter(|_| self.rule.has_caller_clock);
@@ -274,9 +274,9 @@ impl<'a> RateLimit<'a> {
         if mode != Mode::Peek {
             state.track_decisions(attempts, now, clock);
         }
-        for (attempt, reading) in keyed().zip(state.limiter.readings()) {
+        for (attempt, reading) in keyed().zip(state.limiter.probe_results()) {
             let Some(quota) = reading.quota else { break };
-            cx.emit(Event::Read { mode, quota }, slice::from_ref(attempt));
+            cx.emit(Notice::Read { mode, quota }, slice::from_ref(attempt));
         }
     }
 

@@ -4,7 +4,7 @@ use std::slice;
 
 use super::state::LayerState;
 use crate::context::Context;
-use crate::observe::Event;
+use crate::observe::Notice;
 use crate::queue::{Action, Ticket};
 use rlsim_base::units::Nanos;
 use rlsim_model::attempt::{AttemptId, Flags};
@@ -71,7 +71,7 @@ fn end_wait(layer: &mut LayerState<'_>, ticket: Ticket, end: WaitEnd, cx: &mut C
     attempt.decision = Decision::allow_after(waited);
     layer.report::<false>(slice::from_mut(attempt), cx);
     if waited > Nanos::ZERO {
-        cx.emit(Event::Delayed(waited), slice::from_ref(attempt));
+        cx.emit(Notice::Delayed(waited), slice::from_ref(attempt));
         attempt.flags.insert(Flags::DELAYED);
     }
     cx.wait(attempt, cx.now, Action::EndDelay);

@@ -7,7 +7,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use hashbrown::HashMap;
 
-use super::event::{Event, Observer, View};
+use super::notice::{Notice, Observer, View};
 use super::origin::RequestOrigin;
 use super::spool::Spool;
 use crate::outcome::Outcome;
@@ -154,27 +154,27 @@ impl Observer for DecisionLog<'_> {
         Probe { retry: true, quota: true, ..Probe::default() }
     }
 
-    fn observe(&mut self, event: Event, attempts: &[Attempt], view: View<'_>) -> Result<()> {
+    fn observe(&mut self, notice: Notice, attempts: &[Attempt], view: View<'_>) -> Result<()> {
         for attempt in attempts {
-            let number = match event {
-                Event::Started => {
+            let number = match notice {
+                Notice::Started => {
                     self.numbers.insert(attempt.identity(), self.first + self.pending.len() as u64);
                     self.pending.push_back(Record::new(attempt, view));
                     continue;
                 }
-                Event::Answered(_) => self.numbers.remove(&attempt.identity()),
-                Event::Read { .. }
-                | Event::Decided { .. }
-                | Event::Delayed(_)
-                | Event::Rejected => self.numbers.get(&attempt.identity()).copied(),
+                Notice::Answered(_) => self.numbers.remove(&attempt.identity()),
+                Notice::Read { .. }
+                | Notice::Decided { .. }
+                | Notice::Delayed(_)
+                | Notice::Rejected => self.numbers.get(&attempt.identity()).copied(),
                 _ => break,
             };
             // A call to a store can outlive its attempt.
             if let Some(record) = number.and_then(|number| self.record(number)) {
-                record.update(event, attempt, view);
+                record.update(notice, attempt, view);
             }
         }
-        if matches!(event, Event::Answered(_)) { self.flush(view) } else { Ok(()) }
+        if matches!(notice, Notice::Answered(_)) { self.flush(view) } else { Ok(()) }
     }
 }
 
@@ -195,27 +195,27 @@ impl Record {
         }
     }
 
-    fn update(&mut self, event: Event, attempt: &Attempt, view: View<'_>) {
-        match (event, attempt.decision) {
-            (Event::Read { mode, mut quota }, decision) => {
+    fn update(&mut self, notice: Notice, attempt: &Attempt, view: View<'_>) {
+        match (notice, attempt.decision) {
+            (Notice::Read { mode, mut quota }, decision) => {
                 // A check has not yet charged what it allowed.
-                if mode == Mode::Check && !decision.is_rejection() {
+                if mode == Mode::DeferCharge && !decision.is_rejection() {
                     quota.remaining = quota.remaining.saturating_sub(attempt.cost.count());
                 }
                 self.readings.push((attempt.layer, quota));
             }
-            (Event::Decided { .. }, _) => {
+            (Notice::Decided { .. }, _) => {
                 self.keys.extend(view.key_name(attempt).map(|key| (attempt.layer, key)));
                 self.choose_quota(attempt, view);
             }
-            (Event::Delayed(delay), _) => {
+            (Notice::Delayed(delay), _) => {
                 (self.delay, self.layer) = (self.delay + delay, Some(attempt.layer))
             }
-            (Event::Rejected, decision) => {
+            (Notice::Rejected, decision) => {
                 (self.is_rejected, self.layer) = (true, Some(attempt.layer));
                 self.retry_after = decision.retry_after().map(|retry| retry.reported());
             }
-            (Event::Answered(outcome), _) => {
+            (Notice::Answered(outcome), _) => {
                 self.attempt = *attempt;
                 self.outcome =
                     Some(if attempt.is(Flags::ABANDONED) { Outcome::TimedOut } else { outcome });

@@ -1,7 +1,7 @@
 //! The observers that every run has: they feed the meters from which its results are made.
 
 use super::comparison::Comparison;
-use super::event::Event;
+use super::notice::Notice;
 use crate::client::ClientIndex;
 use crate::outcome::Outcome;
 use crate::queue::Slab;
@@ -39,12 +39,12 @@ pub struct Observers<'a> {
     alerts: Vec<(Option<Label>, AlertMonitor<'a>)>,
     comparison: Option<Comparison<'a>>,
     /// Whether there is any counted label, alert or comparison.
-    has_details: bool,
+    has_extra_counters: bool,
     last_answer: Nanos,
 }
 
 impl<'a> Observers<'a> {
-    /// For a timeline with rows of `step`. If `sends_at_once`, no [`Event::Sent`] will come.
+    /// For a timeline with rows of `step`. If `sends_at_once`, no [`Notice::Sent`] will come.
     pub fn new(
         plan: &'a Plan,
         step: Nanos,
@@ -60,7 +60,8 @@ impl<'a> Observers<'a> {
         Self {
             plan,
             step,
-            has_details: comparison.is_some() || plan.counted_labels.len() + plan.alerts.len() > 0,
+            has_extra_counters: comparison.is_some()
+                || plan.counted_labels.len() + plan.alerts.len() > 0,
             comparison,
             recorder: Recorder::new(&layout, plan.classes.len(), sends_at_once),
             only_cohort: match &plan.classes[..] {
@@ -83,11 +84,11 @@ impl<'a> Observers<'a> {
         }
     }
 
-    /// Passes an event on. Each caller names its event, so inlining leaves only that event's arm.
+    /// Passes a notice on. Each caller names its kind, so inlining leaves only one arm.
     #[inline(always)]
-    pub fn notify(&mut self, event: Event, attempts: &[Attempt], now: Nanos, slab: &Slab) {
-        match event {
-            Event::Started => {
+    pub fn notify(&mut self, notice: Notice, attempts: &[Attempt], now: Nanos, slab: &Slab) {
+        match notice {
+            Notice::Started => {
                 // The recorder adds the requests to the attempts when it closes an interval.
                 let is_first = attempts.first().is_some_and(|attempt| attempt.number == 1);
                 self.count(
@@ -95,24 +96,24 @@ impl<'a> Observers<'a> {
                     if is_first { CountKind::Requests } else { CountKind::Attempts },
                 );
             }
-            Event::Sent => self.count(attempts, CountKind::Sent),
-            Event::Reached { layer } => self.layers[layer].reach(attempts, now),
-            Event::Read { .. } => {}
-            Event::Challenged => self.client_meter.challenge(attempts),
-            Event::Banned { layer } => self.layers[layer].ban(),
-            Event::Decided { layer, max_cost } => {
+            Notice::Sent => self.count(attempts, CountKind::Sent),
+            Notice::Reached { layer } => self.layers[layer].reach(attempts, now),
+            Notice::Read { .. } => {}
+            Notice::Challenged => self.client_meter.challenge(attempts),
+            Notice::Banned { layer } => self.layers[layer].ban(),
+            Notice::Decided { layer, max_cost } => {
                 self.layers[layer].record_decisions(attempts, max_cost)
             }
-            Event::Delayed(_) => {
+            Notice::Delayed(_) => {
                 let first_delays = attempts.iter().filter(|attempt| !attempt.is(Flags::DELAYED));
                 first_delays.for_each(|it| self.recorder.count(it.cohort, CountKind::Delayed, 1));
             }
-            Event::Departed { layer } => self.layers[layer].depart(attempts, now),
-            Event::Charged { layer, limit, is_final } => {
+            Notice::Departed { layer } => self.layers[layer].depart(attempts, now),
+            Notice::Charged { layer, limit, is_final } => {
                 self.layers[layer].charge(attempts, now, limit, is_final)
             }
-            Event::Settled { layer, departure } => self.layers[layer].settle(attempts, departure),
-            Event::Rejected => {
+            Notice::Settled { layer, departure } => self.layers[layer].settle(attempts, departure),
+            Notice::Rejected => {
                 let Some(first) = attempts.first() else { return };
                 let stopped = match self.plan.layers[usize::from(first.layer)].at {
                     Position::Client => CountKind::StoppedAtClient,
@@ -122,20 +123,22 @@ impl<'a> Observers<'a> {
                 self.client_meter.record_rejections(attempts);
                 self.leave_layers(attempts, stopped, slab);
             }
-            Event::Admitted => self.leave_layers(attempts, CountKind::Admitted, slab),
-            Event::AbandonedUnsent => self.leave_layers(attempts, CountKind::AbandonedUnsent, slab),
-            Event::Shed => self.count(attempts, CountKind::StoppedAtBackend),
-            Event::Answered(outcome) => {
+            Notice::Admitted => self.leave_layers(attempts, CountKind::Admitted, slab),
+            Notice::AbandonedUnsent => {
+                self.leave_layers(attempts, CountKind::AbandonedUnsent, slab)
+            }
+            Notice::Shed => self.count(attempts, CountKind::StoppedAtBackend),
+            Notice::Answered(outcome) => {
                 if let ([attempt], Outcome::Succeeded | Outcome::Error) = (attempts, outcome)
                     && attempt.is(Flags::ABANDONED)
                 {
                     self.count(attempts, CountKind::Wasted);
                 }
             }
-            Event::Concluded { outcome, is_retried } => {
+            Notice::Concluded { outcome, is_retried } => {
                 self.conclude(attempts, outcome, is_retried, now)
             }
-            Event::LimitMoved { layer, count } => self.layers[layer].set_limit(count),
+            Notice::LimitMoved { layer, count } => self.layers[layer].set_limit(count),
         }
     }
 
@@ -155,14 +158,14 @@ impl<'a> Observers<'a> {
     #[inline(always)]
     fn leave_layers(&mut self, attempts: &[Attempt], counted: CountKind, slab: &Slab) {
         self.count(attempts, counted);
-        if unlikely(self.has_details) {
+        if unlikely(self.has_extra_counters) {
             let is_rejected = !matches!(counted, CountKind::Admitted | CountKind::AbandonedUnsent);
-            self.count_details(attempts, is_rejected, slab);
+            self.count_extras(attempts, is_rejected, slab);
         }
     }
 
     #[inline(never)]
-    fn count_details(&mut self, attempts: &[Attempt], is_rejected: bool, slab: &Slab) {
+    fn count_extras(&mut self, attempts: &[Attempt], is_rejected: bool, slab: &Slab) {
         if let Some(comparison) = &mut self.comparison {
             comparison.add(attempts, is_rejected, slab);
         }

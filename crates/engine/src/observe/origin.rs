@@ -1,7 +1,7 @@
 //! The columns that tell a request as its owner knows it: by clock time, path, and place in the
 //! log.
 
-use super::event::View;
+use super::notice::View;
 use rlsim_base::label::{PATH, Symbol};
 use rlsim_base::table::{Cell, Unit};
 use rlsim_logs::SOURCE_LABELS;

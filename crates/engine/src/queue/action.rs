@@ -5,7 +5,7 @@ use rlsim_base::random::Seed;
 use rlsim_base::units::Nanos;
 use rlsim_model::limiter::Slot;
 
-/// The action of an event. A tag of its own is quicker to test than one packed into a field.
+/// The action of an event. `repr(u8)` forces a discriminant, which is faster to match than a niche.
 #[derive(Clone, Copy, Debug)]
 #[repr(u8)]
 pub enum Action {

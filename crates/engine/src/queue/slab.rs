@@ -15,10 +15,10 @@ use rlsim_scenario::Label;
 /// What a layer remembers of an attempt that it allowed, until it learns how the attempt ended.
 #[derive(Clone, Copy, Debug)]
 pub struct Permit {
-    /// The slot of the state that allowed the attempt. A rate limit stores here how many attempts
-    /// left the layer before this one.
+    /// The slot of the state that allowed the attempt.
     pub slot: Slot,
-    /// What the layer noted when it did.
+    /// A number that the layer gets back with the outcome. A guard sets its own, `concurrency`
+    /// stores the attempts in flight, and a rate limit how many attempts left it before this one.
     pub tag: u32,
     /// When the attempt left the layer.
     pub since: Nanos,

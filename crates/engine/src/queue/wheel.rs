@@ -40,11 +40,11 @@ pub struct EventQueue {
     /// The last attempt to join each bucket, and a bit for each bucket that has one.
     buckets: Box<[AttemptId; BUCKETS]>,
     occupied: [u64; BUCKETS / 64],
-    /// Each bucket is a linked list. By attempt, this holds its event with the id of the previous
-    /// attempt in its bucket.
+    /// The buckets' linked lists, indexed by attempt id. An entry has the time and sequence of that
+    /// attempt's event, but its `id` links to the attempt that joined the bucket before it.
     links: Dense<Entry>,
     in_buckets: usize,
-    /// The events of the current bucket: the earliest, and the others from the latest.
+    /// The earliest event of the current bucket. Its `others` are sorted latest first, for `pop`.
     first: Entry,
     others: Vec<Entry>,
     /// The first tick that the wheel does not hold.

@@ -5,7 +5,7 @@ use std::cmp::Ordering;
 use std::fmt::Debug;
 
 use super::query::{
-    BackwardTime, Footprint, Mode, MovingExpiry, Probe, Quota, Reading, Receipt, Slot, Verdict,
+    BackwardTime, Footprint, Mode, MovingExpiry, Probe, ProbeResult, Quota, Receipt, Slot, Verdict,
 };
 use super::snapshot::Snapshot;
 use crate::attempt::Attempt;
@@ -142,7 +142,7 @@ pub trait KeyedLimiter: Any + Debug + Send + Sync {
     /// Chooses what [`KeyedLimiter::decide_each`] works out besides its decisions.
     fn set_probe(&mut self, probe: Probe);
     /// A reading for each attempt that it last decided, if the probe takes readings.
-    fn readings(&self) -> &[Reading];
+    fn probe_results(&self) -> &[ProbeResult];
     fn check(&self, slot: Slot, now: Nanos, cost: Cost) -> Verdict;
     fn commit(&mut self, slot: Slot, now: Nanos, cost: Cost);
     fn record_rejection(&mut self, slot: Slot, now: Nanos, cost: Cost);
@@ -156,11 +156,11 @@ pub trait KeyedLimiter: Any + Debug + Send + Sync {
     fn decide_tentatively(&mut self, attempt: &Attempt) -> Decision {
         self.check(attempt.slot, attempt.arrived, attempt.cost).into()
     }
-    /// Applies the group's decision. If the attempt was rejected, `place` says whether this limiter
+    /// Applies the group's decision. If the attempt was rejected, `to_rejecter` says whether this limiter
     /// comes before, is, or comes after the first limiter that rejected it.
-    fn commit_or_roll_back(&mut self, attempt: &Attempt, is_allowed: bool, place: Ordering) {
+    fn commit_or_roll_back(&mut self, attempt: &Attempt, is_allowed: bool, to_rejecter: Ordering) {
         let &Attempt { slot, arrived, cost, .. } = attempt;
-        match place {
+        match to_rejecter {
             _ if is_allowed => self.commit(slot, arrived, cost),
             Ordering::Less => self.touch(slot, arrived),
             Ordering::Equal => self.record_rejection(slot, arrived, cost),

@@ -30,7 +30,7 @@ pub use config::LimiterConfig;
 pub use contract::{Algorithm, KeyedLimiter, Limiter, Member};
 pub use key_time::with_caller_clock;
 pub use query::{
-    BackwardTime, Footprint, Mode, MovingExpiry, Probe, Quota, Reading, Receipt, Slot, Verdict,
+    BackwardTime, Footprint, Mode, MovingExpiry, Probe, ProbeResult, Quota, Receipt, Slot, Verdict,
 };
 pub use recent_keys::RecentKeys;
 pub use retention::Retention;

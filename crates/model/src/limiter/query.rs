@@ -55,39 +55,38 @@ pub type Slot = u32;
 pub enum Mode {
     /// It decides, and charges an attempt that it allows.
     Decide,
-    /// It decides, and leaves the charge for a later [`Mode::Commit`].
-    Check,
+    /// It decides and records a rejection, but leaves the charge for a later [`Mode::Commit`].
+    DeferCharge,
     /// It decides, and changes nothing.
     Peek,
     /// It charges without deciding, even if that overdraws the key.
     Commit,
 }
 
-/// The extra readings that are asked of a limiter at each decision. None of them changes a
-/// decision.
+/// What a limiter is asked to report with each decision. None of it changes a decision.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Probe {
     /// When each rejected attempt would pass.
     pub retry: bool,
-    /// [`Reading::quota`].
+    /// [`ProbeResult::quota`].
     pub quota: bool,
-    /// [`Reading::footprint`].
+    /// [`ProbeResult::footprint`].
     pub footprint: bool,
     /// The state itself, which the engine shows to its observer around each change.
     pub state: bool,
 }
 
 impl Probe {
-    /// Whether it asks for a [`Reading`] after each attempt.
+    /// Whether it asks for a [`ProbeResult`] after each attempt.
     #[inline]
-    pub fn takes_readings(self) -> bool {
+    pub fn has_results(self) -> bool {
         self.quota | self.footprint
     }
 }
 
 /// A key's state just after an attempt, as far as a [`Probe`] asked for it.
 #[derive(Clone, Copy, Debug)]
-pub struct Reading {
+pub struct ProbeResult {
     pub quota: Option<Quota>,
     pub footprint: Footprint,
 }

@@ -7,7 +7,7 @@ use std::hint::select_unpredictable;
 use super::contract::{KeyedLimiter, Limiter, Member};
 use super::group_batch::{decide_all_or_none, decide_pair};
 use super::query::{
-    BackwardTime, Footprint, Mode, MovingExpiry, Probe, Quota, Reading, Receipt, Slot, Verdict,
+    BackwardTime, Footprint, Mode, MovingExpiry, Probe, ProbeResult, Quota, Receipt, Slot, Verdict,
 };
 use super::snapshot::Snapshot;
 use crate::attempt::{Attempt, Flags};
@@ -25,7 +25,7 @@ pub fn keyed<L: Limiter>(limiter: L) -> Box<dyn KeyedLimiter> {
         saved: L::State::default(),
         probe: Probe::default(),
         is_probed: false,
-        readings: Vec::new(),
+        probe_results: Vec::new(),
     })
 }
 
@@ -40,7 +40,7 @@ struct StateTable<L: Limiter> {
     probe: Probe,
     /// Whether the probe asks for anything.
     is_probed: bool,
-    readings: Vec<Reading>,
+    probe_results: Vec<ProbeResult>,
 }
 
 impl<L: Limiter> StateTable<L> {
@@ -81,14 +81,14 @@ impl<L: Limiter> StateTable<L> {
 
     #[inline(never)]
     fn decide_and_inspect(&mut self, attempts: &mut [Attempt], now: Nanos, mode: Mode) {
-        let Self { limiter, states, probe, readings, .. } = self;
-        readings.clear();
+        let Self { limiter, states, probe, probe_results, .. } = self;
+        probe_results.clear();
         if mode == Mode::Decide && attempts.len() > 1 && !(probe.retry | probe.quota) {
-            return measure_batch(limiter, states, attempts, readings);
+            return measure_batch(limiter, states, attempts, probe_results);
         }
         states.update(attempts.iter_mut().map(|it| (it.slot, it)), |state, attempt| {
             decide(limiter, state, attempt, now, mode);
-            inspect(limiter, state, attempt, attempt.time(now), *probe, readings);
+            inspect(limiter, state, attempt, attempt.time(now), *probe, probe_results);
         });
     }
 
@@ -113,7 +113,7 @@ fn decide<L: Limiter>(
     }
 }
 
-/// Decides a batch that needs no readings. In a function of its own and without calls, the loop
+/// Decides a batch that needs no probe. In a function of its own and without calls, the loop
 /// keeps the settings of `limiter` in registers, which makes it a quarter faster.
 #[inline(never)]
 fn decide_batch<L: Limiter>(limiter: &L, states: &mut Dense<L::State>, attempts: &mut [Attempt]) {
@@ -128,7 +128,7 @@ fn measure_batch<L: Limiter>(
     limiter: &L,
     states: &mut Dense<L::State>,
     attempts: &mut [Attempt],
-    readings: &mut Vec<Reading>,
+    probe_results: &mut Vec<ProbeResult>,
 ) {
     attempts.iter().for_each(|attempt| states.prefetch(attempt.slot));
     states.update(
@@ -136,7 +136,7 @@ fn measure_batch<L: Limiter>(
         #[inline(always)]
         |state, attempt| {
             decide(limiter, state, attempt, attempt.arrived, Mode::Decide);
-            readings.push(Reading { quota: None, footprint: footprint(limiter, state) });
+            probe_results.push(ProbeResult { quota: None, footprint: footprint(limiter, state) });
         },
     );
 }
@@ -158,13 +158,13 @@ fn check_or_commit<L: Limiter>(
         return limiter.commit(state, now, attempt.cost);
     }
     attempt.decision = limiter.check(state, now, attempt.cost).into();
-    if mode == Mode::Check && attempt.decision.is_rejection() {
+    if mode == Mode::DeferCharge && attempt.decision.is_rejection() {
         limiter.record_rejection(state, now, attempt.cost);
     }
 }
 
-/// Adds Retry-After to a rejection if the client or an observer wants it, and takes the reading
-/// that `probe` asks for.
+/// Adds Retry-After to a rejection if the client or an observer wants it, and records what else
+/// `probe` asks for.
 #[inline]
 fn inspect<L: Limiter>(
     limiter: &L,
@@ -172,13 +172,13 @@ fn inspect<L: Limiter>(
     attempt: &mut Attempt,
     now: Nanos,
     probe: Probe,
-    readings: &mut Vec<Reading>,
+    probe_results: &mut Vec<ProbeResult>,
 ) {
     if (probe.retry || attempt.is(Flags::HEEDS_RETRY_AFTER)) && attempt.decision.is_rejection() {
         attempt.decision = Decision::reject(limiter.retry_after(state, now, attempt.cost));
     }
-    if probe.takes_readings() {
-        readings.push(Reading {
+    if probe.has_results() {
+        probe_results.push(ProbeResult {
             quota: probe.quota.then(|| limiter.quota(state, now)),
             footprint: if probe.footprint {
                 footprint(limiter, state)
@@ -195,7 +195,7 @@ impl<L: Limiter> KeyedLimiter for StateTable<L> {
     }
 
     fn set_probe(&mut self, probe: Probe) {
-        (self.probe, self.is_probed) = (probe, probe.retry || probe.takes_readings());
+        (self.probe, self.is_probed) = (probe, probe.retry || probe.has_results());
     }
 
     fn decide_each(&mut self, attempts: &mut [Attempt], now: Nanos, mode: Mode) {
@@ -227,8 +227,8 @@ impl<L: Limiter> KeyedLimiter for StateTable<L> {
         Self::decide_group
     }
 
-    fn readings(&self) -> &[Reading] {
-        &self.readings
+    fn probe_results(&self) -> &[ProbeResult] {
+        &self.probe_results
     }
 
     fn check(&self, slot: Slot, now: Nanos, cost: Cost) -> Verdict {
@@ -258,16 +258,17 @@ impl<L: Limiter> KeyedLimiter for StateTable<L> {
     }
 
     #[inline(always)]
-    fn commit_or_roll_back(&mut self, attempt: &Attempt, is_allowed: bool, place: Ordering) {
+    fn commit_or_roll_back(&mut self, attempt: &Attempt, is_allowed: bool, to_rejecter: Ordering) {
         let (state, now, cost) = (self.states.at(attempt.slot), attempt.arrived, attempt.cost);
         if Self::UNDOES {
-            let (stands, before) = (is_allowed | (place == Ordering::Equal), self.saved.clone());
+            let (stands, before) =
+                (is_allowed | (to_rejecter == Ordering::Equal), self.saved.clone());
             // The old state is restored unless the decision stands. Then the write goes harmlessly
             // to the saved copy, which avoids a branch.
             *select_unpredictable(stands, &mut self.saved, state) = before;
         } else if is_allowed {
             self.limiter.commit(state, now, cost);
-        } else if place == Ordering::Equal {
+        } else if to_rejecter == Ordering::Equal {
             self.limiter.record_rejection(state, now, cost);
         }
     }

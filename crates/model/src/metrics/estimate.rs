@@ -183,7 +183,7 @@ impl Repeats {
         for (estimates, table) in self.estimates.iter_mut().zip(tables) {
             estimates.add(&table);
         }
-        if let Some(ends) = bunched_ends(runs) {
+        if let Some(ends) = bunched_runs(runs) {
             self.bunched.get_or_insert_default().add(&ends);
         }
         self.add_timelines(runs);
@@ -258,7 +258,7 @@ impl Repeats {
 
 /// The results of each run with a log's requests bunched on their timestamps, or `None` if no log
 /// has coarse timestamps. A run without such results stands for itself.
-pub fn bunched_ends(runs: &[Results]) -> Option<Vec<Results>> {
+pub fn bunched_runs(runs: &[Results]) -> Option<Vec<Results>> {
     let last_end = |run: &Results| run.bunched.as_deref().unwrap_or(run).clone();
     runs.iter().any(|run| run.bunched.is_some()).then(|| runs.iter().map(last_end).collect())
 }

@@ -84,7 +84,8 @@ impl Recorder {
         }
     }
 
-    /// Adds `times` to a count in the current interval. Each request counts as an attempt too.
+    /// Adds `times` to a count in the current interval. A first attempt is counted only under
+    /// `Requests`, which [`Recorder::close_interval`] adds to `Attempts`.
     #[inline(always)]
     pub fn count(&mut self, cohort: Cohort, kind: CountKind, times: u64) {
         self.interval.as_flattened_mut()[cohort.index()][kind] += times;

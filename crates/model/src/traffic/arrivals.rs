@@ -290,7 +290,7 @@ impl<'a> Arrivals<'a> {
     }
 
     /// A further request of `client`, who is in the closed-loop `class`, with its row of `labels`.
-    pub fn another(
+    pub fn next_in_loop(
         &mut self,
         class: u16,
         client: u32,

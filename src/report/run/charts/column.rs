@@ -7,7 +7,7 @@ use super::view::{ChartOptions, ChartView};
 use crate::report::phrases as p;
 use crate::report::run::timeline_column::TimelineColumn;
 use crate::report::run::{RunReport, Setup};
-use rlsim_base::display::figure;
+use rlsim_base::display::format_value;
 use rlsim_base::table::Unit;
 use rlsim_base::units::Nanos;
 use rlsim_chart::phrase::Phrase;
@@ -57,7 +57,7 @@ pub fn chart(
     let start = curves.first()?.points[0].0;
     let title = match is_cumulative {
         true if start > 0.0 => {
-            view.fill(RUNNING_TOTAL_FROM, &[&names, &figure(start, Unit::Seconds)])
+            view.fill(RUNNING_TOTAL_FROM, &[&names, &format_value(start, Unit::Seconds)])
         }
         true => view.fill(RUNNING_TOTAL, &[&names]),
         false => view.fill(TIMELINE_OF, &[&names]),
@@ -86,7 +86,7 @@ impl<'a> ColumnChart<'a> {
                     Some(_) => self.resampler.rate(setup, steps.map(|(_, count)| count)),
                 };
                 let last = points.last().filter(|_| self.is_cumulative);
-                let total = last.map(|&(_, sum)| figure(sum, Unit::Count));
+                let total = last.map(|&(_, sum)| format_value(sum, Unit::Count));
                 let layer = layer.filter(|_| has_several);
                 curves.push(ColumnCurve { setup, column, layer, points, total });
             }
@@ -129,7 +129,7 @@ impl<'a> ColumnChart<'a> {
     fn note(&self, curve: &ColumnCurve) -> Option<String> {
         let rate = curve.setup.value(&Metric::SuccessRate)?;
         is_latency(&curve.column.metric)
-            .then(|| self.view.fill(p::SHARE_SUCCEED, &[&figure(rate, Unit::Share)]))
+            .then(|| self.view.fill(p::SHARE_SUCCEED, &[&format_value(rate, Unit::Share)]))
     }
 
     /// A panel for each column, with a line for each setup.

@@ -25,7 +25,7 @@ use self::registry::{CHARTS, ChartDefinition};
 pub use self::view::ChartOptions;
 use self::view::ChartView;
 use super::RunReport;
-use crate::report::ends::{self, Ends};
+use crate::report::spacing::{self, BySpacing};
 use crate::report::{file_name, phrases as p};
 use rlsim_chart::Chart;
 use rlsim_model::metrics::{Metric, Results};
@@ -38,24 +38,26 @@ const LABEL: &str = "LABEL";
 /// Returns nothing if there is no such chart, or the chosen setups give it nothing to draw.
 pub fn chart(run: &RunReport, name: &str, options: &ChartOptions) -> Option<Chart> {
     let view = ChartView::new(run, options)?;
-    let mut all = CHARTS.iter().flat_map(|entry| instances(entry, &view));
+    let mut all = CHARTS.iter().flat_map(|entry| expand_by_label(entry, &view));
     let (entry, _, view) = all.find(|(_, own, _)| own == name)?;
     let chart = make(entry, &view)?;
     let is_bunched = view.any(|it| it.results.is_bunched);
-    let has_ends = is_bunched || view.any(|it| it.results.bunched.is_some());
-    let end = if is_bunched { Spacing::Bunched } else { Spacing::Spread };
-    Some(if has_ends { ends::titled(chart, end) } else { chart })
+    let has_coarse_stamps = is_bunched || view.any(|it| it.results.bunched.is_some());
+    let shown = if is_bunched { Spacing::Bunched } else { Spacing::Spread };
+    Some(if has_coarse_stamps { spacing::titled(chart, shown) } else { chart })
 }
 
-/// The charts of a report, each with its file's name. If the two ends of a log's coarse stamps
-/// have different outcomes, each chart is followed by that of the bunched end.
+/// The charts of a report, each with its file's name. If a log's spread and bunched replays
+/// have different outcomes, each chart is followed by its bunched version.
 pub(super) fn of_report(run: &RunReport) -> Vec<(String, Chart)> {
-    let differs = |it: &Results| it.bunched.as_ref().is_some_and(|end| end.counts != it.counts);
-    let other = |end| if run.runs.iter().any(differs) { of_one_end(end) } else { Vec::new() };
-    Ends { spread: of_one_end(run), bunched: run.bunched.as_deref().map(other) }.charts()
+    let differs =
+        |it: &Results| it.bunched.as_ref().is_some_and(|replay| replay.counts != it.counts);
+    let other =
+        |replay| if run.runs.iter().any(differs) { of_one_spacing(replay) } else { Vec::new() };
+    BySpacing { spread: of_one_spacing(run), bunched: run.bunched.as_deref().map(other) }.charts()
 }
 
-fn of_one_end(run: &RunReport) -> Vec<(String, Chart)> {
+fn of_one_spacing(run: &RunReport) -> Vec<(String, Chart)> {
     let options = ChartOptions { words: run.scenario.words.clone(), ..ChartOptions::default() };
     let Some(view) = ChartView::new(run, &options) else { return Vec::new() };
     let entries = applicable(&view);
@@ -70,7 +72,7 @@ fn of_one_end(run: &RunReport) -> Vec<(String, Chart)> {
         Some((format!("{name}.svg"), chart))
     };
     let shown = entries.iter().filter(|entry| !is_covered(entry));
-    shown.flat_map(|entry| instances(entry, &view)).filter_map(filed).collect()
+    shown.flat_map(|entry| expand_by_label(entry, &view)).filter_map(filed).collect()
 }
 
 /// The summary's metrics that go with the charts that apply to `run`, in the charts' order.
@@ -84,7 +86,7 @@ fn applicable(view: &ChartView) -> Vec<&'static ChartDefinition> {
 }
 
 /// The charts that `entry` stands for, each with its name: one, or one for each label of `by`.
-fn instances<'a>(
+fn expand_by_label<'a>(
     entry: &'a ChartDefinition,
     view: &ChartView<'a>,
 ) -> Vec<(&'a ChartDefinition, String, ChartView<'a>)> {

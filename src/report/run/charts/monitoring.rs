@@ -9,7 +9,7 @@ use super::view::{ChartView, Drawing};
 use crate::report::run::Setup;
 use crate::report::run::sort::descending;
 use crate::report::{colors, phrases as p};
-use rlsim_base::display::figure;
+use rlsim_base::display::format_value;
 use rlsim_base::display::words::percent;
 use rlsim_base::table::Unit;
 use rlsim_base::units::Nanos;
@@ -40,7 +40,7 @@ pub fn alerts(view: &ChartView) -> Option<Drawing> {
             let title = view.part_name(setup, name, setup.plan.alerts.len());
             let threshold = view.fill(p::FIRES_ABOVE, &[&percent(rule.above.0)]);
             let delay = attack.and_then(|attack| delay(&own, attack, rule.window.0));
-            let note = match delay.map(|it| figure(it.as_seconds(), Unit::Seconds)) {
+            let note = match delay.map(|it| format_value(it.as_seconds(), Unit::Seconds)) {
                 Some(delay) => view.fill(p::FIRES_AFTER, &[&delay]),
                 None if own.is_empty() => view.text(p::NEVER_FIRES),
                 None if attack.is_some() => view.text(p::MISSES_THE_ATTACK),

@@ -9,7 +9,7 @@ use super::view::{ChartView, Drawing, SUCCESS_NOTE};
 use crate::report::run::Setup;
 use crate::report::run::sort::descending;
 use crate::report::{colors, phrases as p};
-use rlsim_base::display::figure;
+use rlsim_base::display::format_value;
 use rlsim_base::table::Unit;
 use rlsim_base::units::Nanos;
 use rlsim_chart::phrase::PERCENTILE;
@@ -67,9 +67,10 @@ fn recovery(view: &ChartView, setup: Setup) -> Option<Span> {
     let (until, label) = match setup.results.recovery.filter(|_| view.run.repeats.is_none())? {
         Recovery::Never => (setup.results.end, view.text(p::NEVER_RECOVERS)),
         Recovery::After(Nanos::ZERO) => (stop, view.text(p::RECOVERS_AT_ONCE)),
-        Recovery::After(time) => {
-            (stop + time, view.fill(p::RECOVERS_IN, &[&figure(time.as_seconds(), Unit::Seconds)]))
-        }
+        Recovery::After(time) => (
+            stop + time,
+            view.fill(p::RECOVERS_IN, &[&format_value(time.as_seconds(), Unit::Seconds)]),
+        ),
     };
     Some(Span::new(stop.as_seconds(), until.as_seconds(), label, colors::LIMIT))
 }

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use crate::report::phrases as p;
 use crate::report::run::setup::strictest;
 use crate::report::run::{RunReport, Setup, peaks};
-use rlsim_base::display::figure;
+use rlsim_base::display::format_value;
 use rlsim_base::display::words::percent;
 use rlsim_base::table::Unit;
 use rlsim_base::units::Nanos;
@@ -187,7 +187,7 @@ impl<'a> ChartView<'a> {
     /// The phrase of each of `notes`, filled with the value that `setup` has, if it has one.
     pub fn note(&self, setup: Setup, notes: &[Note]) -> String {
         let fill = |&(phrase, metric): &Note| {
-            Some(self.fill(phrase, &[&figure(setup.value(metric)?, metric.unit())]))
+            Some(self.fill(phrase, &[&format_value(setup.value(metric)?, metric.unit())]))
         };
         notes.iter().filter_map(fill).join(" · ")
     }

@@ -1,6 +1,6 @@
 //! One layer in a run: its keys, its mechanism, its bans and its controller.
 
-mod events;
+mod notices;
 
 use std::slice;
 
@@ -15,7 +15,7 @@ use super::mechanism::Mechanism;
 use crate::backend::Fleet;
 use crate::client::ClientIndex;
 use crate::context::Context;
-use crate::observe::Event;
+use crate::observe::Notice;
 use crate::outcome::Outcome;
 use crate::queue::Permit;
 use rlsim_base::label::Symbol;
@@ -172,7 +172,7 @@ impl<'a> LayerState<'a> {
         if !PLAIN && self.has_cost_or_limit_per_attempt {
             return self.report_demand_with_costs(attempts, cx);
         }
-        cx.emit(Event::Reached { layer: self.index }, attempts);
+        cx.emit(Notice::Reached { layer: self.index }, attempts);
         if !PLAIN && self.controller.is_some() {
             self.measure_demand(attempts);
         }
@@ -302,8 +302,8 @@ impl<'a> LayerState<'a> {
             Mechanism::Concurrency(limit) => limit.release(slot, attempt, cx),
             Mechanism::Dynamic(rate) if self.config.reserves() => {
                 let cost = rate.final_cost(attempt, outcome == CallOutcome::Rejected, &cx.slab);
-                let event = Event::Settled { layer: self.index, departure: slot };
-                cx.emit(event, &[Attempt { cost, ..*attempt }]);
+                let notice = Notice::Settled { layer: self.index, departure: tag };
+                cx.emit(notice, &[Attempt { cost, ..*attempt }]);
             }
             _ => {}
         }

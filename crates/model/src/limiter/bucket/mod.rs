@@ -1,9 +1,9 @@
 //! The family of buckets: a token bucket, GCRA, a leaky bucket and Guava without a warm-up each
 //! are one [`BucketConfig`].
 //!
-//! A key's whole state is the reading of the [`TokenCounter`] at which its bucket is empty. It
-//! holds what the counter has gained since, up to the capacity; a reading ahead of the counter is
-//! debt. So when the limit moves, a key keeps its tokens or its debt, and an idle key is full.
+//! All keys share one [`TokenCounter`] of the tokens earned. Each key stores only `empty_at`, the
+//! reading at which its bucket is empty. Its tokens are `min(counter - empty_at, capacity)`, and a
+//! negative amount is debt. A new limit changes the counter's speed, and leaves `empty_at` valid.
 
 mod config;
 mod counter;
@@ -58,8 +58,8 @@ struct Bucket<const IS_SIMPLE: bool> {
 
 impl<const IS_SIMPLE: bool> Bucket<IS_SIMPLE> {
     fn new(config: BucketConfig, BuildContext { limit, epoch, .. }: BuildContext) -> Self {
-        let steps = if config.refill == Refill::Tick { 1 } else { limit.period().0 };
-        let token = i128::from(steps) * i128::from(Rate::PARTS);
+        let ticks_per_period = if config.refill == Refill::Tick { 1 } else { limit.period().0 };
+        let token = i128::from(ticks_per_period) * i128::from(Rate::PARTS);
         let counter_from = |base| TokenCounter::new(base, 0, limit.millionths(), 1);
         let ticks = AlignedWindows::new(limit.period(), epoch);
         let mut bucket = Self {
@@ -73,9 +73,9 @@ impl<const IS_SIMPLE: bool> Bucket<IS_SIMPLE> {
             tolerance: 0,
         };
         bucket.set_limit(Nanos::ZERO, limit, 1);
-        // An unseen key was empty at reading 0, so a counter that starts at the largest possible
-        // burst makes it full. With the capacity added, buckets of any size read one state as the
-        // same number of missing tokens, which lets a zone share it.
+        // A new key has `empty_at = 0`, so the counter starts high enough to make it full. Adding
+        // the capacity makes the missing tokens independent of the bucket's size, so that the
+        // layers of a zone can share state.
         bucket.counter = counter_from(match config.initial {
             Initial::Full => bucket.tokens(Rate::MAX_COUNT) + bucket.capacity,
             Initial::Empty => 0,
@@ -96,20 +96,20 @@ impl<const IS_SIMPLE: bool> Bucket<IS_SIMPLE> {
     }
 
     #[inline]
-    fn refill_index(&self, now: Nanos) -> u64 {
+    fn tick_at(&self, now: Nanos) -> u64 {
         if self.refills(Refill::Tick) { self.ticks.locate(now).0 } else { now.0 }
     }
 
     #[inline(always)]
     fn earned_at(&self, now: Nanos) -> i128 {
-        self.counter.read(self.refill_index(now))
+        self.counter.read(self.tick_at(now))
     }
 
     /// The first instant at which the counter has reached `reading`.
     #[inline]
     fn instant(&self, reading: i128) -> Nanos {
-        let step = self.counter.reaches(reading);
-        if self.refills(Refill::Tick) { self.ticks.start_of(step) } else { Nanos(step) }
+        let tick = self.counter.reaches(reading);
+        if self.refills(Refill::Tick) { self.ticks.start_of(tick) } else { Nanos(tick) }
     }
 
     /// The first instant at which an attempt may wait for `reading`.
@@ -272,8 +272,8 @@ impl<const IS_SIMPLE: bool> Limiter for Bucket<IS_SIMPLE> {
         if !oversize {
             return if self.pays_first() { self.size } else { u64::MAX };
         }
-        let step = if self.refills(Refill::Tick) { self.ticks.length().0 } else { 1 };
-        let earned = self.counter.max_gain_per_step() * i128::from(max_wait.0.div_ceil(step));
+        let tick = if self.refills(Refill::Tick) { self.ticks.length().0 } else { 1 };
+        let earned = self.counter.max_gain_per_tick() * i128::from(max_wait.0.div_ceil(tick));
         let awaited = u64::try_from((earned + self.rounding) / self.token).unwrap_or(u64::MAX);
         self.size.saturating_add(awaited.min(max_queued.unwrap_or(u64::MAX)))
     }
@@ -328,7 +328,7 @@ impl<const IS_SIMPLE: bool> Limiter for Bucket<IS_SIMPLE> {
     fn set_limit(&mut self, now: Nanos, limit: Rate, shares: u32) {
         // A tick at this very instant brings the new count.
         let last_old = if self.refills(Refill::Tick) { now - Nanos(1) } else { now };
-        self.counter.set_speed(self.refill_index(last_old), limit.millionths(), shares);
+        self.counter.set_speed(self.tick_at(last_old), limit.millionths(), shares);
 
         let share = |given: Option<u64>| match given {
             Some(size) => (size / u64::from(shares)).max(size.min(1)),
@@ -340,11 +340,11 @@ impl<const IS_SIMPLE: bool> Limiter for Bucket<IS_SIMPLE> {
             }
             BucketSize::Queue(given) => (share(given), 0, self.tokens(share(given))),
             BucketSize::Credit(time) => {
-                (0, self.counter.max_gain_per_step() * i128::from(time.0), 0)
+                (0, self.counter.max_gain_per_tick() * i128::from(time.0), 0)
             }
         };
         self.rounding =
-            if self.refills(Refill::Continuous) { self.counter.gain_within_a_step() } else { 0 };
+            if self.refills(Refill::Continuous) { self.counter.gain_within_a_tick() } else { 0 };
         (self.size, self.capacity, self.tolerance) = (size, capacity, queue + self.rounding);
     }
 

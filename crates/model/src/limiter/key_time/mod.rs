@@ -13,7 +13,7 @@ use rules::{KeyTimes, KeyUse};
 use super::contract::{KeyedLimiter, Member};
 use super::group_batch::decide_all_or_none;
 use super::query::{
-    BackwardTime, Mode, MovingExpiry, Probe, Quota, Reading, Receipt, Slot, Verdict,
+    BackwardTime, Mode, MovingExpiry, Probe, ProbeResult, Quota, Receipt, Slot, Verdict,
 };
 use super::snapshot::Snapshot;
 use crate::attempt::{Attempt, Flags};
@@ -46,7 +46,7 @@ struct KeyTimed {
     rules: TimeRules,
     keys: Dense<KeyTimes>,
     probe: Probe,
-    readings: Vec<Reading>,
+    readings: Vec<ProbeResult>,
 }
 
 /// How to ask the inner limiter about a key.
@@ -154,12 +154,14 @@ impl KeyedLimiter for KeyTimed {
             let (slot, now, cost) = (attempt.slot, attempt.time(now), attempt.cost);
             match mode {
                 Mode::Decide => attempt.decision = self.decide(slot, now, cost).into(),
-                Mode::Check | Mode::Peek => attempt.decision = self.check(slot, now, cost).into(),
+                Mode::DeferCharge | Mode::Peek => {
+                    attempt.decision = self.check(slot, now, cost).into()
+                }
                 Mode::Commit => self.commit(slot, now, cost),
             }
             match (mode, attempt.decision.is_rejection()) {
-                (Mode::Check, true) => self.record_rejection(slot, now, cost),
-                (Mode::Check, false) => self.touch(slot, now),
+                (Mode::DeferCharge, true) => self.record_rejection(slot, now, cost),
+                (Mode::DeferCharge, false) => self.touch(slot, now),
                 _ => {}
             }
             if (probe.retry || attempt.is(Flags::HEEDS_RETRY_AFTER))
@@ -167,11 +169,11 @@ impl KeyedLimiter for KeyTimed {
             {
                 attempt.decision = Decision::reject(self.retry_after(slot, now, cost));
             }
-            if probe.takes_readings() {
+            if probe.has_results() {
                 let quota = probe.quota.then(|| self.quota(slot, now));
                 let footprint =
                     if probe.footprint { self.footprint(slot) } else { Default::default() };
-                self.readings.push(Reading { quota, footprint });
+                self.readings.push(ProbeResult { quota, footprint });
             }
         }
     }
@@ -184,7 +186,7 @@ impl KeyedLimiter for KeyTimed {
         self.probe = probe;
     }
 
-    fn readings(&self) -> &[Reading] {
+    fn probe_results(&self) -> &[ProbeResult] {
         &self.readings
     }
 

@@ -11,16 +11,15 @@ use rlsim_model::attempt::Attempt;
 use rlsim_model::limiter::{Mode, Probe, Quota};
 use rlsim_scenario::{Label, Plan};
 
-/// A notice to observers that something has happened to some attempts. It never enters the event
-/// queue.
+/// Tells observers that something has happened to some attempts.
 ///
-/// One attempt's events come in order, and so do all events of one kind at one layer. A batch runs
+/// One attempt's notices come in order, and so do all notices of one kind at one layer. A batch runs
 /// ahead of the clock, so an attempt's time is [`Attempt::time`].
 #[derive(Clone, Copy, Debug)]
-pub enum Event {
+pub enum Notice {
     /// They start.
     Started,
-    /// They leave their clients. Without client layers or latency, they have left as they start.
+    /// They leave their clients. This is not emitted if there are no client layers and no latency.
     Sent,
     /// They reach a layer, and have their keys there.
     Reached {
@@ -62,7 +61,7 @@ pub enum Event {
         layer: usize,
         /// The limit of their key, if it has its own.
         limit: Option<Rate>,
-        /// Whether they have their final cost. If not, [`Event::Settled`] brings it.
+        /// Whether they have their final cost. If not, [`Notice::Settled`] brings it.
         is_final: bool,
     },
     /// One has ended, and has its final cost at a layer that takes reservations.
@@ -98,7 +97,7 @@ pub enum Event {
     },
 }
 
-/// What an observer can look up when it is told of an event.
+/// What an observer can look up when it gets a notice.
 #[derive(Clone, Copy)]
 pub struct View<'v> {
     /// The setup that is running.
@@ -130,7 +129,7 @@ impl<'v> View<'v> {
         self.slab.label(attempt.id, label)
     }
 
-    /// The name of the key that `attempt` has, if it has one. Only [`Event::Decided`] tells it.
+    /// The name of the key that `attempt` has, if it has one. Only [`Notice::Decided`] tells it.
     pub fn key_name(&self, attempt: &Attempt) -> Option<String> {
         self.keys.filter(|_| attempt.has_key()).map(|name| name(attempt.key, self.clients))
     }
@@ -148,8 +147,8 @@ pub trait Observer {
         Probe::default()
     }
 
-    /// Is told that `event` has happened to `attempts`. An error ends the run.
-    fn observe(&mut self, event: Event, attempts: &[Attempt], view: View<'_>) -> Result<()>;
+    /// Receives a `notice` about `attempts`. An error ends the run.
+    fn observe(&mut self, notice: Notice, attempts: &[Attempt], view: View<'_>) -> Result<()>;
 
     /// Is shown the state that `attempt` meets or has changed, if [`Probe::state`] asks for that.
     fn inspect(&mut self, _: Moment, _: StateId, _: KeyState<'_>, _attempt: &Attempt, _: View<'_>) {

@@ -8,7 +8,7 @@ use crate::context::Context;
 use crate::layer::dynamic::DynamicRate;
 use crate::layer::mechanism::Mechanism;
 use crate::layer::price::Price;
-use crate::observe::Event;
+use crate::observe::Notice;
 use crate::queue::Permit;
 use rlsim_base::units::Cost;
 use rlsim_model::attempt::{Attempt, NO_KEY};
@@ -28,7 +28,7 @@ impl LayerState<'_> {
             cx,
             |price| price.cost,
             |layer, attempts, cx| {
-                cx.emit(Event::Reached { layer: layer.index }, attempts);
+                cx.emit(Notice::Reached { layer: layer.index }, attempts);
                 layer.measure_demand(attempts);
             },
         );
@@ -53,7 +53,7 @@ impl LayerState<'_> {
         if cx.external.is_some() || !PLAIN && self.has_cost_or_limit_per_attempt {
             self.report_in_detail(attempts, cx);
         } else {
-            cx.emit(Event::Decided { layer: self.index, max_cost: self.max_cost }, attempts);
+            cx.emit(Notice::Decided { layer: self.index, max_cost: self.max_cost }, attempts);
         }
         if !PLAIN && self.config.shadow {
             attempts.iter_mut().for_each(|attempt| attempt.decision = Decision::ALLOW);
@@ -75,7 +75,7 @@ impl LayerState<'_> {
                 {
                     let has_own_limits = rate.is_some_and(DynamicRate::has_own_limits);
                     let max_cost = if has_own_limits { u64::MAX } else { this.max_cost };
-                    return cx.emit(Event::Decided { layer, max_cost }, attempts);
+                    return cx.emit(Notice::Decided { layer, max_cost }, attempts);
                 }
                 let name = |key, clients: &ClientIndex<'_>| this.key_name(key, clients);
                 // The keys of a peek are those of another layer.
@@ -84,7 +84,7 @@ impl LayerState<'_> {
                     let max_cost =
                         rate.and_then(|it| it.own_max_cost(attempt.key)).unwrap_or(this.max_cost);
                     cx.emit_with_keys(
-                        Event::Decided { layer, max_cost },
+                        Notice::Decided { layer, max_cost },
                         slice::from_ref(attempt),
                         name,
                     );
@@ -99,7 +99,7 @@ impl LayerState<'_> {
         if self.is_plain
             || !(self.checks_bans | self.has_cost_or_limit_per_attempt | self.permit.is_some())
         {
-            cx.emit(Event::Departed { layer: self.index }, attempts);
+            cx.emit(Notice::Departed { layer: self.index }, attempts);
         } else {
             self.depart_in_general(attempts, cx);
         }
@@ -114,9 +114,9 @@ impl LayerState<'_> {
         }
         if let Some(permit) = self.permit.filter(|_| self.config.rate().is_some()) {
             for attempt in attempts.iter().filter(|it| it.has_key()) {
-                let (slot, since) = (self.departures, cx.now);
-                cx.slab.permits(attempt.id)[permit] = Some(Permit { slot, tag: 0, since });
-                self.departures = slot.wrapping_add(1);
+                let (slot, tag, since) = (attempt.slot, self.departures, cx.now);
+                cx.slab.permits(attempt.id)[permit] = Some(Permit { slot, tag, since });
+                self.departures = tag.wrapping_add(1);
             }
         }
         self.with_costs(
@@ -124,12 +124,12 @@ impl LayerState<'_> {
             cx,
             |price| price.cost,
             |this, attempts, cx| {
-                cx.emit(Event::Departed { layer }, attempts);
+                cx.emit(Notice::Departed { layer }, attempts);
                 let rate = this.mechanism.as_dynamic().filter(|_| this.config.defers_peaks());
                 let Some(rate) = rate else { return };
                 for attempt in attempts.iter().filter(|attempt| attempt.has_key()) {
                     let limit = rate.own_limit(attempt.key);
-                    cx.emit(Event::Charged { layer, limit, is_final }, slice::from_ref(attempt));
+                    cx.emit(Notice::Charged { layer, limit, is_final }, slice::from_ref(attempt));
                 }
             },
         );

@@ -6,7 +6,7 @@ use super::RunReport;
 use super::charts::registry::CHARTS;
 use super::charts::{self, ChartOptions, column};
 use super::timeline_column::TimelineColumn;
-use crate::report::{ends, file_name};
+use crate::report::{file_name, spacing};
 use rlsim_base::error::{Error, Result};
 use rlsim_base::settings::Located;
 use rlsim_base::units::Nanos;
@@ -90,7 +90,7 @@ pub fn options(config: &ChartConfig, setups: Vec<usize>, end: Nanos) -> ChartOpt
 
 impl RunReport<'_> {
     /// The names of the charts that have something to draw: the scenario's own, then the built-in.
-    pub fn figure_names(&self) -> Vec<String> {
+    pub fn chart_names(&self) -> Vec<String> {
         let own = self.scenario.charts.iter().map(|(name, _)| name.value.clone());
         let mut names = own.chain(built_in_names(self.scenario)).unique().collect_vec();
         names.retain(|it| matches!(self.draw(it, &self.scenario.chart_config(it)), Ok(Some(_))));
@@ -104,7 +104,9 @@ impl RunReport<'_> {
         let in_words = |(file, chart)| Some((file, shared.apply(chart).ok()?));
         let mut all = Vec::from_iter(charts::of_report(self).into_iter().filter_map(in_words));
         for (name, _) in self.chart_tables() {
-            let Ok(chart) = self.figure(name, &self.scenario.chart_config(name)) else { continue };
+            let Ok(chart) = self.configured_chart(name, &self.scenario.chart_config(name)) else {
+                continue;
+            };
             let file = format!("{}.svg", file_name(name));
             match all.iter_mut().find(|(other, _)| *other == file) {
                 Some((_, automatic)) => *automatic = chart,
@@ -115,7 +117,7 @@ impl RunReport<'_> {
     }
 
     /// A note for each `[chart.NAME]` that the report could not follow.
-    pub fn figure_notes(&self) -> Vec<String> {
+    pub fn chart_notes(&self) -> Vec<String> {
         let note = |(name, _): &(Located<String>, ChartConfig)| {
             let config = self.scenario.chart_config(name);
             // A built-in chart with nothing to show is left out silently, as in any report.
@@ -123,7 +125,8 @@ impl RunReport<'_> {
             if !is_own && matches!(self.draw(name, &config), Ok(None)) {
                 return None;
             }
-            let error = self.figure(name, &config).and_then(|chart| chart.check_size()).err()?;
+            let error =
+                self.configured_chart(name, &config).and_then(|chart| chart.check_size()).err()?;
             Some(format!("[chart.{}] cannot be drawn as written: {}", name.value, error.message()))
         };
         self.chart_tables().filter_map(note).collect()
@@ -134,13 +137,13 @@ impl RunReport<'_> {
     }
 
     /// The chart `name` with these settings, which have passed [`prepare`].
-    pub fn figure(&self, name: &str, config: &ChartConfig) -> Result<Chart> {
+    pub fn configured_chart(&self, name: &str, config: &ChartConfig) -> Result<Chart> {
         let Some(chart) = self.draw(name, config)? else {
             let error =
                 Error::new(format!("the chart `{name}` has nothing to draw for these setups"));
-            return Err(error.help(format!("available charts: {}", self.figure_names().join(", "))));
+            return Err(error.help(format!("available charts: {}", self.chart_names().join(", "))));
         };
-        self.with_figures(config)?.apply(chart)
+        self.fill_placeholders(config)?.apply(chart)
     }
 
     fn draw(&self, name: &str, config: &ChartConfig) -> Result<Option<Chart>> {
@@ -153,12 +156,12 @@ impl RunReport<'_> {
         let columns = TimelineColumn::all_of(config, self.scenario)?;
         if !columns.is_empty() {
             let chart = column::chart(self, &columns, config, &options);
-            let end = |chart| ends::titled(chart, Spacing::Spread);
-            return Ok(if self.bunched.is_some() { chart.map(end) } else { chart });
+            let titled = |chart| spacing::titled(chart, Spacing::Spread);
+            return Ok(if self.bunched.is_some() { chart.map(titled) } else { chart });
         }
         let base = config.base.as_ref().map_or(name, |base| base);
         Ok(match base.strip_suffix(BUNCHED).zip(self.bunched.as_deref()) {
-            Some((base, end)) => charts::chart(end, base, &options),
+            Some((base, bunched)) => charts::chart(bunched, base, &options),
             None => charts::chart(self, base, &options),
         })
     }

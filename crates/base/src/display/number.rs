@@ -9,10 +9,10 @@ const NOTHING: &str = "–";
 
 /// Formats `value` to about three digits, with its unit: `12,345`, `99.5%`, `2×`, `1.25 s`, `3.5
 /// KiB`. A share is `0%` or `100%` only if it is exactly that.
-pub fn figure(value: f64, unit: Unit) -> String {
+pub fn format_value(value: f64, unit: Unit) -> String {
     match unit {
         _ if !value.is_finite() => NOTHING.to_owned(),
-        _ if value < 0.0 => format!("−{}", figure(-value, unit)),
+        _ if value < 0.0 => format!("−{}", format_value(-value, unit)),
         Unit::Share if value > 0.0 && value < 1e-5 => "<0.001%".to_owned(),
         Unit::Share if value > 0.99999 && value < 1.0 - 1e-12 => ">99.999%".to_owned(),
         Unit::Share => format!("{}%", percentage(value * 100.0)),
@@ -32,8 +32,8 @@ pub fn shown(cell: &Cell, unit: Unit) -> String {
         (Cell::Text(text), _) => printable(text),
         (Cell::Time(time), _) => duration(time.as_seconds()),
         (Cell::Count(count), Unit::Text | Unit::Count | Unit::Number) => thousands(*count),
-        (Cell::Count(count), _) => figure(*count as f64, unit),
-        (Cell::Number(number), _) => figure(*number, unit),
+        (Cell::Count(count), _) => format_value(*count as f64, unit),
+        (Cell::Number(number), _) => format_value(*number, unit),
     }
 }
 
