@@ -44,13 +44,13 @@ pub struct Attempt {
     pub arrived: Nanos,
     /// Its request's number within the class.
     pub serial: u64,
-    /// What the current layer decided.
-    pub decision: Decision,
     /// The client's number in the plan. The engine replaces it with a dense index before the
     /// attempt starts.
     pub client: u32,
     /// Its index in the slab.
     pub id: AttemptId,
+    /// What the current layer decided.
+    pub decision: Decision,
     /// What its request costs.
     pub cost: Cost,
     /// Its key in the current layer, or `u32::MAX` if it has none there.

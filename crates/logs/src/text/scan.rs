@@ -2,7 +2,8 @@
 
 use std::ops::{Index, Range};
 
-use wide::u8x16;
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x16};
 
 /// Bytes that every block has after its text, so that a search may look past the end of a line.
 pub const PADDING: usize = WINDOW;
@@ -114,14 +115,15 @@ impl TextSpan {
 /// A bit for each byte of `window` that is one of `needles`.
 #[inline(always)]
 fn hits<const N: usize>(window: &[u8], needles: [u8; N]) -> u64 {
-    let mut found = 0;
-    for (index, &lane) in window.as_chunks().0.iter().enumerate() {
-        let lane = u8x16::from_array(lane);
-        let equal =
-            needles.iter().fold(u8x16::splat(0), |any, &it| any | lane.simd_eq(u8x16::splat(it)));
-        found |= u64::from(equal.to_bitmask()) << (16 * index);
-    }
-    found
+    dispatch!(Level::baseline(), simd => {
+        let mut found = 0;
+        for (index, lane) in window.as_chunks::<16>().0.iter().enumerate() {
+            let lane = u8x16::from_slice(simd, lane);
+            let equal = needles[1..].iter().fold(lane.simd_eq(needles[0]), |any, &it| any | lane.simd_eq(it));
+            found |= equal.to_bitmask() << (16 * index);
+        }
+        found
+    })
 }
 
 /// The positions of the bits that are set, from the lowest.

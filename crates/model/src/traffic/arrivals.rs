@@ -27,6 +27,8 @@ enum ArrivalSource<'a> {
 struct ArrivalStream<'a> {
     class: &'a Class,
     position: u16,
+    /// What its first attempts have in common. Copying this takes fewer stores than making one.
+    template: Attempt,
     copy: u32,
     /// The number of its first client among those of all classes.
     first_client: u32,
@@ -65,6 +67,7 @@ impl<'a> ArrivalStream<'a> {
         Self {
             class,
             position,
+            template: Attempt::new(Nanos::ZERO, 0, 0, Cost::ONE, Cohort::new(position, class.bot)),
             copy,
             first_client: class.first_client + copy * clients,
             source,
@@ -150,11 +153,12 @@ impl<'a> ArrivalStream<'a> {
         let (first_client, bot, class, next_serial) =
             (self.first_client, self.class.bot, self.position, self.next_serial);
         let logged_bots = self.class.replay().map_or(&[][..], |replay| &replay.bots);
-        let (attempts, cohort) = (&mut attempts[..arrivals.len()], Cohort::new(class, bot));
+        let attempts = &mut attempts[..arrivals.len()];
         for (index, (attempt, arrival)) in attempts.iter_mut().zip(arrivals).enumerate() {
-            let (serial, client) = (next_serial + index as u64, first_client + arrival.client);
-            *attempt = Attempt::new(arrival.time, serial, client, Cost::ONE, cohort);
-            attempt.id = (first + index) as AttemptId;
+            *attempt = self.template;
+            (attempt.arrived, attempt.client) = (arrival.time, first_client + arrival.client);
+            (attempt.serial, attempt.id) =
+                (next_serial + index as u64, (first + index) as AttemptId);
         }
         for (attempt, &cost) in attempts.iter_mut().zip(self.costs.iter().skip(self.taken)) {
             attempt.cost = cost;
@@ -301,12 +305,6 @@ impl<'a> Arrivals<'a> {
         stream.label(&[Arrival { time, client: client - stream.class.first_client }], labels);
         let serial = stream.next_serial;
         stream.next_serial += 1;
-        Attempt::new(
-            time,
-            serial,
-            client,
-            stream.cost(serial),
-            Cohort::new(class, stream.class.bot),
-        )
+        Attempt { arrived: time, serial, client, cost: stream.cost(serial), ..stream.template }
     }
 }
