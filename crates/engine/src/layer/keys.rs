@@ -260,30 +260,17 @@ impl<'a> Keys<'a> {
         always_keyed: bool,
         slab: &Slab,
     ) {
-        let enter = |attempt: &mut Attempt, key, matches| {
-            (attempt.layer, attempt.decision) = (layer as u16, Decision::SKIP);
-            (attempt.key, attempt.slot, attempt.matches) = (key, key, matches);
-        };
-        let attempts = attempts.iter_mut();
+        // Unlike a `match`, these tests do not become a jump table, which is slower here.
         if let KeySource::Nothing = self.source {
-            for attempt in attempts {
-                enter(attempt, 0, true);
-            }
+            attempts.iter_mut().for_each(|attempt| enter(attempt, layer, 0));
         } else if let KeySource::Client = self.source {
-            for attempt in attempts {
-                enter(attempt, attempt.client, true);
-            }
-        } else if let KeySource::Label(label) = self.source {
-            for attempt in attempts {
-                let key = self.key_of_value(slab.label(attempt.id, label));
-                enter(attempt, key.unwrap_or(NO_KEY), true);
-            }
+            attempts.iter_mut().for_each(|attempt| enter(attempt, layer, attempt.client));
         } else {
-            self.select_by_labels(attempts.into_slice(), layer, always_keyed, slab);
+            self.select_by_labels(attempts, layer, always_keyed, slab);
         }
     }
 
-    /// It filters all attempts first, so that the cache misses of their keys overlap.
+    /// It looks at all attempts twice, so that the cache misses of their keys overlap.
     #[inline(never)]
     fn select_by_labels(
         &mut self,
@@ -292,6 +279,14 @@ impl<'a> Keys<'a> {
         always_keyed: bool,
         slab: &Slab,
     ) {
+        if let KeySource::Label(label) = self.source {
+            let value = |attempt: &Attempt| slab.label(attempt.id, label);
+            attempts.iter().for_each(|attempt| self.parts[0].prefetch(value(attempt).0.into()));
+            for attempt in attempts {
+                enter(attempt, layer, self.key_of_value(value(attempt)).unwrap_or(NO_KEY));
+            }
+            return;
+        }
         for attempt in &mut *attempts {
             let labels = slab.labels(attempt.id);
             self.prefetch(labels);
@@ -368,4 +363,11 @@ impl<'a> Keys<'a> {
         }
         names.join(" ")
     }
+}
+
+/// Makes `layer`, whose filters it matches, the current one of `attempt`.
+#[inline(always)]
+fn enter(attempt: &mut Attempt, layer: usize, key: u32) {
+    (attempt.layer, attempt.decision) = (layer as u16, Decision::SKIP);
+    (attempt.key, attempt.slot, attempt.matches) = (key, key, true);
 }

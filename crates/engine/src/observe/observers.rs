@@ -21,6 +21,10 @@ use rlsim_scenario::{Label, Layer, MAX_ROWS, Plan, Position};
 /// The most rows of one breakdown.
 const MAX_BREAKDOWN_ROWS: usize = 10_000_000;
 
+/// Peaks are worked out on other cores only in long runs, and if few layers need memory for that.
+const MIN_OFFLOADED_REQUESTS: f64 = 4e6;
+const MAX_OFFLOADED_LAYERS: usize = 4;
+
 /// A timeline that grows past this many rows of a default step is made again with a longer one.
 pub const MAX_DEFAULT_ROWS: usize = 20_000;
 
@@ -328,12 +332,15 @@ fn layer_meter(layer: &Layer, plan: &Plan) -> LayerMeter {
     let has_bans = plan.layers.iter().any(|layer| layer.ban.is_some());
     let has_details =
         layer.can_delay() || has_own_costs || has_bans || plan.classes.iter().any(is_unusual);
-    let meter = LayerMeter::new(
+    let mut meter = LayerMeter::new(
         stats,
         has_details,
         layer.rate().map(|rate| rate.limit.period()),
         has_log,
         last_instant,
     );
+    if plan.layers.len() <= MAX_OFFLOADED_LAYERS && plan.expected() >= MIN_OFFLOADED_REQUESTS {
+        meter.use_other_cores();
+    }
     if layer.defers_peaks() { meter.with_deferred_peaks(last_instant) } else { meter }
 }

@@ -33,8 +33,6 @@ pub(super) struct DeferredPeaks {
     counted: u64,
     /// The ends of steps that are held back, each with how many departures came before it.
     step_ends: VecDeque<(u64, Nanos)>,
-    /// For each step that has been counted, the highest sum in the span of `peaks[0]`.
-    pub trailing: Vec<u64>,
 }
 
 impl DeferredPeaks {
@@ -48,7 +46,6 @@ impl DeferredPeaks {
             held: VecDeque::new(),
             counted: 0,
             step_ends: VecDeque::new(),
-            trailing: Vec::new(),
         }
     }
 
@@ -76,7 +73,7 @@ impl DeferredPeaks {
     fn count_settled(&mut self) {
         loop {
             while let Some((_, end)) = self.step_ends.pop_front_if(|it| it.0 == self.counted) {
-                self.trailing.extend(self.peaks.first_mut().map(|peak| peak.close_step(end)));
+                self.peaks.iter_mut().take(1).for_each(|peak| peak.close_step(end));
             }
             let Some(&Departure { time, key, cost: Some(cost), limit }) = self.held.front() else {
                 return;

@@ -154,6 +154,11 @@ impl LayerMeter {
         }
     }
 
+    /// Lets idle cores work out the peak in its period, which takes a megabyte more.
+    pub fn use_other_cores(&mut self) {
+        self.peaks.iter_mut().take(1).for_each(Peak::use_other_cores);
+    }
+
     /// Makes its peaks follow [`LayerMeter::charge`] instead of [`LayerMeter::depart`].
     pub fn with_deferred_peaks(mut self, last_instant: Nanos) -> Self {
         let deferred = DeferredPeaks::new(std::mem::take(&mut self.peaks), last_instant);
@@ -164,9 +169,7 @@ impl LayerMeter {
     #[inline]
     pub fn reach(&mut self, attempts: &[Attempt], now: Nanos) {
         if let Some(demand) = &mut self.demand {
-            for attempt in attempts.iter().filter(|it| it.has_key() & it.matches) {
-                demand.note(attempt.time(now), attempt.key, attempt.cost);
-            }
+            demand.note_each(attempts, now);
         }
     }
 
@@ -265,12 +268,12 @@ impl LayerMeter {
     /// Ends a step; `state` holds what the layer itself knows of it.
     pub fn close_step(&mut self, now: Nanos, state: LayerTimelineRow) {
         self.deferred.iter_mut().for_each(|deferred| deferred.close_step(now));
+        self.peaks.iter_mut().take(1).for_each(|peak| peak.close_step(now));
         let totals = (self.stats.allowed, self.rejected);
         let (allowed, rejected) = std::mem::replace(&mut self.before_step, totals);
         self.stats.timeline.push(LayerTimelineRow {
             allowed: totals.0 - allowed,
             rejected: totals.1 - rejected,
-            trailing: self.peaks.first_mut().map(|peak| peak.close_step(now)),
             ..state
         });
     }
@@ -279,10 +282,11 @@ impl LayerMeter {
     pub fn finish(mut self, key_name: impl Fn(u32) -> String) -> LayerStats {
         if let Some(mut deferred) = self.deferred.take() {
             self.stats.own_peak_ratio = deferred.own_ratio();
-            let rows = self.stats.timeline.iter_mut().zip(deferred.trailing);
-            rows.for_each(|(row, trailing)| row.trailing = Some(trailing));
             self.peaks = deferred.peaks;
         }
+        let by_step = self.peaks.first_mut().map(Peak::by_step).unwrap_or_default();
+        let rows = self.stats.timeline.iter_mut().zip(by_step);
+        rows.for_each(|(row, trailing)| row.trailing = Some(trailing));
         let top = highest(TOP, self.keys.iter().map(|(key, [_, rejected])| (rejected, key)));
         let offender = |(rejected, key)| RejectedKey {
             key: key_name(key),
@@ -299,7 +303,7 @@ impl LayerMeter {
             peaks: self.peaks.iter_mut().map(Peak::found).collect(),
             top: top.into_iter().map(offender).collect(),
             demand: self.demand.as_deref_mut().map(PeakByKey::distribution).unwrap_or_default(),
-            is_demand_estimate: self.demand.as_deref().is_some_and(PeakByKey::is_estimate),
+            is_demand_estimate: self.demand.as_deref_mut().is_some_and(PeakByKey::is_estimate),
             ..self.stats
         }
     }

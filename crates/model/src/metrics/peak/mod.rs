@@ -1,9 +1,11 @@
 //! The most cost that one key has in any span, measured apart from the algorithm.
 
+mod buffer;
 mod trailing;
 
 use std::collections::BTreeMap;
 
+use buffer::Buffer;
 use trailing::{Entry, Records, Sum, Trailing};
 
 use crate::attempt::Attempt;
@@ -43,13 +45,15 @@ pub struct PeakStats {
     pub is_estimate: bool,
 }
 
-/// The peak of the busiest key, in the run and in the current step.
+/// The peak of the busiest key, in the run and in each step.
 #[derive(Debug)]
-pub(super) struct Peak(Trailing<BusiestKey>);
+pub(super) struct Peak(Buffer<BusiestKey>);
 
 #[derive(Debug, Default)]
 struct BusiestKey {
     found: PeakStats,
+    /// The highest sum in each step that has ended, and in the current one.
+    step_records: Vec<u64>,
     step_record: u64,
     /// For each block of keys, a bound that no sum in it exceeds.
     bounds: Dense<u64>,
@@ -69,38 +73,25 @@ impl Records for BusiestKey {
         }
     }
 
+    /// The next step starts from the most that any key has left.
+    fn close_step(&mut self, sums: &[u64], live: Option<&[Entry]>) {
+        let most = match live.filter(|live| live.len() <= sums.len() / 32) {
+            Some(few) => few.iter().map(|entry| sums[entry.key as usize]).max().unwrap_or(0),
+            None => self.highest(sums),
+        };
+        self.step_records.push(std::mem::replace(&mut self.step_record, most));
+    }
+
     fn peak(&self, _key: u32) -> u64 {
         self.found.cost
     }
 }
 
-impl Peak {
-    pub fn new(span: Nanos, last_instant: Nanos) -> Self {
-        let found = PeakStats { span, ..PeakStats::default() };
-        Self(Trailing::new(span, last_instant, BusiestKey { found, ..BusiestKey::default() }))
-    }
-
-    #[inline(always)]
-    pub fn note(&mut self, time: Nanos, key: u32, cost: Cost) {
-        self.0.add(Entry { time, key, cost });
-    }
-
-    /// Notes each of `attempts` that has a key, when the clock shows `now`.
-    #[inline(always)]
-    pub fn note_each(&mut self, attempts: &[Attempt], now: Nanos) {
-        self.0.add_each(attempts, now);
-    }
-
-    /// The record of the step that ends `now`. The next starts from the most that any key has left.
-    pub fn close_step(&mut self, now: Nanos) -> u64 {
-        let (busiest, sums, live) = self.0.sums(now);
-        if let Some(few) = live.filter(|live| live.len() <= sums.len() / 32) {
-            let most = few.iter().map(|entry| sums[entry.key as usize]).max();
-            return std::mem::replace(&mut busiest.step_record, most.unwrap_or(0));
-        }
+impl BusiestKey {
+    /// The highest of `sums`. It tightens the bounds of the blocks that it has to read.
+    fn highest(&mut self, sums: &[u64]) -> u64 {
         let mut most = 0;
-        for (bound, sums) in
-            busiest.bounds.as_mut_slice().iter_mut().zip(sums.chunks(BLOCK as usize))
+        for (bound, sums) in self.bounds.as_mut_slice().iter_mut().zip(sums.chunks(BLOCK as usize))
         {
             if *bound > most {
                 // The union of the bits is a bound that is much quicker to find than the maximum.
@@ -111,17 +102,51 @@ impl Peak {
                 most = most.max(*bound);
             }
         }
-        std::mem::replace(&mut busiest.step_record, most)
+        most
+    }
+}
+
+impl Peak {
+    pub fn new(span: Nanos, last_instant: Nanos) -> Self {
+        let found = PeakStats { span, ..PeakStats::default() };
+        let records = BusiestKey { found, ..BusiestKey::default() };
+        Self(Buffer::new(Trailing::new(span, last_instant, records)))
+    }
+
+    /// Lets idle cores do most of the work, which takes a megabyte more.
+    pub fn use_other_cores(&mut self) {
+        self.0.use_other_cores();
+    }
+
+    #[inline(always)]
+    pub fn note(&mut self, time: Nanos, key: u32, cost: Cost) {
+        self.0.add(Entry { time, key, cost });
+    }
+
+    /// Notes each of `attempts` that has a key, when the clock shows `now`.
+    #[inline(always)]
+    pub fn note_each(&mut self, attempts: &[Attempt], now: Nanos) {
+        self.0.add_each(attempts, now, Attempt::has_key);
+    }
+
+    /// A step of the timeline ends `now`.
+    pub fn close_step(&mut self, now: Nanos) {
+        self.0.close_step(now);
+    }
+
+    /// The highest sum in each step that has ended.
+    pub fn by_step(&mut self) -> Vec<u64> {
+        self.0.read(|sums| sums.records.step_records.clone())
     }
 
     pub fn found(&mut self) -> PeakStats {
-        PeakStats { is_estimate: self.0.is_estimate, ..self.0.records().found }
+        self.0.read(|sums| PeakStats { is_estimate: sums.is_estimate, ..sums.records.found })
     }
 }
 
 /// The peak of every key.
 #[derive(Debug)]
-pub(super) struct PeakByKey(Trailing<Dense<u64>>);
+pub(super) struct PeakByKey(Buffer<Dense<u64>>);
 
 impl Records for Dense<u64> {
     #[inline(always)]
@@ -132,8 +157,7 @@ impl Records for Dense<u64> {
     }
 
     #[inline(always)]
-    fn prefetch(&self, key: u32, sums: &Dense<u64>) {
-        sums.prefetch(key);
+    fn prefetch(&self, key: u32) {
         Dense::prefetch(self, key);
     }
 
@@ -144,7 +168,7 @@ impl Records for Dense<u64> {
 
 impl PeakByKey {
     pub fn new(span: Nanos, last_instant: Nanos) -> Self {
-        Self(Trailing::new(span, last_instant, Dense::default()))
+        Self(Buffer::new(Trailing::new(span, last_instant, Dense::default())))
     }
 
     #[inline(always)]
@@ -152,21 +176,29 @@ impl PeakByKey {
         self.0.add(Entry { time, key, cost });
     }
 
+    /// Notes each of `attempts` that has a key and matches its layer, when the clock shows `now`.
+    #[inline(never)]
+    pub fn note_each(&mut self, attempts: &[Attempt], now: Nanos) {
+        self.0.add_each(attempts, now, |it| it.has_key() & it.matches);
+    }
+
     pub fn of(&mut self, key: u32) -> u64 {
-        self.0.records().get(key)
+        self.0.read(|sums| sums.records.get(key))
     }
 
     /// Whether the peaks are estimates, each at most 1% below the true one.
-    pub fn is_estimate(&self) -> bool {
-        self.0.is_estimate
+    pub fn is_estimate(&mut self) -> bool {
+        self.0.read(|sums| sums.is_estimate)
     }
 
     /// Each peak that occurs, rising, with how many keys have it.
     pub fn distribution(&mut self) -> Vec<(u64, u64)> {
         let mut keys = BTreeMap::new();
-        for (_, &peak) in self.0.records().iter().filter(|(_, peak)| **peak > 0) {
-            *keys.entry(peak).or_default() += 1;
-        }
+        self.0.read(|sums| {
+            for (_, &peak) in sums.records.iter().filter(|(_, peak)| **peak > 0) {
+                *keys.entry(peak).or_default() += 1;
+            }
+        });
         keys.into_iter().collect()
     }
 }

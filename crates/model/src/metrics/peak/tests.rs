@@ -33,17 +33,16 @@ fn counted(departures: &[Departure], key: u32, span: Nanos) -> Vec<u64> {
 
 /// Gives `peak` the departures, and returns the record of each step.
 fn steps(peak: &mut Peak, departures: &[Departure], step: u64) -> Vec<u64> {
-    let mut records = Vec::new();
+    let mut end = Nanos(step);
     for &(time, key, cost) in departures {
-        while let end = Nanos((records.len() as u64 + 1) * step)
-            && end <= time
-        {
-            records.push(peak.close_step(end));
+        while end <= time {
+            peak.close_step(end);
+            end += Nanos(step);
         }
         peak.note(time, key, cost);
     }
-    records.push(peak.close_step(Nanos::NEVER));
-    records
+    peak.close_step(Nanos::NEVER);
+    peak.by_step()
 }
 
 #[test]
@@ -66,6 +65,24 @@ fn peaks_and_steps_are_those_of_the_busiest_key_at_every_instant() {
 }
 
 #[test]
+fn other_cores_find_the_same_peaks() {
+    let attempt = |(arrived, key, cost)| Attempt { arrived, key, cost, ..Attempt::default() };
+    let attempts = Vec::from_iter(departures(1, 300_000).into_iter().map(attempt));
+    let [alone, shared] = [false, true].map(|uses_other_cores| {
+        let mut peak = Peak::new(Nanos(500), Nanos::NEVER);
+        if uses_other_cores {
+            peak.use_other_cores();
+        }
+        for step in attempts.chunk_by(|a, b| a.arrived.0 / 7000 == b.arrived.0 / 7000) {
+            step.chunks(100).for_each(|batch| peak.note_each(batch, Nanos::ZERO));
+            peak.close_step(Nanos(step[0].arrived.0 / 7000 * 7000 + 7000));
+        }
+        (peak.by_step(), peak.found())
+    });
+    assert_eq!(alone, shared);
+}
+
+#[test]
 fn an_estimate_is_close_and_small_and_the_same_however_it_is_observed() {
     for seed in 0..5 {
         let (departures, span) = (departures(seed, 100_000), Nanos(60_000));
@@ -73,14 +90,16 @@ fn an_estimate_is_close_and_small_and_the_same_however_it_is_observed() {
         let [fine, coarse] = [3, 50_000].map(|size| {
             let mut peak = Peak::new(span, Nanos::NEVER);
             let mut by_key = PeakByKey::new(span, Nanos::NEVER);
-            (peak.0.max_exact_entries, by_key.0.max_exact_entries) = (500, 500);
+            peak.0.read(|sums| sums.max_exact_entries = 500);
+            by_key.0.read(|sums| sums.max_exact_entries = 500);
             steps(&mut peak, &departures, size);
             for batch in departures.chunks(size as usize) {
                 batch.iter().for_each(|&(time, key, cost)| by_key.note(time, key, cost));
                 by_key.of(0);
             }
             assert!(peak.found().is_estimate && by_key.is_estimate());
-            assert!(peak.0.capacity().max(by_key.0.capacity()) < 1000 * KEYS.len());
+            let room = [peak.0.read(|it| it.capacity()), by_key.0.read(|it| it.capacity())];
+            assert!(room.iter().all(|&entries| entries < 1000 * KEYS.len()));
             (peak.found(), KEYS.map(|key| by_key.of(key)))
         });
         assert_eq!(fine, coarse);

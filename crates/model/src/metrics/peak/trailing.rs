@@ -1,6 +1,5 @@
 //! Each key's cost in the trailing span.
 
-use crate::attempt::Attempt;
 use rlsim_base::dense::Dense;
 use rlsim_base::units::{Cost, Nanos};
 
@@ -8,7 +7,7 @@ use rlsim_base::units::{Cost, Nanos};
 const MAX_EXACT_ENTRIES: usize = 1 << 21;
 /// A merged entry holds at most one in so many of its key's peak, which bounds the error.
 const PARTS_OF_A_PEAK: u64 = 100;
-/// The queue has room for at least so many new entries, so that they are summed in bulk.
+/// The queue has room for at least so many new entries.
 const MIN_ROOM: usize = 256;
 
 /// The cost that a key had at one instant.
@@ -20,12 +19,15 @@ pub struct Entry {
 }
 
 /// Keeps the highest sums that a [`Trailing`] reaches.
-pub trait Records {
+pub trait Records: Send + 'static {
     /// Takes note of `entry`, which has just been added to the `sum` of its key.
     fn note(&mut self, entry: Entry, sum: Sum<'_>);
 
+    /// A step of the timeline ends, with these `sums`. `live` has the entries in them, if all are kept.
+    fn close_step(&mut self, _sums: &[u64], _live: Option<&[Entry]>) {}
+
     /// May fetch what [`Records::note`] needs for `key` into the processor's cache.
-    fn prefetch(&self, _key: u32, _sums: &Dense<u64>) {}
+    fn prefetch(&self, _key: u32) {}
 
     /// The peak so far that the error of the sum of `key` is measured against.
     fn peak(&self, key: u32) -> u64;
@@ -77,21 +79,19 @@ impl LiveEntries {
     }
 }
 
-/// The sums by key, and their `records`. New entries are only queued, and are summed in bulk when
-/// the queue is full or the records are read.
+/// The sums by key, and their `records`.
 ///
 /// A merged entry expires with its oldest part, and only one entry of a key can straddle the start
 /// of the span. So a sum is never too high, and is too low by under 1% of the peak. When entries
-/// merge follows from the entries alone, never from when the records are read.
+/// merge follows from the entries alone, never from how many are added at once.
 #[derive(Debug)]
 pub struct Trailing<R> {
     /// No sum is read after this instant, so an entry that expires later is not kept.
     last_instant: Nanos,
-    /// In order of time. The first `summed` have been added to the sums.
+    /// In order of time.
     queue: Vec<Entry>,
-    summed: usize,
     live: LiveEntries,
-    records: R,
+    pub records: R,
     pub max_exact_entries: usize,
     /// Whether any entries were merged.
     pub is_estimate: bool,
@@ -103,7 +103,6 @@ impl<R: Records> Trailing<R> {
         Self {
             last_instant,
             queue: Vec::new(),
-            summed: 0,
             live: LiveEntries { span, start: 0, sums: Dense::default() },
             records,
             max_exact_entries: MAX_EXACT_ENTRIES,
@@ -111,61 +110,41 @@ impl<R: Records> Trailing<R> {
         }
     }
 
-    /// Adds an entry, which is no earlier than the last.
-    #[inline(always)]
-    pub fn add(&mut self, entry: Entry) {
-        if self.queue.len() == self.queue.capacity() {
-            self.make_room(entry.time);
-        }
-        self.queue.push(entry);
-    }
-
-    /// Adds an entry for each of `attempts` that has a key, when the clock shows `now`.
-    #[inline(always)]
-    pub fn add_each(&mut self, attempts: &[Attempt], now: Nanos) {
-        let entry = |it: &Attempt| Entry { time: it.time(now), key: it.key, cost: it.cost };
-        let (length, mut all_have_keys) = (self.queue.len(), true);
-        if attempts.len() > 1 && attempts.len() <= self.queue.capacity() - length {
-            self.queue.extend(attempts.iter().map(|attempt| {
-                all_have_keys &= attempt.has_key();
-                entry(attempt)
-            }));
-            if all_have_keys {
-                return;
-            }
-            self.queue.truncate(length);
-        }
-        attempts.iter().filter(|it| it.has_key()).for_each(|it| self.add(entry(it)));
-    }
-
-    /// The records of all entries so far.
-    pub fn records(&mut self) -> &mut R {
+    /// Adds `entries`, which are in order and no earlier than the last.
+    pub fn add(&mut self, mut entries: &[Entry]) {
         const CHUNK: usize = 128;
-        let Self { queue, live, records, .. } = self;
-        let queue = &queue[..];
-        for chunk in queue[self.summed..].chunks(CHUNK) {
+        while let Some(first) = entries.first() {
+            if self.queue.len() == self.queue.capacity() {
+                self.make_room(first.time);
+            }
+            let room = CHUNK.min(self.queue.capacity() - self.queue.len());
+            let chunk;
+            (chunk, entries) = entries.split_at(room.min(entries.len()));
+            let kept = match chunk.last() {
+                Some(last) if self.expires_in_time(last.time) => chunk.len(),
+                _ => chunk.partition_point(|it| self.expires_in_time(it.time)),
+            };
+            self.queue.extend_from_slice(&chunk[..kept]);
+            let Self { queue, live, records, .. } = self;
             // A sum with expired entries often seems to beat a record. This keeps that rare.
-            live.expire(queue, chunk[0].time, |_| true);
-            chunk.iter().for_each(|entry| records.prefetch(entry.key, &live.sums));
+            live.expire(queue, first.time, |_| true);
+            for entry in chunk {
+                live.sums.prefetch(entry.key);
+                records.prefetch(entry.key);
+            }
             for &entry in chunk {
                 let sum = live.sums.at(entry.key);
                 *sum += entry.cost.count();
                 records.note(entry, Sum { upper_bound: *sum, live, queue });
             }
         }
-        let new = &self.queue[self.summed..];
-        self.summed += new.partition_point(|it| self.expires_in_time(it.time));
-        self.queue.truncate(self.summed);
-        &mut self.records
     }
 
-    /// The records, the exact sum of each key at `now`, and the entries in those sums if all are
-    /// kept.
-    pub fn sums(&mut self, now: Nanos) -> (&mut R, &[u64], Option<&[Entry]>) {
-        self.records();
+    /// Shows the records the exact sum of each key at `now`, when a step of the timeline ends.
+    pub fn close_step(&mut self, now: Nanos) {
         self.live.expire(&self.queue, now, |_| true);
         let live = self.expires_in_time(now).then(|| &self.queue[self.live.start..]);
-        (&mut self.records, self.live.sums.as_mut_slice(), live)
+        self.records.close_step(self.live.sums.as_mut_slice(), live);
     }
 
     fn expires_in_time(&self, time: Nanos) -> bool {
@@ -175,12 +154,11 @@ impl<R: Records> Trailing<R> {
     /// Leaves as much room as is in use, so that each entry is moved about once.
     #[cold]
     fn make_room(&mut self, now: Nanos) {
-        self.sums(now);
+        self.live.expire(&self.queue, now, |_| true);
         self.queue.drain(..std::mem::take(&mut self.live.start));
         if self.queue.len() > self.max_exact_entries && self.expires_in_time(now) {
             self.merge();
         }
-        self.summed = self.queue.len();
         self.queue.reserve_exact(self.queue.len().max(MIN_ROOM));
     }
 
