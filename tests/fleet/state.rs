@@ -66,7 +66,7 @@ fn assert_tracker_is_exact(layer: &str, rarity: u32) {
         limiter.decide(slot, now, Cost(2));
         let (receipt, cost) = (limiter.receipt(slot, now), Cost(rng.random_range(0..4)));
         limiter.settle(slot, now, receipt, Cost(2), cost);
-        let update = StateUpdate { slot, time: now, footprint: limiter.footprint(slot) };
+        let update = StateUpdate { slot, copies: 1, time: now, footprint: limiter.footprint(slot) };
         tracker.record([update], &*limiter);
         living.insert(slot);
         living.retain(|&slot| limiter.expires(slot) > now);
@@ -112,6 +112,38 @@ fn a_key_counts_in_each_place_that_holds_it() {
         setup.shared.layer.api.store = 'redis'
         setup.synced.layer.api = { store = 'redis', sync = '100ms' }");
     assert_eq!(summary(&runs, "keys_alive"), [15.0, 5.0, 20.0]);
+}
+
+#[test]
+fn copies_that_are_counted_together_are_as_many_as_one_by_one() {
+    for (algorithm, seed) in adjustable().zip(1..) {
+        for keys in
+            ["", "key = 'global'", "at = 'server'", "adapt = { by = 'aimd', every = '300ms' }"]
+        {
+            // With `max_keys`, each instance is tracked on its own.
+            let runs = run(&format!(
+                "seed = {seed}
+                duration = '6s'
+                step = '100ms'
+                traffic.users = {{ pattern = 'poisson', rate = '100/s', clients = 60, skew = 1 }}
+                gateway.replicas = 4
+                backend.replicas = 3
+                store.redis = {{}}
+                setup.together = {{}}
+                setup.singly.layer.api.max_keys = 1000
+                [layer.api]
+                store = 'redis'
+                sync = '250ms'
+                {keys}
+                {}",
+                per_second(algorithm, 5)
+            ));
+            let [together, singly] = [0, 1].map(|setup| {
+                Vec::from_iter(runs[setup].layers[0].timeline.iter().map(|row| row.state_size))
+            });
+            assert_eq!(together, singly, "{} {keys}", algorithm.name);
+        }
+    }
 }
 
 #[test]

@@ -106,8 +106,8 @@ fn each_date_in_a_second_has_its_own_fraction_and_zone() {
 
 #[test]
 fn relative_times_are_never_spread() {
-    let log = read("time\n43200\n43200\n", with_labels(&[], &[])).log;
-    assert_eq!(times(&log, Some(1)), [43_200_000_000_000; 2]);
+    let log = read("time\n21600\n21600\n", with_labels(&[], &[])).log;
+    assert_eq!(times(&log, Some(1)), [21_600_000_000_000; 2]);
 }
 
 #[test]

@@ -347,7 +347,7 @@ impl<'a> Layers<'a> {
         }
         let layer = &mut self.layers[layer];
         let count = match layer.config.at {
-            Position::Client if layer.keys.is_per_instance() => cx.client_index.bound(),
+            Position::Client if layer.keys.slots.is_per_instance() => cx.client_index.bound(),
             Position::Gateway => cx.plan.instances(Position::Gateway),
             Position::Client | Position::Server => 0,
         };

@@ -27,7 +27,7 @@ pub fn decide_group_batch(
     let mut members = Vec::new();
     for (layer, own) in layers.iter_mut().zip(chain([&mut *attempts], copies.chunks_mut(count))) {
         layer.select_matching(own, cx);
-        if layer.keys.is_per_instance() {
+        if layer.keys.slots.is_per_instance() {
             layer.keys.locate(own);
         }
         members

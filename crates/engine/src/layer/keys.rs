@@ -1,6 +1,7 @@
 //! A selector in a run: which attempts it applies to, their keys, and the slots of those keys'
 //! state.
 
+use super::slots::Slots;
 use crate::client::ClientIndex;
 use crate::queue::Slab;
 use rlsim_base::dense::DenseIndex;
@@ -8,7 +9,7 @@ use rlsim_base::label::{Interner, Symbol, SymbolTable, network};
 use rlsim_model::attempt::{Attempt, NO_KEY};
 use rlsim_model::decision::Decision;
 use rlsim_model::limiter::Slot;
-use rlsim_scenario::{Condition, KeyRule, Label, Plan, Position, Selector};
+use rlsim_scenario::{Condition, KeyRule, Label, Layer, Plan, Position, Selector};
 
 /// Caches something that is computed from a label value's text, once for each distinct value.
 #[derive(Debug)]
@@ -69,43 +70,6 @@ impl Prefixes {
     }
 }
 
-/// How the slot of a state follows from its key and its instance.
-#[derive(Debug)]
-enum Slots {
-    /// A key's state is in one instance only.
-    Key,
-    /// There is one key only.
-    Instance,
-    /// Each key has neighbouring slots for so many instances, which needs no hashing.
-    Strided(u32),
-    /// Each pair that occurs is numbered.
-    Hashed(DenseIndex),
-}
-
-impl Slots {
-    fn new(rule: &KeyRule, position: Position, plan: &Plan) -> Self {
-        let keys = match rule {
-            _ if !plan.has_several(position) => return Self::Key,
-            KeyRule::Client if position == Position::Client => return Self::Key,
-            KeyRule::Global => return Self::Instance,
-            KeyRule::Client => plan.clients().into(),
-            KeyRule::Labels(parts) => parts.iter().fold(1u64, |keys, labels| {
-                keys.saturating_mul(plan.symbols.bound() * labels.len() as u64)
-            }),
-        };
-        let is_fixed = position == Position::Gateway
-            || position == Position::Server && plan.system.backend.autoscale.is_none();
-        // A request makes one state at most, so strides must not take more room than the requests.
-        let (instances, room) =
-            (plan.instances(position), (plan.expected() as u64 / 2).min(1 << 28));
-        if is_fixed && keys.saturating_mul(instances.into()) <= room {
-            Self::Strided(instances)
-        } else {
-            Self::Hashed(DenseIndex::sparse())
-        }
-    }
-}
-
 /// The least that has to be looked at to find an attempt's key.
 #[derive(Clone, Copy, Debug)]
 enum KeySource {
@@ -133,7 +97,7 @@ pub struct Keys<'a> {
     /// Numbers each value of a part like `user|ip` together with the label that it came from, so
     /// that a user named like an address is another key than that address.
     alternatives: DenseIndex,
-    slots: Slots,
+    pub slots: Slots,
 }
 
 impl<'a> Keys<'a> {
@@ -183,16 +147,20 @@ impl<'a> Keys<'a> {
         }
     }
 
-    /// Lets it find slots for keys that were numbered elsewhere, however many those are.
-    pub fn expect_any_number(&mut self, plan: &Plan) {
-        if plan.has_several(self.position) {
-            self.slots = Slots::Hashed(DenseIndex::sparse());
+    /// For the states of `layer`, or of the zone that it starts.
+    pub fn of_layer(layer: &'a Layer, plan: &'a Plan) -> Self {
+        let mut keys = Self::new(&layer.selector, layer.at, plan);
+        let Some(rate) = layer.rate() else { return keys };
+        if rate.shared {
+            keys.slots = Slots::SHARED;
+        } else if rate.sync.is_some() {
+            // A copy of a log is large, so only those that are in use between two syncs are kept.
+            if rate.limiter.max_entries() > 0 && keys.slots.is_per_instance() {
+                keys.slots.hash();
+            }
+            keys.slots.add_spare();
         }
-    }
-
-    /// Makes all instances use one state for each key.
-    pub fn share_among_instances(&mut self) {
-        self.slots = Slots::Key;
+        keys
     }
 
     /// Whether an attempt with these `labels` passes `match` and not `except`.
@@ -312,33 +280,10 @@ impl<'a> Keys<'a> {
     /// Where the instance that handles `attempt` keeps the state of `key`.
     #[inline]
     pub fn slot(&mut self, key: u32, attempt: &Attempt) -> Slot {
-        match self.slots {
-            Slots::Key => key,
-            _ => self.slot_in(key, self.position.instance(attempt)),
+        match self.slots.is_per_instance() {
+            true => self.slots.of(key, self.position.instance(attempt)),
+            false => key,
         }
-    }
-
-    /// Where `instance` keeps the state of `key`.
-    #[inline]
-    pub fn slot_in(&mut self, key: u32, instance: u32) -> Slot {
-        match &mut self.slots {
-            Slots::Key => key,
-            Slots::Instance => instance,
-            Slots::Strided(instances) => key * *instances + instance,
-            Slots::Hashed(numbering) => numbering.pair(key, instance),
-        }
-    }
-
-    /// Numbers the pairs of key and instance from zero again, so that their slots are used anew.
-    pub fn restart_slots(&mut self) {
-        if let Slots::Hashed(numbering) = &mut self.slots {
-            *numbering = DenseIndex::sparse();
-        }
-    }
-
-    /// Whether any key can have state in more than one instance.
-    pub fn is_per_instance(&self) -> bool {
-        !matches!(self.slots, Slots::Key)
     }
 
     /// The name of `key`, with spaces between its parts.

@@ -2,7 +2,8 @@
 //!
 //! - `chain` has all layers. It has attempts decided by one layer, by a `group`, or in a store
 //!   through `calls`, and its `index` finds the layers that an attempt may match.
-//! - `state` is one layer, with its `keys`, its `ban`s, its `controller` and its `mechanism`.
+//! - `state` is one layer, with its `keys` and their `slots`, its `ban`s, its `controller` and its
+//!   `mechanism`.
 //! - A mechanism is a `rate` limit, a `concurrency` limit with its `waiting` attempts, a guard, a
 //!   `risk` scorer or a `block`.
 //! - A `dynamic` rate limit adds a `zone`, `limits` that labels choose for its `limit_keys`,
@@ -15,6 +16,7 @@ mod calls;
 mod chain;
 mod concurrency;
 mod controller;
+mod copies;
 mod dynamic;
 mod group;
 mod group_batch;
@@ -28,6 +30,7 @@ mod price;
 mod rate;
 mod reservations;
 mod risk;
+mod slots;
 mod state;
 mod sync;
 mod waiting;

@@ -59,18 +59,23 @@ impl<'a> RateLimit<'a> {
             .iter()
             .enumerate()
             .filter(|&(index, it)| index == layer || it.shares_state_of == Some(layer));
-        let keeps_slots = members.any(|(_, it)| it.ban.is_some() || it.reserves())
-            || rule.retention.max_keys.is_some()
+        // Then a sync does not simply give one state of a key to all instances.
+        let instances_differ = rule.retention.max_keys.is_some()
             || position == Position::Server && plan.system.backend.autoscale.is_some();
+        let keeps_slots =
+            instances_differ || members.any(|(_, it)| it.ban.is_some() || it.reserves());
         Self {
             layer,
             rule,
             position,
-            states: std::array::from_fn(|_| {
+            states: [Placement::Local, Placement::Store].map(|placement| {
                 let mut limiter = limiter.boxed_clone();
                 limiter.set_probe(probe);
                 let recent = rule.retention.max_keys.map(|max| Box::new(RecentKeys::new(max.0)));
-                LimiterState { limiter, tracker: is_measured.then(Box::default), recent }
+                let has_copies =
+                    placement == Placement::Local && rule.sync.is_some() && !instances_differ;
+                let copies = (is_measured && has_copies).then(Box::default);
+                LimiterState { limiter, tracker: is_measured.then(Box::default), copies, recent }
             }),
             exchange: rule.sync.map(|_| Box::new(Exchange::new(limiter.boxed_clone()))),
             reports_decisions: rule.sync.is_some() || probe.has_results() || probe.state,
@@ -174,7 +179,12 @@ impl<'a> RateLimit<'a> {
     ) {
         self.refresh_copies(slice::from_ref(attempt), placement);
         change(self.limiter(placement));
-        self.states[placement as usize].track(attempt.slot, attempt.time(cx.now), clock);
+        self.states[placement as usize].track_attempt(
+            attempt,
+            self.position,
+            attempt.time(cx.now),
+            clock,
+        );
         self.show_state(Moment::AfterChange, attempt, clock, placement, cx);
     }
 
@@ -240,6 +250,10 @@ impl<'a> RateLimit<'a> {
         else {
             return;
         };
+        if attempts.len() > 1 {
+            local.limiter.prefetch(attempts);
+            attempts.iter().for_each(|attempt| exchange.prefetch(attempt.slot));
+        }
         for attempt in attempts.iter().filter(|it| it.has_key()) {
             if self.position != Position::Server || attempt.server <= exchange.newest_server {
                 exchange.refresh(&mut *local.limiter, attempt.slot, &*store.limiter, attempt.key);
@@ -272,7 +286,7 @@ impl<'a> RateLimit<'a> {
             }
         }
         if mode != Mode::Peek {
-            state.track_decisions(attempts, now, clock);
+            state.track_decisions(attempts, self.position, now, clock);
         }
         for (attempt, reading) in keyed().zip(state.limiter.probe_results()) {
             let Some(quota) = reading.quota else { break };
@@ -310,28 +324,32 @@ impl<'a> RateLimit<'a> {
         let (Some(exchange), [local, store]) = (&mut self.exchange, &mut self.states) else {
             return;
         };
+        if keys.slots.is_per_instance() {
+            local.clear_copies(exchange, instances, &mut keys.slots, now);
+        }
         let changed = exchange.publish(&mut *store.limiter);
-        let track = |state: &mut LimiterState, key, slot| {
+        let use_own_limit = |state: &mut LimiterState, key| {
             limit_of(key).into_iter().for_each(|limit| state.limiter.copy_limit(limit));
-            state.track(slot, now, now);
         };
-        changed.iter().for_each(|&key| track(store, key, key));
-        if !keys.is_per_instance() {
+        for &key in &changed {
+            use_own_limit(store, key);
+            store.track(key, now, now);
+        }
+        if !keys.slots.is_per_instance() {
             return;
         }
         exchange.start_round(if self.position == Position::Server { instances } else { &[] });
         if self.frees_slots {
-            keys.restart_slots();
+            keys.slots.restart();
         }
         if std::mem::take(&mut exchange.was_split) {
             local.move_limit(now, |limiter| limiter.copy_limit(&*store.limiter));
         }
         // Real instances hold their copies from now on, so the tracker has to see them.
         if local.tracker.is_some() {
-            for (&key, &instance) in itertools::iproduct!(&changed, instances) {
-                let slot = keys.slot_in(key, instance);
-                exchange.refresh(&mut *local.limiter, slot, &*store.limiter, key);
-                track(local, key, slot);
+            for &key in &changed {
+                use_own_limit(local, key);
+                local.add_copies(key, &*store.limiter, instances, &mut keys.slots, now);
             }
         }
     }

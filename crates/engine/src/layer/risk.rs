@@ -93,7 +93,7 @@ impl<'a> SignalEvaluator<'a> {
 
     /// Finds their slots, and prefetches the states there. An attempt that lacks the key drops out.
     fn locate(&mut self, attempts: &[Attempt], slab: &Slab) {
-        if !self.has_layers_key || self.keys.is_per_instance() {
+        if !self.has_layers_key || self.keys.slots.is_per_instance() {
             self.selected.retain_mut(|(position, slot)| {
                 let attempt = &attempts[usize::from(*position)];
                 let own_key = || self.keys.key(attempt.client, slab.labels(attempt.id));

@@ -16,8 +16,8 @@ pub struct Exchange {
     /// The state of each key with the charges of all instances.
     pub pending: Box<dyn KeyedLimiter>,
     /// The keys whose pending state is not yet published.
-    changed: Vec<u32>,
-    is_changed: Dense<bool>,
+    pub changed: Vec<u32>,
+    pub is_changed: Dense<bool>,
     /// How many syncs have reached the instances.
     round: u32,
     /// By local slot, the round whose state it has copied.
@@ -77,6 +77,11 @@ impl Exchange {
     /// Leaves the local `slot` as it is until the next sync, whether it has had its copy or not.
     pub fn skip_round(&mut self, slot: Slot) {
         *self.copied.at(slot) = self.round;
+    }
+
+    /// Fetches what [`Exchange::refresh`] looks at first into the processor's cache.
+    pub fn prefetch(&self, slot: Slot) {
+        self.copied.prefetch(slot);
     }
 
     /// Gives `slot` of `local` the state of `key` in `store`, unless it has had it in this round.

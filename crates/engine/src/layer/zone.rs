@@ -24,7 +24,7 @@ pub struct Zone<'a, T> {
 impl<'a, T> Zone<'a, T> {
     /// The zone whose first or only layer is `layer`.
     pub fn new(layer: &'a Layer, plan: &'a Plan, state: T) -> SharedZone<'a, T> {
-        let keys = layer.shares_state_of.map(|_| Keys::new(&layer.selector, layer.at, plan));
+        let keys = layer.shares_state_of.map(|_| Keys::of_layer(layer, plan));
         Rc::new(RefCell::new(Self { keys, state }))
     }
 

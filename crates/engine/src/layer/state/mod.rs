@@ -75,12 +75,13 @@ impl<'a> LayerState<'a> {
         let bans = bans.map(|length| Bans::new(index, length, config.rate().is_some()));
         let is_peek = matches!(mechanism, Mechanism::Peek);
         let limit_keys = owner.key_limits.labels().map(|it| Box::new(LimitKeys::new(it)));
-        let mut keys = Keys::new(&config.selector, config.at, plan);
-        if limit_keys.is_some() {
-            keys.expect_any_number(plan);
-        }
-        if config.rate().is_some_and(|rate| rate.shared) {
-            keys.share_among_instances();
+        let mut keys = Keys::of_layer(config, plan);
+        // Keys that include a limit are numbered elsewhere, and there can be any number of them.
+        if limit_keys.is_some()
+            && plan.has_several(config.at)
+            && !config.rate().is_some_and(|rate| rate.shared)
+        {
+            keys.slots.hash();
         }
         let names_keys = config.rate().is_some_and(|rate| rate.limiter.needs_key_name());
         let store = owner.rate().and_then(|it| if is_peek { it.store } else { it.awaited_store() });
@@ -91,7 +92,7 @@ impl<'a> LayerState<'a> {
             index,
             config,
             is_plain: matches!(mechanism, Mechanism::Rate(_))
-                && !keys.is_per_instance()
+                && !keys.slots.is_per_instance()
                 && !names_keys
                 && store.is_none()
                 && bans.is_none()
@@ -225,7 +226,7 @@ impl<'a> LayerState<'a> {
         access: Access,
         cx: &mut Context<'_>,
     ) {
-        if !PLAIN && access.placement == Placement::Local && self.keys.is_per_instance() {
+        if !PLAIN && access.placement == Placement::Local && self.keys.slots.is_per_instance() {
             self.keys.locate(attempts);
         }
         if !PLAIN && self.names_keys {

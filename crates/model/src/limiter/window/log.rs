@@ -1,8 +1,8 @@
 //! A log of charges, each with its own expiry.
 
-use std::collections::VecDeque;
 use std::hint::select_unpredictable;
 
+use super::cow_deque::CowDeque;
 use rlsim_base::units::Nanos;
 
 /// One key's charges, oldest first. Entries hold running totals, so every query is a
@@ -14,11 +14,13 @@ pub struct ChargeLog {
     /// In an empty log, its `before` is `total`.
     oldest: LogEntry,
     /// The entries after the oldest. They are stale while the oldest entry is also the newest.
-    later: VecDeque<LogEntry>,
+    later: CowDeque<LogEntry>,
     newest_expiry: Nanos,
     /// All cost ever added. It wraps, and only differences are used.
     total: u64,
 }
+
+const _: () = assert!(size_of::<ChargeLog>() == 64);
 
 #[derive(Clone, Copy, Debug, Default)]
 struct LogEntry {
@@ -39,12 +41,7 @@ impl Clone for ChargeLog {
     fn clone_from(&mut self, source: &Self) {
         (self.oldest, self.newest_expiry, self.total) =
             (source.oldest, source.newest_expiry, source.total);
-        self.later.clear();
-        if source.has_later() {
-            let (front, back) = source.later.as_slices();
-            self.later.extend(front);
-            self.later.extend(back);
-        }
+        if source.has_later() { self.later.copy_from(&source.later) } else { self.later.clear() }
     }
 }
 
@@ -143,41 +140,37 @@ impl ChargeLog {
     /// falls back on the entry before, which [`ChargeLog::compact`] may have merged it into. The
     /// time it takes grows with the entry's distance from the nearer end of the log.
     pub fn amend(&mut self, expiry: Nanos, change: i64) {
-        let count = self.entries();
+        let (count, later) = (self.entries(), self.later.to_mut());
         if count <= 1 {
-            self.later.clear();
+            later.clear();
         }
         if count > 0 {
-            self.later.push_front(self.oldest);
+            later.push_front(self.oldest);
         }
         // Until the end of this function, `later` holds all the entries.
-        let mut next = self.later.partition_point(|entry| entry.expiry <= expiry);
-        let total_after = self.later.get(next).map_or(self.total, |entry| entry.before);
-        if change > 0 && (next == 0 || self.later[next - 1].expiry < expiry) {
-            self.later.insert(next, LogEntry { expiry, before: total_after });
+        let mut next = later.partition_point(|entry| entry.expiry <= expiry);
+        let total_after = later.get(next).map_or(self.total, |entry| entry.before);
+        if change > 0 && (next == 0 || later[next - 1].expiry < expiry) {
+            later.insert(next, LogEntry { expiry, before: total_after });
             next += 1;
         }
         if let Some(index) = next.checked_sub(1) {
-            let old = total_after.wrapping_sub(self.later[index].before);
+            let old = total_after.wrapping_sub(later[index].before);
             let new = old.saturating_add_signed(change);
             let rise = new.wrapping_sub(old);
-            if next <= self.later.len() / 2 {
-                self.later
-                    .range_mut(..next)
-                    .for_each(|it| it.before = it.before.wrapping_sub(rise));
+            if next <= later.len() / 2 {
+                later.range_mut(..next).for_each(|it| it.before = it.before.wrapping_sub(rise));
             } else {
-                self.later
-                    .range_mut(next..)
-                    .for_each(|it| it.before = it.before.wrapping_add(rise));
+                later.range_mut(next..).for_each(|it| it.before = it.before.wrapping_add(rise));
                 self.total = self.total.wrapping_add(rise);
             }
             if new == 0 {
-                self.later.remove(index);
+                later.remove(index);
             }
         }
-        self.newest_expiry = self.later.back().map_or(Nanos::NEVER, |entry| entry.expiry);
+        self.newest_expiry = later.back().map_or(Nanos::NEVER, |entry| entry.expiry);
         let empty = LogEntry { expiry: Nanos::NEVER, before: self.total };
-        self.oldest = self.later.pop_front().unwrap_or(empty);
+        self.oldest = later.pop_front().unwrap_or(empty);
     }
 
     /// In a long log, makes the newest entry a part of the one before it if they expire within a
@@ -187,7 +180,7 @@ impl ChargeLog {
         if self.entries() > PARTS {
             let previous = self.later[self.later.len() - 2].expiry;
             if (self.newest_expiry - previous).0 < period.0 / PARTS {
-                self.later.pop_back();
+                self.later.to_mut().pop_back();
                 self.newest_expiry = previous;
             }
         }

@@ -2,6 +2,7 @@
 //! most the limit. The algorithms differ only in the [`WindowCounter`] that tells what counts.
 
 mod counter;
+mod cow_deque;
 mod log;
 mod waiting;
 

@@ -6,71 +6,34 @@
 //! binary search, and takes the maximum of the running sum.
 
 mod ranking;
+mod size;
 
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::hint::select_unpredictable;
 
+use hashbrown::HashMap;
+
 use crate::limiter::{Footprint, KeyedLimiter, Slot};
 use ranking::Ranking;
 use rlsim_base::dense::Dense;
 use rlsim_base::units::Nanos;
+pub use size::StateSize;
 
 /// The number of updates between two flushes.
 const BUFFER: usize = 4096;
+/// A key is fetched into the processor's cache this many updates before its own.
+const PREFETCH_DISTANCE: usize = 16;
 
 /// A flush scans the recently updated keys while they are at most this many for each buffered
 /// update. Beyond that it moves them to a heap, so that long-lived keys are not scanned again.
 const MAX_SCANS_PER_UPDATE: usize = 4;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct StateSize {
-    /// Keys, counted once in each instance that holds them.
-    pub keys: u64,
-    /// Their bytes, each as of its latest attempt.
-    pub bytes: u64,
-}
-
-impl StateSize {
-    /// The greater of each figure.
-    #[inline]
-    pub fn max(self, other: Self) -> Self {
-        Self { keys: self.keys.max(other.keys), bytes: self.bytes.max(other.bytes) }
-    }
-
-    /// The size of one key at `now`.
-    #[inline]
-    fn of(Footprint { expires, bytes }: Footprint, now: Nanos) -> Self {
-        let is_alive = expires > now;
-        Self { keys: is_alive.into(), bytes: select_unpredictable(is_alive, bytes, 0) }
-    }
-
-    /// The difference, which wraps around if it is negative.
-    #[inline]
-    fn minus(self, other: Self) -> Self {
-        Self {
-            keys: self.keys.wrapping_sub(other.keys),
-            bytes: self.bytes.wrapping_sub(other.bytes),
-        }
-    }
-}
-
-impl std::ops::Add for StateSize {
-    type Output = Self;
-
-    #[inline]
-    fn add(self, other: Self) -> Self {
-        Self {
-            keys: self.keys.wrapping_add(other.keys),
-            bytes: self.bytes.wrapping_add(other.bytes),
-        }
-    }
-}
-
 #[derive(Clone, Copy, Debug)]
 struct TrackedKey {
     /// Its expiry is zero if the key was not alive after its last update.
     footprint: Footprint,
+    copies: u32,
     /// The time of its entry in the heap, which is no later than its expiry. It is zero for a key
     /// in the list of recent keys, and `NEVER` for a key in neither.
     due: Nanos,
@@ -78,7 +41,7 @@ struct TrackedKey {
 
 impl Default for TrackedKey {
     fn default() -> Self {
-        Self { footprint: Footprint::default(), due: Nanos::NEVER }
+        Self { footprint: Footprint::default(), copies: 0, due: Nanos::NEVER }
     }
 }
 
@@ -86,6 +49,8 @@ impl Default for TrackedKey {
 #[derive(Clone, Copy, Debug)]
 pub struct StateUpdate {
     pub slot: Slot,
+    /// How many instances hold that state.
+    pub copies: u32,
     pub time: Nanos,
     pub footprint: Footprint,
 }
@@ -126,6 +91,8 @@ pub struct StateTracker {
     size: StateSize,
     step_max: StateSize,
     run_max: StateSize,
+    /// The latest update of each slot that stands for the copies in several instances.
+    shared: HashMap<Slot, StateUpdate>,
     /// Only once the limit has moved.
     ranking: Option<Ranking>,
     /// By slot, how many nanoseconds the limiter's clock was ahead at the key's latest update.
@@ -136,7 +103,7 @@ pub struct StateTracker {
     /// that have expired.
     times: Vec<Nanos>,
     changes: Vec<StateSize>,
-    expired: Vec<Footprint>,
+    expired: Vec<(Footprint, u32)>,
 }
 
 impl StateTracker {
@@ -177,15 +144,42 @@ impl StateTracker {
         }
     }
 
+    /// From `now` on, so many instances hold `copies` of the state that `limiter` has in `slot`.
+    pub fn record_copies(
+        &mut self,
+        slot: Slot,
+        copies: u32,
+        now: Nanos,
+        limiter: &dyn KeyedLimiter,
+    ) {
+        let update = StateUpdate { slot, copies, time: now, footprint: limiter.footprint(slot) };
+        self.record([update], limiter);
+        self.shared.insert(slot, update);
+    }
+
+    /// From `now` on, one instance fewer holds a copy of the state in `slot`.
+    pub fn remove_copy(&mut self, slot: Slot, now: Nanos) {
+        if let Some(update) = self.shared.get_mut(&slot) {
+            (update.time, update.copies) = (now, update.copies - 1);
+            self.updates.push(*update);
+        }
+    }
+
+    /// From `now` on, no instance holds the state in `slot`.
+    pub fn remove(&mut self, slot: Slot, now: Nanos, limiter: &dyn KeyedLimiter) {
+        let update = StateUpdate { slot, copies: 0, time: now, footprint: Footprint::default() };
+        self.record([update], limiter);
+    }
+
     /// Brings the size and the step's maximum up to `now`, or to the last update if that is later.
     fn flush(&mut self, now: Nanos) {
         let replaced = self.apply_updates();
         let now = self.times.last().map_or(now, |&last| last.max(now));
         let expired = self.collect_expired(now, replaced);
         let (times, changes) = (&self.times[..], &mut self.changes[..]);
-        for &Footprint { expires, bytes } in &self.expired[..expired] {
-            let change = &mut changes[times.partition_point(|&time| time < expires)];
-            *change = change.minus(StateSize { keys: 1, bytes });
+        for &(footprint, copies) in &self.expired[..expired] {
+            let change = &mut changes[times.partition_point(|&time| time < footprint.expires)];
+            *change = change.minus(StateSize::of(footprint, copies, Nanos::ZERO));
         }
         let (mut size, mut max) = (self.size, self.step_max);
         for &change in &self.changes {
@@ -210,18 +204,22 @@ impl StateTracker {
         let mut recent = Appender::new(&mut self.recent, listed, count);
         let mut expired = Appender::new(&mut self.expired, 0, count);
         let (mut now, outputs) = (since, self.times.iter_mut().zip(&mut self.changes));
+        let mut ahead = self.updates.iter().skip(PREFETCH_DISTANCE);
         for (update, (time, change)) in self.updates.iter().zip(outputs) {
+            ahead.next().into_iter().for_each(|later| self.keys.prefetch(later.slot));
             now = now.max(update.time);
             let key = self.keys.at(update.slot);
             let (old, new) = (key.footprint, update.footprint);
+            let old_copies = std::mem::replace(&mut key.copies, update.copies);
             let is_alive = new.expires > now;
             let needs_listing = is_alive & (new.expires < key.due);
             key.footprint = new;
             key.footprint.expires = select_unpredictable(is_alive, new.expires, Nanos::ZERO);
             key.due = select_unpredictable(needs_listing, Nanos::ZERO, key.due);
             recent.push_if(needs_listing, update.slot);
-            expired.push_if((since < old.expires) & (old.expires <= now), old);
-            (*time, *change) = (now, StateSize::of(new, now).minus(StateSize::of(old, now)));
+            expired.push_if((since < old.expires) & (old.expires <= now), (old, old_copies));
+            let before = StateSize::of(old, old_copies, now);
+            (*time, *change) = (now, StateSize::of(new, update.copies, now).minus(before));
         }
         let (listed, replaced) = (recent.len, expired.len);
         self.recent.truncate(listed);
@@ -244,7 +242,10 @@ impl StateTracker {
         for index in 0..recent.len() {
             let (slot, key) = (recent[index], &mut keys[recent[index] as usize]);
             let is_alive = key.footprint.expires > now;
-            expired.push_if(!is_alive & (key.footprint.expires > Nanos::ZERO), key.footprint);
+            expired.push_if(
+                !is_alive & (key.footprint.expires > Nanos::ZERO),
+                (key.footprint, key.copies),
+            );
             key.due = select_unpredictable(is_alive, Nanos::ZERO, Nanos::NEVER);
             recent[alive] = slot;
             alive += usize::from(is_alive);
@@ -276,8 +277,16 @@ impl StateTracker {
         {
             let expiry = in_true_time(expiry, self.clock_offsets.get(slot));
             footprint.expires = footprint.expires.min(expiry);
-            self.updates.push(StateUpdate { slot, time: now, footprint });
+            self.set_footprint(slot, now, footprint);
         }
+    }
+
+    /// Changes the footprint of the state in `slot`, and of all its copies.
+    fn set_footprint(&mut self, slot: Slot, time: Nanos, footprint: Footprint) {
+        let mut single = StateUpdate { slot, copies: 1, time, footprint };
+        let update = self.shared.get_mut(&slot).unwrap_or(&mut single);
+        (update.time, update.footprint) = (time, footprint);
+        self.updates.push(*update);
     }
 
     /// Lets `change` move the limit of `limiter` at `now`, which can move the expiry of every key.
@@ -303,7 +312,7 @@ impl StateTracker {
                 let expires = in_true_time(expiry.deadline, self.clock_offsets.get(slot));
                 let footprint = Footprint { expires, bytes };
                 ranking.insert(slot, expiry.rank, footprint);
-                self.updates.push(StateUpdate { slot, time: now, footprint });
+                self.set_footprint(slot, now, footprint);
             }
         }
         self.ranking = Some(ranking);
