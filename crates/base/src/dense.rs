@@ -135,32 +135,29 @@ impl DenseCounts {
 }
 
 /// Gives sparse values dense numbers, in the order that they are first seen.
+///
+/// A small table covers the values near the first, since a label's few values tend to be neighbours.
+/// The others are hashed, until they are so many that a table of all values is worth its memory.
 #[derive(Clone, Debug)]
 pub struct DenseIndex {
-    lookup: Lookup,
+    /// The number plus one of each value from `start` on.
+    table: Vec<u32>,
+    start: u64,
+    /// The other numbers plus one, by the hashes of their values. That takes a third of the memory
+    /// of a map.
+    hashed: HashTable<u32>,
     values: Vec<u64>,
-}
-
-#[derive(Clone, Debug)]
-enum Lookup {
-    /// Each value's number plus one, and the table's length. It is empty until the first value
-    /// comes, and pages that no value touches take no memory.
-    Table(Vec<u32>, usize),
-    /// The numbers alone, by the hashes of their values, which takes a third of the memory of a
-    /// map.
-    Hash(HashTable<u32>),
+    bound: u64,
 }
 
 impl DenseIndex {
-    const MAX_TABLE: u64 = 1 << 22;
+    /// A table may have this many entries, and so many more for each value that has a number.
+    const SMALL_TABLE: u64 = 1 << 10;
+    const ENTRIES_PER_VALUE: u64 = 32;
 
     /// For values below `bound`.
     pub fn below(bound: u64) -> Self {
-        let lookup = match bound {
-            ..=Self::MAX_TABLE => Lookup::Table(Vec::new(), bound as usize),
-            _ => Lookup::Hash(HashTable::new()),
-        };
-        Self { lookup, values: Vec::new() }
+        Self { table: Vec::new(), start: 0, hashed: HashTable::new(), values: Vec::new(), bound }
     }
 
     /// For any values, such as those of [`DenseIndex::pair`].
@@ -171,10 +168,8 @@ impl DenseIndex {
     /// The number of `value`.
     #[inline(always)]
     pub fn number(&mut self, value: u64) -> u32 {
-        match &self.lookup {
-            Lookup::Table(table, _) if let Some(&entry @ 1..) = table.get(value as usize) => {
-                entry - 1
-            }
+        match self.table.get(self.position(value)) {
+            Some(&entry @ 1..) => entry - 1,
             _ => self.look_up(value),
         }
     }
@@ -182,27 +177,33 @@ impl DenseIndex {
     /// Prefetches what [`DenseIndex::number`] will need for `value`, where that is cheap.
     #[inline(always)]
     pub fn prefetch(&self, value: u64) {
-        if let Lookup::Table(table, _) = &self.lookup {
-            prefetch(table.get(value as usize));
-        }
+        prefetch(self.table.get(self.position(value)));
+    }
+
+    /// Where the table has `value`. It is out of range for a value that the table does not cover.
+    #[inline(always)]
+    fn position(&self, value: u64) -> usize {
+        value.wrapping_sub(self.start).try_into().unwrap_or(usize::MAX)
     }
 
     fn look_up(&mut self, value: u64) -> u32 {
-        let entry = match &mut self.lookup {
-            Lookup::Table(table, length) => {
-                if table.is_empty() {
-                    *table = vec![0; *length];
-                }
-                &mut table[value as usize]
-            }
-            Lookup::Hash(table) => {
-                let hash = |value: u64| FixedState::default().hash_one(value);
-                let value_of = |&entry: &u32| self.values[entry as usize - 1];
-                let found =
-                    table.entry(hash(value), |it| value_of(it) == value, |it| hash(value_of(it)));
-                found.or_insert(0).into_mut()
-            }
-        };
+        let affordable = Self::SMALL_TABLE + Self::ENTRIES_PER_VALUE * self.values.len() as u64;
+        if self.bound <= affordable && self.table.len() < self.bound as usize {
+            (self.table, self.start) = (vec![0; self.bound as usize], 0);
+            self.values.iter().zip(1..).for_each(|(&it, entry)| self.table[it as usize] = entry);
+            self.hashed = HashTable::new();
+        } else if self.table.is_empty() {
+            self.table = vec![0; Self::SMALL_TABLE as usize];
+            self.start = value.saturating_sub(Self::SMALL_TABLE / 2);
+        }
+        let position = self.position(value);
+        let entry = self.table.get_mut(position).unwrap_or_else(|| {
+            let hash = |value: u64| FixedState::default().hash_one(value);
+            let value_of = |&entry: &u32| self.values[entry as usize - 1];
+            let found =
+                self.hashed.entry(hash(value), |it| value_of(it) == value, |it| hash(value_of(it)));
+            found.or_insert(0).into_mut()
+        });
         if *entry == 0 {
             self.values.push(value);
             *entry = self.values.len() as u32;
@@ -230,5 +231,22 @@ impl DenseIndex {
     pub fn unpair(&self, number: u32) -> (u32, u32) {
         let value = self.value(number);
         ((value >> 32) as u32, value as u32)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn numbers_last_and_memory_follows_the_values_that_occur() {
+        let mut index = DenseIndex::below(1_000_003);
+        let value = |number: u32| u64::from(number + 9) * 7919 % 1_000_003;
+        for number in 0..100_000 {
+            assert_eq!(index.number(value(number)), number);
+            assert_eq!(index.number(value(number / 2)), number / 2);
+            assert!(index.table.len() <= 1100 + 32 * number as usize);
+        }
+        assert_eq!(index.table.len(), 1_000_003);
     }
 }
