@@ -41,6 +41,32 @@ fn a_filter_and_a_bot_pattern_fit_the_same_normalized_values() {
 }
 
 #[test]
+fn filters_on_a_label_with_many_values_each_see_their_own() {
+    let line = |number: u32| {
+        let folder = ["api", "static", "admin"][number as usize % 3];
+        format!("{number},10.0.{}.{},/{folder}/{number}\n", number / 250, number % 250)
+    };
+    let sandbox =
+        with(&[("log.csv", &format!("time,ip,uri\n{}", String::from_iter((0..900).map(line))))]);
+    let cases = [
+        ("match.path=/a*", 600),
+        ("match.path=/api/*,/static/1", 301),
+        ("except.path=/api/*", 600),
+        ("match.path=~0$", 90),
+        ("match.path=~^/(?!api).*0$", 60),
+        ("match.ip=10.0.2.0/23", 400),
+        ("match.ip=10.0.0.0/24 except.path=/admin/*", 167),
+    ];
+    let layers = cases.map(|(filter, _)| format!("--layer 'block shadow=true {filter}'")).join(" ");
+    for copies in [1, 3] {
+        sandbox.succeeds(&format!("replay log.csv {layers} --copies {copies} --out out"));
+        let rows = sandbox.csv("out/layers.csv");
+        let seen = Vec::from_iter(rows.iter().map(|row| row["seen"].parse::<u32>().unwrap()));
+        assert_eq!(seen, cases.map(|(_, count)| count * copies));
+    }
+}
+
+#[test]
 fn keys_and_the_report_take_all_spellings_of_a_path_as_one() {
     let sandbox = site();
     let by_path = "replay log.csv --layer 'fixed-window limit=1/h key=path'";

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 use rlsim::lab::runner::Runner;
-use rlsim_base::table::{Row, Unit};
+use rlsim_base::table::{Cell, Row, Unit};
 use rlsim_engine::{DecisionLog, Hooks};
 use rlsim_model::metrics::tables::TABLES;
 use rlsim_model::metrics::{CountKind, Results};
@@ -52,6 +52,26 @@ fn a_batch_is_decided_as_its_attempts_are_one_by_one() {
     (0..common::cases(125)).into_par_iter().map(random::scenario).for_each(|toml| {
         let one_by_one = run(&common::unbatched(&toml), false);
         assert_same(&run(&toml, false), &one_by_one, &[], &toml);
+    });
+}
+
+#[test]
+fn layers_that_match_nothing_change_nothing_for_the_others() {
+    let idle = String::from_iter((0..5).map(|number| {
+        format!("[layer.idle{number}]\ntype = 'block'\nat = 'server'\nmatch.endpoint = 'none'\n")
+    }));
+    (0..common::cases(60)).into_par_iter().map(random::scenario).for_each(|toml| {
+        let [plain, padded] = [toml.clone(), toml.clone() + &idle].map(|toml| {
+            let runs = run(&toml, false);
+            // `affected` lists each label that any layer filters on.
+            let sheets = TABLES.iter().filter(|sheet| sheet.name != "affected");
+            let tables = sheets.map(|sheet| sheet.table(&runs));
+            let is_idle = |cell: &Cell| cell.text().is_some_and(|text| text.starts_with("idle"));
+            let rows = tables.chain([common::decisions(&toml)]).flat_map(|table| table.rows);
+            Vec::from_iter(rows.filter(|row| !row.iter().any(is_idle)))
+        });
+        let difference = plain.iter().zip(&padded).find(|(plain, padded)| plain != padded);
+        assert_eq!((difference, plain.len()), (None, padded.len()), "{toml}");
     });
 }
 

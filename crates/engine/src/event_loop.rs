@@ -211,8 +211,9 @@ impl<'a> Engine<'a> {
 
     fn into_results(self) -> Results {
         let System { cx, layers, stores, backend, .. } = self.system;
-        let key_name = |layer, key| layers.key_name(layer, key, &cx.client_index);
-        let mut results = cx.observers.finish(&cx.client_index, key_name);
+        let key_name = |layer, key| layers.owner_of_keys(layer).key_name(key, &cx.client_index);
+        let key_rank = |layer, key| layers.owner_of_keys(layer).key_rank(key);
+        let mut results = cx.observers.finish(&cx.client_index, key_name, key_rank);
         layers.add_to(&mut results, &cx.client_index);
         backend.add_to(&mut results);
         Results { stores: stores.finish(), last_event: self.last_event, ..results }

@@ -10,7 +10,7 @@ use crate::layer::{Layer, Position, Rule};
 use crate::system::SystemConfig;
 use crate::traffic::behaviour::ClientBehaviour;
 use rlsim_base::error::Result;
-use rlsim_base::label::{Pool, Symbol, SymbolTable};
+use rlsim_base::label::{Pool, Symbol, SymbolTable, ValueClasses};
 use rlsim_base::settings::ConfigTable;
 use rlsim_base::units::Nanos;
 use rlsim_model::metrics::{AlertRule, TimeLayout};
@@ -55,6 +55,8 @@ pub struct Plan {
     pub derived_labels: Vec<Label>,
     /// The text of the labels' values.
     pub symbols: SymbolTable,
+    /// By label, the classes of values that no layer's filter tells apart.
+    pub value_classes: Arc<[ValueClasses]>,
     /// The values of the label `attempt`, if it is in use.
     pub attempt_numbers: Option<(Label, Pool)>,
     /// The cell of each attempt's row that holds its logged service time, as a `Duration32`.

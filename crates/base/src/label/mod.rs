@@ -14,6 +14,7 @@ mod regex;
 mod rule_index;
 mod symbol_map;
 mod symbols;
+mod value_classes;
 
 pub use amount::Amount;
 pub use coverage::Coverage;
@@ -30,3 +31,4 @@ pub use regex::Regex;
 pub use rule_index::{RuleCondition, RuleIndex};
 pub use symbol_map::SymbolMap;
 pub use symbols::SymbolTable;
+pub use value_classes::ValueClasses;

@@ -14,6 +14,12 @@ pub enum SymbolMap<T> {
     Hash(HashMap<Symbol, T>),
 }
 
+impl<T> Default for SymbolMap<T> {
+    fn default() -> Self {
+        Self::Table(Vec::new())
+    }
+}
+
 impl<T: Copy + Default> SymbolMap<T> {
     #[inline]
     pub fn get(&self, symbol: Symbol) -> T {

@@ -162,9 +162,15 @@ impl SymbolTable {
         }
     }
 
+    /// The symbol that has the text of `symbol` in the original of a log.
+    #[inline]
+    pub fn original(&self, symbol: Symbol) -> Symbol {
+        if symbol.0 < self.stride { symbol } else { Symbol(symbol.0 % self.stride) }
+    }
+
     /// The original bytes of `symbol`, which need not be UTF-8.
     pub fn bytes(&self, symbol: Symbol) -> Cow<'_, [u8]> {
-        let symbol = Symbol(symbol.0 % self.stride);
+        let symbol = self.original(symbol);
         if symbol.0 > self.before_other {
             return self.other.bytes(Symbol(symbol.0 - self.before_other)).into();
         }

@@ -367,10 +367,9 @@ impl<'a> Layers<'a> {
         self.layers.iter_mut().map(move |layer| layer.close_step(now))
     }
 
-    /// The name of a key of `layer`, whose keys are its own unless it peeks at another.
-    pub fn key_name(&self, layer: usize, key: u32, clients: &ClientIndex<'_>) -> String {
-        let owner = if let Rule::Peek(of) = self.layers[layer].config.rule { of } else { layer };
-        self.layers[owner].key_name(key, clients)
+    /// `layer` itself, or the one that it peeks at.
+    pub fn owner_of_keys(&self, layer: usize) -> &LayerState<'a> {
+        &self.layers[if let Rule::Peek(of) = self.layers[layer].config.rule { of } else { layer }]
     }
 
     /// Adds what only the layers know to `results`.

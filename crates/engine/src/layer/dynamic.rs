@@ -86,7 +86,7 @@ impl<'a> DynamicRate<'a> {
             zone: first.map_or_else(new_zone, |first| Rc::clone(&first.zone)),
             member: config.shares_state_of.and(Some(limiter)),
             limits: OwnLimits::new(rule, &config.key_limits, epoch, takes_any_time),
-            pricing: Pricing::new(&rule.costs, config.at, plan),
+            pricing: Pricing::new(&rule.costs, plan),
             is_direct: rule.costs.reserve.is_none()
                 && rule.costs.charge.is_none()
                 && !(rule.has_caller_clock || rule.overwrites)

@@ -1,37 +1,36 @@
 //! An index of the layers' filters, so that an attempt visits only the layers that it may match.
 //!
-//! It covers each long run of consecutive layers that all have a `match` on one label, such as the
+//! It covers each long range of consecutive layers that all have a `match` on one label, such as the
 //! locations of an nginx configuration. For each value of that label, it lists those that fit.
 
 use std::ops::Range;
 
 use hashbrown::HashMap;
 
-use super::keys::Memo;
+use super::filters::FilterMemo;
 use rlsim_base::label::Symbol;
 use rlsim_model::metrics::LayerStats;
 use rlsim_scenario::{Label, Plan};
 
 #[derive(Debug)]
-struct Run {
+struct IndexedRange<'a> {
     layers: Range<usize>,
     label: Label,
     /// For each value of the label, the position of its list.
-    by_value: Memo<usize>,
+    by_value: FilterMemo<'a, usize>,
     /// The distinct lists of layers that fit a value, and the position of each.
     lists: Vec<Vec<usize>>,
     positions: HashMap<Vec<usize>, usize>,
 }
 
-impl Run {
-    /// The layers of the run whose filter on its label fits `value`, in order.
+impl IndexedRange<'_> {
+    /// The layers of the range whose filter on its label fits `labels`, in order.
     #[inline]
-    fn candidates(&mut self, value: Symbol, plan: &Plan) -> &[usize] {
-        let position = self.by_value.get(value, || {
-            let text = plan.symbols.original_text(value);
+    fn candidates(&mut self, labels: &[Symbol], plan: &Plan) -> &[usize] {
+        let position = self.by_value.get(labels, |text| {
             let fits = |&layer: &usize| {
                 let conditions = plan.layers[layer].selector.matches.iter();
-                conditions.filter(|it| it.label == self.label).all(|it| it.fits(&text))
+                conditions.filter(|it| it.label == self.label).all(|it| it.fits(text))
             };
             let list = self.layers.clone().filter(fits).collect();
             *self.positions.entry(list).or_insert_with_key(|list| {
@@ -47,32 +46,37 @@ impl Run {
 #[derive(Debug)]
 pub struct FilterIndex<'a> {
     plan: &'a Plan,
-    runs: Vec<Run>,
-    /// By layer, the position of its run.
-    run_of: Vec<Option<usize>>,
+    ranges: Vec<IndexedRange<'a>>,
+    /// By layer, the position of its range.
+    range_of: Vec<Option<usize>>,
     /// By layer, how many more attempts went past it unseen than went past the layer before it.
     skip_changes: Vec<i64>,
 }
 
 impl<'a> FilterIndex<'a> {
-    /// The index of `runs`, each of which has a `match` on its label in every layer.
-    pub fn new(plan: &'a Plan, runs: Vec<(Range<usize>, Label)>) -> Self {
-        let mut run_of = vec![None; plan.layers.len()];
-        let runs = runs.into_iter().enumerate().map(|(position, (layers, label))| {
-            run_of[layers.clone()].fill(Some(position));
-            let by_value = Memo::new(&plan.symbols);
-            Run { layers, label, by_value, lists: Vec::new(), positions: HashMap::new() }
+    /// The index of `ranges`, each of which has a `match` on its label in every layer.
+    pub fn new(plan: &'a Plan, ranges: Vec<(Range<usize>, Label)>) -> Self {
+        let mut range_of = vec![None; plan.layers.len()];
+        let ranges = ranges.into_iter().enumerate().map(|(position, (layers, label))| {
+            range_of[layers.clone()].fill(Some(position));
+            let by_value = FilterMemo::new(label, plan);
+            IndexedRange { layers, label, by_value, lists: Vec::new(), positions: HashMap::new() }
         });
-        Self { plan, runs: runs.collect(), run_of, skip_changes: vec![0; plan.layers.len() + 1] }
+        Self {
+            plan,
+            ranges: ranges.collect(),
+            range_of,
+            skip_changes: vec![0; plan.layers.len() + 1],
+        }
     }
 
     /// The first of `layers` that an attempt with these `labels` may match, or else their end.
     #[inline]
     pub fn first_candidate(&mut self, mut layers: Range<usize>, labels: &[Symbol]) -> usize {
         while !layers.is_empty() {
-            let Some(run) = self.run_of[layers.start] else { return layers.start };
-            let (end, run) = (self.runs[run].layers.end, &mut self.runs[run]);
-            let candidates = run.candidates(labels[run.label.0], self.plan);
+            let Some(range) = self.range_of[layers.start] else { return layers.start };
+            let (end, range) = (self.ranges[range].layers.end, &mut self.ranges[range]);
+            let candidates = range.candidates(labels, self.plan);
             match candidates.iter().find(|&&layer| layer >= layers.start) {
                 Some(&layer) => return layer.min(layers.end),
                 None => layers.start = end,
@@ -81,14 +85,14 @@ impl<'a> FilterIndex<'a> {
         layers.end
     }
 
-    /// The same, unless the attempt may match several of `layers` or they are not one whole run.
+    /// The same, unless the attempt may match several of `layers` or they are not one whole range.
     #[inline]
     pub fn only_candidate(&mut self, layers: Range<usize>, labels: &[Symbol]) -> Option<usize> {
-        let run = &mut self.runs[self.run_of[layers.start]?];
-        if run.layers != layers {
+        let range = &mut self.ranges[self.range_of[layers.start]?];
+        if range.layers != layers {
             return None;
         }
-        let candidates = run.candidates(labels[run.label.0], self.plan);
+        let candidates = range.candidates(labels, self.plan);
         (candidates.len() < 2).then(|| candidates.first().copied().unwrap_or(layers.end))
     }
 

@@ -1,6 +1,7 @@
 //! A selector in a run: which attempts it applies to, their keys, and the slots of those keys'
 //! state.
 
+use super::filters::{Filters, Memo};
 use super::slots::Slots;
 use crate::client::ClientIndex;
 use crate::queue::Slab;
@@ -9,41 +10,10 @@ use rlsim_base::label::{Interner, Symbol, SymbolTable, network};
 use rlsim_model::attempt::{Attempt, NO_KEY};
 use rlsim_model::decision::Decision;
 use rlsim_model::limiter::Slot;
-use rlsim_scenario::{Condition, KeyRule, Label, Layer, Plan, Position, Selector};
+use rlsim_scenario::{KeyRule, Label, Layer, Plan, Position, Selector};
 
-/// Caches something that is computed from a label value's text, once for each distinct value.
-#[derive(Debug)]
-pub struct Memo<T> {
-    values: DenseIndex,
-    known: Vec<T>,
-}
-
-impl<T: Copy> Memo<T> {
-    pub fn new(symbols: &SymbolTable) -> Self {
-        Self { values: DenseIndex::below(symbols.bound()), known: Vec::new() }
-    }
-
-    #[inline]
-    pub fn get(&mut self, symbol: Symbol, derive: impl FnOnce() -> T) -> T {
-        let number = self.values.number(symbol.0.into()) as usize;
-        if number == self.known.len() {
-            self.known.push(derive());
-        }
-        self.known[number]
-    }
-}
-
-#[derive(Debug)]
-struct Test<'a>(&'a Condition, Memo<bool>);
-
-impl Test<'_> {
-    #[inline]
-    fn holds(&mut self, labels: &[Symbol], symbols: &SymbolTable) -> bool {
-        let Self(condition, memo) = self;
-        let value = labels[condition.label.0];
-        memo.get(value, || condition.fits(&symbols.original_text(value)))
-    }
-}
+/// With more layers than this, one that has filters keeps state only for the clients that it sees.
+const MAX_LAYERS_SIZED_FOR_ALL_CLIENTS: usize = 4;
 
 /// Groups the label values that are addresses by their prefix.
 #[derive(Debug)]
@@ -59,9 +29,11 @@ struct Prefixes {
 impl Prefixes {
     fn group(&mut self, label: Label, symbol: Symbol, symbols: &SymbolTable) -> Symbol {
         if !self.addresses.is_empty() && !self.addresses.contains(&label) {
-            return self.others.get(symbol, || self.groups.intern(symbols.text(symbol).as_bytes()));
+            return self
+                .others
+                .get(symbol.0.into(), || self.groups.intern(symbols.text(symbol).as_bytes()));
         }
-        self.memo.get(symbol, || {
+        self.memo.get(symbol.0.into(), || {
             let text = symbols.original_text(symbol);
             let network = network(text.as_bytes(), self.lengths);
             let text = network.map_or(text, |network| network.to_string().into());
@@ -89,8 +61,9 @@ pub struct Keys<'a> {
     position: Position,
     symbols: &'a SymbolTable,
     source: KeySource,
-    matches: Vec<Test<'a>>,
-    except: Vec<Test<'a>>,
+    pub filters: Filters<'a>,
+    /// Numbers the clients that it sees, unless their own numbers serve as keys.
+    clients: Option<DenseIndex>,
     prefixes: Option<Prefixes>,
     /// `parts[i]` gives a dense id to each pair of the earlier parts' id and the value of part `i`.
     parts: Vec<DenseIndex>,
@@ -104,9 +77,8 @@ impl<'a> Keys<'a> {
     /// For a layer at `position`.
     pub fn new(selector: &'a Selector, position: Position, plan: &'a Plan) -> Self {
         let symbols = &plan.symbols;
-        let tests =
-            |all: &'a [Condition]| all.iter().map(|it| Test(it, Memo::new(symbols))).collect();
         let is_filtered = selector.conditions().next().is_some();
+        let has_many_layers = plan.layers.len() > MAX_LAYERS_SIZED_FOR_ALL_CLIENTS;
         let (rule, groups) = (&selector.key, Interner::default());
         let parts = if let KeyRule::Labels(parts) = rule { &parts[..] } else { &[] };
         let numbering = |(part, labels): (usize, &Vec<Label>)| match part {
@@ -130,15 +102,16 @@ impl<'a> Keys<'a> {
                 (KeyRule::Client, _) => KeySource::Client,
                 _ => KeySource::Labels,
             },
-            matches: tests(&selector.matches),
-            except: tests(&selector.except),
+            filters: Filters::new(selector, plan),
+            clients: (*rule == KeyRule::Client && is_filtered && has_many_layers)
+                .then(|| DenseIndex::below(plan.clients().into())),
             prefixes: selector.ip_prefix.map(|lengths| Prefixes {
                 lengths,
                 addresses: (parts.iter().flatten().copied())
                     .filter(|label| ["ip", "client"].contains(&&*plan.labels[label.0]))
                     .collect(),
-                memo: Memo::new(symbols),
-                others: Memo::new(symbols),
+                memo: Memo::below(symbols.bound()),
+                others: Memo::below(symbols.bound()),
                 groups,
             }),
             parts: parts.iter().enumerate().map(numbering).collect(),
@@ -163,17 +136,6 @@ impl<'a> Keys<'a> {
         keys
     }
 
-    /// Whether an attempt with these `labels` passes `match` and not `except`.
-    #[inline(always)]
-    pub fn matches(&mut self, labels: &[Symbol]) -> bool {
-        let all_hold = |tests: &mut [Test<'_>]| match tests {
-            [only] => only.holds(labels, self.symbols),
-            _ => tests.iter_mut().all(|it| it.holds(labels, self.symbols)),
-        };
-        (self.matches.is_empty() || all_hold(&mut self.matches))
-            && (self.except.is_empty() || !all_hold(&mut self.except))
-    }
-
     /// Fetches what [`Keys::key`] will need first.
     #[inline(always)]
     pub fn prefetch(&self, labels: &[Symbol]) {
@@ -190,7 +152,9 @@ impl<'a> Keys<'a> {
         }
         match self.rule {
             KeyRule::Global => Some(0),
-            KeyRule::Client => Some(client),
+            KeyRule::Client => {
+                Some(self.clients.as_mut().map_or(client, |it| it.number(client.into())))
+            }
             KeyRule::Labels(parts) => self.key_of_labels(parts, labels),
         }
     }
@@ -259,7 +223,7 @@ impl<'a> Keys<'a> {
             let labels = slab.labels(attempt.id);
             self.prefetch(labels);
             (attempt.layer, attempt.decision) = (layer as u16, Decision::SKIP);
-            attempt.matches = self.matches(labels);
+            attempt.matches = self.filters.pass(labels);
         }
         for attempt in attempts {
             let key = (attempt.matches || always_keyed)
@@ -286,11 +250,16 @@ impl<'a> Keys<'a> {
         }
     }
 
+    /// The number of the client that `key` stands for. Other keys rank by when they were first seen.
+    pub fn rank(&self, key: u32) -> u32 {
+        self.clients.as_ref().map_or(key, |clients| clients.value(key) as u32)
+    }
+
     /// The name of `key`, with spaces between its parts.
     pub fn name(&self, mut key: u32, clients: &ClientIndex<'_>) -> String {
         let parts = match self.rule {
             KeyRule::Global => return "global".to_owned(),
-            KeyRule::Client => return clients.name(key),
+            KeyRule::Client => return clients.name(self.rank(key)),
             KeyRule::Labels(parts) => parts,
         };
         let mut names = Vec::new();

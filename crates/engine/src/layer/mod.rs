@@ -2,8 +2,8 @@
 //!
 //! - `chain` has all layers. It has attempts decided by one layer, by a `group`, or in a store
 //!   through `calls`, and its `index` finds the layers that an attempt may match.
-//! - `state` is one layer, with its `keys` and their `slots`, its `ban`s, its `controller` and its
-//!   `mechanism`.
+//! - `state` is one layer, with its `filters`, its `keys` and their `slots`, its `ban`s, its
+//!   `controller` and its `mechanism`.
 //! - A mechanism is a `rate` limit, a `concurrency` limit with its `waiting` attempts, a guard, a
 //!   `risk` scorer or a `block`.
 //! - A `dynamic` rate limit adds a `zone`, `limits` that labels choose for its `limit_keys`,
@@ -18,6 +18,7 @@ mod concurrency;
 mod controller;
 mod copies;
 mod dynamic;
+mod filters;
 mod group;
 mod group_batch;
 mod index;

@@ -1,10 +1,10 @@
 //! What one attempt costs at a rate limit that has `cost`, `reserve` or `charge`.
 
-use super::keys::Keys;
+use super::filters::Filters;
 use crate::queue::Slab;
 use rlsim_base::units::Cost;
 use rlsim_model::attempt::Attempt;
-use rlsim_scenario::{CostRule, Plan, Position};
+use rlsim_scenario::{CostRule, Plan};
 
 /// What an attempt costs at one layer.
 #[derive(Clone, Copy, Debug)]
@@ -31,14 +31,14 @@ impl Price {
 pub struct Pricing<'a> {
     rule: &'a CostRule,
     /// The `charge` filter.
-    filter: Option<Keys<'a>>,
+    filter: Option<Filters<'a>>,
     /// The costs that [`Pricing::apply`] has replaced.
     own_costs: Vec<Cost>,
 }
 
 impl<'a> Pricing<'a> {
-    pub fn new(rule: &'a CostRule, position: Position, plan: &'a Plan) -> Self {
-        let filter = rule.charge.as_ref().map(|it| Keys::new(it, position, plan));
+    pub fn new(rule: &'a CostRule, plan: &'a Plan) -> Self {
+        let filter = rule.charge.as_ref().map(|it| Filters::new(it, plan));
         Self { rule, filter, own_costs: Vec::new() }
     }
 
@@ -60,7 +60,7 @@ impl<'a> Pricing<'a> {
     #[inline]
     pub fn price(&mut self, attempt: &Attempt, slab: &Slab) -> Price {
         let (row, CostRule { cost, reserve, .. }) = (slab.labels(attempt.id), self.rule);
-        let is_charged = self.filter.as_mut().is_none_or(|filter| filter.matches(row));
+        let is_charged = self.filter.as_mut().is_none_or(|filter| filter.pass(row));
         let full = cost.as_ref().map_or(attempt.cost, |cost| cost.of(row));
         let reserved = reserve.as_ref().map(|reserve| reserve.of(row));
         // An attempt that reserves nothing, and pays afterwards, passes while one unit is left.

@@ -80,7 +80,7 @@ impl<'a> SignalEvaluator<'a> {
     fn select(&mut self, attempts: &[Attempt], slab: &Slab) {
         self.selected.clear();
         for (position, attempt) in attempts.iter().enumerate() {
-            let matches = !self.has_filter || self.keys.matches(slab.labels(attempt.id));
+            let matches = !self.has_filter || self.keys.filters.pass(slab.labels(attempt.id));
             // Pushing and truncating needs no branch that depends on the filter.
             self.selected.push((position as u8, attempt.key));
             self.selected

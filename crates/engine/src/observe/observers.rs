@@ -264,11 +264,12 @@ impl<'a> Observers<'a> {
         Ok(())
     }
 
-    /// What was measured. `key_name` names a key of the layer with the given index.
+    /// What was measured. `key_name` and `key_rank` take a layer's index and one of its keys.
     pub fn finish(
         self,
         clients: &ClientIndex<'_>,
         key_name: impl Fn(usize, u32) -> String,
+        key_rank: impl Fn(usize, u32) -> u32,
     ) -> Results {
         let Self { plan, step, last_answer, .. } = self;
         let end = plan.layout.end.max(if plan.is_open_ended() { last_answer } else { Nanos::ZERO });
@@ -291,7 +292,11 @@ impl<'a> Observers<'a> {
                 clients,
                 ..ClassStats::default()
             })),
-            layers: layers.map(|(index, meter)| meter.finish(|key| key_name(index, key))).collect(),
+            layers: layers
+                .map(|(index, meter)| {
+                    meter.finish(&|key| key_name(index, key), &|key| key_rank(index, key))
+                })
+                .collect(),
             recovery: self.recorder.recovery(&faults),
             alerts,
             firings: (!plan.alerts.is_empty()).then_some(firings),

@@ -1,5 +1,7 @@
 //! What one layer saw and let through.
 
+use std::cmp::Reverse;
+
 use super::deferred_peaks::DeferredPeaks;
 use super::peak::{Peak, PeakByKey};
 use super::{PeakSpan, PeakStats, StateSize, TOP, highest};
@@ -278,8 +280,12 @@ impl LayerMeter {
         });
     }
 
-    /// The figures at the end of the run.
-    pub fn finish(mut self, key_name: impl Fn(u32) -> String) -> LayerStats {
+    /// The figures at the end of the run. Keys with equal counts are listed by their `key_rank`.
+    pub fn finish(
+        mut self,
+        key_name: &dyn Fn(u32) -> String,
+        key_rank: &dyn Fn(u32) -> u32,
+    ) -> LayerStats {
         if let Some(mut deferred) = self.deferred.take() {
             self.stats.own_peak_ratio = deferred.own_ratio();
             self.peaks = deferred.peaks;
@@ -287,8 +293,9 @@ impl LayerMeter {
         let by_step = self.peaks.first_mut().map(Peak::by_step).unwrap_or_default();
         let rows = self.stats.timeline.iter_mut().zip(by_step);
         rows.for_each(|(row, trailing)| row.trailing = Some(trailing));
-        let top = highest(TOP, self.keys.iter().map(|(key, [_, rejected])| (rejected, key)));
-        let offender = |(rejected, key)| RejectedKey {
+        let rejected = self.keys.iter().filter(|(_, [_, rejected])| *rejected > 0);
+        let top = highest(TOP, rejected.map(|(key, [_, it])| ((it, Reverse(key_rank(key))), key)));
+        let offender = |((rejected, _), key)| RejectedKey {
             key: key_name(key),
             rejected,
             bots_rejected: self.bot_rejections.get(key),

@@ -2,6 +2,7 @@
 //! case, or if its regular expression backtracks too much.
 
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use hashbrown::HashMap;
 
@@ -12,7 +13,7 @@ use crate::layer::{Layer, Rule};
 use crate::selector::{Condition, Selector};
 use crate::traffic::UnresolvedClass;
 use rlsim_base::error::{Error, Result};
-use rlsim_base::label::{Coverage, Filter, FilterKind};
+use rlsim_base::label::{Coverage, Filter, FilterKind, ValueClasses};
 use rlsim_base::settings::Located;
 
 impl Binding<'_> {
@@ -32,6 +33,27 @@ impl Binding<'_> {
             self.check_table_case(condition)?;
             self.check_case(condition)
         })
+    }
+
+    /// By label, the classes of its logged values under the filters of all layers.
+    pub(super) fn value_classes(&self) -> Arc<[ValueClasses]> {
+        /// With no more values than this, a run tests them sooner than the filters are combined.
+        const FEW_VALUES: usize = 200;
+        let selectors = self.setup.layers.iter().flat_map(Layer::selectors);
+        let conditions = Vec::from_iter(selectors.flat_map(Selector::conditions));
+        let classes = |(label, name): (usize, &Located<String>)| {
+            let own = conditions.iter().filter(|it| it.label.0 == label);
+            let filters = Vec::from_iter(own.flat_map(|it| &it.patterns));
+            let logs = self.setup.classes.iter().filter_map(|class| class.decoded(self.inputs));
+            let logs = logs.filter(|_| !filters.is_empty());
+            let values = Vec::from_iter(logs.map(|log| log.values(name))).concat();
+            // Expressions that are too large together still work one by one.
+            (values.len() > FEW_VALUES)
+                .then(|| ValueClasses::new(filters, &values, &self.symbols).ok())
+                .flatten()
+                .unwrap_or_default()
+        };
+        self.setup.labels.names.iter().enumerate().map(classes).collect()
     }
 
     /// Checks the letter case of the filters in the rules of derived labels.

@@ -88,6 +88,7 @@ impl UnresolvedSetup {
         let attempt = binding.setup.labels.find("attempt");
         let attempt_numbers = attempt.map(|label| (label, binding.symbols.pool(&numbers)));
         binding.bind_copies()?;
+        let value_classes = binding.value_classes();
 
         let Binding { setup, classes, mut symbols, .. } = binding;
         let marks =
@@ -110,6 +111,7 @@ impl UnresolvedSetup {
             amounts: setup.labels.amounts.into_iter().map(|amount| amount.value).collect(),
             derived_labels: setup.derived.iter().map(|derived| derived.label).collect(),
             symbols,
+            value_classes,
             service,
             counted_labels,
             alerts: alerts.collect(),

@@ -204,6 +204,11 @@ impl<'a> LayerState<'a> {
         self.keys.name(self.limit_keys.as_ref().map_or(key, |it| it.without_values(key)), clients)
     }
 
+    /// The place of `key` in lists, which does not depend on the other layers.
+    pub fn key_rank(&self, key: u32) -> u32 {
+        if self.limit_keys.is_some() { key } else { self.keys.rank(key) }
+    }
+
     #[inline(never)]
     fn measure_demand(&mut self, attempts: &[Attempt]) {
         let Some(controller) = &mut self.controller else { return };
