@@ -156,7 +156,7 @@ pub fn decode(
     // Symbols and clients are numbered as they appear, which must not depend on the order of the
     // arguments.
     let mut files: Vec<_> = options.files.iter().collect();
-    files.sort();
+    files.sort_unstable();
     let size = |path: &&PathBuf| path.metadata().ok().filter(|it| it.is_file()).map(|it| it.len());
     let total = files.iter().map(size).sum::<Option<u64>>().unwrap_or(0);
     let (counters, mut reported) = (input::ReadCounts::default(), 0);

@@ -56,8 +56,13 @@ impl<'a> FilterSet<'a> {
         };
         let set = positions.first().map(compile).transpose()?;
         Ok(Self {
-            prefix_lengths: prefixes.keys().map(|it: &&[u8]| it.len()).sorted().dedup().collect(),
-            range_lengths: ranges.keys().map(IpNet::prefix_len).sorted().dedup().collect(),
+            prefix_lengths: prefixes
+                .keys()
+                .map(|it: &&[u8]| it.len())
+                .sorted_unstable()
+                .dedup()
+                .collect(),
+            range_lengths: ranges.keys().map(IpNet::prefix_len).sorted_unstable().dedup().collect(),
             patterns: set.map(|set| (set, positions)),
             filters,
             texts,

@@ -23,8 +23,9 @@ impl FieldSample {
         time_cells: &[usize],
         used: &[usize],
     ) -> Result<()> {
-        let steps = times.iter().sorted().tuple_windows().map(|(&before, &after)| after - before);
-        let commonest = steps.sorted().dedup_with_count().max();
+        let steps =
+            times.iter().sorted_unstable().tuple_windows().map(|(&before, &after)| after - before);
+        let commonest = steps.sorted_unstable().dedup_with_count().max();
         // A graph may lack a point here and there.
         let is_even = |&(count, step): &(usize, Nanos)| {
             step > Nanos::ZERO && count > 1 && count * 10 >= (times.len() - 1) * 9

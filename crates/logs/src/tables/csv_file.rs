@@ -154,8 +154,12 @@ fn find_header(text: &[u8]) -> Option<Delimited> {
         let has_two = |names: &[String]| names.iter().filter(|it| !it.is_empty()).count() > 1;
         let rows = lines().map(|line| Delimited::headed(line, separator).names);
         let widths = rows.filter(|names| has_two(names)).map(|names| width(&names)).collect_vec();
-        let (_, Reverse(usual)) =
-            widths.iter().sorted().dedup_with_count().map(|(n, &it)| (n, Reverse(it))).max()?;
+        let (_, Reverse(usual)) = widths
+            .iter()
+            .sorted_unstable()
+            .dedup_with_count()
+            .map(|(n, &it)| (n, Reverse(it)))
+            .max()?;
         let first = *widths.iter().find(|&&width| width >= usual)?;
         let is_header =
             |names: &[String]| has_two(names) && (usual..=first).contains(&width(names));

@@ -130,7 +130,7 @@ fn intervals(
     let mut lengths =
         points.array_windows().map(|[early, late]| late.time - early.time).collect_vec();
     // A graph with an even step leaves out the rows in which it counted nothing.
-    if let Some((count, &step)) = lengths.iter().sorted().dedup_with_count().max()
+    if let Some((count, &step)) = lengths.iter().sorted_unstable().dedup_with_count().max()
         && measure == Measure::Counts
         && (lengths.len() * 9..lengths.len() * 10).contains(&(count * 10))
         && lengths.iter().all(|length| length.0.is_multiple_of(step.0))

@@ -16,7 +16,7 @@ settings! {
 
 impl Pattern for Times {
     fn generator(&self, extent: Extent, _: Stream) -> Box<dyn Generator> {
-        Box::new(self.at.0.iter().map(|&time| extent.start + time).sorted())
+        Box::new(self.at.0.iter().map(|&time| extent.start + time).sorted_unstable())
     }
 
     fn expected(&self, _: Extent) -> f64 {
