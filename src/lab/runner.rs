@@ -4,7 +4,7 @@
 
 use std::fs::File;
 use std::io::Write;
-use std::ops::Range;
+use std::ops::{ControlFlow, Range};
 use std::sync::Mutex;
 
 use rayon::prelude::*;
@@ -15,13 +15,36 @@ use crate::report::{Artifact, Format};
 use rlsim_base::csv::CsvWriter;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::table::{Cell, Column, Row, Table};
-use rlsim_engine::{DecisionLog, Hooks, Notice, Observer, View};
+use rlsim_base::units::Nanos;
+use rlsim_engine::{DecisionLog, Hooks, Notice, Observer, Selection, View};
 use rlsim_model::attempt::Attempt;
 use rlsim_model::metrics::Results;
 use rlsim_model::metrics::estimate::Repeats;
 use rlsim_scenario::Plan;
 
 pub const DECISIONS_FILE: &str = "decisions.csv";
+
+/// An observer that calls `see` with each notice. It is done once `see` has asked for a break,
+/// though it may get some more notices.
+pub(super) fn observer(
+    see: impl FnMut(Notice, &[Attempt], View<'_>) -> ControlFlow<()>,
+) -> impl Observer {
+    struct FromFn<F> {
+        see: F,
+        is_done: bool,
+    }
+    impl<F: FnMut(Notice, &[Attempt], View<'_>) -> ControlFlow<()>> Observer for FromFn<F> {
+        fn observe(&mut self, notice: Notice, batch: &[Attempt], view: View<'_>) -> Result<()> {
+            self.is_done |= (self.see)(notice, batch, view).is_break();
+            Ok(())
+        }
+
+        fn is_done(&self, _: Nanos) -> bool {
+            self.is_done
+        }
+    }
+    FromFn { see, is_done: false }
+}
 
 /// Runs a share of a command's work, and reports its progress.
 #[derive(Clone, Copy)]
@@ -50,6 +73,19 @@ impl<'a> Runner<'a> {
         (self.progress)(self.weight * share);
     }
 
+    /// Takes the share of this runner's work that is done so far, and reports what is new.
+    fn progress_so_far(self) -> impl Fn(f64) + Sync {
+        let reported = Mutex::new(0.0);
+        move |done: f64| {
+            if let Ok(mut reported) = reported.lock()
+                && done.min(1.0) > *reported
+            {
+                self.advance(done.min(1.0) - *reported);
+                *reported = done.min(1.0);
+            }
+        }
+    }
+
     /// Simulates `plan` once, without comparing it with its baseline.
     pub fn simulate(
         self,
@@ -57,35 +93,22 @@ impl<'a> Runner<'a> {
         seed: u64,
         observer: Option<&mut dyn Observer>,
     ) -> Result<Results> {
-        let reported = Mutex::new(0.0);
-        let progress = |done: f64| {
-            if let Ok(mut reported) = reported.lock()
-                && done.min(1.0) > *reported
-            {
-                self.advance(done.min(1.0) - *reported);
-                *reported = done.min(1.0);
-            }
-        };
+        let progress = self.progress_so_far();
         let observer = observer.map(|observer| observer as &mut dyn Observer);
         rlsim_engine::run(plan, seed, Hooks { observer, progress: Some(&progress) })
             .inspect(|_| progress(1.0))
     }
 
-    /// Simulates `plan` once, and shows `watch` each notice with the attempts that it is about.
-    pub(super) fn watch<F: FnMut(Notice, &[Attempt], View<'_>)>(
+    /// Shows `observer` a `selection` of the attempts of `plan`, until it is done.
+    pub(super) fn watch(
         self,
         plan: &Plan,
         seed: u64,
-        watch: F,
+        selection: Selection<'_>,
+        observer: &mut dyn Observer,
     ) -> Result<()> {
-        struct Watcher<F>(F);
-        impl<F: FnMut(Notice, &[Attempt], View<'_>)> Observer for Watcher<F> {
-            fn observe(&mut self, notice: Notice, batch: &[Attempt], view: View<'_>) -> Result<()> {
-                (self.0)(notice, batch, view);
-                Ok(())
-            }
-        }
-        self.simulate(plan, seed, Some(&mut Watcher(watch))).map(drop)
+        let progress = self.progress_so_far();
+        rlsim_engine::watch(plan, seed, selection, observer, &progress).inspect(|()| progress(1.0))
     }
 
     /// Simulates `plan` on its own seed, and writes its rows of `decisions.csv` to `output`. Each

@@ -2,8 +2,11 @@
 
 use rayon::prelude::*;
 use rlsim::lab::runner::Runner;
+use rlsim_base::error::Result;
 use rlsim_base::table::{Cell, Row, Unit};
-use rlsim_engine::{DecisionLog, Hooks};
+use rlsim_base::units::Nanos;
+use rlsim_engine::{DecisionLog, Hooks, Notice, Observer, Selection, View};
+use rlsim_model::attempt::Attempt;
 use rlsim_model::metrics::tables::TABLES;
 use rlsim_model::metrics::{CountKind, Results};
 
@@ -44,6 +47,43 @@ fn no_figure_depends_on_the_step_the_decisions_or_measuring_state() {
             let other = run(&Vec::from_iter(lines).join("\n"), false);
             assert_same(&measured, &other, &TIMELINES, &toml);
         }
+    });
+}
+
+/// Notes each rejection's time, the arrival of its request and its client, until a given time.
+struct Rejections(Vec<(Nanos, Nanos, String)>, Nanos);
+
+impl Observer for Rejections {
+    fn observe(&mut self, notice: Notice, attempts: &[Attempt], view: View<'_>) -> Result<()> {
+        if let Notice::Rejected = notice {
+            let row = |it: &Attempt| (it.time(view.now), it.arrived, view.client_name(it.client));
+            self.0.extend(attempts.iter().map(row));
+        }
+        Ok(())
+    }
+
+    fn is_done(&self, now: Nanos) -> bool {
+        now > self.1
+    }
+}
+
+#[test]
+fn a_watched_run_shows_its_selection_of_a_whole_run() {
+    (0..common::cases(60)).into_par_iter().map(random::scenario).for_each(|toml| {
+        let plan = common::prepare(&toml).unwrap().plans.remove(0);
+        // A whole run goes on although its observer is done.
+        let mut all = Rejections(vec![], Nanos::ZERO);
+        let hooks = Hooks { observer: Some(&mut all), progress: None };
+        rlsim_engine::run(&plan, plan.seed, hooks).unwrap();
+        let quartile = |n: usize| all.0.get(all.0.len() * n / 4).cloned().unwrap_or_default();
+        let ((from, ..), (_, arrived_by, client), (until, ..)) =
+            (quartile(1), quartile(2), quartile(3));
+        let mut some = Rejections(vec![], until);
+        let selection = Selection { client: Some(&client), from, arrived_by };
+        rlsim_engine::watch(&plan, plan.seed, selection, &mut some, &|_| {}).unwrap();
+        all.0.retain(|it| (from..=until).contains(&it.0) && it.1 <= arrived_by && it.2 == client);
+        some.0.retain(|it| it.0 <= until);
+        assert_eq!(some.0, all.0, "{toml}");
     });
 }
 

@@ -69,10 +69,25 @@ impl<'a> Engine<'a> {
     }
 
     /// Runs until arrivals have stopped and nothing waits any more.
+    pub fn run(mut self, progress: &dyn Fn(f64)) -> Result<Results> {
+        self.run_unless(&|_| false, progress)?;
+        Ok(self.into_results())
+    }
+
+    /// Runs only for as long as the caller's observer needs.
+    pub fn watch(mut self, progress: &dyn Fn(f64)) -> Result<()> {
+        self.run_unless(&|cx| cx.external.as_ref().is_some_and(|it| it.is_done(cx.now)), progress)
+    }
+
+    /// Runs to the end, or to the first boundary at which `stops` holds.
     ///
     /// Time moves from one boundary to the next. A boundary is a timer, or an instant at which the
     /// observers close an interval. No batch reaches across one.
-    pub fn run(mut self, progress: &dyn Fn(f64)) -> Result<Results> {
+    fn run_unless(
+        &mut self,
+        stops: &dyn Fn(&Context<'_>) -> bool,
+        progress: &dyn Fn(f64),
+    ) -> Result<()> {
         const BATCHES_PER_REPORT: u64 = 8192;
         let plan = self.system.cx.plan;
         let report = |now: Nanos| progress((now.0 as f64 / plan.layout.end.0 as f64).min(1.0));
@@ -104,8 +119,8 @@ impl<'a> Engine<'a> {
                 report(boundary);
             }
             self.system.cx.failure.take().map_or(Ok(()), Err)?;
-            if is_over {
-                return Ok(self.into_results());
+            if is_over || stops(&self.system.cx) {
+                return Ok(());
             }
             self.fire_timers()?;
         }

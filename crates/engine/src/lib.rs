@@ -26,6 +26,9 @@ mod store;
 mod system;
 pub mod worst_case;
 
-pub use observe::{DecisionLog, KeyState, Moment, Notice, Observer, RequestOrigin, StateId, View};
+pub use observe::{
+    ClientFilter, DecisionLog, KeyState, Moment, Notice, Observer, RequestOrigin, Selection,
+    StateId, View,
+};
 pub use outcome::Outcome;
-pub use run::{Hooks, run};
+pub use run::{Hooks, run, watch};

@@ -3,7 +3,7 @@
 use std::sync::Mutex;
 
 use super::event_loop::Engine;
-use super::observe::{MAX_DEFAULT_ROWS, Observer};
+use super::observe::{MAX_DEFAULT_ROWS, Observer, Selection, Selector};
 use rlsim_base::error::Result;
 use rlsim_base::random::Seed;
 use rlsim_model::metrics::Results;
@@ -59,4 +59,18 @@ pub fn run<'a>(plan: &'a Plan, seed: u64, hooks: Hooks<'a>) -> Result<Results> {
     })?;
     let bunched = bunched.unwrap_or_else(|| simulate(Spacing::Bunched, None))?;
     Ok(Results { bunched: Some(Box::new(bunched)), ..spread })
+}
+
+/// Shows `observer` a `selection` of what [`run`] would, until it [is done](Observer::is_done).
+/// Makes no results.
+pub fn watch(
+    plan: &Plan,
+    seed: u64,
+    selection: Selection<'_>,
+    observer: &mut dyn Observer,
+    progress: &dyn Fn(f64),
+) -> Result<()> {
+    let observer = &mut Selector::new(selection, observer);
+    Engine::new(plan, Seed(seed), Spacing::Spread, plan.layout.step, Some(observer))?
+        .watch(progress)
 }

@@ -14,6 +14,7 @@ use crate::lab::runner::Runner;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::units::Nanos;
 use rlsim_chart::Trace;
+use rlsim_engine::Selection;
 use rlsim_model::decision::Decision;
 use rlsim_scenario::{Plan, Rule};
 
@@ -61,9 +62,11 @@ impl<'a> Explanation<'a> {
         }
         let runner = runner.part(1.0 / 3.0);
         let (client, asked) = question.select(runner, plans)?;
+        let selection =
+            Selection { client: Some(&client), from: *asked.start(), arrived_by: *asked.end() };
         let mut setups = runner.map(plans.len(), &|runner, at| {
-            let (plan, mut recorder) = (&plans[at], AttemptRecorder::new(&client, &asked));
-            runner.simulate(plan, plan.seed, Some(&mut recorder))?;
+            let (plan, mut recorder) = (&plans[at], AttemptRecorder::new(&asked));
+            runner.watch(plan, plan.seed, selection, &mut recorder)?;
             let (records, limits) = recorder.finish();
             let tracks = tracks(plan, &records, question);
             Ok(ExplainedSetup { plan, records, tracks, histories: BTreeMap::new(), limits })

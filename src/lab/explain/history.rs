@@ -11,7 +11,7 @@ use super::record::AttemptRecord;
 use crate::lab::runner::Runner;
 use rlsim_base::error::Result;
 use rlsim_base::units::Nanos;
-use rlsim_engine::{KeyState, Moment, Notice, Observer, StateId, View};
+use rlsim_engine::{KeyState, Moment, Notice, Observer, Selection, StateId, View};
 use rlsim_model::attempt::{Attempt, Identity};
 use rlsim_model::limiter::Probe;
 use rlsim_scenario::{Layer, Plan};
@@ -65,12 +65,12 @@ impl StateHistory {
     fn sample(&mut self, until: Nanos, span: &RangeInclusive<Nanos>) {
         let Self { levels, last: Some((since, copy)), .. } = self else { return };
         let (from, until) = (*span.start().max(since), until.min(*span.end()));
-        let at = |time: Nanos| (time, copy.level(*since, time));
-        let length = *span.end() - *span.start();
-        let (coarse, fine) = (Nanos(length.0 / MIN_SAMPLES), resolution(span));
         if from > until {
             return;
         }
+        let at = |time: Nanos| (time, copy.level(*since, time));
+        let length = *span.end() - *span.start();
+        let (coarse, fine) = (Nanos(length.0 / MIN_SAMPLES), resolution(span));
         let (mut left, mut pending) = (at(from), vec![at(until)]);
         push(levels, left.clone(), fine);
         while let Some(right) = pending.last() {
@@ -138,11 +138,11 @@ pub(super) fn follow(
     let explained = records.iter().map(|record| record.attempt.identity()).collect();
     let mut recorder = HistoryRecorder { explained, span, limits, histories, is_choosing };
     if is_choosing {
-        Runner::SILENT.simulate(plan, plan.seed, Some(&mut recorder))?;
+        Runner::SILENT.watch(plan, plan.seed, Selection::ALL, &mut recorder)?;
         recorder.is_choosing = false;
         recorder.histories.values_mut().for_each(|history| history.changes = 0);
     }
-    runner.simulate(plan, plan.seed, Some(&mut recorder))?;
+    runner.watch(plan, plan.seed, Selection::ALL, &mut recorder)?;
     for history in recorder.histories.values_mut() {
         history.sample(*span.end(), span);
         history.last = None;
@@ -157,6 +157,13 @@ impl Observer for HistoryRecorder<'_> {
 
     fn observe(&mut self, _: Notice, _: &[Attempt], _: View<'_>) -> Result<()> {
         Ok(())
+    }
+
+    fn is_done(&self, now: Nanos) -> bool {
+        // A state that is first met after the span is still drawn in it.
+        let is_met =
+            |(track, it): (&Track, &StateHistory)| track.state.is_none() || it.last.is_some();
+        now > *self.span.end() && (self.is_choosing || self.histories.iter().all(is_met))
     }
 
     fn inspect(
@@ -186,12 +193,13 @@ impl Observer for HistoryRecorder<'_> {
             }
             match moment {
                 _ if now > *span.end() => {}
+                Moment::BeforeDecision if now < *span.start() => {}
                 Moment::BeforeDecision => {
                     let is_new =
                         history.others.last().is_none_or(|&it| now - it >= resolution(span));
                     let is_own = usize::from(attempt.layer) == track.layer
                         && self.explained.contains(&attempt.identity());
-                    if is_new && !is_own && span.contains(&now) {
+                    if is_new && !is_own {
                         history.others.push(now);
                     }
                 }

@@ -6,7 +6,6 @@ use std::ops::RangeInclusive;
 use hashbrown::HashMap;
 
 use super::level::{StateCopy, StateLevel};
-use super::select::ClientFilter;
 use rlsim_base::error::{Error, Result};
 use rlsim_base::units::{Cost, Nanos, Rate, thousands};
 use rlsim_engine::{KeyState, Moment, Notice, Observer, RequestOrigin, StateId, View};
@@ -94,9 +93,8 @@ impl AttemptRecord {
     }
 }
 
-/// An observer that makes an [`AttemptRecord`] of each attempt that a client starts in a span.
+/// An observer that makes an [`AttemptRecord`] of each attempt that starts in a span.
 pub(super) struct AttemptRecorder<'a> {
-    client: ClientFilter<'a>,
     span: &'a RangeInclusive<Nanos>,
     records: Vec<AttemptRecord>,
     indices: HashMap<Identity, usize>,
@@ -105,9 +103,9 @@ pub(super) struct AttemptRecorder<'a> {
 }
 
 impl<'a> AttemptRecorder<'a> {
-    pub fn new(client: &'a str, span: &'a RangeInclusive<Nanos>) -> Self {
+    pub fn new(span: &'a RangeInclusive<Nanos>) -> Self {
         let (records, indices, limits) = Default::default();
-        Self { client: ClientFilter::new(client), span, records, indices, limits }
+        Self { span, records, indices, limits }
     }
 
     /// The records, and the states that carry the limit of each layer in a shared zone.
@@ -116,10 +114,8 @@ impl<'a> AttemptRecorder<'a> {
         (self.records, self.limits)
     }
 
-    fn record(&mut self, attempt: &Attempt, view: View<'_>) -> Option<&mut AttemptRecord> {
-        let is_own = self.client.matches(attempt, view);
-        let index = is_own.then(|| self.indices.get(&attempt.identity())).flatten()?;
-        Some(&mut self.records[*index])
+    fn record(&mut self, attempt: &Attempt) -> Option<&mut AttemptRecord> {
+        self.indices.get(&attempt.identity()).map(|&index| &mut self.records[index])
     }
 }
 
@@ -131,12 +127,9 @@ impl Observer for AttemptRecorder<'_> {
     fn observe(&mut self, notice: Notice, attempts: &[Attempt], view: View<'_>) -> Result<()> {
         for attempt in attempts {
             let time = attempt.time(view.now);
-            if let Some(record) = self.record(attempt, view) {
+            if let Some(record) = self.record(attempt) {
                 record.update(notice, attempt, view);
-            } else if matches!(notice, Notice::Started)
-                && self.span.contains(&time)
-                && self.client.matches(attempt, view)
-            {
+            } else if matches!(notice, Notice::Started) && self.span.contains(&time) {
                 self.indices.insert(attempt.identity(), self.records.len());
                 let (attempt, origin) = (*attempt, RequestOrigin::of(attempt, view));
                 self.records.push(AttemptRecord { time, attempt, origin, ..Default::default() });
@@ -158,7 +151,7 @@ impl Observer for AttemptRecorder<'_> {
         attempt: &Attempt,
         view: View<'_>,
     ) {
-        let Some(record) = self.record(attempt, view) else { return };
+        let Some(record) = self.record(attempt) else { return };
         let (step, now) = (record.step(attempt.layer.into()), attempt.time(view.now));
         match moment {
             // A store serves a call even after its caller has given up and decided without it.

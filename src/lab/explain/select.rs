@@ -1,15 +1,14 @@
 //! Finds the client and the span to explain, where the user has left them open.
 
 use std::collections::VecDeque;
-use std::net::IpAddr;
+use std::ops::ControlFlow::{Break, Continue};
 use std::ops::RangeInclusive;
 
 use super::clock::{RunClock, TimeFlag};
-use crate::lab::runner::Runner;
-use rlsim_base::dense::Dense;
+use crate::lab::runner::{Runner, observer};
 use rlsim_base::error::{Error, Result};
 use rlsim_base::units::Nanos;
-use rlsim_engine::{Notice, View};
+use rlsim_engine::{ClientFilter, Notice, Selection, View};
 use rlsim_model::attempt::Attempt;
 use rlsim_scenario::{Layer, Plan};
 
@@ -29,26 +28,6 @@ pub struct Question {
     pub around: Option<TimeFlag>,
     /// The layers to draw. With none, all are.
     pub layers: Vec<String>,
-}
-
-/// Recognises the attempts of one client, and looks up each client's name only once.
-pub(super) struct ClientFilter<'a> {
-    name: &'a str,
-    address: Option<IpAddr>,
-    known: Dense<Option<bool>>,
-}
-
-impl<'a> ClientFilter<'a> {
-    pub fn new(name: &'a str) -> Self {
-        Self { name, address: name.parse().ok(), known: Dense::default() }
-    }
-
-    pub fn matches(&mut self, attempt: &Attempt, view: View<'_>) -> bool {
-        *self.known.at(attempt.client).get_or_insert_with(|| {
-            let name = view.client_name(attempt.client);
-            name == self.name || self.address.is_some_and(|it| name.parse() == Ok(it))
-        })
-    }
 }
 
 /// How well an attempt shows a limit at work. The best comes first.
@@ -108,9 +87,10 @@ impl Question {
             return Ok((client, span));
         }
         let middle = around.unwrap_or(time);
-        let [before, after] = neighbours(runner.part(0.5), &plans[setup], &client, middle)?;
         let needed = period.map(|it| it.max(least) + (time - middle) + (middle - time));
         let reach = needed.map_or(reach, |it| it.min(reach.max(period.unwrap_or_default())));
+        let [before, after] =
+            neighbours(runner.part(0.5), &plans[setup], &client, middle - reach, middle)?;
         let is_full = |side: &&Vec<Nanos>| side.len() == MAX_EACH_SIDE;
         let first = Some(&before).filter(is_full).map_or(Nanos::ZERO, |it| it[0]);
         let last = Some(&after).filter(is_full).map_or(Nanos::NEVER, |it| it[MAX_EACH_SIDE - 1]);
@@ -140,7 +120,13 @@ impl Question {
             let mut filter = self.client.as_deref().map(ClientFilter::new);
             // The longest period among the limits that were given for single keys.
             let mut key_period = Nanos::ZERO;
-            runner.watch(plan, plan.seed, |notice, attempts, view| {
+            // That period may show only in other clients' attempts, or in earlier ones.
+            let selection = if plan.layers.iter().any(|it| it.key_limits.limit.is_some()) {
+                Selection::ALL
+            } else {
+                Selection { client: self.client.as_deref(), from: *span.start(), ..Selection::ALL }
+            };
+            let see = |notice, attempts: &[Attempt], view: View<'_>| {
                 if let Notice::Charged { limit: Some(limit), .. } = notice {
                     key_period = key_period.max(limit.period());
                 }
@@ -162,7 +148,10 @@ impl Question {
                         best = Some(FocusCandidate { interest, time, client, setup, period });
                     }
                 }
-            })?;
+                let is_found = best.as_ref().is_some_and(|it| it.interest == Interest::Rejected);
+                if is_found || view.now > *span.end() { Break(()) } else { Continue(()) }
+            };
+            runner.watch(plan, plan.seed, selection, &mut observer(see))?;
             Ok(best)
         })?;
         Ok(found.into_iter().flatten().min())
@@ -181,7 +170,7 @@ impl Question {
             let error = Error::new(format!("there is no request {within}"));
             return Ok(error.help(format!("the traffic lasts from {first} to {last}")));
         };
-        let [before, after] = neighbours(Runner::SILENT, plan, client, *span.start())?;
+        let [before, after] = neighbours(Runner::SILENT, plan, client, Nanos::ZERO, *span.start())?;
         let nearest = before.last().into_iter().chain(after.first()).map(|&time| show(time));
         let nearest = Vec::from_iter(nearest).join(", and the next at ");
         if nearest.is_empty() {
@@ -197,19 +186,20 @@ impl Question {
     }
 }
 
-/// The times of the attempts of `client` that are nearest to `middle`: before it, and from it on.
+/// The times of the attempts of `client` that are nearest to `middle`: those before it, back to
+/// `from`, and those from it on.
 fn neighbours(
     runner: Runner<'_>,
     plan: &Plan,
     client: &str,
+    from: Nanos,
     middle: Nanos,
 ) -> Result<[Vec<Nanos>; 2]> {
-    let (mut client, mut before, mut after) = (ClientFilter::new(client), VecDeque::new(), vec![]);
-    runner.watch(plan, plan.seed, |notice, attempts, view| {
-        let Notice::Started = notice else { return };
-        for time in
-            attempts.iter().filter(|it| client.matches(it, view)).map(|it| it.time(view.now))
-        {
+    let selection = Selection { client: Some(client), from, ..Selection::ALL };
+    let (mut before, mut after) = (VecDeque::new(), vec![]);
+    let see = |notice, attempts: &[Attempt], view: View<'_>| {
+        let Notice::Started = notice else { return Continue(()) };
+        for time in attempts.iter().map(|it| it.time(view.now)) {
             if time < middle {
                 before.push_back(time);
                 before.drain(..before.len().saturating_sub(MAX_EACH_SIDE));
@@ -217,6 +207,8 @@ fn neighbours(
                 after.push(time);
             }
         }
-    })?;
+        if after.len() == MAX_EACH_SIDE { Break(()) } else { Continue(()) }
+    };
+    runner.watch(plan, plan.seed, selection, &mut observer(see))?;
     Ok([before.into(), after])
 }

@@ -1,13 +1,14 @@
 //! Finds the clients whose rejections keep the next better value from meeting a goal.
 
 use std::collections::BTreeMap;
+use std::ops::ControlFlow::Continue;
 
 use hashbrown::HashMap;
 
 use super::goal::Goal;
-use crate::lab::runner::Runner;
+use crate::lab::runner::{Runner, observer};
 use rlsim_base::error::Result;
-use rlsim_engine::Notice;
+use rlsim_engine::{Notice, Selection, View};
 use rlsim_model::attempt::Attempt;
 use rlsim_model::metrics::{Metric, MetricScope, MetricSubject};
 use rlsim_scenario::Plan;
@@ -38,8 +39,8 @@ pub struct BindingClients {
 /// its own.
 fn rejections(plan: &Plan, seed: u64, goal: &Goal) -> Result<HashMap<(usize, u32), (String, u64)>> {
     let (subject, mut counts) = (goal.measured.metric.subject(), HashMap::new());
-    Runner::SILENT.watch(plan, seed, |notice, attempts, view| {
-        let Notice::Rejected = notice else { return };
+    let see = |notice, attempts: &[Attempt], view: View<'_>| {
+        let Notice::Rejected = notice else { return Continue(()) };
         for &Attempt { cohort, client, layer, .. } in attempts {
             let is_in_scope = match &goal.measured.scope {
                 MetricScope::Traffic(name) => plan.classes[cohort.class()].name == *name,
@@ -52,7 +53,9 @@ fn rejections(plan: &Plan, seed: u64, goal: &Goal) -> Result<HashMap<(usize, u32
                 entry.or_insert_with(|| (view.client_name(client), 0)).1 += 1;
             }
         }
-    })?;
+        Continue(())
+    };
+    Runner::SILENT.watch(plan, seed, Selection::ALL, &mut observer(see))?;
     Ok(counts)
 }
 

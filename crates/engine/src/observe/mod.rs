@@ -6,6 +6,7 @@ mod decisions;
 mod notice;
 mod observers;
 mod origin;
+mod selection;
 mod spool;
 mod state;
 
@@ -14,4 +15,5 @@ pub(super) use notice::KeyNamer;
 pub use notice::{Notice, Observer, View};
 pub use observers::{MAX_DEFAULT_ROWS, Observers};
 pub use origin::RequestOrigin;
+pub use selection::{ClientFilter, Selection, Selector};
 pub use state::{KeyState, Moment, StateId};

@@ -153,4 +153,10 @@ pub trait Observer {
     /// Is shown the state that `attempt` meets or has changed, if [`Probe::state`] asks for that.
     fn inspect(&mut self, _: Moment, _: StateId, _: KeyState<'_>, _attempt: &Attempt, _: View<'_>) {
     }
+
+    /// Whether it needs nothing more, having seen all that happened before `now`. Only
+    /// [`watch`](crate::watch) asks, and then ends its run.
+    fn is_done(&self, _now: Nanos) -> bool {
+        false
+    }
 }
