@@ -25,8 +25,11 @@ impl Decision {
 
     /// A delay of 292 years or more never ends.
     const ENDLESS_DELAY: u64 = i64::MAX as u64 - 2;
-    /// A Retry-After of 146 years or more never ends.
-    const ENDLESS_WAIT: u64 = (1 << 62) - 2;
+    /// A Retry-After of 36 years or more does not keep [`RetryAfter::has_closed_edge`], which
+    /// leaves room for the longest duration that a scenario can have.
+    const LONG_WAIT: u64 = 1 << 60;
+    /// A Retry-After of 255 years or more never ends.
+    const ENDLESS_WAIT: u64 = 7 * Self::LONG_WAIT - 3;
 
     /// The attempt may go on after `delay`.
     #[inline]
@@ -43,7 +46,10 @@ impl Decision {
     /// A rejection that says when to return, if that is known.
     pub fn reject(retry: Option<RetryAfter>) -> Self {
         retry.map_or(Self::REJECT, |RetryAfter { exact, has_closed_edge }| {
-            let packed = exact.0.min(Self::ENDLESS_WAIT) << 1 | u64::from(has_closed_edge);
+            let packed = match exact.0 {
+                wait @ ..Self::LONG_WAIT => wait << 1 | u64::from(has_closed_edge),
+                wait => wait.min(Self::ENDLESS_WAIT) + Self::LONG_WAIT,
+            };
             Self(Self::UNAVAILABLE.0 + 1 + packed as i64)
         })
     }
@@ -90,9 +96,13 @@ impl Decision {
         }
         std::hint::cold_path();
         let packed = (self.0 - Self::UNAVAILABLE.0 - 1) as u64;
-        let exact =
-            if packed >> 1 == Self::ENDLESS_WAIT { Nanos::NEVER } else { Nanos(packed >> 1) };
-        Some(RetryAfter { exact, has_closed_edge: packed & 1 == 1 })
+        Some(match packed.saturating_sub(Self::LONG_WAIT) {
+            ..Self::LONG_WAIT => {
+                RetryAfter { exact: Nanos(packed >> 1), has_closed_edge: packed & 1 == 1 }
+            }
+            Self::ENDLESS_WAIT => RetryAfter::after(Nanos::NEVER),
+            wait => RetryAfter::after(Nanos(wait)),
+        })
     }
 }
 
@@ -147,11 +157,12 @@ mod tests {
 
     #[test]
     fn a_decision_gives_back_its_delay_or_its_time_to_return() {
-        for time in [Nanos::ZERO, Nanos(1), Nanos::DAY * 50_000, Nanos::NEVER] {
+        let long = Decision::LONG_WAIT;
+        for time in [0, 1, long - 1, long, long + 1, Nanos::LONGEST.0, Nanos::NEVER.0].map(Nanos) {
             let allowed = Decision::allow_after(time);
             assert!(allowed.is_allowed() && !allowed.is_rejection());
             assert_eq!((allowed.delay(), allowed.retry_after()), (time, None));
-            for has_closed_edge in [false, true] {
+            for has_closed_edge in [false, time.0 < long] {
                 let retry = Some(RetryAfter { exact: time, has_closed_edge });
                 let rejected = Decision::reject(retry);
                 assert!(rejected.is_own_rejection() && !rejected.is_allowed());
