@@ -38,7 +38,7 @@ pub enum Paragraph {
 
 #[derive(Clone, Debug)]
 pub struct KeyFigure {
-    /// As it is shown; see [`figure`](rlsim_base::display::figure()).
+    /// As it is shown; see [`format_value`](rlsim_base::display::format_value).
     pub value: String,
     pub label: String,
 }
