@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use super::folder::MANIFEST;
 use super::import::NginxFlags;
 use super::log_flags::LogFlags;
 use super::output::Status;
@@ -58,6 +59,10 @@ impl Args {
                 document.replace_traffic(&self.log_flags.document(&self.log)?)?;
             }
             return Ok(document);
+        } else if path.join(MANIFEST).is_file() {
+            let message = format!("{} holds the results of a run", path.display());
+            let help = "give the two scenarios or nginx configurations: `diff` runs both itself";
+            return Err(Error::new(message).help(help));
         } else if self.log.is_empty() {
             let path = path.display();
             let message = format!("{path} is read as an nginx configuration, which has no traffic");

@@ -13,7 +13,7 @@ use crate::lab::runner::Runner;
 use crate::report::Artifact;
 use rlsim_base::error::{Error, Result};
 
-const MANIFEST: &str = "run.json";
+pub const MANIFEST: &str = "run.json";
 const GENERATOR: &str = "rlsim";
 const STAGING_PREFIX: &str = ".rlsim-staging-";
 

@@ -80,6 +80,13 @@ fn each_fault_is_named() {
 }
 
 #[test]
+fn results_are_not_taken_for_a_configuration_to_compare() {
+    let sandbox = Sandbox::new();
+    sandbox.succeeds("run burst --out old");
+    assert!(sandbox.refuses("diff old old").contains("old holds the results of a run"));
+}
+
+#[test]
 fn files_that_are_no_scenario_are_refused() {
     let sandbox = Sandbox::new();
     for (bytes, cause) in [
