@@ -25,11 +25,8 @@ impl Decision {
 
     /// A delay of 292 years or more never ends.
     const ENDLESS_DELAY: u64 = i64::MAX as u64 - 2;
-    /// A Retry-After of 36 years or more does not keep [`RetryAfter::has_closed_edge`], which
-    /// leaves room for the longest duration that a scenario can have.
-    const LONG_WAIT: u64 = 1 << 60;
-    /// A Retry-After of 255 years or more never ends.
-    const ENDLESS_WAIT: u64 = 7 * Self::LONG_WAIT - 3;
+    /// A Retry-After of 146 years or more is rounded up to whole seconds, so that it fits.
+    const LONG_WAIT: u64 = (1 << 62) - (1 << 35);
 
     /// The attempt may go on after `delay`.
     #[inline]
@@ -45,11 +42,12 @@ impl Decision {
 
     /// A rejection that says when to return, if that is known.
     pub fn reject(retry: Option<RetryAfter>) -> Self {
-        retry.map_or(Self::REJECT, |RetryAfter { exact, has_closed_edge }| {
-            let packed = match exact.0 {
-                wait @ ..Self::LONG_WAIT => wait << 1 | u64::from(has_closed_edge),
-                wait => wait.min(Self::ENDLESS_WAIT) + Self::LONG_WAIT,
+        retry.map_or(Self::REJECT, |retry| {
+            let wait = match retry.exact.0 {
+                exact @ ..Self::LONG_WAIT => exact,
+                _ => Self::LONG_WAIT + retry.reported().ceil_seconds(),
             };
+            let packed = wait << 1 | u64::from(retry.has_closed_edge);
             Self(Self::UNAVAILABLE.0 + 1 + packed as i64)
         })
     }
@@ -96,13 +94,11 @@ impl Decision {
         }
         std::hint::cold_path();
         let packed = (self.0 - Self::UNAVAILABLE.0 - 1) as u64;
-        Some(match packed.saturating_sub(Self::LONG_WAIT) {
-            ..Self::LONG_WAIT => {
-                RetryAfter { exact: Nanos(packed >> 1), has_closed_edge: packed & 1 == 1 }
-            }
-            Self::ENDLESS_WAIT => RetryAfter::after(Nanos::NEVER),
-            wait => RetryAfter::after(Nanos(wait)),
-        })
+        let exact = match (packed >> 1).checked_sub(Self::LONG_WAIT) {
+            None => Nanos(packed >> 1),
+            Some(seconds) => Nanos::SECOND * seconds + Nanos(packed & 1),
+        };
+        Some(RetryAfter { exact, has_closed_edge: packed & 1 == 1 })
     }
 }
 
@@ -157,12 +153,11 @@ mod tests {
 
     #[test]
     fn a_decision_gives_back_its_delay_or_its_time_to_return() {
-        let long = Decision::LONG_WAIT;
-        for time in [0, 1, long - 1, long, long + 1, Nanos::LONGEST.0, Nanos::NEVER.0].map(Nanos) {
+        for time in [Nanos::ZERO, Nanos(1), Nanos::DAY * 50_000, Nanos::NEVER] {
             let allowed = Decision::allow_after(time);
             assert!(allowed.is_allowed() && !allowed.is_rejection());
             assert_eq!((allowed.delay(), allowed.retry_after()), (time, None));
-            for has_closed_edge in [false, time.0 < long] {
+            for has_closed_edge in [false, true] {
                 let retry = Some(RetryAfter { exact: time, has_closed_edge });
                 let rejected = Decision::reject(retry);
                 assert!(rejected.is_own_rejection() && !rejected.is_allowed());
@@ -172,6 +167,20 @@ mod tests {
         for other in [Decision::SKIP, Decision::PENDING, Decision::REJECT, Decision::UNAVAILABLE] {
             assert!(!other.is_allowed());
             assert_eq!((other.delay(), other.retry_after()), (Nanos::ZERO, None));
+        }
+    }
+
+    #[test]
+    fn a_very_long_wait_keeps_its_header_and_is_never_too_short() {
+        let (long, longest) = (Decision::LONG_WAIT, Nanos::LONGEST.0);
+        for exact in [long - 1, long, long + 1, longest, longest + 1, 2 * longest].map(Nanos) {
+            for has_closed_edge in [false, true] {
+                let given = RetryAfter { exact, has_closed_edge };
+                let kept = Decision::reject(Some(given)).retry_after().unwrap();
+                assert_eq!(kept.reported().ceil_seconds(), given.reported().ceil_seconds());
+                assert!((exact..exact + Nanos::SECOND).contains(&kept.exact));
+                assert_eq!(kept.has_closed_edge, has_closed_edge);
+            }
         }
     }
 }
