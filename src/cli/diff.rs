@@ -59,7 +59,7 @@ impl Args {
                 document.replace_traffic(&self.log_flags.document(&self.log)?)?;
             }
             return Ok(document);
-        } else if path.join(MANIFEST).is_file() {
+        } else if self.log.is_empty() && path.join(MANIFEST).is_file() {
             let message = format!("{} holds the results of a run", path.display());
             let help = "give the two scenarios or nginx configurations: `diff` runs both itself";
             return Err(Error::new(message).help(help));
