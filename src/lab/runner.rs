@@ -87,7 +87,7 @@ impl<'a> Runner<'a> {
     }
 
     /// Simulates `plan` once, without comparing it with its baseline.
-    pub fn simulate(
+    fn simulate(
         self,
         plan: &Plan,
         seed: u64,

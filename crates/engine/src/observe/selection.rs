@@ -59,7 +59,7 @@ impl Selection<'_> {
     }
 }
 
-/// An observer that passes on only the attempts of a [`Selection`].
+/// An observer that passes on only the attempts of a [`Selection`], and no notice without one.
 pub struct Selector<'a> {
     selection: Selection<'a>,
     client: Option<ClientFilter<'a>>,
